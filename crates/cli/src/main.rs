@@ -1,1 +1,55 @@
-fn main() {}
+//! The `wavelens` program: chooses a command, and turns its outcome into an exit status.
+
+mod arguments;
+mod commands;
+mod terminal;
+
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind::BrokenPipe;
+use std::path::Path;
+use std::process::ExitCode;
+
+use commands::{Command, DROP_INS, DropIn};
+use wavelens::{ErrorKind, Result};
+
+/// How a command ended. Each is its exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Done = 0,
+    /// `check` found an error, `diff` found a difference, or a drop-in failed as its model would.
+    Found = 1,
+    /// Bad usage or input. The message has been printed.
+    Refused = 2,
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    // A drop-in reads its own flags, and starts without the cost of building the other commands' parser.
+    let exit = match drop_in(&arguments) {
+        Some((drop_in, flags)) => settle((drop_in.run)(flags), Exit::Found),
+        None => settle(Command::from_arguments(arguments).run(), Exit::Refused),
+    };
+    ExitCode::from(exit as u8)
+}
+
+/// The drop-in that the program's name (`llvm-objdump-22`) or first argument (`objdump`) asks for, and its flags.
+fn drop_in(arguments: &[OsString]) -> Option<(&'static DropIn, &[OsString])> {
+    let named = |name: &OsStr| DROP_INS.iter().find(|drop_in| name == drop_in.name);
+    let (program, rest) = arguments.split_first()?;
+    let called = Path::new(program).file_name()?.to_string_lossy();
+    match called.split(['-', '.']).find_map(|word| named(word.as_ref())) {
+        Some(drop_in) => Some((drop_in, rest)),
+        None => Some((named(rest.first()?)?, &rest[1..])),
+    }
+}
+
+fn settle(outcome: Result<Exit>, on_error: Exit) -> Exit {
+    match outcome {
+        Ok(exit) => exit,
+        Err(error) if error.kind() == ErrorKind::Io(BrokenPipe) => Exit::Done,
+        Err(error) => {
+            terminal::error(error);
+            on_error
+        }
+    }
+}

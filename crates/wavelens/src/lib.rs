@@ -1,3 +1,16 @@
 //! Reads, rebuilds and checks AMD GPU machine code.
 
+pub mod code_object;
+pub mod container;
+mod error;
+pub mod input;
+pub mod limits;
+pub mod names;
+mod output;
+
+pub use bytes::Bytes;
+pub use code_object::{CodeObject, Function, Options};
+pub use error::{Error, ErrorKind, Result};
+pub use input::Input;
+pub use output::Output;
 pub use wavelens_isa as isa;

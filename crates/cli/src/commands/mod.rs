@@ -1,0 +1,46 @@
+//! The commands, one module each.
+
+mod ls;
+
+use std::ffi::OsString;
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+use wavelens::Result;
+
+use crate::Exit;
+
+/// Read, rebuild and check AMD GPU machine code.
+#[derive(Parser)]
+#[command(name = "wavelens", version)]
+pub enum Command {
+    Ls(ls::Ls),
+}
+
+impl Command {
+    pub fn run(self) -> Result<Exit> {
+        match self {
+            Command::Ls(command) => command.run(),
+        }
+    }
+
+    /// The parser, with the drop-ins listed for its help.
+    pub fn parser() -> clap::Command {
+        let listed = DROP_INS.iter().map(|drop_in| clap::Command::new(drop_in.name).about(drop_in.about));
+        Command::command().subcommands(listed)
+    }
+
+    /// Ends the program on bad usage, and after printing help.
+    pub fn from_arguments(arguments: Vec<OsString>) -> Command {
+        Command::from_arg_matches(&Command::parser().get_matches_from(arguments)).unwrap_or_else(|error| error.exit())
+    }
+}
+
+/// A command that takes the flags of another program, and stands in for it when called under its name.
+pub struct DropIn {
+    pub name: &'static str,
+    pub about: &'static str,
+    /// Takes the flags after the name. An error gives exit status 1, as in the model.
+    pub run: fn(&[OsString]) -> Result<Exit>,
+}
+
+pub const DROP_INS: &[DropIn] = &[];

@@ -1,0 +1,121 @@
+//! The rows of a code object's tables.
+
+use bytes::Bytes;
+use object::elf;
+
+/// Which runtime a code object is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Abi {
+    /// Bare code, with no ELF file around it.
+    Raw,
+    /// An ELF file that names no runtime.
+    None,
+    /// Mesa's.
+    Mesa,
+    /// PAL, the base of AMD's graphics drivers.
+    Pal,
+    /// ROCm, with the code object version.
+    Hsa(u8),
+}
+
+/// A section.
+#[derive(Clone, Debug, Default)]
+pub struct Section {
+    /// Such as `.text`.
+    pub name: Bytes,
+    /// `sh_type`.
+    pub kind: u32,
+    /// `sh_flags`.
+    pub flags: u64,
+    /// Where it is loaded; 0 in a relocatable object.
+    pub address: u64,
+    /// Its size when loaded.
+    pub size: u64,
+    /// `sh_addralign`.
+    pub alignment: u64,
+    /// `sh_link`.
+    pub link: u32,
+    /// `sh_info`.
+    pub info: u32,
+    /// Where its data lies in the code object.
+    pub offset: u64,
+    /// Its bytes in the file.
+    pub data: Bytes,
+}
+
+impl Section {
+    /// Whether it holds instructions.
+    pub fn is_code(&self) -> bool {
+        self.flags & u64::from(elf::SHF_EXECINSTR) != 0 && !self.data.is_empty()
+    }
+
+    /// Whether the loader puts it in memory.
+    pub fn is_loaded(&self) -> bool {
+        self.flags & u64::from(elf::SHF_ALLOC) != 0
+    }
+
+    /// Up to `size` of its bytes, from `address` on.
+    pub fn data_at(&self, address: u64, size: u64) -> Bytes {
+        let within = |at: u64| at.min(self.data.len() as u64) as usize;
+        let start = address.wrapping_sub(self.address);
+        self.data.slice(within(start)..within(start.saturating_add(size)))
+    }
+}
+
+/// A symbol.
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    /// As in the file: perhaps mangled, and not always UTF-8.
+    pub name: Bytes,
+    /// Its value. In a relocatable object, that counts from the start of its section.
+    pub address: u64,
+    /// In bytes; often 0 in code that was written in assembly.
+    pub size: u64,
+    /// The index of its section; `None` if it is undefined, absolute or common.
+    pub section: Option<usize>,
+    /// What it names.
+    pub kind: SymbolKind,
+    /// Whether other objects cannot see it.
+    pub is_local: bool,
+}
+
+/// What a symbol names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum SymbolKind {
+    /// A file, or something rarer.
+    Other,
+    /// The start of a section.
+    Section,
+    /// A place, with no type.
+    Label,
+    /// Data, or a kernel descriptor.
+    Object,
+    /// Code.
+    Function,
+    /// A kernel of code object version 2, which starts with a header of 256 bytes.
+    KernelWithHeader,
+}
+
+/// A place that the linker or the loader fills in.
+#[derive(Clone, Debug)]
+pub struct Relocation {
+    /// The place. In a relocatable object, it counts from the start of its section.
+    pub address: u64,
+    /// The number of its `R_AMDGPU_` type.
+    pub kind: u32,
+    /// What it refers to.
+    pub symbol: Option<Symbol>,
+    /// `None` where the place itself holds the addend.
+    pub addend: Option<i64>,
+}
+
+/// An ELF note.
+#[derive(Clone, Copy, Debug)]
+pub struct Note<'a> {
+    /// Such as `AMDGPU`.
+    pub owner: &'a [u8],
+    /// Its type, which depends on the owner.
+    pub kind: u32,
+    /// Its content.
+    pub data: &'a [u8],
+}

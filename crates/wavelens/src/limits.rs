@@ -1,0 +1,42 @@
+//! The limits of size and nesting. Each lies above anything real, and input past one is refused at once.
+
+use crate::{Error, ErrorKind, Result};
+
+/// The most that wavelens takes of one thing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limit {
+    /// What is counted, in the plural.
+    pub what: &'static str,
+    /// The largest count that is taken.
+    pub most: u64,
+}
+
+impl Limit {
+    /// Refuses a count past the limit.
+    pub fn check(self, count: u64) -> Result<()> {
+        if count <= self.most { Ok(()) } else { Err(self.refusal()) }
+    }
+
+    /// The error that names this limit.
+    pub fn refusal(self) -> Error {
+        Error::new(ErrorKind::Limit, format_args!("over the limit of {} {}", self.most, self.what))
+    }
+}
+
+/// Input that cannot be mapped is held in memory.
+pub const PIPED_BYTES: Limit = Limit { what: "bytes read from a pipe or device", most: 4 << 30 };
+
+/// What one compressed stream may unpack to.
+pub const UNPACKED_BYTES: Limit = Limit { what: "bytes unpacked from one compressed stream", most: 16 << 30 };
+
+/// What one code object of a compressed stream may take, since it is held in memory.
+pub const UNPACKED_OBJECT_BYTES: Limit = Limit { what: "bytes in one compressed code object", most: 1 << 30 };
+
+/// An archive of objects with compressed bundles is five deep.
+pub const CONTAINER_DEPTH: Limit = Limit { what: "containers inside each other", most: 16 };
+
+/// A bundle has one entry for each target.
+pub const BUNDLE_ENTRIES: Limit = Limit { what: "entries in one offload bundle", most: 4096 };
+
+/// A short mangled name can stand for a huge one. Past this, it stays mangled.
+pub const DEMANGLED_BYTES: Limit = Limit { what: "bytes in a demangled name", most: 1 << 16 };

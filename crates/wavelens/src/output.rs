@@ -1,0 +1,92 @@
+//! Files that are replaced whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
+
+use crate::{Error, Result};
+
+/// Where results go. A regular file is written beside its place, and moved there by [`Output::finish`]; so an error,
+/// a kill, or an output that is also the input leaves the old file whole. It does not buffer.
+///
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("out.txt");
+/// use std::io::Write;
+///
+/// let mut output = wavelens::Output::create(&path)?;
+/// output.write_all(b"s_endpgm\n")?;
+/// assert!(!path.exists());
+/// output.finish()?;
+/// assert_eq!(std::fs::read(&path)?, b"s_endpgm\n");
+/// # Ok::<(), wavelens::Error>(())
+/// ```
+pub struct Output {
+    name: String,
+    sink: Box<dyn Write + Send>,
+    draft: Option<(TempPath, PathBuf)>,
+}
+
+impl Output {
+    /// Standard output.
+    pub fn stdout() -> Output {
+        Output { name: "standard output".into(), sink: Box::new(io::stdout()), draft: None }
+    }
+
+    /// Starts a file. `-` is standard output, and devices and pipes are written directly.
+    pub fn create(path: impl AsRef<Path>) -> Result<Output> {
+        let path = path.as_ref();
+        if path == "-" || path == "/dev/stdout" {
+            return Ok(Output::stdout());
+        }
+        let (file, draft) = open(path).map_err(|error| Error::from(error).in_file(path.display()))?;
+        Ok(Output { name: path.display().to_string(), sink: Box::new(file), draft })
+    }
+
+    /// Writes a whole file.
+    pub fn save(path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
+        let mut output = Output::create(path)?;
+        output.write_all(bytes)?;
+        output.finish()
+    }
+
+    /// Puts the file in its place. Without this call it is thrown away.
+    pub fn finish(mut self) -> Result<()> {
+        self.flush()?;
+        drop(self.sink);
+        let Some((draft, place)) = self.draft else { return Ok(()) };
+        draft.persist(place).map_err(|failure| Error::from(failure.error).in_file(self.name))
+    }
+
+    fn named(&self, error: io::Error) -> io::Error {
+        io::Error::new(error.kind(), Error::from(error).in_file(&self.name))
+    }
+}
+
+fn open(path: &Path) -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
+    let old = fs::metadata(path).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return Ok((File::options().write(true).open(path)?, None));
+    }
+    // A symbolic link stays a link: the file behind it is replaced.
+    let place = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = place.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    let draft = tempfile::Builder::new().prefix(".wavelens-").make_in(folder, |path| File::create_new(path))?;
+    let (file, draft) = draft.into_parts();
+    if let Some(old) = old {
+        file.set_permissions(old.permissions())?;
+    }
+    Ok((file, Some((draft, place))))
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.sink.write(bytes).map_err(|error| self.named(error))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.sink.flush().map_err(|error| self.named(error))
+    }
+}
