@@ -14,3 +14,5 @@ pub use error::{Error, ErrorKind, Result};
 pub use input::Input;
 pub use output::Output;
 pub use wavelens_isa as isa;
+pub mod descriptor;
+pub mod metadata;

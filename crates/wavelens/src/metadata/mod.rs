@@ -1,0 +1,44 @@
+//! The metadata in a code object's notes: MessagePack in the file, YAML in source.
+//!
+//! [`kernels`] and [`Reader`] borrow from the file and skip what is not asked for. [`Value`] is the whole tree.
+
+mod kernels;
+mod reader;
+mod value;
+
+use std::fmt;
+
+pub use kernels::{Kernel, Summary, kernels};
+pub use reader::{Reader, Token};
+pub use value::{Kind, Value};
+
+/// How deep arrays and maps may nest.
+pub const MAX_DEPTH: usize = 64;
+
+/// What is wrong with metadata.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    /// Bytes from the start of the MessagePack or the YAML.
+    pub offset: usize,
+    /// The cause.
+    pub message: String,
+}
+
+impl Error {
+    #[cold]
+    fn new(offset: usize, message: impl Into<String>) -> Error {
+        Error { offset, message: message.into() }
+    }
+
+    fn too_deep(offset: usize) -> Error {
+        Error::new(offset, format!("the metadata nests deeper than the limit of {MAX_DEPTH}"))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (at byte {} of the metadata)", self.message, self.offset)
+    }
+}
+
+impl std::error::Error for Error {}
