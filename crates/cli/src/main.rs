@@ -44,6 +44,7 @@ fn drop_in(arguments: &[OsString]) -> Option<(&'static DropIn, &[OsString])> {
 }
 
 fn settle(outcome: Result<Exit>, on_error: Exit) -> Exit {
+    terminal::progress::finish();
     match outcome {
         Ok(exit) => exit,
         Err(error) if error.kind() == ErrorKind::Io(BrokenPipe) => Exit::Done,

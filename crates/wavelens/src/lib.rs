@@ -3,10 +3,17 @@
 pub mod code_object;
 pub mod container;
 mod error;
+pub mod extract;
 pub mod input;
+pub mod inventory;
+pub mod json;
 pub mod limits;
+pub mod listing;
 pub mod names;
 mod output;
+pub mod parallel;
+pub mod pc_relative;
+pub mod select;
 
 pub use bytes::Bytes;
 pub use code_object::{CodeObject, Function, Options};

@@ -32,11 +32,14 @@ pub const UNPACKED_BYTES: Limit = Limit { what: "bytes unpacked from one compres
 /// What one code object of a compressed stream may take, since it is held in memory.
 pub const UNPACKED_OBJECT_BYTES: Limit = Limit { what: "bytes in one compressed code object", most: 1 << 30 };
 
-/// An archive of objects with compressed bundles is five deep.
+/// An archive of objects with sections of bundles is three deep.
 pub const CONTAINER_DEPTH: Limit = Limit { what: "containers inside each other", most: 16 };
 
 /// A bundle has one entry for each target.
 pub const BUNDLE_ENTRIES: Limit = Limit { what: "entries in one offload bundle", most: 4096 };
+
+/// Such as `hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+`.
+pub const ENTRY_NAME_BYTES: Limit = Limit { what: "bytes in the name of a bundle's entry", most: 4096 };
 
 /// A short mangled name can stand for a huge one. Past this, it stays mangled.
 pub const DEMANGLED_BYTES: Limit = Limit { what: "bytes in a demangled name", most: 1 << 16 };

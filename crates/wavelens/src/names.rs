@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use rustc_hash::FxHashMap;
+
+use crate::isa::Text;
 use crate::limits;
 
 /// `name` as text that is safe on a terminal and stays on one line: control characters are written as escapes.
@@ -23,6 +26,17 @@ pub fn printable(name: &[u8]) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// Appends a symbol's name as an operand or a label: in quotes, unless it is an identifier.
+pub(crate) fn append_symbol(name: &[u8], out: &mut Text) {
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() | (*byte == b'_') | (*byte == b'.') | (*byte == b'$');
+    if name.iter().fold(name.first().is_some_and(|first| !first.is_ascii_digit()), |plain, byte| plain & is_plain(byte))
+    {
+        out.push(name);
+    } else {
+        out.push(format!("\"{}\"", name.escape_ascii()));
+    }
+}
+
 /// The C++ name that a symbol stands for; `None` if it is not mangled.
 ///
 /// ```
@@ -36,6 +50,30 @@ pub fn demangle(name: &[u8]) -> Option<String> {
     let mut text = Bounded(String::with_capacity(2 * name.len()));
     cpp_demangle::Symbol::new(name).ok()?.structured_demangle(&mut text, &Default::default()).ok()?;
     Some(text.0)
+}
+
+/// Remembers demangled names, since a library has each one again for every target.
+#[derive(Debug, Default)]
+pub struct Demangler {
+    known: FxHashMap<Box<[u8]>, Box<str>>,
+    bytes: usize,
+}
+
+impl Demangler {
+    const MOST_BYTES: usize = 4 << 20;
+
+    /// The name to show: demangled where it can be, and [`printable`].
+    pub fn show(&mut self, name: &[u8]) -> &str {
+        if !self.known.contains_key(name) {
+            if self.bytes > Self::MOST_BYTES {
+                *self = Demangler::default();
+            }
+            let shown: Box<str> = printable(demangle(name).as_ref().map_or(name, String::as_bytes)).into();
+            self.bytes += name.len() + shown.len() + 64;
+            self.known.insert(name.into(), shown);
+        }
+        &self.known[name]
+    }
 }
 
 struct Bounded(String);

@@ -8,6 +8,8 @@ use tempfile::TempPath;
 
 use crate::{Error, Result};
 
+const STDOUT: &str = "standard output";
+
 /// Where results go. A regular file is written beside its place, and moved there by [`Output::finish`]; so an error,
 /// a kill, or an output that is also the input leaves the old file whole. It does not buffer.
 ///
@@ -32,7 +34,7 @@ pub struct Output {
 impl Output {
     /// Standard output.
     pub fn stdout() -> Output {
-        Output { name: "standard output".into(), sink: Box::new(io::stdout()), draft: None }
+        Output { name: STDOUT.into(), sink: Box::new(io::stdout()), draft: None }
     }
 
     /// Starts a file. `-` is standard output, and devices and pipes are written directly.
@@ -50,6 +52,16 @@ impl Output {
         let mut output = Output::create(path)?;
         output.write_all(bytes)?;
         output.finish()
+    }
+
+    /// Whether it is standard output.
+    pub fn is_stdout(&self) -> bool {
+        self.name == STDOUT && self.draft.is_none()
+    }
+
+    /// Whether what is written stays unseen until [`Output::finish`].
+    pub fn replaces_a_file(&self) -> bool {
+        self.draft.is_some()
     }
 
     /// Puts the file in its place. Without this call it is thrown away.

@@ -1,24 +1,44 @@
 //! `wavelens ls`
 
-use std::path::PathBuf;
-
-use wavelens::{Error, Result};
+use wavelens::inventory::Inventory;
+use wavelens::{Output, Result, listing};
 
 use crate::Exit;
-use crate::arguments::TargetArguments;
+use crate::arguments::CodeArguments;
+use crate::terminal::{self, Colour};
 
 /// List every kernel with its target, size and resources
 #[derive(clap::Args)]
 pub struct Ls {
-    /// Libraries, programs, archives, bundles or code objects; `-` is standard input
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
     #[command(flatten)]
-    target: TargetArguments,
+    code: CodeArguments,
+    #[arg(long, value_enum, default_value_t = Format::Text, help = "The form of the list")]
+    format: Format,
+    /// Show names as the symbol table has them
+    #[arg(long)]
+    mangled: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// A table
+    Text,
+    /// JSON Lines, one for each kernel
+    Json,
 }
 
 impl Ls {
     pub fn run(self) -> Result<Exit> {
-        Err(Error::unsupported(format_args!("cannot list {:?} for {:?}", self.files, self.target.options())))
+        let format = match self.format {
+            Format::Text => listing::Format::Text,
+            Format::Json => listing::Format::Json,
+        };
+        let widths = self.code.files.iter().map(|file| file.to_string_lossy().chars().count().min(48));
+        let file_column = widths.max().filter(|_| self.code.files.len() > 1);
+        let inventory = Inventory { format, mangled: self.mangled, file_column };
+        let selections = self.code.selections(self.code.objects()?);
+        terminal::deliver(Output::stdout(), Colour::Never, self.code.jobs, |destination| {
+            inventory.write(selections, destination)
+        })
     }
 }

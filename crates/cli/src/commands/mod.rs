@@ -1,5 +1,7 @@
 //! The commands, one module each.
 
+mod dis;
+mod extract;
 mod ls;
 
 use std::ffi::OsString;
@@ -14,12 +16,16 @@ use crate::Exit;
 #[command(name = "wavelens", version)]
 pub enum Command {
     Ls(ls::Ls),
+    Dis(dis::Dis),
+    Extract(extract::Extract),
 }
 
 impl Command {
     pub fn run(self) -> Result<Exit> {
         match self {
             Command::Ls(command) => command.run(),
+            Command::Dis(command) => command.run(),
+            Command::Extract(command) => command.run(),
         }
     }
 

@@ -3,9 +3,9 @@
 use bytes::Bytes;
 use object::LittleEndian as Le;
 use object::elf::{self, FileHeader64, SectionHeader64};
-use object::read::elf::{FileHeader, Rel, Rela, SectionHeader, SectionTable, Sym};
+use object::read::elf::{FileHeader, Rel, Rela, SectionHeader, Sym};
 
-use super::{Abi, Note, Relocation, Section, Symbol, SymbolKind};
+use super::{Abi, Note, Relocation, Section, Symbol, SymbolKind, salvage};
 use crate::isa::{Processor, Setting, Target};
 use crate::{Error, Result};
 
@@ -13,6 +13,8 @@ type Header = FileHeader64<Le>;
 
 /// The type of a kernel's symbol in code object version 2.
 const STT_AMDGPU_HSA_KERNEL: u8 = 10;
+
+const NT_AMD_HSA_ISA_VERSION: u32 = 3;
 
 /// Whether `bytes` start like an ELF file for an AMD GPU.
 pub fn is_code_object(bytes: &[u8]) -> bool {
@@ -52,15 +54,19 @@ impl<'a> Elf<'a> {
         }
     }
 
-    /// The target that `e_flags` name, if they name a known one.
+    /// The target that the file names, if it is a known one.
     pub fn target(&self) -> Option<Target> {
         let flags = self.flags();
-        let mut target = Target::new(Processor::from_elf_machine(flags as u8)?);
+        let processor = Processor::from_elf_machine(flags as u8).filter(|_| flags >> 4 != 0);
+        let mut target = Target::new(processor.or_else(|| self.noted_processor())?);
         let two_bits =
             |shift: u32| [Setting::Any, Setting::Any, Setting::Off, Setting::On][(flags >> shift & 3) as usize];
         let one_bit = |shift: u32| if flags >> shift & 1 == 1 { Setting::On } else { Setting::Any };
-        let (xnack, sramecc) =
-            if self.abi() >= Abi::Hsa(4) { (two_bits(8), two_bits(10)) } else { (one_bit(8), one_bit(9)) };
+        let (xnack, sramecc) = match self.abi() {
+            _ if processor.is_none() => (one_bit(0), Setting::Any),
+            Abi::Hsa(4..) => (two_bits(8), two_bits(10)),
+            _ => (one_bit(8), one_bit(9)),
+        };
         if target.processor.has_xnack() {
             target.xnack = xnack;
         }
@@ -70,24 +76,60 @@ impl<'a> Elf<'a> {
         Some(target)
     }
 
-    fn table(&self) -> Result<SectionTable<'a, Header>> {
-        self.header.sections(Le, &self.bytes[..]).map_err(|_| {
-            let length = self.bytes.len();
-            Error::damaged(format_args!("the section table is damaged, or lies past the end of the {length} bytes"))
-                .at(self.header.e_shoff(Le))
-        })
+    /// The oldest code objects name their processor only in a note, as three numbers.
+    fn noted_processor(&self) -> Option<Processor> {
+        let sections = self.sections(&mut drop);
+        let note =
+            sections.iter().flat_map(notes).find(|note| note.owner == b"AMD" && note.kind == NT_AMD_HSA_ISA_VERSION)?;
+        let numbers: Vec<u32> =
+            note.data.get(4..16)?.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        let version = match numbers[..] {
+            [8, 0, 0] => [8, 0, 2],
+            [8, 0, 4] => [8, 0, 3],
+            // An odd stepping is the one before it, with xnack.
+            [9, 0, stepping @ ..8] => [9, 0, stepping & !1],
+            _ => numbers.try_into().ok()?,
+        };
+        Processor::all().find(|&processor| !processor.is_generic() && crate::descriptor::version(processor) == version)
+    }
+
+    /// Says what there is to know of a processor that is not known.
+    pub fn unknown_processor(&self) -> Error {
+        let sections = self.sections(&mut drop);
+        let metadata = sections.iter().flat_map(notes).filter(Note::is_metadata);
+        let id = metadata.filter_map(|note| crate::metadata::kernels(note.data).ok()?.target).next();
+        let id = id.map(String::from_utf8_lossy).unwrap_or_default();
+        let cause = match (id.find("gfx").map(|start| id[start..].parse::<Target>()), self.flags() as u8) {
+            (Some(Err(unknown)), _) => unknown.to_string(),
+            (_, 0) => "the code object names no processor".into(),
+            (_, number) => format!("unknown processor number {number:#x}"),
+        };
+        Error::unsupported(format_args!("{cause}; give `-t` to say which processor to read it for")).at(48)
     }
 
     /// Every section, at its ELF index. One that the file cuts short keeps what there is of it.
-    pub fn sections(&self, faults: &mut Vec<Error>) -> Result<Vec<Section>> {
-        let table = self.table()?;
+    pub fn sections(&self, report: &mut dyn FnMut(Error)) -> Vec<Section> {
+        let table = match self.header.sections(Le, &self.bytes[..]) {
+            Ok(table) if !table.is_empty() => table,
+            lost => {
+                if lost.is_err() {
+                    let cause = format!(
+                        "the section table is damaged, or reaches past the object's {} bytes",
+                        self.bytes.len()
+                    );
+                    report(Error::damaged(cause).at(self.header.e_shoff(Le)));
+                }
+                let segments = self.header.program_headers(Le, &self.bytes[..]).unwrap_or_default();
+                return salvage::sections(segments, |offset, size| self.clipped(offset, size));
+            }
+        };
         let section = |header: &SectionHeader64<Le>| {
             let name = self.bytes.slice_ref(table.section_name(Le, header).unwrap_or_default());
             let (offset, size) = header.file_range(Le).unwrap_or((header.sh_offset(Le), 0));
             let data = self.clipped(offset, size);
             if (data.len() as u64) < size {
                 let name = String::from_utf8_lossy(&name);
-                faults.push(
+                report(
                     Error::damaged(format_args!("section {name} has only {} of its {size} bytes", data.len()))
                         .at(offset),
                 );
@@ -105,7 +147,7 @@ impl<'a> Elf<'a> {
                 data,
             }
         };
-        Ok(table.iter().map(section).collect())
+        table.iter().map(section).collect()
     }
 
     fn clipped(&self, offset: u64, size: u64) -> Bytes {
@@ -114,7 +156,7 @@ impl<'a> Elf<'a> {
     }
 }
 
-fn records<T: object::Pod>(data: &[u8]) -> &[T] {
+pub(super) fn records<T: object::Pod>(data: &[u8]) -> &[T] {
     object::pod::slice_from_bytes(data, data.len() / size_of::<T>()).map_or(&[], |(records, _)| records)
 }
 

@@ -2,6 +2,10 @@
 
 mod elf;
 mod functions;
+mod lines;
+mod places;
+mod resources;
+mod salvage;
 mod tables;
 
 use std::sync::{Arc, OnceLock};
@@ -10,6 +14,9 @@ use bytes::Bytes;
 
 pub use elf::is_code_object;
 pub use functions::{Function, FunctionKind};
+pub use lines::{Line, Lines};
+pub use places::Place;
+pub use resources::Resources;
 pub use tables::{Abi, Note, Relocation, Section, Symbol, SymbolKind};
 
 use crate::container::Origin;
@@ -38,8 +45,17 @@ struct Parts {
     wave: Option<Wave>,
     is_linked: bool,
     sections: Vec<Section>,
+    derived: Derived,
+}
+
+/// What is worked out when it is first asked for.
+#[derive(Debug, Default)]
+struct Derived {
     symbols: OnceLock<Vec<Symbol>>,
     functions: OnceLock<Vec<Function>>,
+    places: OnceLock<places::Places>,
+    records: OnceLock<resources::Records>,
+    lines: OnceLock<Result<Lines, String>>,
 }
 
 impl CodeObject {
@@ -55,21 +71,27 @@ impl CodeObject {
             data: bytes.clone(),
             ..Section::default()
         };
-        let (sections, symbols, functions) = (vec![Section::default(), text], OnceLock::new(), OnceLock::new());
-        let (abi, wave) = (Abi::Raw, Some(target.wave));
-        CodeObject(Arc::new(Parts { origin, bytes, abi, target, wave, is_linked: true, sections, symbols, functions }))
+        let (sections, abi, wave) = (vec![Section::default(), text], Abi::Raw, Some(target.wave));
+        let derived = Derived::default();
+        CodeObject(Arc::new(Parts { origin, bytes, abi, target, wave, is_linked: true, sections, derived }))
     }
 
     /// Reads an ELF file. A target in `options` replaces the one that the file names. Damage that leaves a part of it
     /// readable is added to `faults`.
     pub fn parse(origin: Origin, bytes: Bytes, options: Options, faults: &mut Vec<Error>) -> Result<CodeObject> {
-        let elf = elf::Elf::new(&bytes)?;
-        let sections = elf.sections(faults)?;
-        let target = options.target.or(elf.target()).ok_or_else(|| Error::unsupported("unknown processor"))?;
-        let target = options.wave.map_or(Ok(target), |wave| target.with_wave(wave))?;
-        let (abi, is_linked, symbols, functions) = (elf.abi(), elf.is_linked(), OnceLock::new(), OnceLock::new());
-        let wave = options.wave;
-        Ok(CodeObject(Arc::new(Parts { origin, bytes, abi, target, wave, is_linked, sections, symbols, functions })))
+        let blame = |error| origin.blame(error);
+        let elf = elf::Elf::new(&bytes).map_err(blame)?;
+        let target = options.target.or_else(|| elf.target()).ok_or_else(|| blame(elf.unknown_processor()))?;
+        // In a file of many targets, a wave size is meant for those that have it.
+        let target = options.wave.and_then(|wave| target.with_wave(wave).ok()).unwrap_or(target);
+        let sections = elf.sections(&mut |fault| faults.push(blame(fault)));
+        let (abi, is_linked, wave, derived) = (elf.abi(), elf.is_linked(), options.wave, Derived::default());
+        Ok(CodeObject(Arc::new(Parts { origin, bytes, abi, target, wave, is_linked, sections, derived })))
+    }
+
+    /// The target that an ELF file names, if it is a known one.
+    pub fn target_of(bytes: &Bytes) -> Option<Target> {
+        elf::Elf::new(bytes).ok()?.target()
     }
 
     /// Where it was found.
@@ -104,7 +126,7 @@ impl CodeObject {
 
     /// The symbols of the full table, or of the dynamic one if it is stripped, in the file's order.
     pub fn symbols(&self) -> &[Symbol] {
-        self.0.symbols.get_or_init(|| elf::symbols(self.sections()))
+        self.0.derived.symbols.get_or_init(|| elf::symbols(self.sections()))
     }
 
     /// Its notes.
@@ -119,9 +141,19 @@ impl CodeObject {
             .flat_map(|table| elf::relocations(self.sections(), table))
     }
 
-    /// Its kernels, shaders and other functions, by section and address. With their padding they cover all of its code.
+    /// Its kernels, shaders and other functions, by section and address. With their padding they cover all of its
+    /// code, but for data among it. Two kernels whose descriptors share their code are two functions at one address.
     pub fn functions(&self) -> &[Function] {
-        self.0.functions.get_or_init(|| functions::find(self))
+        self.0.derived.functions.get_or_init(|| functions::find(self))
+    }
+
+    /// The function whose code or padding holds `address`.
+    pub fn function_at(&self, section: usize, address: u64) -> Option<&Function> {
+        let functions = self.functions();
+        let before = &functions[..functions.partition_point(|one| (one.section, one.address) <= (section, address))];
+        before
+            .last()
+            .filter(|last| last.section == section && address - last.address < (last.code.len() + last.padding) as u64)
     }
 
     /// The functions that the GPU starts: kernels and shaders.

@@ -49,6 +49,11 @@ impl Section {
         self.flags & u64::from(elf::SHF_EXECINSTR) != 0 && !self.data.is_empty()
     }
 
+    /// Whether it holds instructions at `address`.
+    pub fn has_code_at(&self, address: u64) -> bool {
+        self.is_code() && (self.address..self.address.saturating_add(self.data.len() as u64)).contains(&address)
+    }
+
     /// Whether the loader puts it in memory.
     pub fn is_loaded(&self) -> bool {
         self.flags & u64::from(elf::SHF_ALLOC) != 0
@@ -109,6 +114,38 @@ pub struct Relocation {
     pub addend: Option<i64>,
 }
 
+impl Relocation {
+    /// The name of its type, such as `R_AMDGPU_REL32_LO`.
+    pub fn kind_name(&self) -> &'static str {
+        self.names().0
+    }
+
+    /// What follows the symbol in source text, such as `@rel32@lo`.
+    pub fn specifier(&self) -> &'static str {
+        self.names().1
+    }
+
+    fn names(&self) -> (&'static str, &'static str) {
+        match self.kind {
+            0 => ("R_AMDGPU_NONE", ""),
+            1 => ("R_AMDGPU_ABS32_LO", "@abs32@lo"),
+            2 => ("R_AMDGPU_ABS32_HI", "@abs32@hi"),
+            3 => ("R_AMDGPU_ABS64", "@abs64"),
+            4 => ("R_AMDGPU_REL32", ""),
+            5 => ("R_AMDGPU_REL64", "@rel64"),
+            6 => ("R_AMDGPU_ABS32", ""),
+            7 => ("R_AMDGPU_GOTPCREL", "@gotpcrel"),
+            8 => ("R_AMDGPU_GOTPCREL32_LO", "@gotpcrel32@lo"),
+            9 => ("R_AMDGPU_GOTPCREL32_HI", "@gotpcrel32@hi"),
+            10 => ("R_AMDGPU_REL32_LO", "@rel32@lo"),
+            11 => ("R_AMDGPU_REL32_HI", "@rel32@hi"),
+            13 => ("R_AMDGPU_RELATIVE64", ""),
+            14 => ("R_AMDGPU_REL16", ""),
+            _ => ("Unknown", ""),
+        }
+    }
+}
+
 /// An ELF note.
 #[derive(Clone, Copy, Debug)]
 pub struct Note<'a> {
@@ -118,4 +155,11 @@ pub struct Note<'a> {
     pub kind: u32,
     /// Its content.
     pub data: &'a [u8],
+}
+
+impl Note<'_> {
+    /// Whether it is `NT_AMDGPU_METADATA`, which holds MessagePack.
+    pub fn is_metadata(&self) -> bool {
+        self.owner == b"AMDGPU" && self.kind == 32
+    }
 }

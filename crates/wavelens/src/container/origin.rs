@@ -4,6 +4,9 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::Error;
+use crate::isa::Target;
+
 /// The way from a file down to one part of it. It tells apart objects that hold kernels of the same name, and it is
 /// the same whatever was selected.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -37,8 +40,34 @@ pub enum Part {
     CompressedBundle(usize),
     /// An offload binary with its header.
     OffloadBinary(usize),
-    /// An entry of a bundle or an offload binary, such as `hipv4-amdgcn-amd-amdhsa--gfx90a`.
+    /// An entry of a bundle, such as `hipv4-amdgcn-amd-amdhsa--gfx90a`.
     Entry(String),
+    /// The content of an offload binary.
+    Image(Box<Image>),
+}
+
+/// What an offload binary says of its content.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Image {
+    /// Such as `elf` or `llvm ir`.
+    pub kind: &'static str,
+    /// Such as `hip` or `openmp`.
+    pub producer: &'static str,
+    /// Such as `amdgcn-amd-amdhsa`.
+    pub triple: String,
+    /// Such as `gfx90a:xnack+`.
+    pub arch: String,
+}
+
+impl Part {
+    /// The target that an entry or image is named for, if it is a known one.
+    pub fn target(&self) -> Option<Target> {
+        match self {
+            Part::Entry(name) => name[name.find("gfx")?..].parse().ok(),
+            Part::Image(image) => image.arch.parse().ok(),
+            _ => None,
+        }
+    }
 }
 
 impl Origin {
@@ -58,7 +87,32 @@ impl Origin {
     pub fn file_offset(&self) -> Option<u64> {
         let outer = self.steps.split_last().map_or(&[][..], |(_, outer)| outer);
         let packed = outer.iter().any(|step| matches!(step.part, Part::CompressedBundle(_)));
-        (!packed).then(|| self.steps.iter().map(|step| step.range.start).sum())
+        (!packed).then(|| self.position())
+    }
+
+    /// How far into the file it lies: its offset, or that of the compressed bundle that holds it.
+    pub fn position(&self) -> u64 {
+        let packed = self.steps.iter().position(|step| matches!(step.part, Part::CompressedBundle(_)));
+        let outer = packed.map_or(&self.steps[..], |packed| &self.steps[..=packed]);
+        outer.iter().map(|step| step.range.start).fold(0, u64::saturating_add)
+    }
+
+    /// The entry of a bundle, or the image of an offload binary, that it is.
+    pub fn entry(&self) -> Option<&Part> {
+        self.steps.last().map(|step| &step.part).filter(|part| matches!(part, Part::Entry(_) | Part::Image(_)))
+    }
+
+    pub(super) fn is_section(&self) -> bool {
+        matches!(self.steps.last(), Some(Step { part: Part::Section(_), .. }))
+    }
+
+    /// Names this part in an error that names no file yet. Its offset, which counts from the start of the part, comes
+    /// to count from the start of the file, unless the part is compressed.
+    pub fn blame(&self, error: Error) -> Error {
+        match (error.file(), error.offset(), self.file_offset()) {
+            (None, Some(offset), Some(start)) => error.at(start.saturating_add(offset)).in_file(self),
+            _ => error.in_file(self),
+        }
     }
 }
 
@@ -78,6 +132,7 @@ impl fmt::Display for Part {
         match self {
             Part::Member(name) | Part::Section(name) | Part::Entry(name) => f.write_str(name),
             Part::Bundle(number) | Part::CompressedBundle(number) => write!(f, "bundle {number}"),
+            Part::Image(image) => write!(f, "{}-{}--{}", image.producer, image.triple, image.arch),
             Part::OffloadBinary(number) => write!(f, "offload binary {number}"),
         }
     }

@@ -36,6 +36,14 @@ pub fn parse(text: &[u8]) -> Result<Vec<u8>> {
     }
 }
 
+/// Whether `bytes` are text and not machine code, which soon has a byte that is a control character.
+pub fn is_text(bytes: &[u8]) -> bool {
+    let (start, _, _) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(4096)]);
+    let is_foreign = |character: char| character.is_ascii_control() && !character.is_ascii_whitespace();
+    // A word or two of code may have none, but is not mostly ASCII either.
+    !start.contains(is_foreign) && start.chars().filter(char::is_ascii).count() * 4 > start.chars().count() * 3
+}
+
 struct Number<'a> {
     line: usize,
     text: &'a str,

@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use crate::{Error, Result, limits};
+use crate::container::{self, CodeObjects, Origin};
+use crate::{CodeObject, Error, Options, Result, limits};
 
 /// Files up to this size are read: that costs less than a mapping with its page faults.
 const LARGEST_READ: u64 = 64 << 10;
@@ -44,6 +45,44 @@ impl Input {
     /// All of its bytes.
     pub fn bytes(&self) -> &Bytes {
         &self.bytes
+    }
+
+    /// Its code objects, from whatever holds them, in file order. They are found and unpacked one at a time.
+    pub fn code_objects(&self, options: Options) -> CodeObjects {
+        CodeObjects::new(self, options)
+    }
+
+    /// Its bytes as bare instructions for the target of `options`.
+    pub fn as_raw(&self, options: Options) -> Result<CodeObject> {
+        self.bare(Ok(self.bytes.clone()), options)
+    }
+
+    /// Its text as instructions in [`hex`] for the target of `options`.
+    pub fn as_hex(&self, options: Options) -> Result<CodeObject> {
+        self.bare(hex::parse(&self.bytes).map(Bytes::from), options)
+    }
+
+    /// What it holds, going by its content: its code objects, or else, if `options` name a target, hex if it is text
+    /// and bare instructions if it is not.
+    pub fn as_found(&self, options: Options) -> Box<dyn Iterator<Item = Result<CodeObject>> + Send> {
+        let is_text = !self.bytes.is_empty() && hex::is_text(&self.bytes);
+        if container::is_recognised(&self.bytes)
+            || options.target.is_none() && !(is_text && hex::parse(&self.bytes).is_ok())
+        {
+            return Box::new(self.code_objects(options));
+        }
+        Box::new(std::iter::once(if is_text { self.as_hex(options) } else { self.as_raw(options) }))
+    }
+
+    fn bare(&self, code: Result<Bytes>, options: Options) -> Result<CodeObject> {
+        let read = || {
+            let target = options
+                .target
+                .ok_or_else(|| Error::usage("bare code names no processor; give one, as in `-t gfx1100`"))?;
+            let target = options.wave.map_or(Ok(target), |wave| target.with_wave(wave))?;
+            Ok(CodeObject::raw(Origin::new(&self.name), code?, target))
+        };
+        read().map_err(|error: Error| error.in_file(&self.name))
     }
 }
 

@@ -1,0 +1,55 @@
+//! `wavelens dis`
+
+use std::path::PathBuf;
+
+use wavelens::listing::{self, Listing, SourceLines};
+use wavelens::{Output, Result};
+
+use crate::Exit;
+use crate::arguments::{BareArguments, CodeArguments};
+use crate::terminal::{self, Colour};
+
+/// Disassemble a library, a code object, raw bytes or hex
+#[derive(clap::Args)]
+pub struct Dis {
+    #[command(flatten)]
+    code: CodeArguments,
+    #[command(flatten)]
+    bare: BareArguments,
+    #[arg(long, value_enum, default_value_t = Format::Listing, help = "The form of the output")]
+    format: Format,
+    /// Show source lines, where the code has DWARF
+    #[arg(short, long)]
+    lines: bool,
+    /// When to colour the output
+    #[arg(long, alias = "colour", value_enum, value_name = "WHEN", default_value_t = Colour::Auto)]
+    color: Colour,
+    /// Write to this file
+    #[arg(short, long, value_name = "OUT", default_value = "-", hide_default_value = true)]
+    output: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// Text to read, with labels, addresses and words
+    Listing,
+    /// JSON Lines, one for each instruction
+    Json,
+}
+
+impl Dis {
+    pub fn run(self) -> Result<Exit> {
+        let selections = self.code.selections(self.bare.objects(&self.code)?);
+        let (format, colour) = match self.format {
+            Format::Listing => (listing::Format::Text, self.color),
+            Format::Json => (listing::Format::Json, Colour::Never),
+        };
+        let mut listing = Listing { format, annotators: Vec::new() };
+        if self.lines {
+            listing.annotators.push(Box::new(SourceLines));
+        }
+        terminal::deliver(Output::create(&self.output)?, colour, self.code.jobs, |destination| {
+            listing.write(selections, destination)
+        })
+    }
+}

@@ -1,0 +1,58 @@
+//! What a person sees beside the results: messages, colour and progress.
+
+mod colour;
+pub mod progress;
+
+use std::fmt::Display;
+use std::io::{IsTerminal, Write};
+use std::num::NonZero;
+
+use anstyle::{AnsiColor, Style};
+pub use colour::Colour;
+use wavelens::parallel::Destination;
+use wavelens::{Output, Result};
+
+use crate::Exit;
+
+/// Prints `error: …` to standard error.
+pub fn error(message: impl Display) {
+    say(AnsiColor::Red.on_default().bold(), "error", message);
+}
+
+/// Prints `warning: …` to standard error.
+pub fn warning(message: impl Display) {
+    say(AnsiColor::Yellow.on_default().bold(), "warning", message);
+}
+
+fn say(style: Style, label: &str, message: impl Display) {
+    // There is nowhere to report that standard error is closed.
+    progress::suspend(|| _ = anstream::stderr().write_all(format!("{style}{label}:{style:#} {message}\n").as_bytes()));
+}
+
+/// Gives `write` a destination that prints errors as they come. After one, what is sound has been shown on standard
+/// output, but an output file is left as it was.
+pub fn deliver(
+    mut output: Output,
+    colour: Colour,
+    threads: Option<NonZero<usize>>,
+    write: impl FnOnce(Destination) -> Result<()>,
+) -> Result<Exit> {
+    let on_terminal = output.is_stdout() && std::io::stdout().is_terminal();
+    if on_terminal {
+        progress::finish();
+    }
+    let mut exit = Exit::Done;
+    let on_error = &mut |fault| {
+        error(fault);
+        exit = Exit::Refused;
+    };
+    if colour.is_on(on_terminal) {
+        write(Destination { out: &mut colour::Painter(&mut output), on_error, threads })?;
+    } else {
+        write(Destination { out: &mut output, on_error, threads })?;
+    }
+    if exit == Exit::Done || !output.replaces_a_file() {
+        output.finish()?;
+    }
+    Ok(exit)
+}

@@ -1,0 +1,57 @@
+//! A bar on standard error, once work has taken long enough to want one.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+const PATIENCE: Duration = Duration::from_millis(400);
+
+/// `None` once it is certain that there will be no bar.
+static BAR: OnceLock<Option<ProgressBar>> = OnceLock::new();
+
+/// How far the reading of some files has come.
+#[derive(Clone, Copy)]
+pub struct Progress<'a> {
+    files: &'a [PathBuf],
+    started: Instant,
+}
+
+impl Progress<'_> {
+    pub fn new(files: &[PathBuf]) -> Progress<'_> {
+        Progress { files, started: Instant::now() }
+    }
+
+    /// This many bytes of all the files are done.
+    pub fn reach(&self, bytes: u64) {
+        if self.started.elapsed() > PATIENCE
+            && let Some(bar) = BAR.get_or_init(|| self.bar())
+        {
+            bar.set_position(bytes);
+        }
+    }
+
+    fn bar(&self) -> Option<ProgressBar> {
+        std::io::stderr().is_terminal().then_some(())?;
+        let total = self.files.iter().filter_map(|file| file.metadata().ok()).map(|facts| facts.len()).sum();
+        let style = ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left").ok()?;
+        Some(ProgressBar::new(total).with_style(style))
+    }
+}
+
+/// Takes the bar away for good.
+pub fn finish() {
+    if let Some(bar) = BAR.get_or_init(|| None) {
+        bar.finish_and_clear();
+    }
+}
+
+/// Takes the bar away while `print` runs.
+pub fn suspend(print: impl FnOnce()) {
+    match BAR.get() {
+        Some(Some(bar)) => bar.suspend(print),
+        _ => print(),
+    }
+}

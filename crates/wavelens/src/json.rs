@@ -1,0 +1,38 @@
+//! Appends the members of a JSON object to a line of JSON Lines.
+
+use crate::isa::Text;
+
+/// Appends `,"key":`. The key needs no escapes.
+#[inline]
+pub fn key(out: &mut Text, key: &str) {
+    out.push(",\"");
+    out.push(key);
+    out.push("\":");
+}
+
+/// Appends a string in quotes.
+pub fn string(out: &mut Text, text: &str) {
+    out.push(serde_json::to_vec(text).unwrap_or_default());
+}
+
+/// Appends `,"key":"text"`.
+pub fn text(out: &mut Text, name: &str, text: &str) {
+    key(out, name);
+    string(out, text);
+}
+
+/// Appends `,"key":number`.
+#[inline]
+pub fn number(out: &mut Text, name: &str, value: u64) {
+    key(out, name);
+    unsigned(out, value);
+}
+
+/// Appends a number.
+#[inline]
+pub fn unsigned(out: &mut Text, value: u64) {
+    match i64::try_from(value) {
+        Ok(value) => out.decimal(value),
+        Err(_) => out.push(value.to_string()),
+    }
+}

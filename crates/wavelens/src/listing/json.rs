@@ -1,0 +1,78 @@
+//! The listing as JSON Lines.
+
+use std::fmt::Write;
+
+use super::marks::{Mark, Marks};
+use super::{Subject, Workshop};
+use crate::isa::{Status, Text};
+use crate::parallel::Page;
+use crate::{Result, json};
+
+pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mut Page) -> Result<()> {
+    let Subject { object, function, annotations } = subject;
+    let mut ending = Text::new();
+    json::text(&mut ending, "target", &function.target.to_string());
+    if !function.name.is_empty() {
+        json::text(&mut ending, "function", &String::from_utf8_lossy(&function.name));
+    }
+    ending.push("}\n");
+    let marks = Marks::of(object, function);
+    let mut ahead = &marks.all[..];
+    for (address, instruction) in function.instructions() {
+        let out = &mut page.text;
+        out.push("{\"address\":");
+        json::unsigned(out, address);
+        out.push(",\"words\":[\"");
+        for (index, &word) in instruction.words().iter().enumerate() {
+            out.padded(b"\",\"", if index == 0 { 0 } else { 3 });
+            out.word::<false>(word);
+        }
+        // An instruction's text has nothing that needs an escape.
+        out.push("\"],\"text\":\"");
+        let printed = instruction.print(out, None);
+        out.push("\",\"status\":\"");
+        out.push(printed.status.name());
+        out.push("\",\"notes\":[");
+        if printed.noted || printed.status != Status::Legal {
+            for (index, note) in instruction.notes().iter().enumerate() {
+                out.padded(b",", index.min(1));
+                json::string(out, &note.to_string());
+            }
+        }
+        out.byte(b']');
+        let here = ahead.split_off(..ahead.iter().take_while(|(at, _)| *at == address).count()).unwrap_or_default();
+        if !here.is_empty() {
+            append_marks(&marks, here, workshop, out);
+        }
+        annotations.iter_mut().for_each(|annotations| annotations.json(address, &instruction, out));
+        out.push(ending.as_bytes());
+        page.release()?;
+    }
+    if let Some((address, text)) = super::leftover(function) {
+        let (out, note) = (&mut page.text, super::LEFTOVER);
+        let _ = write!(
+            out,
+            r#"{{"address":{address},"words":[],"text":"{text}","status":"unknown","notes":["{note}"]{ending}"#
+        );
+    }
+    Ok(())
+}
+
+fn append_marks(marks: &Marks, here: &[(u64, Mark)], workshop: &mut Workshop, out: &mut Text) {
+    let mut name = Text::new();
+    if marks.append_label(here[0].0, &mut name) {
+        json::text(out, "label", &name.to_string());
+    }
+    match here.last() {
+        Some((_, Mark::Branch(target) | Mark::Reach(target))) => {
+            json::number(out, "reaches", *target);
+            json::text(out, "symbol", &marks.describe(*target, &mut workshop.demangler));
+        }
+        Some((_, Mark::Relocation(relocation))) => {
+            name.clear();
+            marks.append_expression(relocation, &mut name);
+            json::text(out, "symbol", &name.to_string());
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,128 @@
+//! Listings of code, for a person or as JSON Lines.
+//!
+//! ```
+//! use wavelens::listing::Listing;
+//! use wavelens::{Input, Options};
+//!
+//! let options = Options { target: Some("gfx1030".parse()?), wave: None };
+//! let object = Input::from_bytes("dump", "d761000b 042d4001").as_hex(options)?;
+//! assert!(Listing::default().render(object.into())?.contains("v_writelane_b32 v11, s1, 32"));
+//! # Ok::<(), wavelens::Error>(())
+//! ```
+
+mod annotations;
+mod json;
+mod marks;
+mod source_lines;
+mod text;
+
+pub use annotations::{Annotations, Annotator};
+pub use source_lines::SourceLines;
+
+use crate::isa::{Instruction, Severity, Text};
+use crate::names::{Demangler, printable};
+use crate::parallel::{self, Destination, Page};
+use crate::select::Selection;
+use crate::{CodeObject, Function, Result};
+
+/// About this much code is one job for a thread.
+pub(crate) const JOB_BYTES: usize = 64 << 10;
+
+/// The form of a [`Listing`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    /// Assembly text with labels, and comments for the rest.
+    #[default]
+    Text,
+    /// One JSON object on a line for each instruction.
+    Json,
+}
+
+/// How to list code.
+#[derive(Default)]
+pub struct Listing<'a> {
+    /// The form.
+    pub format: Format,
+    /// What is added to the instructions, in this order.
+    pub annotators: Vec<Box<dyn Annotator + 'a>>,
+}
+
+/// What a thread keeps from job to job.
+#[derive(Default)]
+struct Workshop {
+    demangler: Demangler,
+}
+
+/// One function on its way out.
+struct Subject<'a> {
+    object: &'a CodeObject,
+    function: &'a Function,
+    annotations: Vec<Box<dyn Annotations + 'a>>,
+}
+
+impl Listing<'_> {
+    /// Lists the selections in order, on all the destination's threads. It fails only if writing does.
+    pub fn write(
+        &self,
+        selections: impl Iterator<Item = Result<Selection>> + Send,
+        destination: Destination,
+    ) -> Result<()> {
+        let jobs = selections.flat_map(|selection| match selection {
+            Ok(selection) => selection.split(JOB_BYTES).into_iter().enumerate().map(Ok).collect(),
+            Err(error) => vec![Err(error)],
+        });
+        parallel::ordered(jobs, destination, |workshop, (part, selection), page| {
+            self.list(&selection, part == 0, workshop, page)
+        })
+    }
+
+    /// The listing as a string. Any error fails it.
+    pub fn render(&self, selection: Selection) -> Result<String> {
+        parallel::to_string(|destination| self.write(std::iter::once(Ok(selection)), destination))
+    }
+
+    fn list(&self, selection: &Selection, is_first: bool, workshop: &mut Workshop, page: &mut Page) -> Result<()> {
+        let object = &selection.object;
+        if is_first && self.format == Format::Text {
+            text::object_heading(object, &mut page.text);
+        }
+        for function in selection.functions() {
+            let annotations =
+                self.annotators.iter().filter_map(|annotator| annotator.function(object, function)).collect();
+            let mut subject = Subject { object, function, annotations };
+            match self.format {
+                Format::Text => text::function(&mut subject, workshop, page)?,
+                Format::Json => json::function(&mut subject, workshop, page)?,
+            }
+        }
+        if !is_first {
+            return Ok(());
+        }
+        self.annotators.iter().try_for_each(|annotator| annotator.check(object))?;
+        if self.format == Format::Text { object.check_metadata() } else { Ok(()) }
+    }
+}
+
+/// Appends what a listing says of an instruction after ` ; `: why it is illegal or unknown, or what its text hides.
+#[cold]
+pub fn append_notes(instruction: &Instruction, out: &mut Text) {
+    for note in instruction.notes().iter().filter(|note| note.severity > Severity::Note) {
+        out.push(" ; ");
+        out.push(note.severity.name());
+        out.push(": ");
+        out.push(&*printable(note.to_string().as_bytes()));
+    }
+}
+
+const LEFTOVER: &str = "the code ends in the middle of a word";
+
+/// The address and the text of the bytes after a function's last whole word.
+fn leftover(function: &Function) -> Option<(u64, String)> {
+    let (_, rest) = function.code.as_chunks::<4>();
+    (!rest.is_empty()).then(|| (function.end() - rest.len() as u64, byte_directive(rest)))
+}
+
+/// Such as `.byte 0x01, 0x02`.
+pub(crate) fn byte_directive(bytes: &[u8]) -> String {
+    format!(".byte {}", bytes.iter().map(|byte| format!("{byte:#04x}")).collect::<Vec<_>>().join(", "))
+}
