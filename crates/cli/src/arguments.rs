@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::iter;
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use wavelens::isa::{Target, Wave};
 use wavelens::select::{Pattern, Selection};
@@ -44,21 +45,9 @@ impl CodeArguments {
         if self.files.is_empty() && std::io::stdin().is_terminal() {
             return Err(Error::usage("name a file to read"));
         }
-        let files = self.files.iter().cloned().chain(self.files.is_empty().then(|| "-".into()));
-        let (progress, mut done) = (Progress::new(&self.files), 0);
-        Ok(Box::new(files.flat_map(move |file| {
-            let before = done;
-            let objects = match Input::open(file) {
-                Ok(input) => {
-                    done += input.bytes().len() as u64;
-                    read(&input, self.target.options())
-                }
-                Err(error) => Box::new(iter::once(Err(error))),
-            };
-            objects.inspect(move |object| {
-                object.iter().for_each(|object| progress.reach(before + object.origin().position()))
-            })
-        })))
+        static STDIN: LazyLock<[PathBuf; 1]> = LazyLock::new(|| ["-".into()]);
+        let files = if self.files.is_empty() { &STDIN[..] } else { &self.files };
+        Ok(read_files(files, move |input| read(input, self.target.options())))
     }
 
     /// What `-k` chooses.
@@ -68,6 +57,26 @@ impl CodeArguments {
             None => Box::new(objects.map(|object| object.map(Selection::from))),
         }
     }
+}
+
+/// Opens each file when its turn comes, and shows progress.
+pub fn read_files<'a>(
+    files: &'a [PathBuf],
+    read: impl Fn(&Input) -> Stream<'static, CodeObject> + Send + 'a,
+) -> Stream<'a, CodeObject> {
+    let (progress, mut done) = (Progress::new(files), 0);
+    Box::new(files.iter().flat_map(move |file| {
+        let before = done;
+        let objects = match Input::open(file) {
+            Ok(input) => {
+                done += input.bytes().len() as u64;
+                read(&input)
+            }
+            Err(error) => Box::new(iter::once(Err(error))),
+        };
+        objects
+            .inspect(move |object| object.iter().for_each(|object| progress.reach(before + object.origin().position())))
+    }))
 }
 
 /// Code with no container: `--from` and `-x`.

@@ -40,10 +40,12 @@ fn stem(object: &CodeObject) -> String {
         Part::Bundle(number) | Part::CompressedBundle(number) | Part::OffloadBinary(number) => Some(number.to_string()),
         _ => None,
     });
-    let safe = |text: &str| -> String {
-        let kept = text.chars().map(|c| if c.is_ascii_alphanumeric() || "._+-".contains(c) { c } else { '_' });
-        kept.skip_while(|c| "._-".contains(*c)).take(180).collect()
-    };
     let way: Vec<String> = [last_name(&object.origin().file)].into_iter().chain(inner).collect();
-    format!("{}.{}", safe(&way.join(".")), safe(&object.target().to_string()))
+    format!("{}.{}", file_name(&way.join("."), ""), file_name(&object.target().to_string(), ""))
+}
+
+/// `text` as a part of a file's name: short, not hidden, and of letters, digits, `._+-` and the characters of `also`.
+pub(crate) fn file_name(text: &str, also: &str) -> String {
+    let is_safe = |c: char| c.is_ascii_alphanumeric() || "._+-".contains(c) || also.contains(c);
+    text.chars().map(|c| if is_safe(c) { c } else { '_' }).skip_while(|c| "._-".contains(*c)).take(180).collect()
 }

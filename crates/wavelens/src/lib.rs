@@ -10,6 +10,7 @@ pub mod json;
 pub mod limits;
 pub mod listing;
 pub mod names;
+pub mod objdump;
 mod output;
 pub mod parallel;
 pub mod pc_relative;

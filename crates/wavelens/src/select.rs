@@ -88,9 +88,7 @@ impl Pattern {
         let text = text.trim();
         let text =
             ["[clone .kd]", "(.kd)", ".kd"].iter().find_map(|end| text.strip_suffix(end)).unwrap_or(text).trim_end();
-        let is_spelled_out =
-            |word: &&str| !word.starts_with(|c: char| c.is_ascii_digit()) && !IMPLIED_WORDS.contains(word);
-        let clue = text.split(|c| !is_in_word(c)).filter(is_spelled_out).max_by_key(|word| word.len());
+        let clue = spelled_words(text).max_by_key(|word| word.len());
         Pattern { text: text.into(), plain: plain(text), clue: clue.unwrap_or_default().into() }
     }
 
@@ -110,6 +108,10 @@ impl Pattern {
         let shown = demangler.show(name);
         if shown == self.text {
             return Some(Fit::Whole);
+        }
+        // The demangler does not know every form that compilers write, but the words of a name are still there.
+        if shown.starts_with("_Z") && self.text.contains(['(', '<', ':']) {
+            return spelled_words(&self.text).all(has).then_some(Fit::Part);
         }
         let respelled = plain(shown);
         if respelled == self.plain {
@@ -155,6 +157,12 @@ impl Pattern {
         });
         errors.into_iter().map(Err).chain(selections).collect()
     }
+}
+
+/// The words of a demangled name that its mangled form has too.
+fn spelled_words(name: &str) -> impl Iterator<Item = &str> {
+    let is_spelled = |word: &&str| !word.starts_with(|c: char| c.is_ascii_digit()) && !IMPLIED_WORDS.contains(word);
+    name.split(|c| !is_in_word(c)).filter(is_spelled)
 }
 
 fn is_in_word(character: char) -> bool {

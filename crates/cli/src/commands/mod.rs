@@ -3,6 +3,7 @@
 mod dis;
 mod extract;
 mod ls;
+mod objdump;
 
 use std::ffi::OsString;
 
@@ -49,4 +50,8 @@ pub struct DropIn {
     pub run: fn(&[OsString]) -> Result<Exit>,
 }
 
-pub const DROP_INS: &[DropIn] = &[];
+pub const DROP_INS: &[DropIn] = &[DropIn {
+    name: "objdump",
+    about: "Disassemble with the flags and the output of llvm-objdump",
+    run: objdump::run,
+}];

@@ -138,7 +138,12 @@ impl CodeObject {
     pub fn relocations(&self, section: usize) -> impl Iterator<Item = Relocation> {
         (self.sections().iter())
             .filter(move |table| table.info as usize == section)
-            .flat_map(|table| elf::relocations(self.sections(), table))
+            .flat_map(|table| self.relocations_of(table))
+    }
+
+    /// The rows of one of its sections; none unless that is a table of relocations.
+    pub fn relocations_of<'a>(&'a self, table: &'a Section) -> impl Iterator<Item = Relocation> + 'a {
+        elf::relocations(self.sections(), table)
     }
 
     /// Its kernels, shaders and other functions, by section and address. With their padding they cover all of its

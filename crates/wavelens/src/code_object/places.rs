@@ -41,7 +41,7 @@ impl CodeObject {
             for table in self.sections() {
                 let section = table.info as usize;
                 if section == 0 || self.sections().get(section).is_some_and(Section::is_code) {
-                    relocations.entry(section).or_default().extend(super::elf::relocations(self.sections(), table));
+                    relocations.entry(section).or_default().extend(self.relocations_of(table));
                 }
             }
             relocations.values_mut().for_each(|rows| rows.sort_by_key(|row| row.address));
@@ -55,11 +55,19 @@ impl CodeObject {
         section: usize,
         range: RangeInclusive<u64>,
     ) -> impl DoubleEndedIterator<Item = &Symbol> + ExactSizeIterator + Clone {
+        let all = self.symbols();
+        self.symbol_indices_in(section, range).map(move |index| &all[index])
+    }
+
+    pub(crate) fn symbol_indices_in(
+        &self,
+        section: usize,
+        range: RangeInclusive<u64>,
+    ) -> impl DoubleEndedIterator<Item = usize> + ExactSizeIterator + Clone {
         let sorted = &self.places().symbols;
         let rest = &sorted[sorted.partition_point(|key| (key.0 as usize, key.1) < (section, *range.start()))..];
         let within = &rest[..rest.partition_point(|key| (key.0 as usize, key.1) <= (section, *range.end()))];
-        let all = self.symbols();
-        within.iter().map(move |key| &all[key.2 as usize])
+        within.iter().map(|key| key.2 as usize)
     }
 
     /// The relocations of a section of code whose addresses lie in `range`, by address; with 0, the loader's.

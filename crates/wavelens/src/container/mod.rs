@@ -41,10 +41,15 @@ impl Piece {
         Piece { origin: self.origin.then(part, range), bytes, exact_target: None }
     }
 
-    /// Whether it has fewer bytes than its container says.
-    fn is_cut_short(&self) -> bool {
+    /// Fails if it has fewer bytes than its container says.
+    pub fn check_whole(&self) -> Result<()> {
         let promised = self.origin.steps.last().map_or(0, |step| step.range.end.saturating_sub(step.range.start));
-        (self.bytes.len() as u64) < promised
+        match self.bytes.len() as u64 {
+            size if size < promised => {
+                Err(self.damaged(size, format_args!("cut short after {size} of {promised} bytes")))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn damaged(&self, offset: u64, cause: impl std::fmt::Display) -> Error {

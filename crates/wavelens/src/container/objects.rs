@@ -36,10 +36,7 @@ impl CodeObjects {
             self.pass_over(format_args!("code for {target}"));
             return Ok(());
         }
-        if piece.is_cut_short() {
-            let cause = format_args!("cut short after {} bytes", piece.bytes.len());
-            self.ready.push_back(Err(piece.damaged(piece.bytes.len() as u64, cause)));
-        }
+        self.ready.extend(piece.check_whole().err().map(Err));
         if is_code_object(&piece.bytes) {
             return self.read(piece, named);
         }
@@ -70,7 +67,7 @@ impl CodeObjects {
         }
         let mut faults = Vec::new();
         let options = Options { target: own.or(self.options.target), ..self.options };
-        let is_cut_short = piece.is_cut_short();
+        let is_cut_short = piece.check_whole().is_err();
         let object = CodeObject::parse(piece.origin, piece.bytes, options, &mut faults)?;
         // One message about a cut is enough.
         self.ready.extend(faults.into_iter().filter(|_| !is_cut_short).map(Err));

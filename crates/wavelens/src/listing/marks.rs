@@ -42,7 +42,11 @@ impl<'a> Marks<'a> {
             starts[address.wrapping_sub(range.start) as usize / 4] = true;
             match instruction.flow() {
                 Flow::Jump(offset) | Flow::Branch(offset) | Flow::Call(offset) => {
-                    reaches.push((address, address.wrapping_add_signed(offset), true));
+                    reaches.push((
+                        address,
+                        address.wrapping_add_signed(offset),
+                        super::branch_target(address, &instruction).is_some(),
+                    ));
                 }
                 Flow::GetPc => {
                     let Some(reference) = pc_relative::follow(function.instructions_from(address)) else { continue };

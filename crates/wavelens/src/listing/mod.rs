@@ -19,7 +19,7 @@ mod text;
 pub use annotations::{Annotations, Annotator};
 pub use source_lines::SourceLines;
 
-use crate::isa::{Instruction, Severity, Text};
+use crate::isa::{Field, Flow, Instruction, Severity, Text};
 use crate::names::{Demangler, printable};
 use crate::parallel::{self, Destination, Page};
 use crate::select::Selection;
@@ -112,6 +112,13 @@ pub fn append_notes(instruction: &Instruction, out: &mut Text) {
         out.push(": ");
         out.push(&*printable(note.to_string().as_bytes()));
     }
+}
+
+/// Where a branch or call goes whose operand is an offset in words, which a label can stand for.
+#[inline]
+pub fn branch_target(address: u64, instruction: &Instruction) -> Option<u64> {
+    let (Flow::Jump(offset) | Flow::Branch(offset) | Flow::Call(offset)) = instruction.flow() else { return None };
+    instruction.field(Field::Simm16).map(|_| address.wrapping_add_signed(offset))
 }
 
 const LEFTOVER: &str = "the code ends in the middle of a word";

@@ -1,0 +1,207 @@
+//! Prints blocks: their labels and their instructions.
+
+use std::ops::Range;
+
+use super::layout::{Label, Layout};
+use super::{Objdump, Workshop, data};
+use crate::Result;
+use crate::code_object::{Line, Lines, Section, SymbolKind};
+use crate::isa::{Instruction, Target, Text};
+use crate::listing::{append_notes, branch_target, byte_directive};
+use crate::names::{append_symbol, printable};
+use crate::parallel::Page;
+
+/// Where the comment with address and words starts, counted from the tab.
+const COMMENT_COLUMN: usize = 60;
+
+/// Fewer zero bytes than this are printed as instructions.
+const FEWEST_SKIPPED: usize = 8;
+
+pub(super) struct Printer<'a> {
+    flags: &'a Objdump,
+    layout: &'a Layout,
+    workshop: &'a mut Workshop,
+    lines: Option<&'a Lines>,
+    shown_line: Option<Line<'a>>,
+    shown_function: &'a [u8],
+    operand: Text,
+    /// The label that the last branch went past, and its name as printed: most go past the same one.
+    landmark: (&'a [u8], Text),
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(flags: &'a Objdump, layout: &'a Layout, workshop: &'a mut Workshop) -> Printer<'a> {
+        let lines = (flags.line_numbers || flags.source).then(|| layout.object.lines().ok()).flatten();
+        let (operand, landmark) = Default::default();
+        Printer { flags, layout, workshop, lines, shown_line: None, shown_function: &[], operand, landmark }
+    }
+
+    pub fn block(&mut self, index: usize, page: &mut Page) -> Result<()> {
+        let (layout, out) = (self.layout, &mut page.text);
+        let block = &layout.blocks[index];
+        let labels = &layout.labels[block.labels.clone()];
+        let number = labels[0].section;
+        let section = &layout.object.sections()[number];
+        if index == 0 || layout.labels[layout.blocks[index - 1].labels.start].section != number {
+            out.push(format!("\nDisassembly of section {}:\n", printable(&section.name)));
+        }
+        let among_code = section.is_code() && !self.flags.all_sections;
+        let shown = labels.iter().rposition(|label| !among_code || label.kind != SymbolKind::Object);
+        self.headings(labels, shown.unwrap_or(labels.len() - 1), out);
+        if section.kind == object::elf::SHT_NOBITS {
+            out.push("...\n");
+            return Ok(());
+        }
+        let end = block.range.end.min(section.address.saturating_add(section.data.len() as u64));
+        let header = labels.iter().find_map(|label| data::kernel_header(layout, label, section, end, out));
+        let start = block.range.start.saturating_add(header.unwrap_or(0)).max(self.flags.start.unwrap_or(0));
+        match shown {
+            _ if start >= end => Ok(()),
+            Some(_) => self.code(number, section, start..end, page),
+            None => data::bytes(section, start..end, page),
+        }
+    }
+
+    fn headings(&mut self, labels: &[Label], shown: usize, out: &mut Text) {
+        out.byte(b'\n');
+        for (index, label) in labels.iter().enumerate() {
+            let flags = self.flags;
+            if flags.all_symbols
+                || if flags.symbols.is_empty() {
+                    index == shown
+                } else {
+                    self.layout.asked_name(label, flags).is_some()
+                }
+            {
+                if !flags.no_leading_address {
+                    out.hex_digits::<false>(label.address, 16);
+                    out.byte(b' ');
+                }
+                out.byte(b'<');
+                flags.append_name(self.layout.name(label), &mut self.workshop.demangler, out);
+                out.push(">:\n");
+            }
+        }
+    }
+
+    /// The target at `address`: LLVM reads all code with one wave size, but the hardware has one for each kernel.
+    fn target_at(&self, section: usize, address: u64) -> Target {
+        let object = &self.layout.object;
+        let processor = object.target().processor;
+        let function =
+            (processor.has_wave32() && processor.has_wave64()).then(|| object.function_at(section, address)).flatten();
+        Target { halves: self.flags.halves, ..function.map_or(object.target(), |function| function.target) }
+    }
+
+    fn code(&mut self, number: usize, section: &Section, range: Range<u64>, page: &mut Page) -> Result<()> {
+        let (object, target) = (&self.layout.object, self.target_at(number, range.start));
+        let mut relocations =
+            if self.flags.relocations { object.relocations_in(number, range.start..u64::MAX) } else { &[] };
+        let mut address = range.start;
+        while address < range.end {
+            page.release()?;
+            let (out, code) = (&mut page.text, &section.data[(address - section.address) as usize..]);
+            if code.starts_with(&[0; FEWEST_SKIPPED]) && !self.flags.zeroes {
+                let end = relocations.first().map_or(range.end, |next| next.address.clamp(address, range.end));
+                let zeros = code.iter().take((end - address) as usize).take_while(|&&byte| byte == 0).count();
+                if zeros >= FEWEST_SKIPPED {
+                    out.push("\t\t...\n");
+                    address += zeros as u64 & !3;
+                    continue;
+                }
+            }
+            if let Some(lines) = self.lines {
+                self.source_line(lines, number, address, out);
+            }
+            let Some(instruction) = target.decode(code) else {
+                let bytes: String = code.iter().map(|byte| format!(" {byte:02X}")).collect();
+                out.push(format!("\t{:1$}// {address:012X}:{bytes}\n", byte_directive(code), COMMENT_COLUMN - 1));
+                break;
+            };
+            self.instruction(number, address, &instruction, out);
+            address = address.saturating_add(instruction.size() as u64);
+            while let Some((relocation, rest)) = relocations.split_first().filter(|(next, _)| next.address < address) {
+                data::inline_relocation(self.flags, object, relocation, self.workshop, out);
+                relocations = rest;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn instruction(&mut self, section: usize, address: u64, instruction: &Instruction, out: &mut Text) {
+        let target = branch_target(address, instruction);
+        let is_named = target.is_some_and(|target| self.name_operand(section, target));
+        let start = out.len();
+        out.byte(b'\t');
+        let printed = instruction.print(out, is_named.then(|| self.operand.as_bytes()));
+        out.pad_to(start + COMMENT_COLUMN);
+        out.push("// ");
+        out.hex_digits::<true>(address, 12);
+        out.byte(b':');
+        for &word in instruction.words() {
+            out.byte(b' ');
+            out.word::<true>(word);
+        }
+        // LLVM follows a branch only where the offset is its first operand.
+        if let Some(target) = target.filter(|_| !is_named && instruction.unit() == crate::isa::Unit::Control) {
+            self.landmark(section, target, out);
+        }
+        if printed.noted {
+            append_notes(instruction, out);
+        }
+        out.byte(b'\n');
+    }
+
+    /// Puts the name of the plain label at `target` in `self.operand`, if there is one.
+    fn name_operand(&mut self, section: usize, target: u64) -> bool {
+        let here = self.layout.labels_up_to(section, target).take_while(|label| label.address == target);
+        let Some(label) = here.filter(|label| label.kind == SymbolKind::Label).last() else { return false };
+        self.operand.clear();
+        append_symbol(self.layout.name(label), &mut self.operand);
+        true
+    }
+
+    /// Appends ` <symbol+0x10>`.
+    fn landmark(&mut self, section: usize, target: u64, out: &mut Text) {
+        let layout = self.layout;
+        let Some(label) = layout.labels_up_to(section, target).next() else { return };
+        let (name, printed) = &mut self.landmark;
+        if !std::ptr::eq(*name, layout.name(label)) {
+            *name = layout.name(label);
+            printed.clear();
+            self.flags.append_name(name, &mut self.workshop.demangler, printed);
+        }
+        out.push(" <");
+        out.push(printed.as_bytes());
+        if target != label.address {
+            out.byte(b'+');
+            out.hex(target - label.address);
+        }
+        out.byte(b'>');
+    }
+
+    fn source_line(&mut self, lines: &'a Lines, section: usize, address: u64, out: &mut Text) {
+        let function = self.layout.object.function_at(section, address).filter(|function| address < function.end());
+        let (function, line) = (function.map_or(&[][..], |function| &function.name), lines.at(section, address));
+        let is_new_function = !function.is_empty() && function != self.shown_function;
+        if self.flags.line_numbers && is_new_function {
+            out.push("; ");
+            self.flags.append_name(function, &mut self.workshop.demangler, out);
+            out.push(if out.as_bytes().ends_with(b"()") { ":\n" } else { "():\n" });
+        }
+        if let Some(line) = line.filter(|line| line.number > 0) {
+            let is_new_line = self.shown_line != Some(line);
+            if self.flags.line_numbers && (is_new_line || is_new_function) {
+                out.push(format!("; {}:{}\n", printable(line.path().as_bytes()), line.number));
+            }
+            if let Some(text) =
+                (self.flags.source && is_new_line).then(|| line.text()).flatten().filter(|text| !text.is_empty())
+            {
+                let cells: Vec<_> = text.split('\t').map(|cell| printable(cell.as_bytes())).collect();
+                out.push(format!("; {}\n", cells.join("\t")));
+            }
+        }
+        (self.shown_function, self.shown_line) = (function, line);
+    }
+}
