@@ -22,5 +22,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use input::Input;
 pub use output::Output;
 pub use wavelens_isa as isa;
+pub mod check;
 pub mod descriptor;
+pub mod flow;
 pub mod metadata;

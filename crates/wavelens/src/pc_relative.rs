@@ -119,7 +119,8 @@ struct Trail {
     found: Option<Reference>,
 }
 
-fn scalar(instruction: &Instruction, role: Role) -> Option<u16> {
+/// The first SGPR of an operand.
+pub(crate) fn scalar(instruction: &Instruction, role: Role) -> Option<u16> {
     let mut found = None;
     instruction.accesses(|access| {
         if access.role == role && access.registers.file == File::Scalar && !access.implicit {

@@ -1,0 +1,119 @@
+//! What every analysis of one function shares.
+
+use std::cell::OnceCell;
+
+use super::class::Class;
+use super::fault::Fault;
+use super::step::Step;
+use super::{Checker, Level, Rule, Start, Subject};
+use crate::descriptor::Descriptor;
+use crate::flow::{Graph, Operand, Reach, bank};
+use crate::isa::{File, Severity};
+
+#[derive(Clone)]
+pub(super) struct Context<'a> {
+    pub graph: &'a Graph,
+    pub steps: &'a [Step],
+    /// Every class that occurs.
+    pub present: Class,
+    pub start: Start,
+    pub descriptor: Option<Descriptor>,
+    pub is_code: &'a dyn Fn(u64) -> bool,
+    /// An analysis goes on as if faults of this severity and above had been repaired.
+    pub assumed_from: Severity,
+    checker: &'a Checker,
+    subject: &'a Subject<'a>,
+    highest: OnceCell<[Option<(usize, Operand)>; 3]>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(
+        checker: &'a Checker,
+        subject: &'a Subject<'a>,
+        steps: &'a [Step],
+        assumed_from: Severity,
+    ) -> Context<'a> {
+        let Subject { graph, start, descriptor, is_code, .. } = *subject;
+        let present = steps.iter().fold(0, |all, step| all | step.class);
+        Context {
+            graph,
+            steps,
+            present,
+            start,
+            descriptor,
+            is_code,
+            assumed_from,
+            checker,
+            subject,
+            highest: OnceCell::new(),
+        }
+    }
+
+    /// The same code with other steps.
+    pub fn with_steps(&self, steps: &'a [Step]) -> Context<'a> {
+        Context { steps, ..self.clone() }
+    }
+
+    /// What the user has said of a rule, at an instruction or else everywhere.
+    pub fn level(&self, rule: &'static Rule, index: usize) -> Option<Level> {
+        (self.subject.level_at)(index, rule).or_else(|| self.checker.level(rule))
+    }
+
+    /// A fault with the severity that the user wants; `None` if it is allowed.
+    pub fn judge(&self, fault: Fault) -> Option<Fault> {
+        match self.level(fault.rule, fault.at) {
+            Some(Level::Allow) => None,
+            Some(Level::Deny) => Some(Fault { severity: Severity::Error, ..fault }),
+            None => Some(fault),
+        }
+    }
+
+    pub fn can_rewrite(&self, index: usize) -> bool {
+        (self.subject.can_rewrite)(index)
+    }
+
+    /// The first instruction of an instruction's block.
+    pub fn block_start(&self, index: usize) -> usize {
+        self.graph.blocks()[self.graph.block_of(index)].instructions().start
+    }
+
+    /// The instructions of any of these classes that may run, by address.
+    pub fn running(&self, any_of: Class) -> impl Iterator<Item = usize> {
+        let blocks = if self.present & any_of == 0 { &[] } else { self.graph.blocks() };
+        let indices = blocks.iter().filter(|block| block.reach != Reach::Never).flat_map(|block| block.instructions());
+        indices.filter(move |&index| self.steps[index].is(any_of))
+    }
+
+    /// The first use of the highest numbered register of a file, in code that is sure to be reachable.
+    pub fn highest_use(&self, file: File) -> Option<(usize, Operand)> {
+        self.highest.get_or_init(|| {
+            let numbered = self.graph.target().processor.sgpr_count() as usize;
+            let (mut highest, mut ends) = ([None; 3], [0; 3]);
+            for index in self
+                .graph
+                .blocks()
+                .iter()
+                .filter(|block| block.reach == Reach::Reached)
+                .flat_map(|block| block.instructions())
+            {
+                for operand in self.graph.operands(index) {
+                    let (end, file) = (
+                        operand.span.numbers().end,
+                        usize::from(operand.is_in(bank::VGPR)) + 2 * usize::from(operand.is_in(bank::AGPR)),
+                    );
+                    if (end > ends[file]) & ((file > 0) | (end <= numbered)) & !operand.is_indexed() {
+                        (highest[file], ends[file]) = (Some((index, *operand)), end);
+                    }
+                }
+            }
+            highest
+        })[file as usize]
+    }
+
+    /// How many VGPRs the code uses.
+    pub fn vgprs_used(&self) -> u32 {
+        self.highest_use(File::Vector)
+            .map(|(_, operand)| operand.registers())
+            .map_or(0, |highest| (highest.first + highest.count).into())
+    }
+}

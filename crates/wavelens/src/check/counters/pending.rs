@@ -1,0 +1,141 @@
+//! The operations that may be in flight at one point of the code.
+
+use super::{Counting, Queue, QueueSet, Waits};
+use crate::flow::{Span, State};
+
+/// How many operations are told apart in one queue, where paths bring more than it can hold.
+const MOST_OPERATIONS: usize = 64;
+
+/// What a pending operation has a hold on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Hold {
+    /// It will write these registers.
+    Result(Writer),
+    /// A flat operation will write them, if it has left its other queue early.
+    FlatResult,
+    /// It has yet to send them.
+    Data,
+    /// It reads them again if it is replayed.
+    Address,
+    /// It will write LDS with what it loads.
+    Lds,
+    /// It will write LDS or memory.
+    Memory,
+    /// Nothing: this stands for the operation itself, and is never merged with another.
+    Itself,
+}
+
+/// Operations of one kind in one queue write their results in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Writer {
+    Plain,
+    Sample,
+    Bvh,
+    Flat,
+}
+
+/// One hold of one operation. Of two that differ only from `distance` on, the first in this order is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Entry {
+    pub queue: Queue,
+    pub hold: Hold,
+    pub span: Span,
+    /// The queue in which the whole operation completes, if that also ends this hold.
+    pub completion: Option<Queue>,
+    /// How many operations have entered the queue since.
+    pub distance: u8,
+    pub completion_distance: u8,
+    /// The distance without the operations that `s_setvskip` may skip.
+    pub sure_distance: u8,
+    pub operation: u32,
+}
+
+impl Entry {
+    pub fn new(operation: usize, queue: Queue, hold: Hold, span: Span) -> Entry {
+        let operation = operation as u32;
+        Entry { queue, hold, span, completion: None, distance: 0, completion_distance: 0, sure_distance: 0, operation }
+    }
+
+    #[inline]
+    fn is_like(&self, other: &Entry) -> bool {
+        (self.span, self.queue, self.hold, self.completion) == (other.span, other.queue, other.hold, other.completion)
+            && (self.hold != Hold::Itself || self.operation == other.operation)
+    }
+
+    #[inline]
+    pub fn is_retired(&self, counting: &Counting, waits: &Waits) -> bool {
+        counting.retires(waits, self.queue, self.distance)
+            || self.completion.is_some_and(|queue| counting.retires(waits, queue, self.completion_distance))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Pending {
+    pub entries: Vec<Entry>,
+    /// Whether `s_setvskip` may have turned vector instructions off.
+    pub may_skip: bool,
+}
+
+impl Pending {
+    /// Another operation enters these queues.
+    pub fn advance(&mut self, counting: &Counting, queues: QueueSet) {
+        for entry in &mut self.entries {
+            let step = u8::from(queues.follows(entry.queue) && entry.distance < counting.max(entry.queue));
+            entry.distance += step;
+            entry.sure_distance += step * u8::from(!self.may_skip);
+            if let Some(queue) = entry.completion {
+                entry.completion_distance +=
+                    u8::from(queues.follows(queue) && entry.completion_distance < counting.max(queue));
+            }
+        }
+    }
+
+    /// Adds a hold, in place of an older one that is like it.
+    pub fn add(&mut self, entry: Entry) {
+        match self.entries.iter_mut().find(|old| old.is_like(&entry)) {
+            Some(old) => *old = entry,
+            None => self.entries.push(entry),
+        }
+    }
+
+    /// Scalar and vector operations never have their addresses translated at the same time.
+    pub fn switch_address_queue(&mut self, entered: Option<Queue>) {
+        let Some(entered) = entered else { return };
+        let other = if entered == Queue::ScalarAddress { Queue::VectorAddress } else { Queue::ScalarAddress };
+        self.entries.retain(|entry| entry.queue != other);
+    }
+
+    /// A compiled function waits for all that is pending, but for stores that have a counter of their own.
+    pub fn call(&mut self) {
+        self.entries.retain(|entry| entry.queue == Queue::Store);
+    }
+
+    /// Forgets the operations that are farthest back, past what any counter can count.
+    pub fn trim(&mut self) {
+        if self.entries.len() > MOST_OPERATIONS {
+            self.entries.sort_unstable_by_key(|entry| (entry.queue, entry.distance, u32::MAX - entry.operation));
+            let queues = self.entries.chunk_by(|a, b| a.queue == b.queue);
+            self.entries = queues.flat_map(|queue| queue.iter().take(MOST_OPERATIONS).copied()).collect();
+        }
+    }
+}
+
+impl State for Pending {
+    fn join(&mut self, other: &Pending) {
+        self.entries.extend_from_slice(&other.entries);
+        self.may_skip |= other.may_skip;
+    }
+
+    fn settle(&mut self) {
+        let identity = |entry: &Entry| if entry.hold == Hold::Itself { entry.operation } else { 0 };
+        self.entries.sort_by_key(|entry| (identity(entry), *entry));
+        self.entries.dedup_by(|later, kept| {
+            let is_like = later.is_like(kept);
+            if is_like {
+                kept.completion_distance = kept.completion_distance.min(later.completion_distance);
+                kept.sure_distance = kept.sure_distance.min(later.sure_distance);
+            }
+            is_like
+        });
+    }
+}
