@@ -181,6 +181,10 @@ fn plain(name: &str) -> String {
             if is_in_word(first) { rest.find(|c| !is_in_word(c)).unwrap_or(rest.len()) } else { first.len_utf8() };
         let token = &rest[..length];
         let after_cast = cast.take();
+        // An empty pack of arguments leaves a comma behind.
+        if matches!(token, ">" | ")") {
+            plain.truncate(plain.trim_end_matches(',').len());
+        }
         match token {
             "(" => opened = plain.len(),
             ")" => cast = Some(opened.min(plain.len())),

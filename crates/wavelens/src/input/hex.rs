@@ -4,8 +4,8 @@ use crate::{Error, Result};
 
 /// Reads 32-bit words (`d761000b 042d4001`, `0xD761000B,`) or bytes (`[0x0b,0x00,0x61,0xd7]`, `0b 00 61 d7`).
 ///
-/// Numbers of up to two digits are bytes, unless the text also has longer ones. Comments after `//`, `#` or `;` and
-/// an address with a colon at the start of a line are skipped.
+/// Numbers of up to two digits are bytes, unless the text also has longer ones. Comments after `//`, `#` or ` ; ` and
+/// an address with its colon are skipped. Of a line of a listing, the words in its comment are read.
 ///
 /// ```
 /// use wavelens::input::hex;
@@ -19,7 +19,7 @@ pub fn parse(text: &[u8]) -> Result<Vec<u8>> {
     let mut code = Vec::new();
     for number in numbers(&text) {
         let digits = number.digits();
-        if digits.is_empty() || !digits.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+        if !number.is_hex() {
             return Err(number.refusal("is not a hexadecimal number"));
         }
         // Without `0x`, a short number is more likely cut off, or half a word, than a small value.
@@ -58,20 +58,37 @@ impl Number<'_> {
         if self.has_prefix() { self.text[2..].trim_end_matches(['u', 'U']) } else { self.text }
     }
 
+    fn is_hex(&self) -> bool {
+        !self.digits().is_empty() && self.digits().bytes().all(|digit| digit.is_ascii_hexdigit())
+    }
+
     fn refusal(&self, why: &str) -> Error {
         Error::damaged(format_args!("line {}: `{:.40}` {why}", self.line, self.text))
     }
 }
 
 fn numbers(text: &str) -> impl Iterator<Item = Number<'_>> {
-    text.lines().zip(1..).flat_map(|(text, line)| text.split('\r').map(move |text| (text, line))).flat_map(
-        |(text, line)| {
-            let text = text.split(['#', ';']).next().unwrap_or(text);
-            let text = text.split_once("//").map_or(text, |(code, _)| code);
-            let text = text.split_once(':').map_or(text, |(_, code)| code);
-            (text.split(|c: char| c.is_whitespace() || ",[]{}()\"'`".contains(c)))
-                .filter(|text| !matches!(*text, "" | ".long" | ".byte"))
-                .map(move |text| Number { line, text })
-        },
-    )
+    let lines = text.lines().flat_map(|line| line.split('\r')).zip(1..);
+    lines.flat_map(|(text, line)| words(code_of(text)).map(move |text| Number { line, text }))
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c.is_whitespace() || ",;[]{}()\"'`".contains(c))
+        .filter(|word| !matches!(*word, "" | ".long" | ".byte"))
+}
+
+/// The part of a line that holds its numbers: in a line of a listing, that is the comment.
+fn code_of(line: &str) -> &str {
+    let starts_with_number =
+        |text: &&str| words(after_address(text)).next().is_some_and(|text| Number { line: 0, text }.is_hex());
+    let line = line.split('#').next().unwrap_or(line);
+    let mut parts = line.split("//").flat_map(|part| part.split(" ; "));
+    let first = parts.next().unwrap_or(line);
+    let is_instruction = words(first).next().is_some_and(|word| word.contains('_') || word.starts_with("exp"));
+    let listed = parts.find(starts_with_number).filter(|_| is_instruction);
+    if first.trim_start().starts_with(';') { "" } else { after_address(listed.unwrap_or(first)) }
+}
+
+fn after_address(text: &str) -> &str {
+    text.rsplit_once(':').map_or(text, |(_, code)| code)
 }
