@@ -18,7 +18,7 @@ pub type Stream<'a, T> = Box<dyn Iterator<Item = Result<T>> + Send + 'a>;
 /// Which code to read: the files, `-t`, `--wave` and `-k`.
 #[derive(clap::Args)]
 pub struct CodeArguments {
-    /// Code objects, bundles, libraries, programs or archives; `-` is standard input
+    /// Code objects, bundles, libraries, programs, archives or captures; `-` is standard input
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
@@ -99,8 +99,12 @@ pub enum Bare {
 }
 
 impl BareArguments {
-    /// The words of `-x`, or else the code in the files.
-    pub fn objects<'a>(&self, code: &'a CodeArguments) -> Result<Stream<'a, CodeObject>> {
+    /// The words of `-x`, or else the code in the files. `on_open` sees each file that is read by its content.
+    pub fn objects<'a>(
+        &self,
+        code: &'a CodeArguments,
+        on_open: impl Fn(&Input) + Send + 'a,
+    ) -> Result<Stream<'a, CodeObject>> {
         if let Some(words) = &self.hex {
             let object = Input::from_bytes("-x", words.clone()).as_hex(code.target.options())?;
             return Ok(Box::new(iter::once(Ok(object))));
@@ -109,7 +113,10 @@ impl BareArguments {
         code.read(move |input, options| match from {
             Some(Bare::Raw) => Box::new(iter::once(input.as_raw(options))),
             Some(Bare::Hex) => Box::new(iter::once(input.as_hex(options))),
-            None => input.as_found(options),
+            None => {
+                on_open(input);
+                input.as_found(options)
+            }
         })
     }
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod terminal;
+mod traces;
 
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind::BrokenPipe;

@@ -38,6 +38,7 @@ fn stem(object: &CodeObject) -> String {
     let inner = object.origin().steps.iter().filter_map(|step| match &step.part {
         Part::Member(name) => Some(last_name(name)),
         Part::Bundle(number) | Part::CompressedBundle(number) | Part::OffloadBinary(number) => Some(number.to_string()),
+        Part::Pipeline(pipeline) => Some(pipeline.index.to_string()),
         _ => None,
     });
     let way: Vec<String> = [last_name(&object.origin().file)].into_iter().chain(inner).collect();

@@ -69,6 +69,9 @@ impl Inventory {
         }
         let object = &selection.object;
         let (target, file) = (object.target().to_string(), file_cell(&printable(object.origin().file.as_bytes())));
+        // Every pipeline of a capture has the same few names.
+        let pipeline = object.origin().steps.last().filter(|_| object.origin().pipeline().is_some());
+        let pipeline = pipeline.map_or(String::new(), |step| format!(" ({})", step.part));
         let mut cell = Text::new();
         for function in selection.functions().filter(|function| function.is_entry()) {
             let resources = object.resources(function);
@@ -93,6 +96,7 @@ impl Inventory {
             } else {
                 out.push(demangler.show(&function.name))
             }
+            out.push(&*printable(pipeline.as_bytes()));
             out.byte(b'\n');
         }
     }
@@ -104,6 +108,13 @@ fn json_lines(selection: &Selection, demangler: &mut Demangler, out: &mut Text) 
     json::text(&mut target, "target", &object.target().to_string());
     json::text(&mut place, "file", &object.origin().file);
     json::text(&mut place, "object", &object.origin().to_string());
+    if let Some(pipeline) = object.origin().pipeline() {
+        let api_hashes: Vec<_> = pipeline.api_hashes.iter().map(|hash| format!("{hash:#018x}")).collect();
+        let facts = serde_json::json!({"index": pipeline.index, "name": pipeline.name, "api_hashes": api_hashes,
+            "load_addresses": pipeline.load_addresses});
+        json::key(&mut place, "pipeline");
+        place.push(facts.to_string());
+    }
     for function in selection.functions().filter(|function| function.is_entry()) {
         out.push("{\"name\":");
         json::string(out, &String::from_utf8_lossy(&function.name));

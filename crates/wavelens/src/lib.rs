@@ -37,6 +37,7 @@ mod output;
 pub mod parallel;
 pub mod pc_relative;
 pub mod select;
+pub mod trace;
 
 pub use bytes::Bytes;
 pub use code_object::{CodeObject, Function, Options};

@@ -43,3 +43,6 @@ pub const ENTRY_NAME_BYTES: Limit = Limit { what: "bytes in the name of a bundle
 
 /// A short mangled name can stand for a huge one. Past this, it stays mangled.
 pub const DEMANGLED_BYTES: Limit = Limit { what: "bytes in a demangled name", most: 1 << 16 };
+
+/// A pipeline is loaded once or a few times, under one name or a few.
+pub const PIPELINE_RECORDS: Limit = Limit { what: "load addresses or names of one pipeline", most: 1024 };

@@ -8,6 +8,7 @@ use wavelens::{Output, Result};
 use crate::Exit;
 use crate::arguments::{BareArguments, CodeArguments};
 use crate::terminal::{self, Colour};
+use crate::traces::{Profiles, TraceArguments};
 
 /// Disassemble a library, a code object, raw bytes or hex
 #[derive(clap::Args)]
@@ -16,6 +17,8 @@ pub struct Dis {
     code: CodeArguments,
     #[command(flatten)]
     bare: BareArguments,
+    #[command(flatten)]
+    traces: TraceArguments,
     #[arg(long, value_enum, default_value_t = Format::Listing, help = "The form of the output")]
     format: Format,
     /// Show source lines, where the code has DWARF
@@ -38,13 +41,15 @@ enum Format {
 }
 
 impl Dis {
-    pub fn run(self) -> Result<Exit> {
-        let selections = self.code.selections(self.bare.objects(&self.code)?);
+    pub fn run(mut self) -> Result<Exit> {
+        self.traces.give_back_code(&mut self.code);
+        let profiles = Profiles::new(&self.code);
+        let selections = self.traces.selections(&self.code, &self.bare, &profiles)?;
         let (format, colour) = match self.format {
             Format::Listing => (listing::Format::Text, self.color),
             Format::Json => (listing::Format::Json, Colour::Never),
         };
-        let mut listing = Listing { format, annotators: Vec::new() };
+        let mut listing = Listing { format, annotators: vec![Box::new(&profiles)] };
         if self.lines {
             listing.annotators.push(Box::new(SourceLines));
         }

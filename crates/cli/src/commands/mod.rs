@@ -4,6 +4,7 @@ mod dis;
 mod extract;
 mod ls;
 mod objdump;
+mod profile;
 
 use std::ffi::OsString;
 
@@ -19,6 +20,7 @@ pub enum Command {
     Ls(ls::Ls),
     Dis(dis::Dis),
     Extract(extract::Extract),
+    Profile(profile::Profile),
 }
 
 impl Command {
@@ -27,6 +29,7 @@ impl Command {
             Command::Ls(command) => command.run(),
             Command::Dis(command) => command.run(),
             Command::Extract(command) => command.run(),
+            Command::Profile(command) => command.run(),
         }
     }
 

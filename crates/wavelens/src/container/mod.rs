@@ -2,6 +2,7 @@
 //! far as the reader gets.
 
 mod bundle;
+mod capture;
 mod host;
 mod objects;
 mod offload_binary;
@@ -12,6 +13,8 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
+pub(crate) use capture::Capture;
+pub use capture::{Pipeline, is_capture};
 pub use objects::CodeObjects;
 pub use origin::{Image, Origin, Part, Step};
 
@@ -45,7 +48,7 @@ impl Piece {
     pub fn check_whole(&self) -> Result<()> {
         let promised = self.origin.steps.last().map_or(0, |step| step.range.end.saturating_sub(step.range.start));
         match self.bytes.len() as u64 {
-            size if size < promised => {
+            size if size < promised && !self.origin.pipeline().is_some_and(|pipeline| pipeline.is_compressed) => {
                 Err(self.damaged(size, format_args!("cut short after {size} of {promised} bytes")))
             }
             _ => Ok(()),
@@ -59,8 +62,10 @@ impl Piece {
     /// What it holds; `None` if it is no container.
     fn open(&self, wanted: Option<Target>) -> Option<Contents> {
         // What a bundle names is the code itself. Not looking into it keeps the work in step with the file's size.
-        if is_code_object(&self.bytes) || self.origin.entry().is_some() {
+        if is_code_object(&self.bytes) || self.origin.entry().is_some() || self.origin.pipeline().is_some() {
             None
+        } else if is_capture(&self.bytes) {
+            Some(capture::code_objects(self))
         } else if host::is_archive(&self.bytes) {
             Some(host::members(self))
         } else if host::is_program(&self.bytes) {
@@ -112,6 +117,7 @@ pub fn is_recognised(bytes: &[u8]) -> bool {
     host::is_archive(bytes)
         || host::is_program(bytes)
         || series::starts_one(bytes)
+        || is_capture(bytes)
         || objects::other_content(bytes).is_some()
 }
 

@@ -43,7 +43,7 @@ impl CodeObjects {
         match other_content(&piece.bytes) {
             Some(content) => self.pass_over(content),
             None if piece.bytes.is_empty() => {}
-            None if named.is_some() => {
+            None if named.is_some() || piece.origin.pipeline().is_some() => {
                 return Err(Error::damaged("expected a code object, which starts with an ELF header").at(0));
             }
             None if piece.origin.steps.is_empty() => {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::Pipeline;
 use crate::Error;
 use crate::isa::Target;
 
@@ -44,6 +45,8 @@ pub enum Part {
     Entry(String),
     /// The content of an offload binary.
     Image(Box<Image>),
+    /// A code object of a profiler's capture.
+    Pipeline(Box<Pipeline>),
 }
 
 /// What an offload binary says of its content.
@@ -86,7 +89,8 @@ impl Origin {
     /// Its offset in the file; `None` if it is compressed.
     pub fn file_offset(&self) -> Option<u64> {
         let outer = self.steps.split_last().map_or(&[][..], |(_, outer)| outer);
-        let packed = outer.iter().any(|step| matches!(step.part, Part::CompressedBundle(_)));
+        let packed = outer.iter().any(|step| matches!(step.part, Part::CompressedBundle(_)))
+            || self.pipeline().is_some_and(|pipeline| pipeline.is_compressed);
         (!packed).then(|| self.position())
     }
 
@@ -100,6 +104,11 @@ impl Origin {
     /// The entry of a bundle, or the image of an offload binary, that it is.
     pub fn entry(&self) -> Option<&Part> {
         self.steps.last().map(|step| &step.part).filter(|part| matches!(part, Part::Entry(_) | Part::Image(_)))
+    }
+
+    /// What the capture that holds it says of it.
+    pub fn pipeline(&self) -> Option<&Pipeline> {
+        if let Part::Pipeline(pipeline) = &self.steps.last()?.part { Some(pipeline) } else { None }
     }
 
     pub(super) fn is_section(&self) -> bool {
@@ -134,6 +143,9 @@ impl fmt::Display for Part {
             Part::Bundle(number) | Part::CompressedBundle(number) => write!(f, "bundle {number}"),
             Part::Image(image) => write!(f, "{}-{}--{}", image.producer, image.triple, image.arch),
             Part::OffloadBinary(number) => write!(f, "offload binary {number}"),
+            Part::Pipeline(pipeline) => {
+                f.write_str(format!("pipeline {} {}", pipeline.index, pipeline.name).trim_end())
+            }
         }
     }
 }

@@ -20,21 +20,30 @@ const LARGEST_READ: u64 = 64 << 10;
 pub struct Input {
     name: Arc<str>,
     bytes: Bytes,
+    mapping: Option<Mapping>,
+}
+
+#[derive(Clone, Debug)]
+struct Mapping(Arc<memmap2::Mmap>);
+
+impl AsRef<[u8]> for Mapping {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
 }
 
 impl Input {
     /// Maps a file. `-` is standard input.
     pub fn open(path: impl AsRef<Path>) -> Result<Input> {
         let path = path.as_ref();
-        let (name, bytes) =
-            if path == "-" { ("<stdin>".into(), read(io::stdin(), 0)) } else { (path.to_string_lossy(), load(path)) };
-        let bytes = bytes.map_err(|error| error.in_file(&name))?;
-        Ok(Input::from_bytes(&name, bytes))
+        let name = if path == "-" { "<stdin>".into() } else { path.to_string_lossy() };
+        let input = if path == "-" { read(&name, io::stdin(), 0) } else { load(&name, path) };
+        input.map_err(|error| error.in_file(&name))
     }
 
     /// Bytes from memory. Messages call them `name`.
     pub fn from_bytes(name: &str, bytes: impl Into<Bytes>) -> Input {
-        Input { name: name.into(), bytes: bytes.into() }
+        Input { name: name.into(), bytes: bytes.into(), mapping: None }
     }
 
     /// What messages call it.
@@ -45,6 +54,20 @@ impl Input {
     /// All of its bytes.
     pub fn bytes(&self) -> &Bytes {
         &self.bytes
+    }
+
+    /// Gives back the memory of a part of a mapped file that has been read. The bytes stay readable.
+    #[cfg_attr(not(unix), allow(unused_variables))]
+    pub(crate) fn release(&self, part: &[u8]) {
+        let Some(Mapping(mapping)) = &self.mapping else { return };
+        let offset = part.as_ptr().addr().wrapping_sub(mapping.as_ptr().addr());
+        #[cfg(unix)]
+        if mapping.get(offset..).is_some_and(|rest| part.len() <= rest.len()) {
+            // SAFETY: the range is inside the mapping, which is shared and read-only, so its pages come back from the
+            // file as they were. If the advice is refused, they only stay in memory.
+            #[allow(unsafe_code)]
+            let _ = unsafe { mapping.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, offset, part.len()) };
+        }
     }
 
     /// Its code objects, from whatever holds them, in file order. They are found and unpacked one at a time.
@@ -86,22 +109,22 @@ impl Input {
     }
 }
 
-fn load(path: &Path) -> Result<Bytes> {
+fn load(name: &str, path: &Path) -> Result<Input> {
     let file = File::open(path)?;
     let facts = file.metadata()?;
     if !facts.is_file() || facts.len() <= LARGEST_READ {
-        return read(file, facts.len().min(LARGEST_READ) as usize);
+        return read(name, file, facts.len().min(LARGEST_READ) as usize);
     }
     // SAFETY: the mapping is only read, and `Output` replaces files without writing to them. Another program that
     // changes the file meanwhile is the accepted price of not copying gigabytes.
     #[allow(unsafe_code)]
-    let mapping = unsafe { memmap2::Mmap::map(&file) }?;
-    Ok(Bytes::from_owner(mapping))
+    let mapping = Mapping(Arc::new(unsafe { memmap2::Mmap::map(&file) }?));
+    Ok(Input { name: name.into(), bytes: Bytes::from_owner(mapping.clone()), mapping: Some(mapping) })
 }
 
-fn read(stream: impl Read, expected: usize) -> Result<Bytes, Error> {
+fn read(name: &str, stream: impl Read, expected: usize) -> Result<Input> {
     let mut bytes = Vec::with_capacity(expected + 1);
     stream.take(limits::PIPED_BYTES.most + 1).read_to_end(&mut bytes)?;
     limits::PIPED_BYTES.check(bytes.len() as u64)?;
-    Ok(bytes.into())
+    Ok(Input::from_bytes(name, bytes))
 }

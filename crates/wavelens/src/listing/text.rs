@@ -22,8 +22,14 @@ pub(super) fn object_heading(object: &CodeObject, out: &mut Text) {
         Abi::Hsa(version) => format!("code object version {version}"),
     };
     let linked = if object.is_linked() { "" } else { ", relocatable" };
-    let _ =
-        writeln!(out, "; {}: {}, {kind}{linked}\n", printable(object.origin().to_string().as_bytes()), object.target());
+    let address = object.origin().pipeline().and_then(|pipeline| pipeline.load_addresses.first());
+    let loaded = address.map_or(String::new(), |address| format!(", loaded at {address:#x}"));
+    let _ = writeln!(
+        out,
+        "; {}: {}, {kind}{linked}{loaded}\n",
+        printable(object.origin().to_string().as_bytes()),
+        object.target()
+    );
 }
 
 fn function_heading(subject: &mut Subject, workshop: &mut Workshop, out: &mut Text) {

@@ -1,0 +1,93 @@
+//! `wavelens profile`
+
+use std::io::BufWriter;
+use std::path::PathBuf;
+
+use wavelens::container::is_capture;
+use wavelens::select::Selection;
+use wavelens::trace::{self, Summary};
+use wavelens::{Error, Input, Output, Result, listing};
+
+use crate::arguments::CodeArguments;
+use crate::traces::TraceArguments;
+use crate::{Exit, terminal};
+
+/// Show where the time went, from a Radeon GPU Profiler capture or from code and its traces
+#[derive(clap::Args)]
+#[command(mut_arg("files", |files| files.required_unless_present("traces").help("An .rgp capture, or with --trace the code")))]
+pub struct Profile {
+    #[command(flatten)]
+    code: CodeArguments,
+    #[command(flatten)]
+    traces: TraceArguments,
+    #[arg(long, value_enum, default_value_t = Format::Text, help = "The form of the report")]
+    format: Format,
+    /// How many shaders and instructions to show
+    #[arg(long, value_name = "N", default_value_t = 15)]
+    top: usize,
+    /// Also write the waves' timeline to this file, for ui.perfetto.dev
+    #[arg(long, visible_alias = "perfetto", value_name = "OUT.json")]
+    timeline: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// Tables
+    Text,
+    /// JSON Lines, one for each shader, instruction and problem, and one for the coverage
+    Json,
+}
+
+impl Profile {
+    pub fn run(mut self) -> Result<Exit> {
+        self.traces.give_back_code(&mut self.code);
+        let mut exit = Exit::Done;
+        let (profile, chosen) = if self.traces.are_given() {
+            let selections = self.code.selections(self.code.objects()?).collect::<Result<Vec<_>>>()?;
+            (self.traces.profile(&selections, &self.code)?, None)
+        } else {
+            let capture = self.capture()?;
+            let objects = Box::new(capture.code_objects(self.code.target.options()));
+            let mut report = |error| {
+                terminal::error(error);
+                exit = Exit::Refused;
+            };
+            let selections: Vec<Selection> =
+                self.code.selections(objects).flat_map(|it| it.map_err(&mut report)).collect();
+            if selections.is_empty() {
+                return Ok(Exit::Refused);
+            }
+            let profile = trace::Profile::of_capture(&capture, self.code.target.options(), self.code.jobs)?;
+            (profile, self.code.kernel.is_some().then_some(selections))
+        };
+        if profile.coverage().traced_waves == 0 {
+            profile.caveats().iter().for_each(terminal::warning);
+        }
+        if let Some(path) = &self.timeline {
+            let mut output = Output::create(path)?;
+            profile.write_timeline(&mut output)?;
+            let takes_the_reports_place = output.is_stdout();
+            output.finish()?;
+            if takes_the_reports_place {
+                return Ok(exit);
+            }
+        }
+        let format = match self.format {
+            Format::Text => listing::Format::Text,
+            Format::Json => listing::Format::Json,
+        };
+        Summary { format, top: self.top, chosen }.write(&profile, BufWriter::new(Output::stdout()))?;
+        Ok(exit)
+    }
+
+    fn capture(&self) -> Result<Input> {
+        let [path] = &self.code.files[..] else { return Err(Error::usage("name one capture, or code with `--trace`")) };
+        let input = Input::open(path)?;
+        if !is_capture(input.bytes()) {
+            let cause =
+                "not an .rgp capture; for a bare trace, name its code too: `wavelens profile CODE --trace FILE…`";
+            return Err(Error::usage(cause).in_file(input.name()));
+        }
+        Ok(input)
+    }
+}
