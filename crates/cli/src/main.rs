@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod features;
 mod terminal;
 mod traces;
 

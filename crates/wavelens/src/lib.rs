@@ -22,6 +22,7 @@
 //!
 //! [`select`] chooses functions by name, and [`listing`], [`inventory`] and [`objdump`] write what the commands print.
 
+pub mod assembler;
 pub mod code_object;
 pub mod container;
 mod error;
@@ -37,6 +38,7 @@ mod output;
 pub mod parallel;
 pub mod pc_relative;
 pub mod select;
+pub mod source_map;
 pub mod trace;
 
 pub use bytes::Bytes;

@@ -46,3 +46,24 @@ pub const DEMANGLED_BYTES: Limit = Limit { what: "bytes in a demangled name", mo
 
 /// A pipeline is loaded once or a few times, under one name or a few.
 pub const PIPELINE_RECORDS: Limit = Limit { what: "load addresses or names of one pipeline", most: 1024 };
+
+/// Parentheses and operators in source, and symbols that are defined by other symbols.
+pub const EXPRESSION_DEPTH: Limit = Limit { what: "levels in one expression", most: 400 };
+
+/// Macros, repetitions and included files that are open at once.
+pub const EXPANSION_DEPTH: Limit = Limit { what: "macros, repetitions and includes inside each other", most: 128 };
+
+/// The text that macros, repetitions and includes add to one source.
+pub const EXPANDED_BYTES: Limit = Limit { what: "bytes of text from macros, repetitions and includes", most: 1 << 29 };
+
+/// What one source may assemble to.
+pub const ASSEMBLED_BYTES: Limit = Limit { what: "bytes of assembled code and data", most: 1 << 30 };
+
+/// With their relocations, they need more than the 16 bits that ELF has for a section's number.
+pub const SECTIONS: Limit = Limit { what: "sections in one object", most: 65000 };
+
+/// A source is read again while a size depends on a label further on.
+pub const ASSEMBLER_PASSES: Limit = Limit { what: "passes to settle sizes that depend on later labels", most: 16 };
+
+/// The assembler stops at this many messages.
+pub const DIAGNOSTICS: Limit = Limit { what: "errors and warnings", most: 1 << 20 };

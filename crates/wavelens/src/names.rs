@@ -33,8 +33,21 @@ pub(crate) fn append_symbol(name: &[u8], out: &mut Text) {
     {
         out.push(name);
     } else {
-        out.push(format!("\"{}\"", name.escape_ascii()));
+        append_quoted(name, out);
     }
+}
+
+/// Appends any bytes as a string that an assembler reads back. Octal escapes, unlike `\x`, have a fixed length.
+pub(crate) fn append_quoted(bytes: &[u8], out: &mut Text) {
+    out.byte(b'"');
+    for &byte in bytes {
+        match byte {
+            b'"' | b'\\' => out.push([b'\\', byte]),
+            b' '..=b'~' => out.byte(byte),
+            _ => out.push([b'\\', b'0' + (byte >> 6), b'0' + (byte >> 3 & 7), b'0' + (byte & 7)]),
+        }
+    }
+    out.byte(b'"');
 }
 
 /// The C++ name that a symbol stands for; `None` if it is not mangled.

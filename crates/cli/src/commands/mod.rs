@@ -1,8 +1,10 @@
 //! The commands, one module each.
 
+mod asm;
 mod dis;
 mod extract;
 mod ls;
+mod mc;
 mod objdump;
 mod profile;
 
@@ -20,6 +22,7 @@ pub enum Command {
     Ls(ls::Ls),
     Dis(dis::Dis),
     Extract(extract::Extract),
+    Asm(asm::Asm),
     Profile(profile::Profile),
 }
 
@@ -27,6 +30,7 @@ impl Command {
     pub fn run(self) -> Result<Exit> {
         match self {
             Command::Ls(command) => command.run(),
+            Command::Asm(command) => command.run(),
             Command::Dis(command) => command.run(),
             Command::Extract(command) => command.run(),
             Command::Profile(command) => command.run(),
@@ -53,8 +57,15 @@ pub struct DropIn {
     pub run: fn(&[OsString]) -> Result<Exit>,
 }
 
-pub const DROP_INS: &[DropIn] = &[DropIn {
-    name: "objdump",
-    about: "Disassemble with the flags and the output of llvm-objdump",
-    run: objdump::run,
-}];
+/// Runs a drop-in with its flags, the first of which is its name. Bad usage gives exit status 1, as in the model.
+fn parse_flags<F: Parser>(arguments: impl IntoIterator<Item = OsString>, run: fn(F) -> Result<Exit>) -> Result<Exit> {
+    match F::try_parse_from(arguments) {
+        Ok(flags) => run(flags).map(|exit| exit.min(Exit::Found)),
+        Err(refusal) => Ok(refusal.print().map(|()| if refusal.use_stderr() { Exit::Found } else { Exit::Done })?),
+    }
+}
+
+pub const DROP_INS: &[DropIn] = &[
+    DropIn { name: "mc", about: "Assemble and disassemble with the flags and the output of llvm-mc", run: mc::run },
+    DropIn { name: "objdump", about: "Disassemble with the flags and the output of llvm-objdump", run: objdump::run },
+];

@@ -6,12 +6,13 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use wavelens::container::Origin;
-use wavelens::isa::{Halves, Target, Wave};
+use wavelens::isa::{Halves, Target};
 use wavelens::objdump::{Objdump, offloading};
 use wavelens::{CodeObject, Error, Input, Options, Output, Result};
 
 use crate::Exit;
 use crate::arguments::{Stream, read_files};
+use crate::features::Features;
 use crate::terminal::{self, Colour};
 
 /// Disassemble AMD GPU code, with the flags and the output of llvm-objdump
@@ -103,15 +104,12 @@ fn address(text: &str) -> Result<u64, std::num::ParseIntError> {
 }
 
 pub fn run(arguments: &[OsString]) -> Result<Exit> {
-    match Flags::try_parse_from(iter::once(&"wavelens objdump".into()).chain(arguments)) {
-        Ok(flags) => flags.run().map(|exit| exit.min(Exit::Found)),
-        Err(refusal) => Ok(refusal.print().map(|()| if refusal.use_stderr() { Exit::Found } else { Exit::Done })?),
-    }
+    super::parse_flags(iter::once("wavelens objdump".into()).chain(arguments.iter().cloned()), Flags::run)
 }
 
 impl Flags {
     fn run(self) -> Result<Exit> {
-        let (wave, halves) = self.features()?;
+        let Features { wave, halves, .. } = Features::parse(&self.mattr)?;
         let objdump = self.objdump(halves);
         if !(objdump.disassemble || objdump.relocations || self.offloading) {
             return Err(Error::usage("say what to print: -d, -D, -r or --offloading"));
@@ -137,21 +135,6 @@ impl Flags {
         terminal::deliver(Output::stdout(), Colour::Never, None, |destination| {
             objdump.write(objects, destination, terminal::warning)
         })
-    }
-
-    fn features(&self) -> Result<(Option<Wave>, Halves)> {
-        let (mut wave, mut halves) = (None, Halves::Either);
-        for feature in self.mattr.iter().filter(|feature| !feature.is_empty()) {
-            let is_on = !feature.starts_with('-');
-            match feature.trim_start_matches(['+', '-']) {
-                "wavefrontsize32" => wave = is_on.then_some(Wave::W32).or(wave),
-                "wavefrontsize64" => wave = is_on.then_some(Wave::W64).or(wave),
-                "real-true16" => halves = if is_on { Halves::Named } else { Halves::Whole },
-                "xnack" | "sramecc" | "cumode" => {}
-                _ => return Err(Error::usage(format_args!("the feature `{feature}` of --mattr is not supported"))),
-            }
-        }
-        Ok((wave, halves))
     }
 
     fn objdump(&self, halves: Halves) -> Objdump {

@@ -4,12 +4,14 @@ mod colour;
 pub mod progress;
 
 use std::fmt::Display;
-use std::io::{IsTerminal, Write};
+use std::io::{BufWriter, IsTerminal, Write};
 use std::num::NonZero;
 
 use anstyle::{AnsiColor, Style};
 pub use colour::Colour;
+use wavelens::isa::Diagnostic;
 use wavelens::parallel::Destination;
+use wavelens::source_map::{self, SourceMap};
 use wavelens::{Output, Result};
 
 use crate::Exit;
@@ -22,6 +24,18 @@ pub fn error(message: impl Display) {
 /// Prints `warning: …` to standard error.
 pub fn warning(message: impl Display) {
     say(AnsiColor::Yellow.on_default().bold(), "warning", message);
+}
+
+/// The style of diagnostics on standard error.
+pub fn diagnostic_style() -> source_map::Style {
+    let is_plain = anstream::AutoStream::choice(&std::io::stderr()) == anstream::ColorChoice::Never;
+    if is_plain { source_map::Style::Plain } else { source_map::Style::Coloured }
+}
+
+/// Prints diagnostics, with the lines that they point at, to standard error.
+pub fn diagnostics(sources: &SourceMap, diagnostics: &[Diagnostic], style: source_map::Style) {
+    let mut out = BufWriter::with_capacity(1 << 16, std::io::stderr().lock());
+    _ = diagnostics.iter().try_for_each(|diagnostic| out.write_all(sources.render(diagnostic, style).as_bytes()));
 }
 
 fn say(style: Style, label: &str, message: impl Display) {

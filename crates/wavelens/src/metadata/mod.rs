@@ -4,7 +4,9 @@
 
 mod kernels;
 mod reader;
+mod schema;
 mod value;
+mod yaml;
 
 use std::fmt;
 
@@ -18,7 +20,7 @@ pub const MAX_DEPTH: usize = 64;
 /// What is wrong with metadata.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
-    /// Bytes from the start of the MessagePack or the YAML.
+    /// Bytes from the start of the MessagePack, or characters from that of the YAML.
     pub offset: usize,
     /// The cause.
     pub message: String,

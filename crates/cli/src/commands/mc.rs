@@ -1,0 +1,138 @@
+//! `wavelens mc`, the stand-in for `llvm-mc`.
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::Parser;
+use wavelens::assembler::{self, Format, Options, Transcript};
+use wavelens::code_object::Abi;
+use wavelens::isa::Target;
+use wavelens::source_map::Style;
+use wavelens::{Error, Input, Output, Result};
+
+use super::asm::SourceArguments;
+use crate::features::Features;
+use crate::{Exit, terminal};
+
+/// Assemble and disassemble AMD GPU code, with the flags and the output of llvm-mc. Flags take one dash or two
+#[derive(Parser)]
+#[command(name = "wavelens mc", version, args_override_self = true)]
+struct Flags {
+    #[arg(default_value = "-")]
+    file: PathBuf,
+    /// Where to write
+    #[arg(short, alias = "o", value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// Read source text [default]
+    #[arg(long, overrides_with = "disassemble")]
+    assemble: bool,
+    /// Read bytes written as numbers
+    #[arg(long)]
+    disassemble: bool,
+    /// With --disassemble: the bytes are pairs of hexadecimal digits
+    #[arg(long)]
+    hex: bool,
+    /// Show each instruction's bytes
+    #[arg(long)]
+    show_encoding: bool,
+    /// What to write
+    #[arg(long, value_enum, default_value = "asm")]
+    filetype: FileType,
+    /// amdgcn, amdgcn-amd-amdhsa, amdgcn-amd-amdpal or amdgcn-mesa-mesa3d
+    #[arg(long, default_value = "amdgcn")]
+    triple: String,
+    /// Must be amdgcn
+    #[arg(long, value_parser = ["amdgcn"])]
+    arch: Option<String>,
+    /// The processor [default: gfx600, or gfx700 for amdhsa]
+    #[arg(long, value_name = "PROCESSOR")]
+    mcpu: Option<Target>,
+    /// wavefrontsize32, wavefrontsize64, real-true16, xnack, sramecc, cumode or tgsplit, each after + or -
+    #[arg(long, value_name = "FEATURE,…", value_delimiter = ',', allow_hyphen_values = true)]
+    mattr: Vec<String>,
+    /// The version of an amdhsa code object [default: 6]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(2..=6))]
+    amdhsa_code_object_version: Option<u8>,
+    /// Print no warnings
+    #[arg(long, short = 'W')]
+    no_warn: bool,
+    /// Fail on a warning
+    #[arg(long)]
+    fatal_warnings: bool,
+    #[command(flatten)]
+    source: SourceArguments,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum FileType {
+    /// Source text
+    Asm,
+    /// A relocatable object
+    Obj,
+    /// Nothing
+    Null,
+}
+
+pub fn run(arguments: &[OsString]) -> Result<Exit> {
+    let mut spelled = vec![OsString::from("wavelens mc")];
+    for argument in arguments {
+        let is_value = spelled.last().is_some_and(|flag| flag == "--mattr" || flag == "-o" || flag == "-I");
+        let is_long = matches!(argument.as_encoded_bytes(), [b'-', b'a'..=b'z', b'a'..=b'z' | b'-', ..]);
+        spelled.push(if is_long && !is_value {
+            ["-".as_ref(), &**argument].into_iter().collect()
+        } else {
+            argument.clone()
+        });
+    }
+    super::parse_flags(spelled, Flags::run)
+}
+
+impl Flags {
+    fn run(self) -> Result<Exit> {
+        let triple = &self.triple;
+        let abi = Abi::from_triple(triple)
+            .ok_or_else(|| Error::usage(format_args!("wavelens knows only amdgcn, not {triple}")))?;
+        let is_hsa = matches!(abi, Abi::Hsa(_));
+        let abi = self.amdhsa_code_object_version.filter(|_| is_hsa).map_or(abi, Abi::Hsa);
+        let features = Features::parse(&self.mattr)?;
+        let target = features.apply(self.mcpu.map_or_else(|| if is_hsa { "gfx700" } else { "gfx600" }.parse(), Ok)?);
+        let (input, style) = (Input::open(&self.file)?, Transcript { show_encoding: self.show_encoding });
+
+        let (bytes, sources, mut diagnostics, mut failed);
+        if self.disassemble {
+            if self.filetype == FileType::Obj {
+                return Err(Error::usage("--disassemble with --filetype=obj is not supported"));
+            }
+            let done = assembler::disassemble(&input, target, style, self.hex);
+            (bytes, sources, diagnostics, failed) =
+                (done.text.as_bytes().to_vec(), done.sources, done.diagnostics, done.failed);
+        } else {
+            let options = Options {
+                target: Some(target),
+                wave: Some(target.wave),
+                abi: Some(abi),
+                descriptor_defaults: features.descriptor_defaults,
+                transcript: (self.filetype != FileType::Obj).then_some(style),
+                ..self.source.options()
+            };
+            let mut done = assembler::assemble(&input, &options);
+            let object = done.write(Format::Relocatable);
+            failed = done.has_errors();
+            (bytes, sources, diagnostics) = (object.unwrap_or(done.transcript), done.sources, done.diagnostics);
+        }
+
+        for printed in diagnostics.extract_if(.., |diagnostic| diagnostic.rule == "print") {
+            writeln!(Output::stdout(), "{}", wavelens::names::printable(printed.message.as_bytes()))?;
+        }
+        diagnostics.retain(|diagnostic| !self.no_warn || diagnostic.severity != wavelens::isa::Severity::Warning);
+        failed |= self.fatal_warnings && !diagnostics.is_empty();
+        terminal::diagnostics(&sources, &diagnostics, Style::Llvm);
+
+        // After an error the text that is sound is still shown, but no file is replaced.
+        if self.filetype != FileType::Null && (!failed || (self.filetype == FileType::Asm && self.output == *"-")) {
+            Output::save(&self.output, &bytes)?;
+        }
+        Ok(if failed { Exit::Found } else { Exit::Done })
+    }
+}

@@ -1,0 +1,147 @@
+//! Source printed back as `llvm-mc` prints it: macros expanded, instructions in their canonical text.
+
+use std::ops::Range;
+
+use super::cursor::Cursor;
+use super::expression::Expression;
+use super::symbols::Symbols;
+use crate::isa::{Assembled, FixupKind, Instruction, Severity, Target, Text};
+use crate::names::append_symbol;
+
+/// The column of comments.
+const COMMENT_COLUMN: usize = 40;
+const TAB_WIDTH: usize = 8;
+
+/// How instructions are printed back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Transcript {
+    /// Whether each has its bytes in a comment.
+    pub show_encoding: bool,
+}
+
+/// Appends the line that `llvm-mc -disassemble` prints for an instruction, with our notes after it.
+pub fn transcribe_instruction(instruction: &Instruction, style: Transcript, out: &mut Text) {
+    if write_instruction(instruction, None, style, out) {
+        for note in instruction.notes().iter().filter(|note| note.severity != Severity::Note) {
+            out.push(" ; ");
+            out.push(&note.message);
+        }
+    }
+    out.byte(b'\n');
+}
+
+/// Gives whether the instruction has notes. `unknown` is an operand's text and the bytes that wait for its value.
+fn write_instruction(
+    instruction: &Instruction,
+    unknown: Option<(&[u8], Range<usize>)>,
+    style: Transcript,
+    out: &mut Text,
+) -> bool {
+    out.byte(b'\t');
+    let start = out.len();
+    let printed = instruction.print(out, unknown.as_ref().map(|unknown| unknown.0));
+    if style.show_encoding {
+        out.byte(b' ');
+        out.pad_to(start + COMMENT_COLUMN - TAB_WIDTH);
+        out.push("; encoding: [");
+        for (at, byte) in instruction.words().iter().flat_map(|word| word.to_le_bytes()).enumerate() {
+            if unknown.as_ref().is_some_and(|unknown| unknown.1.contains(&at)) {
+                out.push("A,");
+            } else {
+                let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
+                out.push([b'0', b'x', digit(byte >> 4), digit(byte & 15), b',']);
+            }
+        }
+        out.truncate(out.len() - 1);
+        out.byte(b']');
+    }
+    printed.noted
+}
+
+pub struct Transcriber {
+    style: Transcript,
+    out: Text,
+}
+
+impl Transcriber {
+    pub fn new(style: Transcript) -> Transcriber {
+        Transcriber { style, out: Text::new() }
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        self.out.as_bytes().into()
+    }
+
+    pub fn target(&mut self, target: Target) {
+        self.out.push(format!("\t.amdgcn_target \"amdgcn-amd-amdhsa--{target}\"\n"));
+    }
+
+    pub fn label(&mut self, name: &[u8], is_symbol: bool) {
+        if is_symbol {
+            append_symbol(name, &mut self.out)
+        } else {
+            self.out.push(name)
+        }
+        self.out.push(":\n");
+    }
+
+    pub fn instruction(&mut self, assembled: &Assembled, symbols: &Symbols) {
+        let Some(fixup) = assembled.fixup else {
+            write_instruction(&assembled.instruction, None, self.style, &mut self.out);
+            return self.out.byte(b'\n');
+        };
+        let is_relative = symbols.is_relative_literal(Expression::Node(fixup.expression));
+        let (size, kind) = match (fixup.kind, is_relative) {
+            (FixupKind::Branch, _) => (2, "fixup_si_sopp_br"),
+            (FixupKind::Literal32, true) => (4, "FK_PCRel_4"),
+            (FixupKind::Literal32, false) => (4, "FK_Data_4"),
+            (FixupKind::Literal64, true) => (8, "FK_PCRel_8"),
+            (FixupKind::Literal64, false) => (8, "FK_Data_8"),
+        };
+        let (operand, offset) = (&symbols.last_operand[..], fixup.offset);
+        write_instruction(&assembled.instruction, Some((operand, offset..offset + size)), self.style, &mut self.out);
+        if self.style.show_encoding {
+            let operand = String::from_utf8_lossy(operand);
+            self.out.push(format!(
+                "\n{:COMMENT_COLUMN$};   fixup A - offset: {offset}, value: {operand}, kind: {kind}",
+                ""
+            ));
+        }
+        self.out.byte(b'\n');
+    }
+
+    /// A directive with its operands as they were written.
+    pub fn directive(&mut self, name: &str, operands: Cursor) {
+        self.out.byte(b'\t');
+        self.out.push(name);
+        if !operands.is_done() {
+            self.out.byte(if name.starts_with(".amd") { b' ' } else { b'\t' });
+        }
+        self.verbatim(operands.peek());
+    }
+
+    pub fn assignment(&mut self, name: &[u8], value: Expression, text: &[u8]) {
+        self.out.push(".set ");
+        append_symbol(name, &mut self.out);
+        self.out.push(", ");
+        self.value(value, text);
+    }
+
+    /// One item of a data directive.
+    pub fn datum(&mut self, size: usize, value: Expression, text: &[u8]) {
+        self.out.push(["\t.byte\t", "\t.short\t", "\t.long\t", "\t.quad\t"][size.ilog2() as usize]);
+        self.value(value, text);
+    }
+
+    fn value(&mut self, value: Expression, text: &[u8]) {
+        match value {
+            Expression::Number(number) => self.verbatim(number.to_string().as_bytes()),
+            Expression::Node(_) => self.verbatim(text),
+        }
+    }
+
+    pub fn verbatim(&mut self, line: &[u8]) {
+        self.out.push(line);
+        self.out.byte(b'\n');
+    }
+}

@@ -1,0 +1,124 @@
+//! Where source text came from: files, includes and macro expansions.
+//!
+//! Every text has its own run of positions, so one number says which text and where in it. A [`Place::Text`] of the
+//! assembler holds such positions. The first file starts at 0, so its positions are its byte offsets.
+//!
+//! [`Place::Text`]: crate::isa::Place::Text
+
+mod render;
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+
+pub use render::Style;
+
+/// The texts of one job.
+#[derive(Debug, Default)]
+pub struct SourceMap {
+    texts: Vec<Entry>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    start: usize,
+    bytes: Bytes,
+    origin: Origin,
+}
+
+#[derive(Debug)]
+enum Origin {
+    File {
+        name: Arc<str>,
+        line_ends: OnceLock<Vec<usize>>,
+    },
+    /// The text at `body`, with the arguments of `call` put in.
+    Expansion {
+        body: usize,
+        call: Range<usize>,
+    },
+}
+
+/// A position as a person counts it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location<'a> {
+    /// The file. For expanded text, the one that holds the macro's body.
+    pub file: &'a str,
+    /// The line in that file, from 1.
+    pub line: usize,
+    /// Bytes from the start of `text`.
+    pub column: usize,
+    /// The whole line, after any expansion, without its line break.
+    pub text: &'a [u8],
+}
+
+impl SourceMap {
+    /// A map of one file, whose positions are its byte offsets.
+    pub fn of_file(name: &str, bytes: Bytes) -> SourceMap {
+        let mut map = SourceMap::default();
+        map.add_file(name, bytes);
+        map
+    }
+
+    /// Adds a file, and gives the position of its first byte.
+    pub fn add_file(&mut self, name: &str, bytes: Bytes) -> usize {
+        self.add(bytes, Origin::File { name: name.into(), line_ends: OnceLock::new() })
+    }
+
+    /// Adds what the statement at `call` made of the text at `body`, and gives the position of its first byte.
+    pub fn add_expansion(&mut self, bytes: Bytes, body: usize, call: Range<usize>) -> usize {
+        self.add(bytes, Origin::Expansion { body, call })
+    }
+
+    fn add(&mut self, bytes: Bytes, origin: Origin) -> usize {
+        // The gap gives the end of each text a position.
+        let start = self.texts.last().map_or(0, |last| last.start + last.bytes.len() + 1);
+        self.texts.push(Entry { start, bytes, origin });
+        start
+    }
+
+    /// The first file's text, as it was assembled.
+    pub fn first_file(&self) -> &[u8] {
+        self.texts.first().map_or(&[], |first| &first.bytes)
+    }
+
+    /// The text at these positions.
+    pub fn text(&self, span: Range<usize>) -> &[u8] {
+        let within = |entry: &Entry| span.start - entry.start..span.end.saturating_sub(entry.start);
+        self.entry(span.start).and_then(|entry| entry.bytes.get(within(entry))).unwrap_or_default()
+    }
+
+    /// The file and line of a position; `None` if no text has it.
+    pub fn locate(&self, position: usize) -> Option<Location<'_>> {
+        let entry = self.entry(position)?;
+        let offset = position - entry.start;
+        let (before, after) = entry.bytes.split_at_checked(offset)?;
+        let (file, line) = match &entry.origin {
+            Origin::File { name, line_ends } => {
+                let ends = line_ends.get_or_init(|| memchr::memchr_iter(b'\n', &entry.bytes).collect());
+                (&**name, ends.partition_point(|&end| end < offset) + 1)
+            }
+            Origin::Expansion { body, .. } => {
+                let body = self.locate(*body)?;
+                (body.file, body.line + memchr::memchr_iter(b'\n', before).count())
+            }
+        };
+        let start = memchr::memrchr(b'\n', before).map_or(0, |at| at + 1);
+        let text = &entry.bytes[start..offset + memchr::memchr(b'\n', after).unwrap_or(after.len())];
+        Some(Location { file, line, column: offset - start, text: text.strip_suffix(b"\r").unwrap_or(text) })
+    }
+
+    /// The statements whose expansion holds a position, innermost first.
+    pub fn calls(&self, position: usize) -> impl Iterator<Item = Range<usize>> {
+        let call = |position| match &self.entry(position)?.origin {
+            Origin::Expansion { call, .. } => Some(call.clone()),
+            Origin::File { .. } => None,
+        };
+        std::iter::successors(call(position), move |inner| call(inner.start))
+    }
+
+    fn entry(&self, position: usize) -> Option<&Entry> {
+        self.texts.get(self.texts.partition_point(|entry| entry.start <= position).checked_sub(1)?)
+    }
+}
