@@ -1,4 +1,5 @@
 //! Tests of the program.
 
+mod assembler;
 mod program;
 mod reading;

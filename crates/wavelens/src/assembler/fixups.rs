@@ -170,8 +170,9 @@ impl Pass<'_> {
         let is_placed = matches!(home, Home::Absolute | Home::Section(_));
         let binding = entry.binding.unwrap_or(if is_placed { elf::STB_LOCAL } else { elf::STB_GLOBAL });
         let is_declared = entry.binding.is_some() || matches!(home, Home::Common | Home::Lds);
+        let size = entry.size.map_or(Ok(0), |(size, span)| self.number(size, &span));
         Ok(Symbol {
-            size: entry.size.map_or(Ok(0), |(size, span)| self.number(size, &span))? as u64,
+            size: self.reported(size).unwrap_or(0) as u64,
             is_temporary: !is_declared && (entry.is_unlisted || entry.name.starts_with(b".L") || !is_placed),
             name: entry.name,
             home,

@@ -24,6 +24,7 @@ mod lines;
 mod macros;
 pub mod object;
 mod pass;
+mod pasted;
 mod predefined;
 mod symbols;
 mod transcript;
@@ -134,13 +135,13 @@ impl Assembly {
 
     /// The file's bytes; `None` if there are errors, to which linking may add.
     pub fn write(&mut self, format: Format) -> Option<Vec<u8>> {
-        let object = self.object.as_ref().filter(|_| !self.has_errors())?;
+        let object = self.object.as_ref()?;
         let written = match format {
             Format::Loadable => elf::loadable(object),
             Format::Relocatable => elf::relocatable(object),
             Format::Raw => elf::raw(object),
         };
-        written.map_err(|errors| self.diagnostics.extend(errors)).ok()
+        written.map_err(|errors| self.diagnostics.extend(errors)).ok().filter(|_| !self.has_errors())
     }
 }
 
@@ -155,6 +156,9 @@ fn error(rule: &'static str, span: &Span, message: impl Into<String>) -> Box<Dia
 fn within(limit: limits::Limit, count: u64, span: &Span) -> Step {
     limit.check(count).map_err(|refusal| error(LIMIT_RULE, span, refusal.message()))
 }
+
+/// Only this many errors get a search for a similar symbol, so that time does not grow as errors times symbols.
+const SUGGESTIONS: usize = 20;
 
 /// An error of this rule ends the pass.
 const LIMIT_RULE: &str = "limit";

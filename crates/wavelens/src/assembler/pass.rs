@@ -14,7 +14,7 @@ use super::lines::{Line, Lines, Piece, normalised};
 use super::macros::Macros;
 use super::symbols::{Definition, Failure, Point, Symbols};
 use super::transcript::Transcriber;
-use super::{Assembly, Explain, LIMIT_RULE, Object, Options, SourceInstruction, Span, Step, error, within};
+use super::{Assembly, Explain, LIMIT_RULE, Object, Options, SourceInstruction, Span, Step, error, pasted, within};
 use crate::code_object::Abi;
 use crate::isa::{Diagnostic, FixupKind, Place, Target, Wave};
 use crate::source_map::SourceMap;
@@ -156,6 +156,7 @@ impl<'a> Pass<'a> {
         let target = self.target(&(0..0));
         let target = self.reported(target)?;
         self.write_deferred_kernels();
+        self.check_kernel_alignment();
         let generated = [self.write_line_table(), self.write_frames()];
         generated.into_iter().for_each(|step| _ = self.reported(step));
         self.complete_symbols();
@@ -207,7 +208,7 @@ impl<'a> Pass<'a> {
                 ([], [] | [b'#', ..]) => return Ok(()),
                 ([] | [b'0'..=b'9', ..], _) | (_, [b':' | b'=' | b'@', ..]) if self.definition(&mut cursor)? => {}
                 _ if self.macros.has(word) => return self.call_macro(cursor),
-                ([b'.', ..], _) => return self.directive(cursor, lines),
+                ([b'.', ..], _) if word != b"..." => return self.directive(cursor, lines),
                 _ => return self.instruction(text, cursor.span(), line),
             }
         }
@@ -218,7 +219,7 @@ impl<'a> Pass<'a> {
     fn definition(&mut self, cursor: &mut Cursor) -> Step<bool> {
         let (start, text, mut ahead) = (cursor.start(), cursor.peek(), *cursor);
         self.symbols.point = self.sections.point();
-        if let Some(name) = pasted_heading(text) {
+        if let Some(name) = pasted::heading(text) {
             cursor.take_rest();
             return self.label(name, cursor.since(start)).map(|()| true);
         }
@@ -259,8 +260,8 @@ impl<'a> Pass<'a> {
         self.symbols.point = point;
         let assembled = match target.assemble_with(text, &mut self.symbols) {
             Ok(assembled) => assembled,
-            Err(_) if is_pasted_title(text) => return Ok(()),
-            Err(refusal) => return Err(placed(refusal, &span)),
+            Err(_) if pasted::is_title(text) => return Ok(()),
+            Err(refusal) => return Err(pasted::explained(placed(refusal, &span), text)),
         };
         self.line_table.reach(point);
         self.sections.instruction(assembled.instruction.words(), &span)?;
@@ -391,16 +392,4 @@ fn placed(mut diagnostic: Box<Diagnostic>, span: &Span) -> Box<Diagnostic> {
         }
     }
     diagnostic
-}
-
-/// The name in a line such as `0000000000001700 <name>:`, with which `llvm-objdump` starts a function.
-fn pasted_heading(text: &[u8]) -> Option<&[u8]> {
-    let digits = text.iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
-    text[digits..].trim_ascii_start().strip_prefix(b"<")?.strip_suffix(b">:")
-}
-
-/// Whether `text` is one of the lines with which `llvm-objdump` starts a file or a section.
-#[cold]
-fn is_pasted_title(text: &[u8]) -> bool {
-    text.starts_with(b"Disassembly of section ") || text.ends_with(b"file format elf64-amdgpu")
 }

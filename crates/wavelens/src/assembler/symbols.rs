@@ -1,5 +1,6 @@
 //! The symbol table, and the values of expressions that name symbols.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use object::elf;
@@ -9,7 +10,7 @@ use super::cursor::shown;
 use super::expression::{Expression, Node, Operator};
 use super::object::RelocationKind;
 use super::predefined::Predefined;
-use super::{Explain, Span, Step, error};
+use super::{Explain, SUGGESTIONS, Span, Step, error};
 use crate::isa::Diagnostic;
 use crate::limits;
 
@@ -97,6 +98,7 @@ pub struct Symbols {
     pub predefined: Predefined,
     /// The text of the last operand whose value was not known.
     pub last_operand: Vec<u8>,
+    explained: Cell<usize>,
     by_name: FxHashMap<Arc<[u8]>, SymbolId>,
     /// For each numeric label, its last definition and its next.
     numeric: FxHashMap<u128, [Option<SymbolId>; 2]>,
@@ -314,8 +316,9 @@ impl Symbols {
         match failure {
             Failure::Undefined(symbol) => {
                 let when = if self.is_complete { "" } else { " before this line, which needs its value" };
-                // Looking through a huge table for each of many errors would take quadratic time.
-                let defined = self.entries.iter().take(2000).filter(|entry| entry.definition != Definition::None);
+                let is_early = self.explained.replace(self.explained.get() + 1) < SUGGESTIONS;
+                let defined =
+                    self.entries.iter().take_while(|_| is_early).filter(|entry| entry.definition != Definition::None);
                 error("undefined-symbol", span, format!("`{}` is not defined{when}", name(symbol)))
                     .suggest(&self.entries[symbol].name, defined.filter_map(|entry| str::from_utf8(&entry.name).ok()))
             }

@@ -94,5 +94,9 @@ const SGPR_BLOCK: u32 = 8;
 /// A processor's major, minor and stepping numbers, as notes, headers and predefined symbols give them.
 pub fn version(processor: Processor) -> [u32; 3] {
     let last = processor.name().chars().next_back().filter(|_| !processor.is_generic());
-    [processor.version_major(), processor.version_minor(), last.and_then(|digit| digit.to_digit(16)).unwrap_or(0)]
+    [
+        processor.version_major(),
+        processor.version_minor(),
+        last.and_then(|digit| digit.to_digit(16)).unwrap_or(processor.generic_stepping()),
+    ]
 }

@@ -8,7 +8,7 @@
 mod render;
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use bytes::Bytes;
 
@@ -25,14 +25,12 @@ struct Entry {
     start: usize,
     bytes: Bytes,
     origin: Origin,
+    line_ends: OnceLock<Vec<usize>>,
 }
 
 #[derive(Debug)]
 enum Origin {
-    File {
-        name: Arc<str>,
-        line_ends: OnceLock<Vec<usize>>,
-    },
+    File(Box<str>),
     /// The text at `body`, with the arguments of `call` put in.
     Expansion {
         body: usize,
@@ -63,7 +61,7 @@ impl SourceMap {
 
     /// Adds a file, and gives the position of its first byte.
     pub fn add_file(&mut self, name: &str, bytes: Bytes) -> usize {
-        self.add(bytes, Origin::File { name: name.into(), line_ends: OnceLock::new() })
+        self.add(bytes, Origin::File(name.into()))
     }
 
     /// Adds what the statement at `call` made of the text at `body`, and gives the position of its first byte.
@@ -74,7 +72,7 @@ impl SourceMap {
     fn add(&mut self, bytes: Bytes, origin: Origin) -> usize {
         // The gap gives the end of each text a position.
         let start = self.texts.last().map_or(0, |last| last.start + last.bytes.len() + 1);
-        self.texts.push(Entry { start, bytes, origin });
+        self.texts.push(Entry { start, bytes, origin, line_ends: OnceLock::new() });
         start
     }
 
@@ -92,20 +90,15 @@ impl SourceMap {
     /// The file and line of a position; `None` if no text has it.
     pub fn locate(&self, position: usize) -> Option<Location<'_>> {
         let entry = self.entry(position)?;
-        let offset = position - entry.start;
-        let (before, after) = entry.bytes.split_at_checked(offset)?;
+        let offset = Some(position - entry.start).filter(|&offset| offset <= entry.bytes.len())?;
+        let ends = entry.line_ends.get_or_init(|| memchr::memchr_iter(b'\n', &entry.bytes).collect());
+        let index = ends.partition_point(|&end| end < offset);
         let (file, line) = match &entry.origin {
-            Origin::File { name, line_ends } => {
-                let ends = line_ends.get_or_init(|| memchr::memchr_iter(b'\n', &entry.bytes).collect());
-                (&**name, ends.partition_point(|&end| end < offset) + 1)
-            }
-            Origin::Expansion { body, .. } => {
-                let body = self.locate(*body)?;
-                (body.file, body.line + memchr::memchr_iter(b'\n', before).count())
-            }
+            Origin::File(name) => (&**name, index + 1),
+            Origin::Expansion { body, .. } => self.locate(*body).map(|body| (body.file, body.line + index))?,
         };
-        let start = memchr::memrchr(b'\n', before).map_or(0, |at| at + 1);
-        let text = &entry.bytes[start..offset + memchr::memchr(b'\n', after).unwrap_or(after.len())];
+        let start = ends[..index].last().map_or(0, |end| end + 1);
+        let text = &entry.bytes[start..ends.get(index).copied().unwrap_or(entry.bytes.len())];
         Some(Location { file, line, column: offset - start, text: text.strip_suffix(b"\r").unwrap_or(text) })
     }
 
@@ -113,7 +106,7 @@ impl SourceMap {
     pub fn calls(&self, position: usize) -> impl Iterator<Item = Range<usize>> {
         let call = |position| match &self.entry(position)?.origin {
             Origin::Expansion { call, .. } => Some(call.clone()),
-            Origin::File { .. } => None,
+            Origin::File(_) => None,
         };
         std::iter::successors(call(position), move |inner| call(inner.start))
     }

@@ -13,13 +13,15 @@ use crate::assembler::pass::Pass;
 use crate::assembler::symbols::{Definition, Failure, Point, SymbolId};
 use crate::assembler::{Explain, Span, Step, error};
 use crate::descriptor::{Descriptor, Fault, Field, KernelCode, Settings};
-use crate::isa::{Target, Wave};
+use crate::isa::{Severity, Target, Wave};
 
 #[derive(Default)]
 pub struct Kernels {
     open: Option<Kernel>,
     /// Those with a directive that names a later symbol, and where their descriptors are.
     deferred: Vec<(Kernel, Point)>,
+    /// Each kernel and its descriptor.
+    closed: Vec<[SymbolId; 2]>,
     /// The wave sizes that descriptors state.
     waves: FxHashMap<Arc<[u8]>, Wave>,
 }
@@ -97,6 +99,7 @@ impl Pass<'_> {
             self.symbols.entries[kernel.symbol].visibility = elf::STV_PROTECTED;
         }
 
+        self.kernels.closed.push([kernel.symbol, symbol]);
         let start = kernel.entry.unwrap_or_else(|| self.symbols.reference(kernel.symbol, Some(RelocationKind::Rel64)));
         let here = self.symbols.reference(symbol, None);
         let offset = self.symbols.binary(Operator::Subtract, start, here);
@@ -109,6 +112,23 @@ impl Pass<'_> {
             return Ok(());
         }
         self.write_descriptor(&kernel, point)
+    }
+
+    /// Warns of kernels and descriptors that lie where the hardware cannot use them.
+    pub fn check_kernel_alignment(&mut self) {
+        for (symbol, exponent) in
+            std::mem::take(&mut self.kernels.closed).into_iter().flat_map(|pair| pair.into_iter().zip([8, 6]))
+        {
+            let Some(Point { section, offset }) = self.symbols.point_of(symbol) else { continue };
+            let (section, entry) = (&self.sections.all[section], &self.symbols.entries[symbol]);
+            if (offset | section.address.unwrap_or(section.alignment)).trailing_zeros() < exponent {
+                let message = format!("`{}` must lie at a multiple of {} bytes", shown(&entry.name), 1 << exponent);
+                let mut warning =
+                    error("alignment", &entry.defined_at, message).help(format!("put `.p2align {exponent}` before it"));
+                warning.severity = Severity::Warning;
+                self.report(warning);
+            }
+        }
     }
 
     pub fn write_deferred_kernels(&mut self) {

@@ -45,6 +45,7 @@ pub struct LineTable {
     files: BTreeMap<u32, SourceFile>,
     /// The first is the folder of the compilation.
     folders: Vec<Vec<u8>>,
+    folder_numbers: FxHashMap<Vec<u8>, usize>,
     /// The rows of each section, in the order in which sections got their first.
     sequences: Vec<(usize, Vec<(u64, Row)>)>,
     sequence_of_section: FxHashMap<usize, usize>,
@@ -99,7 +100,10 @@ impl LineTable {
         if is_first {
             self.folders[0] = name.into();
         }
-        self.folders.iter().position(|known| name.is_empty() || known == name).unwrap_or_else(|| {
+        if name.is_empty() || name == self.folders[0] {
+            return 0;
+        }
+        *self.folder_numbers.entry(name.into()).or_insert_with(|| {
             self.folders.push(name.into());
             self.folders.len() - 1
         })

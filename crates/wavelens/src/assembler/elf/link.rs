@@ -8,7 +8,7 @@ use super::layout::{RELRO_PADDING, Rank, lay_out};
 use super::{Written, dynamic};
 use crate::assembler::cursor::shown;
 use crate::assembler::object::{Home, Relocation, RelocationKind, Section, Symbol};
-use crate::assembler::{Explain, Object, Step, error, within};
+use crate::assembler::{Explain, Object, SUGGESTIONS, Step, error, within};
 use crate::isa::Diagnostic;
 use crate::limits;
 
@@ -20,7 +20,10 @@ pub fn loadable(object: &Object) -> Written {
     let mut linker = Linker::new(object, merged_name)?;
     let tables = linker.add_tables();
     let (order, segments) = lay_out(&mut linker.parts, &linker.pins);
-    linker.relocate()?;
+    linker.relocate();
+    if !linker.errors.is_empty() {
+        return Err(linker.errors);
+    }
 
     let mut numbers = vec![0; order.len()];
     (1..).zip(&order).for_each(|(number, &index)| numbers[index] = number);
@@ -39,7 +42,6 @@ pub fn loadable(object: &Object) -> Written {
 /// The code sections alone, one after another, with what they say of each other resolved.
 pub fn raw(object: &Object) -> Written {
     let mut linker = Linker::new(object, |section| if section.is_code() { b".text" } else { &section.name })?;
-    let mut errors = Vec::new();
     for (index, section) in object.sections.iter().enumerate().filter(|(_, section)| section.is_code()) {
         for relocation in &section.relocations {
             let home = relocation.symbol.map(|symbol| object.symbols[symbol].home);
@@ -48,11 +50,11 @@ pub fn raw(object: &Object) -> Written {
                 true => linker.apply(index, relocation),
                 false => Err(linker.refusal(relocation, "bare code cannot hold the address of")),
             };
-            errors.extend(applied.err().map(|error| *error));
+            linker.errors.extend(applied.err().map(|error| *error));
         }
     }
     let code = linker.parts.into_iter().find(|part| *part.name == *b".text").unwrap_or_default();
-    if errors.is_empty() { Ok(code.data.into_owned()) } else { Err(errors) }
+    if linker.errors.is_empty() { Ok(code.data.into_owned()) } else { Err(linker.errors) }
 }
 
 fn merged_name(section: &Section) -> &[u8] {
@@ -77,6 +79,7 @@ struct Linker<'a> {
     dynamic: Vec<Dynamic>,
     /// The symbols of `.dynsym`, in order.
     exported: Vec<usize>,
+    errors: Vec<Diagnostic>,
 }
 
 struct Dynamic {
@@ -106,6 +109,7 @@ impl<'a> Linker<'a> {
             got: FxHashMap::default(),
             dynamic: Vec::new(),
             exported: Vec::new(),
+            errors: Vec::new(),
         };
         let is_dropped =
             |section: &Section| section.flags & elf::SHF_EXCLUDE != 0 || *section.name == *b".note.GNU-stack";
@@ -115,7 +119,13 @@ impl<'a> Linker<'a> {
         within(limits::ASSEMBLED_BYTES, padded, &(0..0))
             .map_err(|refusal| vec![Diagnostic { place: None, ..*refusal }])?;
 
-        let mut by_name = FxHashMap::default();
+        let mut by_name = FxHashMap::<&[u8], usize>::default();
+        for (index, symbol) in object.symbols.iter().enumerate().filter(|(_, symbol)| symbol.home == Home::Common) {
+            let empty = Part::table(".bss", elf::SHT_NOBITS, SHF_ALLOC | SHF_WRITE, Vec::new());
+            let part = *by_name.entry(b".bss").or_insert_with(|| linker.add(empty.clone(), None));
+            let spot = linker.append(part, Part { alignment: symbol.value, unstored: symbol.size, ..empty });
+            linker.commons.insert(index, spot);
+        }
         for (index, section) in kept {
             let new =
                 Part { name: name_of(section).into(), flags: section.flags & !elf::SHF_GROUP, ..Part::of(section) };
@@ -123,12 +133,6 @@ impl<'a> Linker<'a> {
                 Some(&part) => linker.append(part, new),
                 None => (*by_name.entry(name_of(section)).insert_entry(linker.add(new, section.address)).get(), 0),
             });
-        }
-        for (index, symbol) in object.symbols.iter().enumerate().filter(|(_, symbol)| symbol.home == Home::Common) {
-            let empty = Part::table(".bss", elf::SHT_NOBITS, SHF_ALLOC | SHF_WRITE, Vec::new());
-            let part = *by_name.entry(b".bss").or_insert_with(|| linker.add(empty.clone(), None));
-            let spot = linker.append(part, Part { alignment: symbol.value, unstored: symbol.size, ..empty });
-            linker.commons.insert(index, spot);
         }
         Ok(linker)
     }
@@ -329,14 +333,14 @@ impl<'a> Linker<'a> {
         Symbol { home, binding, value: self.value(Some(index)), ..symbol.clone() }
     }
 
-    fn relocate(&mut self) -> Result<(), Vec<Diagnostic>> {
-        let mut errors = Vec::new();
+    fn relocate(&mut self) {
         for (section, relocation) in self.relocations() {
-            if !self.is_dynamic(section, relocation) {
-                errors.extend(self.apply(section, relocation).err().map(|error| *error));
+            if !self.is_dynamic(section, relocation)
+                && let Err(error) = self.apply(section, relocation)
+            {
+                self.errors.push(*error);
             }
         }
-        if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 
     fn apply(&mut self, section: usize, relocation: &Relocation) -> Step {
@@ -365,7 +369,10 @@ impl<'a> Linker<'a> {
         let (symbol, span) = (relocation.symbol.map(|symbol| &symbols[symbol]), &relocation.span);
         match symbol {
             Some(Symbol { name, home: Home::Undefined, .. }) => {
-                let defined = symbols.iter().take(2000).filter(|symbol| symbol.home != Home::Undefined);
+                let defined = symbols
+                    .iter()
+                    .take_while(|_| self.errors.len() < SUGGESTIONS)
+                    .filter(|symbol| symbol.home != Home::Undefined);
                 error("undefined-symbol", span, format!("`{}` is not defined", shown(name)))
                     .help("`--format object` leaves it to a linker")
                     .suggest(name, defined.filter_map(|symbol| str::from_utf8(&symbol.name).ok()))

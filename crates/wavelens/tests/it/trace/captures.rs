@@ -13,7 +13,11 @@ fn pipelines(target: Target) -> [Loaded; 2] {
 }
 
 fn containers(objects: &[Loaded], traces: &[&[u8]]) -> [Vec<u8>; 3] {
-    [files::chunks("", objects, traces, UNIT), files::rdf(objects, traces, UNIT, false), files::rdf(objects, traces, UNIT, true)]
+    [
+        files::chunks("", objects, traces, UNIT),
+        files::rdf(objects, traces, UNIT, false),
+        files::rdf(objects, traces, UNIT, true),
+    ]
 }
 
 fn objects(file: Vec<u8>) -> Vec<Result<CodeObject>> {
@@ -41,7 +45,9 @@ fn both_containers_give_pipelines_load_addresses_and_traces() {
 
 #[test]
 fn the_chips_name_refines_a_drivers_header_only() {
-    let processor = |chip, loaded: Loaded| objects(files::chunks(chip, &[loaded], &[], 0))[0].as_ref().unwrap().target().to_string();
+    let processor = |chip, loaded: Loaded| {
+        objects(files::chunks(chip, &[loaded], &[], 0))[0].as_ref().unwrap().target().to_string()
+    };
     let driver = |name: &str| Loaded::new(name.parse().unwrap(), &[("_amdgpu_cs_main", KERNEL)], 1, BASE);
     assert_eq!(processor("VEGA20", driver("gfx900")), "gfx906");
     assert_eq!(processor("GFX1103_R1", driver("gfx1100")), "gfx1103");
@@ -89,8 +95,12 @@ fn damage_anywhere_gives_errors_and_sound_sums() {
                     file[random() % whole.len()] = random() as u8;
                 }
                 file.truncate(if round % 5 == 0 { random() % whole.len() } else { whole.len() });
-                let Ok(profile) = Profile::of_capture(&Input::from_bytes("file", file), Options::default(), None) else { continue };
-                let (coverage, unfollowed) = (profile.coverage(), problems(&profile).iter().map(|it| it.1).sum::<u64>());
+                let Ok(profile) = Profile::of_capture(&Input::from_bytes("file", file), Options::default(), None)
+                else {
+                    continue;
+                };
+                let (coverage, unfollowed) =
+                    (profile.coverage(), problems(&profile).iter().map(|it| it.1).sum::<u64>());
                 assert_eq!(coverage.followed_waves + unfollowed, coverage.traced_waves);
                 assert!(coverage.traced_waves <= coverage.waves && coverage.charged.stall <= coverage.charged.latency);
                 profile.write_timeline(std::io::sink()).unwrap();

@@ -93,7 +93,8 @@ fn the_timeline_has_each_wave_with_its_long_waits_inside() {
     waiting().write_timeline(&mut text).unwrap();
     let timeline: Value = serde_json::from_slice(&text).unwrap();
     let events = timeline["traceEvents"].as_array().unwrap();
-    let thread = |slice: &Value| &events.iter().find(|it| it["ph"] == "M" && it["tid"] == slice["tid"]).unwrap()["args"]["name"];
+    let thread =
+        |slice: &Value| &events.iter().find(|it| it["ph"] == "M" && it["tid"] == slice["tid"]).unwrap()["args"]["name"];
     let slices = events.iter().filter(|event| event["ph"] == "X");
     let slices: Vec<_> = slices.map(|slice| json!([thread(slice), slice["name"], slice["ts"], slice["dur"]])).collect();
     let (traced, other) = ("array 0 unit 02 SIMD 1 slot 03", "array 0 unit 03 SIMD 1 slot 00");

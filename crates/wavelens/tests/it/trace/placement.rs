@@ -28,14 +28,17 @@ fn a_tie_is_charged_to_nothing_until_a_kernel_is_chosen() {
     }
     let tied = profile(code.clone(), &[&tracer.bytes]);
     assert_eq!((tied.instructions(), problems(&tied)), (&[][..], vec![("tie", 70)]));
-    assert!(tied.problems()[0].0.describe(tied.program(), 70).contains("first, second fit equally; choose one with `-k`"));
+    assert!(
+        tied.problems()[0].0.describe(tied.program(), 70).contains("first, second fit equally; choose one with `-k`")
+    );
     let chosen = try_profile(code, &[&tracer.bytes], Some(vec![1])).unwrap();
     assert_eq!((hits(&chosen, 0, 0)[0], hits(&chosen, 0, 1)[0]), (0, 70));
 }
 
 #[test]
 fn a_later_wave_or_another_engine_settles_a_tie() {
-    let [scalar, vector] = ["s_mov_b32 s0, 0", "v_mov_b32 v0, 0"].map(|body| format!("s_cbranch_execz 1 \n {body} \n s_endpgm"));
+    let [scalar, vector] =
+        ["s_mov_b32 s0, 0", "v_mov_b32 v0, 0"].map(|body| format!("s_cbranch_execz 1 \n {body} \n s_endpgm"));
     let code = files::elf(target(Gfx12), &[("scalar", &scalar), ("vector", &vector)], None);
     let (mut early_exit, mut full) = (dispatched(Gfx12), dispatched(Gfx12));
     early_exit.start(0).steps(0, &[Taken]).end(0);
@@ -60,9 +63,18 @@ fn a_trace_of_another_generation_is_refused() {
         let code = files::elf(processor.parse().unwrap(), &[("kernel", OTHER)], None);
         try_profile(code, &[trace], None).unwrap_err().to_string()
     };
-    assert_eq!(refusal("gfx1100", &dispatched(Gfx12).bytes), "trace: the trace is from gfx12, but the code is for gfx1100");
-    assert_eq!(refusal("gfx1100", &dispatched(Gfx9).bytes), "trace: the trace is from gfx9, but the code is for gfx1100");
-    assert_eq!(refusal("gfx942", &dispatched(Gfx10).bytes), "trace: the trace is from gfx10, but the code is for gfx942");
+    assert_eq!(
+        refusal("gfx1100", &dispatched(Gfx12).bytes),
+        "trace: the trace is from gfx12, but the code is for gfx1100"
+    );
+    assert_eq!(
+        refusal("gfx1100", &dispatched(Gfx9).bytes),
+        "trace: the trace is from gfx9, but the code is for gfx1100"
+    );
+    assert_eq!(
+        refusal("gfx942", &dispatched(Gfx10).bytes),
+        "trace: the trace is from gfx10, but the code is for gfx942"
+    );
     assert!(refusal("gfx1100", b"plain text, and no trace").contains("not a trace from gfx1100"));
     assert!(refusal("gfx803", &[0; 16]).contains("the traces of gfx803 are not documented"));
 }
@@ -94,7 +106,8 @@ const PIXEL: &str = "v_mov_b32 v0, 0 \n exp mrt0 v0, v0, v0, v0 \n exp mrt1 v0, 
 /// The hits of the vertex and the pixel shader of two pipelines with the same code.
 fn drawn(generation: Generation, tracer: &Tracer) -> ([u64; 4], Profile) {
     let target = if generation == Gfx9 { "gfx900".parse().unwrap() } else { target(generation) };
-    let pipeline = |hash, address| Loaded::new(target, &[("_amdgpu_vs_main", VERTEX), ("_amdgpu_ps_main", PIXEL)], hash, address);
+    let pipeline =
+        |hash, address| Loaded::new(target, &[("_amdgpu_vs_main", VERTEX), ("_amdgpu_ps_main", PIXEL)], hash, address);
     let pipelines = [pipeline(0x1111_0000_0010, BASE), pipeline(0x2222_0000_0020, BASE + 0x1000)];
     let profile = profile(files::chunks("", &pipelines, &[&tracer.bytes], UNIT), &[]);
     ([(0, 0), (0, 1), (1, 0), (1, 1)].map(|(object, function)| hits(&profile, object, function)[1]), profile)

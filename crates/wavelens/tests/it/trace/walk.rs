@@ -22,7 +22,17 @@ fn keeps_interleaved_waves_apart() {
     for generation in GENERATIONS {
         let source = "s_cbranch_scc1 1 \n v_mov_b32 v0, 0 \n s_mov_b32 s0, 0 \n s_endpgm";
         let mut tracer = dispatched(generation);
-        tracer.start(1).start(2).noise().step(1, NotTaken).step(2, Taken).step(2, Salu).step(1, Valu).end(2).step(1, Salu).end(1);
+        tracer
+            .start(1)
+            .start(2)
+            .noise()
+            .step(1, NotTaken)
+            .step(2, Taken)
+            .step(2, Salu)
+            .step(1, Valu)
+            .end(2)
+            .step(1, Salu)
+            .end(1);
         assert_eq!(hits(&captured(generation, source, &tracer), 0, 0), [2, 1, 2, 2], "{generation:?}");
     }
 }
@@ -133,7 +143,10 @@ fn comes_back_from_code_that_is_not_in_the_file() {
     tracer.start(0).steps(0, &[Salu, Lds, Wait, Jump]).new_pc(0, 0x1234_5600).steps(0, &[Load, Load, Jump]);
     tracer.new_pc(0, BASE + AFTER_CALL).steps(0, &[Salu, NotTaken]).end(0);
     let profile = captured(Gfx11, KERNEL, &tracer);
-    assert_eq!((hits(&profile, 0, 0), problems(&profile)), (vec![1, 1, 1, 1, 1, 1, 1, 0, 0], vec![("unknown-jump", 1)]));
+    assert_eq!(
+        (hits(&profile, 0, 0), problems(&profile)),
+        (vec![1, 1, 1, 1, 1, 1, 1, 0, 0], vec![("unknown-jump", 1)])
+    );
 }
 
 #[test]
@@ -163,7 +176,15 @@ fn skips_the_other_simds_memory_work() {
 fn gfx9_classes_come_late_swapped_or_as_replays() {
     let source = "v_mov_b32 v0, 0 \n s_mov_b32 s0, 0 \n s_nop 0 \n s_load_dword s0, s[0:1], 0 \n s_endpgm";
     let mut tracer = dispatched(Gfx9);
-    tracer.start(0).issue(0, 2).issue(0, 2).step(0, Wait).class(0, Salu).class(0, Valu).steps(0, &[Smem, Class(19)]).end(0);
+    tracer
+        .start(0)
+        .issue(0, 2)
+        .issue(0, 2)
+        .step(0, Wait)
+        .class(0, Salu)
+        .class(0, Valu)
+        .steps(0, &[Smem, Class(19)])
+        .end(0);
     let profile = captured(Gfx9, source, &tracer);
     assert_eq!((hits(&profile, 0, 0), problems(&profile)), (vec![1; 5], vec![]));
 }

@@ -1,0 +1,59 @@
+//! Source as people save and paste it, and what follows from it without flags.
+
+use super::words;
+
+const CLEAN: &str = ".macro twice value\n.long \\value, \\value ; both\n.endm\nstart:\ntwice 7\n.long . - start\n";
+
+#[test]
+fn saved_in_any_way_a_source_gives_the_same() {
+    let utf_16: Vec<u8> = [0xfeff].into_iter().chain(CLEAN.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    let latin_1 = [b"// caf\xe9\n# \xff\n", CLEAN.as_bytes()].concat();
+    let texts = [
+        CLEAN.into(),
+        CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replace('\n', " \t\n\n\t"),
+        CLEAN.trim_end().into(),
+        CLEAN.to_uppercase(),
+        format!("\u{feff}{CLEAN}"),
+    ];
+    for source in texts.map(String::into_bytes).into_iter().chain([utf_16, latin_1]) {
+        assert_eq!(words("-t gfx900", &source), [7, 7, 8], "{}", source.escape_ascii());
+    }
+}
+
+#[test]
+fn a_quoted_name_holds_any_character() {
+    let name = r#""a \"b\";\n// \351""#;
+    assert_eq!(words("-t gfx900", format!(".long 0\n{name}: .long 0, . - {name}")), [0, 0, 4]);
+}
+
+#[test]
+fn pasted_listings_assemble() {
+    let objdump = "\nk.o:\tfile format elf64-amdgpu\n\nDisassembly of section .text:\n\n0000000000001700 <k>:\n\
+                   \ts_nop 1          // 000000001700: BF800001\n\
+                   \ts_branch 65534   // 000000001704: BF82FFFE <k>\n";
+    let mesa = "BB0:\n\ts_nop 1      ; bf800001\n\ts_branch BB0 ; bf82fffe\n";
+    let ours = "; kernel, wave64\nk:\n\ts_nop 1    ; 1700: bf800001\n\ts_branch k ; 1704: bf82fffe\n";
+    for source in [objdump, mesa, ours] {
+        assert_eq!(words("-t gfx900", source), [0xbf80_0001, 0xbf82_fffe], "{source}");
+    }
+}
+
+#[test]
+fn a_symbol_that_is_set_later_is_a_plain_literal() {
+    assert_eq!(words("-t gfx900", "s_mov_b32 s0, later + 1\nlater = 6"), [0xbe80_00ff, 7]);
+}
+
+#[test]
+fn each_kernel_has_its_descriptors_wave_size() {
+    let kernel = |name, mask, is_wave32| {
+        format!(
+            ".text\n.p2align 8\n{name}: v_cmp_eq_u32 {mask}, 0, v0\n.rodata\n.p2align 6\n.amdhsa_kernel {name}\n\
+             .amdhsa_wavefront_size32 {is_wave32}\n.amdhsa_next_free_vgpr 1\n.amdhsa_next_free_sgpr 1\n.end_amdhsa_kernel\n"
+        )
+    };
+    let target = ".amdgcn_target \"amdgcn-amd-amdhsa--gfx1030\"\n";
+    let code = words("", [target, &kernel("wide", "vcc", 0), &kernel("narrow", "vcc_lo", 1)].concat());
+    assert_eq!([code[0], code[64]], [0x7d84_0080; 2]);
+}

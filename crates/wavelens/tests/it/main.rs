@@ -1,0 +1,4 @@
+//! Tests of the library.
+
+mod assembler;
+mod trace;
