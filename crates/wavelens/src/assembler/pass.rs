@@ -314,6 +314,7 @@ impl<'a> Pass<'a> {
             error("target", span, refusal.to_string())
         })?;
         (self.target, self.symbols.predefined.target) = (Some(target), Some(target));
+        self.symbols.predefined.is_hsa = matches!(self.abi, Abi::Hsa(_));
         Ok(())
     }
 

@@ -18,6 +18,8 @@ const COUNTERS: [(&str, File); 5] = [
 #[derive(Default)]
 pub struct Predefined {
     pub target: Option<Target>,
+    /// HSA has the `.amdgcn.` names and other runtimes the rest. Sources ask which are there.
+    pub is_hsa: bool,
     /// Whether the source names a register counter. Counting costs time, so it waits for that.
     pub wants_counters: bool,
 }
@@ -26,6 +28,7 @@ impl Predefined {
     pub fn value(&mut self, name: &[u8]) -> Option<i64> {
         let version = |part: usize| Some(version(self.target?.processor)[part].into());
         match name {
+            _ if name.starts_with(b".") && name.starts_with(b".amdgcn.") != self.is_hsa => None,
             b".amdgcn.gfx_generation_number" | b".option.machine_version_major" => version(0),
             b".amdgcn.gfx_generation_minor" | b".option.machine_version_minor" => version(1),
             b".amdgcn.gfx_generation_stepping" | b".option.machine_version_stepping" => version(2),
@@ -56,7 +59,8 @@ impl Symbols {
                 ends[registers.file as usize] = ends[registers.file as usize].max(registers.first + registers.count);
             }
         });
-        for (name, file) in COUNTERS {
+        let is_hsa = self.predefined.is_hsa;
+        for (name, file) in COUNTERS.into_iter().filter(|counter| counter.0.starts_with(".amdgcn.") == is_hsa) {
             let symbol = self.named(name.as_bytes());
             if let Definition::Variable(Expression::Number(count)) = &mut self.entries[symbol].definition {
                 *count = (*count).max(ends[file as usize].into());
@@ -67,7 +71,7 @@ impl Symbols {
     /// Starts the `.kernel.*` counters anew, if they are in use.
     pub fn start_kernel(&mut self) -> Step {
         for (name, _) in COUNTERS.iter().filter(|counter| counter.0.starts_with(".kernel")) {
-            if self.predefined.wants_counters {
+            if self.predefined.wants_counters && !self.predefined.is_hsa {
                 let symbol = self.named(name.as_bytes());
                 self.assign(symbol, Expression::Number(0), 0..0)?;
             }
