@@ -36,6 +36,11 @@ impl Features {
         Ok(Features(features))
     }
 
+    pub fn has(&self, name: &str, tree: &Tree, processor: usize) -> bool {
+        let values = self.0.iter().filter(|feature| feature.name == name).flat_map(|feature| &feature.by_processor);
+        values.zip(tree.processors()).any(|(&value, node)| node == processor && value != 0)
+    }
+
     pub fn to_rust(&self) -> String {
         let methods = self.0.iter().map(|Feature { name, meaning, is_quantity, by_processor }| {
             let method = if *is_quantity {

@@ -1,16 +1,29 @@
 //! Turns the description of the AMD GPU instruction sets into the tables of `wavelens-isa`.
+//!
+//! `description/README.md` of that crate defines the language. The records here mirror those of its `tables`
+//! module, and their `Debug` output is the Rust source.
 
+mod bits;
+mod decoder;
+mod description;
 mod features;
+mod kinds;
+mod layouts;
+mod names;
+mod opcodes;
 mod processors;
+mod registers;
 mod rows;
+mod shapes;
+mod store;
+mod tables;
+mod words;
 
 use std::path::Path;
 
 pub use rows::Error;
 
-/// Reads the description in `folder`, and gives the name and the Rust source of each generated file.
-pub fn generate(folder: &Path) -> Result<Vec<(&'static str, String)>, Error> {
-    let tree = processors::Tree::read(folder)?;
-    let features = features::Features::read(folder, &tree)?;
-    Ok(vec![("processors.rs", tree.to_rust() + &features.to_rust())])
+/// Reads the description in `folder`, and gives the name and the contents of each generated file.
+pub fn generate(folder: &Path) -> Result<Vec<(&'static str, Vec<u8>)>, Error> {
+    tables::build(&description::Description::read(folder)?)
 }

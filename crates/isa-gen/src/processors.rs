@@ -42,6 +42,11 @@ impl Tree {
         (0..self.nodes.len()).filter(|&node| self.nodes[node].elf_machine.is_some())
     }
 
+    /// A bit for each processor that `holds` is true of.
+    pub fn processor_set(&self, holds: impl Fn(usize) -> bool) -> u64 {
+        self.processors().enumerate().map(|(index, node)| u64::from(holds(node)) << index).sum()
+    }
+
     /// A node, its parent, and so on to the root.
     pub fn lineage(&self, node: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(node), |&node| self.nodes[node].parent)

@@ -29,13 +29,17 @@ impl Row {
     }
 
     pub fn number(&self, text: &str) -> Result<u32, Error> {
-        let (digits, radix) = match text.split_at_checked(2) {
-            Some(("0x", digits)) => (digits, 16),
-            Some(("0b", digits)) => (digits, 2),
-            _ => (text, 10),
-        };
-        u32::from_str_radix(digits, radix).map_err(|_| self.error(format!("`{text}` is not a number")))
+        number(text).map_err(|cause| self.error(cause))
     }
+}
+
+pub fn number(text: &str) -> Result<u32, String> {
+    let (digits, radix) = match text.split_at_checked(2) {
+        Some(("0x", digits)) => (digits, 16),
+        Some(("0b", digits)) => (digits, 2),
+        _ => (text, 10),
+    };
+    u32::from_str_radix(digits, radix).map_err(|_| format!("`{text}` is not a number"))
 }
 
 pub fn read_file(path: &Path) -> Result<Vec<Row>, Error> {

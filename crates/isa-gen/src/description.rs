@@ -1,0 +1,68 @@
+//! The whole description, read and checked for spelling.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use crate::features::Features;
+use crate::kinds::Kinds;
+use crate::layouts::Layouts;
+use crate::opcodes::{Alias, Opcode};
+use crate::processors::Tree;
+use crate::registers::Register;
+use crate::rows::{self, Error, Row};
+
+pub struct Description {
+    pub tree: Tree,
+    pub features: Features,
+    pub registers: Vec<Register>,
+    pub kinds: Kinds,
+    pub layouts: Layouts,
+    pub opcodes: Vec<Opcode>,
+    pub aliases: Vec<Alias>,
+    pub traits: Vec<Row>,
+    pub names: Vec<Row>,
+    /// The nodes at which the instruction set changes.
+    pub turning_points: BTreeSet<usize>,
+}
+
+impl Description {
+    pub fn read(folder: &Path) -> Result<Description, Error> {
+        let tree = Tree::read(folder)?;
+        let file = |name| rows::read_file(&folder.join(name));
+        let (registers, aliases) = (file("registers.txt")?, file("aliases.txt")?);
+        let (layouts, opcodes) =
+            (rows::read_folder(&folder.join("layouts"))?, rows::read_folder(&folder.join("opcodes"))?);
+        let words = [&registers, &aliases, &layouts, &opcodes].into_iter().flatten().flat_map(|row| &row.words);
+        let parts = words.flat_map(|word| word.split(['=', '@', ',']));
+        let description = Description {
+            turning_points: parts.filter_map(|part| tree.find(part.trim_start_matches('-'))).chain([0]).collect(),
+            features: Features::read(folder, &tree)?,
+            registers: registers.iter().map(|row| Register::read(row, &tree)).collect::<Result<_, _>>()?,
+            kinds: Kinds::read(&file("operands.txt")?)?,
+            layouts: Layouts::read(&layouts, &tree)?,
+            aliases: aliases.iter().map(|row| Alias::read(row, &tree)).collect::<Result<_, _>>()?,
+            opcodes: opcodes.into_iter().map(|row| Opcode::read(row, &tree)).collect::<Result<_, _>>()?,
+            traits: file("traits.txt")?,
+            names: file("names.txt")?,
+            tree,
+        };
+        description.check_spelling()?;
+        Ok(description)
+    }
+
+    pub fn trait_bit(&self, name: &str) -> Option<u64> {
+        self.traits.iter().position(|row| row.words[0] == name).map(|index| 1 << index)
+    }
+
+    /// A word that a form has no use for is passed over, so a misspelled one must be caught here.
+    fn check_spelling(&self) -> Result<(), Error> {
+        let mut known = self.layouts.vocabulary();
+        known.extend(self.traits.iter().map(|row| row.words[0].as_str()));
+        for opcode in &self.opcodes {
+            if let Some(word) = opcode.words.iter().find(|word| !known.contains(word.word.name.as_str())) {
+                return Err(opcode.row.error(format!("`{}` is no field, form or trait", word.word.name)));
+            }
+        }
+        Ok(())
+    }
+}

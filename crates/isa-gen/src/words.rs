@@ -1,0 +1,132 @@
+//! The words of a row: values that vary along the tree, and the words that describe a form.
+
+use crate::processors::Tree;
+use crate::rows::{Error, Row};
+
+/// A value that changes along the tree, as in `24:18 gfx10=25:18 gfx12=-`.
+#[derive(Clone, Default)]
+pub struct Varying(Vec<(usize, String)>);
+
+impl Varying {
+    pub fn read(words: &[String], tree: &Tree, row: &Row) -> Result<Varying, Error> {
+        let said = words.iter().map(|word| match word.split_once('=') {
+            Some((node, value)) => Ok((tree.node(node, row)?, value.to_owned())),
+            None => Ok((0, word.clone())),
+        });
+        said.collect::<Result<_, _>>().map(Varying)
+    }
+
+    pub fn at(&self, tree: &Tree, node: usize) -> Option<&str> {
+        tree.inherited(&self.0, node).map(String::as_str).filter(|&value| value != "-")
+    }
+}
+
+/// A part of the tree, as in `gfx8 -gfx11`. One that starts by leaving out starts from everything.
+#[derive(Clone)]
+pub struct Reach(Vec<(usize, bool)>);
+
+impl Reach {
+    pub fn read<'a>(words: impl IntoIterator<Item = &'a str>, tree: &Tree, row: &Row) -> Result<Reach, Error> {
+        let said =
+            words.into_iter().map(|word| Ok((tree.node(word.trim_start_matches('-'), row)?, !word.starts_with('-'))));
+        let mut said = said.collect::<Result<Vec<_>, Error>>()?;
+        said.push((0, said.first().is_none_or(|&(_, holds)| !holds)));
+        Ok(Reach(said))
+    }
+
+    /// Splits `text@gfx8,-gfx11`.
+    pub fn split<'a>(word: &'a str, tree: &Tree, row: &Row) -> Result<(&'a str, Reach), Error> {
+        let (text, reach) = word.split_once('@').unwrap_or((word, ""));
+        Ok((text, Reach::read(reach.split_terminator(','), tree, row)?))
+    }
+
+    pub fn holds(&self, tree: &Tree, node: usize) -> bool {
+        tree.inherited(&self.0, node) == Some(&true)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Verb {
+    /// `name`: an operand, a modifier or a trait.
+    Has,
+    /// `+name`: an operand that the text does not show.
+    Implicit,
+    /// `-name`
+    Lacks,
+    /// `!name`: a modifier that is illegal.
+    Forbids,
+    /// `hide:name`: the operand is implicit in this form.
+    Hide,
+    /// `if:name`, `if:-name`
+    If(bool),
+    /// `needs:name`: without it the form is illegal.
+    Needs,
+}
+
+/// One word about a form, such as `>vdst:f32`, `-gds` or `returns=1`.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Word {
+    pub verb: Verb,
+    /// Nothing for a read, else `>`, `<>` or `<?`.
+    pub access: &'static str,
+    pub name: String,
+    pub value: Option<u32>,
+    pub ty: Option<String>,
+    /// What follows slashes: classes or kinds that narrow an operand, `signs` and `whole`.
+    pub limits: Vec<String>,
+}
+
+impl Word {
+    /// The field, without its variant.
+    pub fn field(&self) -> &str {
+        base_name(&self.name)
+    }
+}
+
+pub fn base_name(name: &str) -> &str {
+    name.split('.').next().unwrap_or(name)
+}
+
+#[derive(Clone)]
+pub struct Said {
+    pub word: Word,
+    pub reach: Reach,
+}
+
+impl Said {
+    pub fn read(text: &str, tree: &Tree, row: &Row) -> Result<Said, Error> {
+        use Verb::{Forbids, Has, Hide, If, Implicit, Lacks, Needs};
+        const VERBS: [(&str, Verb); 7] = [
+            ("+", Implicit),
+            ("-", Lacks),
+            ("!", Forbids),
+            ("hide:", Hide),
+            ("if:-", If(false)),
+            ("if:", If(true)),
+            ("needs:", Needs),
+        ];
+        let (text, reach) = Reach::split(text, tree, row)?;
+        let (verb, text) =
+            VERBS.iter().find_map(|&(mark, verb)| Some((verb, text.strip_prefix(mark)?))).unwrap_or((Has, text));
+        let access = ["<>", "<?", ">"].into_iter().find(|mark| text.starts_with(mark)).unwrap_or("");
+        let mut parts = text[access.len()..].split('/');
+        let text = parts.next().unwrap_or_default();
+        let (text, value) = text.split_once('=').map_or((text, None), |(text, value)| (text, Some(value)));
+        let (name, ty) = text.split_once(':').map_or((text, None), |(name, ty)| (name, Some(ty.to_owned())));
+        let value = value.map(|value| row.number(value)).transpose()?;
+        let word = Word { verb, access, name: name.to_owned(), value, ty, limits: parts.map(String::from).collect() };
+        Ok(Said { word, reach })
+    }
+
+    pub fn read_all<'a>(
+        words: impl IntoIterator<Item = &'a String>,
+        tree: &Tree,
+        row: &Row,
+    ) -> Result<Vec<Said>, Error> {
+        words.into_iter().map(|word| Said::read(word, tree, row)).collect()
+    }
+
+    pub fn holding<'a>(all: &'a [Said], tree: &'a Tree, node: usize) -> impl Iterator<Item = &'a Word> {
+        all.iter().filter(move |said| said.reach.holds(tree, node)).map(|said| &said.word)
+    }
+}

@@ -1,0 +1,259 @@
+//! The registers that an instruction reads and writes.
+
+use alloc::format;
+use alloc::string::String;
+
+use crate::image::Address;
+use crate::tables::{Class, Dialect, Field, Operand, Suffix, Syntax, Traits, Use};
+use crate::view::{AGPRS, Reading, VGPRS, View};
+use crate::{Instruction, Target, Unit};
+
+/// A register file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum File {
+    /// SGPRs, and every special register.
+    Scalar,
+    /// VGPRs.
+    Vector,
+    /// AGPRs.
+    Accumulator,
+}
+
+/// A part of a 32-bit register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Part {
+    /// All of it.
+    Whole,
+    /// Bits 15 to 0.
+    Low,
+    /// Bits 31 to 16.
+    High,
+}
+
+/// A run of registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Registers {
+    /// Their file.
+    pub file: File,
+    /// The number of the first. Scalar registers go by operand code, with the constants below on every processor.
+    pub first: u16,
+    /// How many.
+    pub count: u16,
+    /// Which part of each.
+    pub part: Part,
+}
+
+impl Registers {
+    /// `vcc_lo`, which `vcc_hi` follows.
+    pub const VCC_LO: u16 = 106;
+    /// `m0`
+    pub const M0: u16 = 124;
+    /// `exec_lo`, which `exec_hi` follows.
+    pub const EXEC_LO: u16 = 126;
+    /// `src_flat_scratch_base_lo`, which the high half follows.
+    pub const FLAT_SCRATCH_BASE_LO: u16 = 230;
+    /// `src_vccz`
+    pub const VCCZ: u16 = 251;
+    /// `src_execz`
+    pub const EXECZ: u16 = 252;
+    /// `scc`
+    pub const SCC: u16 = 253;
+    /// `src_lds_direct`
+    pub const LDS_DIRECT: u16 = 254;
+
+    /// Whether the two have a bit in common.
+    #[inline]
+    pub fn overlaps(self, other: Registers) -> bool {
+        let same_part = self.part == other.part || self.part == Part::Whole || other.part == Part::Whole;
+        self.file == other.file
+            && self.first < other.first + other.count
+            && other.first < self.first + self.count
+            && same_part
+    }
+
+    /// As in a listing: `v[4:7]`, `vcc`, `v1.h`.
+    pub fn name(self, target: Target) -> String {
+        let (first, last) = (self.first, self.first + self.count.max(1) - 1);
+        let letter = match (self.file, first) {
+            (File::Scalar, Self::M0) => return "m0".into(),
+            (File::Scalar, Self::SCC) => return "scc".into(),
+            (File::Scalar, _) => {
+                return Dialect::of(target.processor).spelling(first, self.count as u8).as_str().into();
+            }
+            (File::Vector, _) => 'v',
+            (File::Accumulator, _) => 'a',
+        };
+        match self.part {
+            Part::Low => format!("{letter}{first}.l"),
+            Part::High => format!("{letter}{first}.h"),
+            Part::Whole if first == last => format!("{letter}{first}"),
+            Part::Whole => format!("{letter}[{first}:{last}]"),
+        }
+    }
+}
+
+/// What an operand is for. In a dual instruction both halves have a `Dst`, a `Src0` and so on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// The result.
+    Dst,
+    /// A second result, such as a carry.
+    SecondDst,
+    /// The first source.
+    Src0,
+    /// The second source.
+    Src1,
+    /// The third source.
+    Src2,
+    /// A carry in, or the mask of a select; also where it is vcc and not shown.
+    Mask,
+    /// A vector address.
+    Address,
+    /// What a store, an atomic or an export sends.
+    Data,
+    /// A scalar address.
+    Base,
+    /// A scalar offset.
+    Offset,
+    /// A buffer, image or tensor descriptor.
+    Resource,
+    /// A sampler descriptor.
+    Sampler,
+    /// Anything else, such as exec, scc and m0.
+    Other,
+}
+
+/// Registers that one operand reads, writes, or both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// Which.
+    pub registers: Registers,
+    /// What for.
+    pub role: Role,
+    /// Whether their old value matters. Lanes and halves that are merely left alone do not count.
+    pub reads: bool,
+    /// Whether they get a new value.
+    pub writes: bool,
+    /// Whether the text leaves them out.
+    pub implicit: bool,
+}
+
+impl Instruction {
+    /// Calls `visit` for everything that it reads or writes, at the wave's width. `null` and constants give nothing.
+    ///
+    /// ```
+    /// use wavelens_isa::Target;
+    ///
+    /// let target: Target = "gfx900".parse()?;
+    /// let mut written = Vec::new();
+    /// target.assemble("v_cmpx_eq_u32 vcc, v0, v1")?.accesses(|access| {
+    ///     written.extend(access.writes.then(|| access.registers.name(target)));
+    /// });
+    /// assert_eq!(written, ["vcc", "exec"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn accesses(&self, mut visit: impl FnMut(Access)) {
+        for (_, view) in self.halves().filter(|(form, _)| form.is_known()) {
+            for (operands, implicit) in [(view.shape.operands(), false), (view.shape.implicit(), true)] {
+                for operand in operands {
+                    match operand.syntax {
+                        Syntax::Register => {
+                            view.access(operand, view.read(operand), implicit).into_iter().for_each(&mut visit)
+                        }
+                        Syntax::ImageAddress => view.address_accesses(operand, &mut visit),
+                        _ => {}
+                    }
+                }
+            }
+            if view.shape.unit == Unit::Lds && view.field(Field::Gds) != 0 && view.shape.implicit().len() == 1 {
+                let registers = Registers { file: File::Scalar, first: Registers::M0, count: 1, part: Part::Whole };
+                visit(Access { registers, role: Role::Other, reads: true, writes: false, implicit: true });
+            }
+        }
+    }
+}
+
+impl View {
+    #[inline(always)]
+    fn access(&self, operand: &Operand, reading: Reading, implicit: bool) -> Option<Access> {
+        let (file, first, count) = match (reading.class(), reading.code) {
+            _ if reading.width == 0 => return None,
+            (_, code @ AGPRS..) => (File::Accumulator, code - AGPRS, u16::from(reading.width).min(AGPRS + 256 - code)),
+            (_, code @ VGPRS..) => (File::Vector, code - VGPRS, u16::from(reading.width).min(AGPRS - code)),
+            _ if operand.field == Field::M0 => (File::Scalar, Registers::M0, 1),
+            (Class::M0, _) => (File::Scalar, Registers::M0, 1),
+            (Class::Null | Class::Literal | Class::Integer | Class::Float | Class::Reserved, _) => return None,
+            (_, code @ 128..) => (File::Scalar, code, 1),
+            (_, code) => (File::Scalar, code, u16::from(reading.width).min(128 - code)),
+        };
+        let part = match (operand.names_half && file == File::Vector, reading.high) {
+            (true, true) => Part::High,
+            (true, false) => Part::Low,
+            (false, _) => operand.part,
+        };
+        let (reads, writes) = match operand.access {
+            Use::Read => (true, false),
+            Use::Write => (self.shape.suffix == Suffix::Sdwa && self.preserves_destination(), true),
+            Use::Both => (true, true),
+            Use::Returns => (true, self.field(Field::Returns) != 0),
+        };
+        // With tfe, the status word follows a whole register.
+        let part = if count > 1 { Part::Whole } else { part };
+        Some(Access {
+            registers: Registers { file, first, count, part },
+            role: self.role(operand),
+            reads,
+            writes,
+            implicit,
+        })
+    }
+
+    fn address_accesses(&self, operand: &Operand, visit: &mut impl FnMut(Access)) {
+        let address = Address::of(self);
+        for slot in 0..address.count {
+            let writes = self.shape.is(Traits::INSTANCED) && matches!(slot, 2 | 3);
+            self.access(operand, address.read(self, operand, slot), false)
+                .into_iter()
+                .for_each(|access| visit(Access { writes, ..access }));
+        }
+    }
+
+    /// Whether an SDWA instruction merges its result into the old value.
+    fn preserves_destination(&self) -> bool {
+        const UNUSED_PRESERVE: u64 = 2;
+        const DWORD: u64 = 6;
+        self.field(Field::DstUnused) == UNUSED_PRESERVE && self.field(Field::DstSel) != DWORD
+    }
+
+    #[inline]
+    pub(crate) fn role(&self, operand: &Operand) -> Role {
+        use Field::*;
+        let first = || self.shape.operands().first().map(|first| first.field);
+        match operand.field {
+            Src0 => Role::Src0,
+            Src1 => Role::Src1,
+            Src2 => Role::Src2,
+            Sdst | Vdst if operand.access == Use::Read => {
+                if operand.field == Vdst {
+                    Role::Address
+                } else {
+                    Role::Src0
+                }
+            }
+            Sdst if first() == Some(Vdst) => Role::SecondDst,
+            Sdst | Vdst => Role::Dst,
+            Sdata | Vdata if operand.access == Use::Write => Role::Dst,
+            Sdata | Vdata | Data0 | Data1 | Vsrc0 | Vsrc1 | Vsrc2 | Vsrc3 => Role::Data,
+            Mask => Role::Mask,
+            Vcc if self.shape.unit == Unit::Valu => Role::Mask,
+            Vaddr | Addr => Role::Address,
+            Sbase if self.shape.is(Traits::BUFFER) => Role::Resource,
+            Sbase | Saddr => Role::Base,
+            Soffset => Role::Offset,
+            Srsrc | Group0 | Group1 | Group2 | Group3 => Role::Resource,
+            Ssamp => Role::Sampler,
+            _ => Role::Other,
+        }
+    }
+}

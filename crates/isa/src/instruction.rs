@@ -1,0 +1,295 @@
+//! A decoded instruction, and what can be asked of it.
+
+use core::fmt;
+
+use crate::constants::{self, LITERAL, LITERAL64};
+use crate::decode::{LONGEST, join};
+use crate::tables::{Dialect, Field, Form, Suffix, Syntax, Traits};
+use crate::view::View;
+use crate::{Mnemonic, Role, Target};
+
+/// One decoded instruction: its words, its form and its target. It is `Copy`, and nothing about it is allocated.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Instruction {
+    /// 0 past the end.
+    words: [u32; LONGEST],
+    form: u16,
+    len: u8,
+    target: Target,
+}
+
+/// What executes an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unit {
+    /// The instruction is unknown.
+    Unknown,
+    /// Branches, waits and messages: the SOPP encoding.
+    Control,
+    /// The scalar ALU.
+    Salu,
+    /// Scalar memory.
+    Smem,
+    /// The vector ALU, matrix instructions too.
+    Valu,
+    /// Interpolation.
+    Interp,
+    /// Parameter and direct loads from LDS.
+    LdsDirect,
+    /// LDS and GDS.
+    Lds,
+    /// Buffers, typed or not.
+    Buffer,
+    /// Images.
+    Image,
+    /// Flat memory.
+    Flat,
+    /// Global memory.
+    Global,
+    /// Scratch memory.
+    Scratch,
+    /// Tensor loads and stores.
+    Tensor,
+    /// Exports.
+    Export,
+}
+
+/// Where execution goes next. Offsets are bytes from the start of the instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    /// To the next instruction.
+    Next,
+    /// To the target.
+    Jump(i64),
+    /// To the target or to the next instruction.
+    Branch(i64),
+    /// To the target, and back.
+    Call(i64),
+    /// To an address in a register.
+    IndirectJump,
+    /// To an address in a register, and back.
+    IndirectCall,
+    /// To the next instruction, whose address it leaves in its destination.
+    GetPc,
+    /// Nowhere.
+    End,
+}
+
+/// How a vector ALU instruction is encoded, beyond its plain form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Variant {
+    /// None of the others.
+    Plain,
+    /// With DPP, of 16 or 8 lanes.
+    Dpp,
+    /// With SDWA.
+    Sdwa,
+    /// Two operations issued together.
+    Dual,
+}
+
+/// The literal of an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Literal {
+    /// Its place, in bytes from the start of the instruction.
+    pub offset: usize,
+    /// 4 or 8 bytes.
+    pub size: usize,
+    /// Its bits.
+    pub value: u64,
+}
+
+/// Stands for the form of an instruction that the end of the code cuts short.
+const CUT_SHORT: u16 = u16::MAX;
+
+impl Instruction {
+    #[inline]
+    pub(crate) fn new(target: Target, form: u16, len: u8, words: [u32; LONGEST]) -> Instruction {
+        const KEPT: [u32; 2 * LONGEST] = [!0, !0, !0, !0, !0, 0, 0, 0, 0, 0];
+        let kept = &KEPT[LONGEST - usize::from(len).min(LONGEST)..][..LONGEST];
+        Instruction { words: core::array::from_fn(|index| words[index] & kept[index]), form, len, target }
+    }
+
+    #[cold]
+    pub(crate) fn cut_short(target: Target, len: usize, words: [u32; LONGEST]) -> Instruction {
+        Instruction::new(target, CUT_SHORT, len as u8, words)
+    }
+
+    /// Whether the code ended before the instruction did. Such an instruction is unknown.
+    #[inline]
+    pub fn is_cut_short(&self) -> bool {
+        self.form == CUT_SHORT
+    }
+
+    /// The target that it was read for.
+    #[inline]
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// Its words, in memory order.
+    #[inline]
+    pub fn words(&self) -> &[u32] {
+        &self.words[..usize::from(self.len).min(LONGEST)]
+    }
+
+    /// Its words, then zeros up to the size of the longest instruction.
+    #[inline]
+    pub fn padded_words(&self) -> [u32; LONGEST] {
+        self.words
+    }
+
+    /// Its size in bytes.
+    #[inline]
+    pub fn size(&self) -> usize {
+        4 * usize::from(self.len)
+    }
+
+    /// `None` if it is unknown. Of a dual instruction, the first half's.
+    #[inline]
+    pub fn mnemonic(&self) -> Option<Mnemonic> {
+        Some(self.form()).filter(Form::is_known).map(|form| Mnemonic(form.mnemonic))
+    }
+
+    /// The mnemonic of a dual instruction's second half.
+    #[inline]
+    pub fn second_mnemonic(&self) -> Option<Mnemonic> {
+        self.second_form().map(|form| Mnemonic(form.mnemonic))
+    }
+
+    /// What executes it.
+    #[inline]
+    pub fn unit(&self) -> Unit {
+        self.form().shape.unit
+    }
+
+    /// Whether it uses DPP or SDWA, or is dual.
+    #[inline]
+    pub fn variant(&self) -> Variant {
+        let shape = self.form().shape;
+        match shape.suffix {
+            Suffix::Dpp | Suffix::E64Dpp => Variant::Dpp,
+            Suffix::Sdwa => Variant::Sdwa,
+            _ if shape.is(Traits::FIRST_HALF) => Variant::Dual,
+            _ => Variant::Plain,
+        }
+    }
+
+    /// Where execution goes next.
+    #[inline]
+    pub fn flow(&self) -> Flow {
+        const ANY: Traits = Traits::JUMP.or(Traits::BRANCH).or(Traits::CALL).or(Traits::GET_PC).or(Traits::END);
+        if self.form().shape.is(ANY) { self.control_flow() } else { Flow::Next }
+    }
+
+    fn control_flow(&self) -> Flow {
+        let shape = self.form().shape;
+        let in_words = self.field(Field::Simm16).map(|words| 4 * i64::from(words as i16));
+        let distance = in_words.or_else(|| self.constant(Role::Src0)).filter(|_| !shape.is(Traits::INDIRECT));
+        match distance.map(|distance| distance.wrapping_add(self.size() as i64)) {
+            _ if shape.is(Traits::END) => Flow::End,
+            _ if shape.is(Traits::GET_PC) => Flow::GetPc,
+            Some(offset) if shape.is(Traits::CALL) => Flow::Call(offset),
+            Some(offset) if shape.is(Traits::BRANCH) => Flow::Branch(offset),
+            Some(offset) => Flow::Jump(offset),
+            None if shape.is(Traits::CALL) => Flow::IndirectCall,
+            None => Flow::IndirectJump,
+        }
+    }
+
+    /// Whether it reads memory, and is no atomic. A load to LDS is a load.
+    #[inline]
+    pub fn is_load(&self) -> bool {
+        self.form().shape.is(Traits::LOAD)
+    }
+
+    /// Whether it writes memory, and is no atomic.
+    #[inline]
+    pub fn is_store(&self) -> bool {
+        self.form().shape.is(Traits::STORE)
+    }
+
+    /// Whether it reads and writes memory in one step.
+    #[inline]
+    pub fn is_atomic(&self) -> bool {
+        self.form().shape.is(Traits::ATOMIC)
+    }
+
+    /// The bits of a field, if its form has that field.
+    #[inline]
+    pub fn field(&self, field: Field) -> Option<u32> {
+        let shape = self.form().shape;
+        shape.bits_of(field).map(|bits| bits.read(self.bits() & !shape.ignored) as u32)
+    }
+
+    /// A copy with a field changed; `None` if there is no such field, or the value does not fit.
+    pub fn with_field(&self, field: Field, value: u32) -> Option<Instruction> {
+        let place = self.form().shape.bits_of(field).filter(|bits| u64::from(value) <= bits.max())?;
+        let bits = self.bits() & !place.mask() | place.place(value.into());
+        let words =
+            core::array::from_fn(|index| if index < 4 { (bits >> (32 * index)) as u32 } else { self.words[index] });
+        Some(self.target.decode_words(self.dialect(), words))
+    }
+
+    /// Its literal, or the constant that takes a literal's place.
+    pub fn literal(&self) -> Option<Literal> {
+        let form = Some(self.form()).filter(|form| form.is_known() && form.shape.unit != Unit::Image)?;
+        let (offset, value) = (4 * usize::from(form.shape.literal_at), self.view().literal());
+        (offset < self.size()).then(|| Literal { offset, size: self.size() - offset, value })
+    }
+
+    /// The value of a source that is an integer inline constant or a literal. A 32-bit literal is sign-extended.
+    pub fn constant(&self, role: Role) -> Option<i64> {
+        let view = self.view();
+        let operand = view
+            .shape
+            .operands()
+            .iter()
+            .find(|operand| operand.syntax == Syntax::Register && view.role(operand) == role)?;
+        match view.read(operand).code {
+            LITERAL => self.literal().map(|literal| (literal.value as i32).into()),
+            LITERAL64 => self.literal().map(|literal| literal.value as i64),
+            code => constants::inline_integer(code),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn bits(&self) -> u128 {
+        join(&self.words)
+    }
+
+    #[inline]
+    pub(crate) fn dialect(&self) -> &'static Dialect {
+        Dialect::of(self.target.processor)
+    }
+
+    #[inline]
+    pub(crate) fn form(&self) -> Form {
+        Form::get(if self.is_cut_short() { 0 } else { self.form })
+    }
+
+    #[inline]
+    pub(crate) fn second_form(&self) -> Option<Form> {
+        let second = || Form::get(self.dialect().second_half(self.words[0]).choose(self.bits()));
+        self.form().shape.is(Traits::FIRST_HALF).then(second)
+    }
+
+    #[inline]
+    pub(crate) fn view(&self) -> View {
+        View::new(self.target, self.form().shape, self.words)
+    }
+
+    /// The whole instruction, or each half of a dual one.
+    #[inline]
+    pub(crate) fn halves(&self) -> impl Iterator<Item = (Form, View)> + Clone {
+        [Some(self.form()), self.second_form()]
+            .into_iter()
+            .flatten()
+            .map(|form| (form, View::new(self.target, form.shape, self.words)))
+    }
+}
+
+impl fmt::Debug for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self} ; {} {:08x?}", self.target.processor, self.words())
+    }
+}

@@ -1,0 +1,353 @@
+//! The rules that make an instruction legal. The printer, the assembler and the checker all ask here.
+
+use crate::constants::{LITERAL, LITERAL64};
+use crate::image::{self, Address};
+use crate::syntax;
+use crate::tables::{Class, Field, Operand, Suffix, Syntax, Traits, Use};
+use crate::view::{Reading, VGPRS, View};
+use crate::{Instruction, Unit};
+
+/// What the hardware makes of an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Status {
+    /// As the manual describes.
+    Legal,
+    /// Runs, with bits set in a field that the instruction ignores.
+    Stray,
+    /// A known instruction that breaks a rule.
+    Illegal,
+    /// No instruction of this target.
+    Unknown,
+}
+
+impl Status {
+    /// `legal`, `stray`, `illegal` or `unknown`.
+    pub const fn name(self) -> &'static str {
+        ["legal", "stray", "illegal", "unknown"][self as usize]
+    }
+}
+
+/// A broken rule.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fault {
+    /// The operand does not take these registers or this constant.
+    Operand {
+        field: Field,
+        code: u16,
+        width: u8,
+    },
+    /// The field's value means nothing.
+    Value(Field),
+    /// A modifier that this opcode must not have.
+    Forbidden,
+    NoSuchForm,
+    ConstantBus {
+        limit: u8,
+    },
+    WideLiteral,
+    NegativeOffset,
+    PartialOverlap,
+    PartialDestination,
+    WideDpp,
+    OddData,
+    DualDestinations,
+    DualBanks(u8),
+    Dmask,
+    NotMultisampled,
+    AddressCount {
+        needed: u8,
+    },
+}
+
+/// What is known of an instruction's legality so far.
+#[derive(Clone, Copy, Default)]
+pub struct Review {
+    pub fault: Option<Fault>,
+    /// Whether bits are set that its text leaves out or that have no effect, beyond those that its form ignores.
+    pub hides_bits: bool,
+    /// Whether its text may assemble to another form.
+    pub is_ambiguous: bool,
+    /// How many of its sources may use the constant bus.
+    scalars: u8,
+}
+
+/// The classes that travel over the constant bus.
+const ON_BUS: u16 = (1 << (Class::Literal as u16 + 1)) - 1 - (1 << Class::Null as u16);
+
+impl Review {
+    #[inline]
+    pub fn of(instruction: &Instruction) -> Review {
+        let mut review = Review::default();
+        for (_, view) in instruction.halves() {
+            for operand in view.shape.operands() {
+                match operand.syntax {
+                    Syntax::Register => review.register(&view, operand, view.read(operand)),
+                    _ => review.other(&view, operand),
+                }
+            }
+            review.modifiers(&view);
+        }
+        review.finish(instruction);
+        review
+    }
+
+    #[inline]
+    pub fn status(&self, instruction: &Instruction) -> Status {
+        match self.fault {
+            _ if !instruction.form().is_known() => Status::Unknown,
+            Some(_) => Status::Illegal,
+            None if self.hides_bits || instruction.ignored_bits() != 0 => Status::Stray,
+            None => Status::Legal,
+        }
+    }
+
+    #[inline]
+    fn fail(&mut self, fault: Fault) {
+        self.fault.get_or_insert(fault);
+    }
+
+    #[inline(always)]
+    pub fn register(&mut self, view: &View, operand: &Operand, reading: Reading) {
+        let class = 1 << reading.class() as u16;
+        self.scalars += u8::from(operand.on_bus & (class & ON_BUS != 0));
+        let usual = operand.accepts & !(1 << Class::Literal as u16);
+        if (class & usual == 0) | (reading.width == 0) | (view.is_marked() & operand.names_half) {
+            self.unusual_register(view, operand, reading);
+        }
+    }
+
+    fn unusual_register(&mut self, view: &View, operand: &Operand, reading: Reading) {
+        let Reading { code, width, .. } = reading;
+        if width == 0 {
+            self.hides_bits |= operand.bits.read(view.bits) != 0;
+        } else if !operand.accepts(reading.class()) {
+            self.fail(Fault::Operand { field: operand.field, code, width });
+        } else if code == LITERAL {
+            self.hides_bits |= operand.constants.is_narrow() && view.literal() as u32 > 0xffff;
+            // Where there are 64-bit literals, the assembler may choose one.
+            self.is_ambiguous |= view.target.processor.has_literal64() && operand.constants.is_wide();
+            self.is_ambiguous |= view.shape.words > view.shape.literal_at;
+        } else if reading.class() == Class::Literal {
+            self.is_ambiguous = true;
+            if view.shape.literal_at > 1 || !operand.constants.is_wide() {
+                self.fail(Fault::WideLiteral);
+            }
+        } else if code < VGPRS && operand.half.is_set(view.bits) && !operand.has_half_in_code() {
+            self.hides_bits |= operand.half.mask() & view.shape.modified == 0;
+        }
+    }
+
+    /// Reviews an operand that is not a register.
+    pub fn other(&mut self, view: &View, operand: &Operand) {
+        let value = operand.bits.read(view.bits);
+        match operand.syntax {
+            Syntax::ImageAddress => self.image(view, operand),
+            Syntax::Constant => {
+                self.scalars += u8::from(operand.on_bus);
+                self.hides_bits |= operand.constants.is_narrow() && value > 0xffff;
+                self.is_ambiguous |= operand.constants.is_wide();
+            }
+            Syntax::Repeat => self.is_ambiguous = true,
+            Syntax::SignedHex => self.scalar_offset(view),
+            _ => match syntax::judge_operand(view, operand.syntax, value) {
+                Status::Illegal => self.fail(Fault::Value(operand.field)),
+                status => self.hides_bits |= status == Status::Stray,
+            },
+        }
+    }
+
+    fn scalar_offset(&mut self, view: &View) {
+        let negative = |bits: crate::tables::Bits| bits.read(view.bits) > bits.max() / 2;
+        if view.shape.is(Traits::BUFFER) && view.shape.bits_of(Field::Offset).is_some_and(negative) {
+            self.fail(Fault::NegativeOffset);
+        }
+    }
+
+    fn image(&mut self, view: &View, operand: &Operand) {
+        let (address, shape) = (Address::of(view), view.shape);
+        let dmask = view.field(Field::Dmask);
+        let dmask_is_legal = match () {
+            _ if shape.is(Traits::ATOMIC) => matches!(dmask, 1 | 3 | 15),
+            _ if shape.is(Traits::GATHER) => dmask.count_ones() == 1,
+            _ => true,
+        };
+        if !dmask_is_legal || shape.is(Traits::ATOMIC) && dmask == 15 && !shape.is(Traits::SWAPS) {
+            self.fail(Fault::Dmask);
+        } else if shape.is(Traits::MSAA) && view.field(Field::Dim) < image::FIRST_MSAA_DIM {
+            self.fail(Fault::NotMultisampled);
+        } else if address.count < address.needed {
+            self.fail(Fault::AddressCount { needed: address.needed as u8 });
+        }
+        for reading in (0..address.count)
+            .map(|slot| address.read(view, operand, slot))
+            .filter(|reading| reading.class() != Class::Vgpr)
+        {
+            self.fail(Fault::Operand { field: operand.field, code: reading.code, width: reading.width });
+        }
+        self.hides_bits |= address.has_stray_slots(view, operand) || address.has_spare_words(view);
+    }
+
+    #[inline(always)]
+    pub fn modifiers(&mut self, view: &View) {
+        const SPECIAL: Traits = Traits::NO_SUCH_FORM
+            .or(Traits::SECOND_CHOICE)
+            .or(Traits::OTHER_BITS)
+            .or(Traits::NO_OVERLAP)
+            .or(Traits::EVEN_DATA);
+        let shape = view.shape;
+        self.scalars += shape.implicit_scalars;
+        if ((view.bits ^ shape.base) & (shape.modified | shape.idle | shape.forbidden) != 0)
+            | shape.always_modified
+            | shape.is(SPECIAL)
+        {
+            self.unusual_modifiers(view);
+        }
+    }
+
+    fn unusual_modifiers(&mut self, view: &View) {
+        let (shape, changed) = (view.shape, view.bits ^ view.shape.base);
+        self.hides_bits |= changed & shape.idle != 0 || shape.is(Traits::OTHER_BITS);
+        self.is_ambiguous |= shape.is(Traits::SECOND_CHOICE);
+        if shape.is(Traits::NO_SUCH_FORM) {
+            self.fault = Some(Fault::NoSuchForm);
+        } else if changed & shape.forbidden != 0 {
+            self.fail(Fault::Forbidden);
+        }
+        for modifier in shape.modifiers().iter().filter(|modifier| modifier.style.has_invalid_values()) {
+            match syntax::judge_modifier(view, modifier) {
+                Status::Illegal => self.fail(Fault::Value(modifier.field)),
+                status => self.hides_bits |= status == Status::Stray,
+            }
+        }
+        const DWORD: u64 = 6;
+        const SHARE_A_LANE: core::ops::Range<u64> = 0x150..0x160;
+        match shape.suffix {
+            _ if shape.unit == Unit::Smem && view.target.processor.has_signed_scalar_offsets() => {
+                self.scalar_offset(view)
+            }
+            Suffix::Sdwa if shape.is(Traits::WHOLE_DST) && view.field(Field::DstSel) != DWORD => {
+                self.fail(Fault::PartialDestination)
+            }
+            Suffix::Dpp | Suffix::E64Dpp
+                if shape.is(Traits::WIDE_DPP) && !SHARE_A_LANE.contains(&view.field(Field::DppCtrl)) =>
+            {
+                self.fail(Fault::WideDpp)
+            }
+            _ if shape.is(Traits::EVEN_DATA) && view.field(Field::Data0) % 2 == 1 => self.fail(Fault::OddData),
+            _ if shape.is(Traits::NO_OVERLAP) => {
+                let (result, addend) = (view.reading(Field::Vdst), view.reading(Field::Src2));
+                if result
+                    .zip(addend)
+                    .is_some_and(|(result, addend)| result.overlaps(&addend) && result.code != addend.code)
+                {
+                    self.fail(Fault::PartialOverlap);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Applies the rules that span operands.
+    #[inline(always)]
+    pub fn finish(&mut self, instruction: &Instruction) {
+        let shape = instruction.form().shape;
+        if self.scalars > 1 {
+            self.constant_bus(instruction);
+        }
+        if shape.is(Traits::FIRST_HALF) {
+            self.dual(instruction);
+        }
+    }
+
+    fn constant_bus(&mut self, instruction: &Instruction) {
+        let (shape, processor) = (instruction.form().shape, instruction.target().processor);
+        let limit = if shape.is(Traits::NARROW_BUS) { 1 } else { processor.constant_bus_limit() as u8 };
+        if self.scalars <= limit {
+            return;
+        }
+        // The same registers, or the one literal at the same width, count once.
+        let (mut seen, mut count) = ([(0, 0); 8], 0);
+        for (_, view) in instruction.halves() {
+            for operand in view.shape.operands().iter().chain(view.shape.implicit()).filter(|operand| operand.on_bus) {
+                let reading = view.read(operand);
+                let value = match reading.class() {
+                    _ if operand.syntax == Syntax::Constant => (LITERAL, operand.widths[0]),
+                    _ if operand.field == Field::M0 => (crate::Registers::M0, 1),
+                    Class::M0 if shape.is(Traits::FREE_M0) => continue,
+                    Class::M0 => (crate::Registers::M0, 1),
+                    Class::Literal => (LITERAL, 1 + u8::from(operand.constants.is_wide() || reading.code == LITERAL64)),
+                    Class::Value => (reading.code, 1),
+                    Class::Sgpr | Class::Exec | Class::ExecHi => (reading.code, reading.width),
+                    _ => continue,
+                };
+                if !seen[..count].contains(&value) && count < seen.len() {
+                    seen[count] = value;
+                    count += 1;
+                }
+            }
+        }
+        if count > limit.into() {
+            self.fail(Fault::ConstantBus { limit });
+        }
+    }
+
+    /// The halves of a dual instruction read through the same ports, so their VGPRs must lie in different banks.
+    fn dual(&mut self, instruction: &Instruction) {
+        let mut halves = instruction.halves().map(|(_, view)| (view, view.ports()));
+        let (Some((x, first)), Some((y, second))) = (halves.next(), halves.next()) else { return };
+        let is_wide = x.shape.is(Traits::WIDE_DUAL);
+        if first[3].zip(second[3]).is_some_and(|(a, b)| a.overlaps(&b)) {
+            self.fail(Fault::DualDestinations);
+        }
+        if x.shape.is(Traits::DUAL_MOVE) && y.shape.is(Traits::DUAL_MOVE) {
+            return;
+        }
+        for (port, banks) in [4, 4, if is_wide { 4 } else { 2 }].into_iter().enumerate() {
+            let (Some(a), Some(b)) = (first[port], second[port]) else { continue };
+            let shared = a.code == b.code && a.width == b.width && x.target.processor.has_dual_shared_source();
+            if (a.code..a.code + u16::from(a.width)).any(|code| (code ^ b.code) & (banks - 1) == 0) && !shared {
+                self.fail(Fault::DualBanks(port as u8));
+            }
+        }
+    }
+}
+
+impl View {
+    fn reading(&self, field: Field) -> Option<Reading> {
+        self.shape.operands().iter().find(|operand| operand.field == field).map(|operand| self.read(operand))
+    }
+
+    /// The VGPRs that half of a dual instruction reads through each of three ports, then its destination.
+    #[inline]
+    fn ports(&self) -> [Option<Reading>; 4] {
+        let (mut ports, mut after_constant) = ([None; 4], false);
+        for operand in self.shape.operands() {
+            let reading = Some(self.read(operand)).filter(|reading| reading.code >= VGPRS);
+            match operand.field {
+                Field::Constant => after_constant = true,
+                Field::Src0 => ports[0] = reading,
+                Field::Src1 => ports[1 + usize::from(after_constant)] = reading,
+                Field::Src2 => ports[2] = reading,
+                Field::Vdst => (ports[2], ports[3]) = (reading.filter(|_| operand.access == Use::Both), reading),
+                _ => {}
+            }
+        }
+        ports
+    }
+}
+
+impl Instruction {
+    /// Whether it is legal, stray, illegal or unknown. [`Instruction::notes`] says why.
+    #[inline]
+    pub fn status(&self) -> Status {
+        if self.form().is_known() { Review::of(self).status(self) } else { Status::Unknown }
+    }
+
+    /// The bits that its form ignores, and that differ from what the assembler writes there.
+    #[inline]
+    pub(crate) fn ignored_bits(&self) -> u128 {
+        let shape = self.form().shape;
+        (self.bits() ^ shape.base)
+            & self.second_form().map_or(shape.ignored, |second| shape.ignored & second.shape.ignored)
+    }
+}

@@ -1,0 +1,200 @@
+//! From instructions to text, in LLVM's syntax.
+
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use core::fmt;
+
+use crate::constants::{INV_2PI, LITERAL, LITERAL64};
+use crate::image::Address;
+use crate::legality::Review;
+use crate::tables::{Class, Form, InstructionName, Operand, Suffix, Syntax};
+use crate::view::{Reading, VGPRS, View};
+use crate::{Halves, Instruction, Status, Text, syntax};
+
+/// What printing found out on the way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Printed {
+    /// The instruction's status.
+    pub status: Status,
+    /// Whether [`Instruction::notes`] has something that a listing shows.
+    pub noted: bool,
+}
+
+impl Suffix {
+    /// Its text, padded, and its length.
+    pub const fn text(self) -> (&'static [u8; 8], usize) {
+        [(b"_e32    ", 4), (b"_e64    ", 4), (b"_sdwa   ", 5), (b"_dpp    ", 4), (b"_e64_dpp", 8)][self as usize]
+    }
+}
+
+impl Instruction {
+    /// Appends its text, or `.long` and its words if it is unknown. `symbol` stands in for the branch offset or the literal.
+    #[inline]
+    pub fn print(&self, out: &mut Text, symbol: Option<&[u8]>) -> Printed {
+        let status = self.print_and_review(out, symbol).status(self);
+        Printed { status, noted: status >= Status::Illegal || self.hides_address_size() }
+    }
+
+    pub(crate) fn print_and_review(&self, out: &mut Text, symbol: Option<&[u8]>) -> Review {
+        let mut printer = Printer { out, symbol, review: Review::default() };
+        let (mut form, mut second) = (self.form(), self.second_form());
+        if !form.is_known() {
+            self.print_as_data(out);
+            return Review::default();
+        }
+        loop {
+            printer.half(form, &View::new(self.target(), form.shape, self.padded_words()));
+            let Some(next) = second.take() else { break };
+            printer.out.push(" :: ");
+            form = next;
+        }
+        printer.review.finish(self);
+        printer.review
+    }
+
+    pub(crate) fn print_as_data(&self, out: &mut Text) {
+        for (index, &word) in self.words().iter().enumerate() {
+            out.push(if index == 0 { ".long 0x" } else { ", 0x" });
+            out.word::<false>(word);
+        }
+    }
+
+    /// The text of each operand and each modifier; of both halves, if it is dual.
+    pub fn operands(&self) -> Vec<String> {
+        let mut all = Vec::new();
+        for (_, view) in self.halves().filter(|(form, _)| form.is_known()) {
+            for operand in view.shape.operands() {
+                all.push(view.operand_text(operand));
+            }
+            for modifier in view.shape.modifiers() {
+                let mut text = Text::new();
+                syntax::print_modifier(&view, modifier, &mut text);
+                all.push(text.to_string().trim_start().into());
+            }
+        }
+        all.retain(|text| !text.is_empty());
+        all
+    }
+}
+
+impl fmt::Display for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = Text::new();
+        self.print(&mut text, None);
+        text.fmt(f)
+    }
+}
+
+impl View {
+    pub(crate) fn operand_text(&self, operand: &Operand) -> String {
+        let mut text = Text::new();
+        Printer { out: &mut text, symbol: None, review: Review::default() }.operand(self, operand);
+        text.to_string()
+    }
+}
+
+struct Printer<'a> {
+    out: &'a mut Text,
+    symbol: Option<&'a [u8]>,
+    review: Review,
+}
+
+impl Printer<'_> {
+    #[inline(always)]
+    fn half(&mut self, form: Form, view: &View) {
+        let shape = form.shape;
+        InstructionName(form.mnemonic).text().write::<48>(self.out);
+        let (suffix, len) = shape.suffix.text();
+        self.out.padded(suffix, len * usize::from(shape.shows_suffix));
+        let mut separator = (b"  ", 1);
+        for operand in shape.operands() {
+            self.out.padded(separator.0, separator.1);
+            separator = (b", ", 2);
+            self.operand(view, operand);
+            if operand.syntax != Syntax::Register {
+                match operand.syntax {
+                    Syntax::ExportTarget => separator = (b"  ", 1),
+                    Syntax::Optional if operand.bits.read(view.bits) == 0 => self.out.truncate(self.out.len() - 1),
+                    _ => {}
+                }
+            }
+        }
+        if ((view.bits ^ shape.base) & shape.modified != 0) | shape.always_modified {
+            shape.modifiers().iter().for_each(|modifier| syntax::print_modifier(view, modifier, self.out));
+        }
+        self.review.modifiers(view);
+    }
+
+    #[inline(always)]
+    fn operand(&mut self, view: &View, operand: &Operand) {
+        if operand.syntax != Syntax::Register {
+            return self.other(view, operand);
+        }
+        let reading = view.read(operand);
+        self.review.register(view, operand, reading);
+        if view.is_marked() { self.marked(view, operand, reading) } else { self.register(view, operand, reading) }
+    }
+
+    /// A register or constant with its neg, abs and sext.
+    fn marked(&mut self, view: &View, operand: &Operand, reading: Reading) {
+        let [neg, abs, sext] = [operand.neg, operand.abs, operand.sext].map(|bit| bit.is_set(view.bits));
+        // `-1` would read as another constant.
+        let spelled_neg = neg & !abs & matches!(reading.class(), Class::Integer | Class::Float | Class::Literal);
+        self.out.padded(b"sext(", 5 * usize::from(sext));
+        self.out.padded(if spelled_neg { b"neg(" } else { b"-   " }, usize::from(neg) + 3 * usize::from(spelled_neg));
+        self.out.padded(b"|", abs.into());
+        self.register(view, operand, reading);
+        self.out.padded(b"|", abs.into());
+        self.out.padded(b"))", usize::from(spelled_neg) + usize::from(sext));
+    }
+
+    #[inline(always)]
+    fn register(&mut self, view: &View, operand: &Operand, reading: Reading) {
+        if (INV_2PI..=LITERAL).contains(&reading.code) && self.constant(view, operand, reading) {
+            return;
+        }
+        reading.spelling.write::<32>(self.out);
+        if operand.names_half {
+            // The older spelling has no name for a high half, but where op_sel shows it.
+            let named =
+                view.target.halves != Halves::Whole || reading.high && operand.half.mask() & view.shape.modified == 0;
+            self.out.padded(if reading.high { b".h" } else { b".l" }, 2 * usize::from(named & (reading.code >= VGPRS)));
+        }
+    }
+
+    /// Writes a constant whose text depends on more than its code, if it is one.
+    fn constant(&mut self, view: &View, operand: &Operand, reading: Reading) -> bool {
+        match (reading.class(), self.symbol) {
+            (Class::Float, _) if operand.constants.is_wide() => self.out.push("0.15915494309189532"),
+            (Class::Literal, Some(symbol)) if operand.fetches => self.out.push(symbol),
+            (Class::Literal, None) if operand.fetches => {
+                operand.constants.write_literal(
+                    view.literal(),
+                    reading.code == LITERAL64,
+                    view.target.processor,
+                    self.out,
+                );
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn other(&mut self, view: &View, operand: &Operand) {
+        self.review.other(view, operand);
+        match (operand.syntax, self.symbol) {
+            (Syntax::Branch | Syntax::Constant, Some(symbol)) => self.out.push(symbol),
+            (Syntax::ImageAddress, _) => {
+                let address = Address::of(view);
+                self.out.padded(b"[", address.is_list.into());
+                for slot in 0..address.count {
+                    self.out.padded(b", ", 2 * usize::from(slot > 0));
+                    address.read(view, operand, slot).spelling.write::<32>(self.out);
+                }
+                self.out.padded(b"]", address.is_list.into());
+            }
+            (Syntax::Repeat, _) => view.read(&Operand { flip: VGPRS, ..*operand }).spelling.write::<32>(self.out),
+            _ => syntax::print_operand(view, operand, self.out),
+        }
+    }
+}
