@@ -182,11 +182,12 @@ impl Layout {
                 "adds" => layout.adds = Said::read_all(rest, tree, row)?,
                 name => {
                     let keyword = |word: &String| SECTIONS.into_iter().find(|section| section == word);
-                    let sections =
-                        rest.chunk_by(|_, next| keyword(next).is_none()).map(|words| match keyword(&words[0]) {
+                    let sections = rest.chunk_by(|word, next| word == "named" || keyword(next).is_none()).map(
+                        |words| match keyword(&words[0]) {
                             Some(section) => Ok((section, Varying::read(&words[1..], tree, row)?)),
                             None => Ok(("at", Varying::read(words, tree, row)?)),
-                        });
+                        },
+                    );
                     layout.fields.push((name.to_owned(), sections.collect::<Result<_, Error>>()?));
                 }
             }

@@ -279,7 +279,7 @@ impl Deriver<'_> {
         let register = kinds.kinds.get(syntax);
         let Kind { shift, flip, accepts: offered } =
             register.copied().unwrap_or(Kind { shift: 0, flip: 0, accepts: 0 });
-        let ty = kinds.ty(word.ty.as_deref().or(field.text("type")).unwrap_or("b32"))?;
+        let mut ty = kinds.ty(word.ty.as_deref().or(field.text("type")).unwrap_or("b32"))?;
         let names_half = ty.part == "half"
             && self.has_halves
             && !word.limits.iter().any(|limit| limit == "whole")
@@ -290,7 +290,7 @@ impl Deriver<'_> {
         for limit in &word.limits {
             match (limit.as_str(), limit.strip_prefix('-')) {
                 ("whole", _) => {}
-                ("signs", _) => is_float = true,
+                ("signs", _) => (is_float, ty.constants) = (true, ty.constants.replace("i32", "f32")),
                 (_, Some("signs")) => is_float = false,
                 (_, Some(name)) => accepts &= !kinds.classes(name)?,
                 ("odd_vgpr", _) => accepts |= kinds.classes(limit)?,

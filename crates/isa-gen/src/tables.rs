@@ -214,7 +214,9 @@ impl Tables {
             let current: BTreeSet<_> = forms.iter().filter_map(|form| form.names.first()).collect();
             for form in forms.iter().filter(|form| form.row.is_some()) {
                 let older = form.names[1..].iter().filter(|name| !current.contains(name));
-                let others = older.chain(aliases.get(form.names[0]).into_iter().flatten()).map(|name| (name, true));
+                let with_suffix = form.names[0].to_owned() + &self.shapes.items[form.shape].suffix;
+                let aliases = [form.names[0], &with_suffix].map(|name| aliases.get(name));
+                let others = older.chain(aliases.into_iter().flatten().flatten()).map(|name| (name, true));
                 for (name, is_alias) in others.chain([(&form.names[0], false)]) {
                     *tried
                         .entry(name)

@@ -178,3 +178,11 @@ pub fn write_word(value: u64, processor: Processor, out: &mut Text) {
         None => out.hex(value),
     }
 }
+
+/// Writes a double that always takes 64 bits, where 32 bits of text stand for the high half.
+pub fn write_wide_constant(value: u64, out: &mut Text) {
+    let (high, low) = (value >> 32, value as u32);
+    out.padded(b"lit64(", 6 * usize::from(high == 0));
+    out.hex(if high != 0 && low == 0 { high } else { value });
+    out.padded(b")", usize::from(high == 0));
+}

@@ -236,10 +236,9 @@ impl Review {
             _ if shape.is(Traits::EVEN_DATA) && view.field(Field::Data0) % 2 == 1 => self.fail(Fault::OddData),
             _ if shape.is(Traits::NO_OVERLAP) => {
                 let (result, addend) = (view.reading(Field::Vdst), view.reading(Field::Src2));
-                if result
-                    .zip(addend)
-                    .is_some_and(|(result, addend)| result.overlaps(&addend) && result.code != addend.code)
-                {
+                if result.zip(addend).is_some_and(|(result, addend)| {
+                    addend.code >= VGPRS && result.overlaps(&addend) && result.code != addend.code
+                }) {
                     self.fail(Fault::PartialOverlap);
                 }
             }

@@ -4,7 +4,7 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt;
 
-use crate::constants::{INV_2PI, LITERAL, LITERAL64};
+use crate::constants::{self, INV_2PI, LITERAL, LITERAL64};
 use crate::image::Address;
 use crate::legality::Review;
 use crate::tables::{Class, Form, InstructionName, Operand, Suffix, Syntax};
@@ -167,6 +167,9 @@ impl Printer<'_> {
         match (reading.class(), self.symbol) {
             (Class::Float, _) if operand.constants.is_wide() => self.out.push("0.15915494309189532"),
             (Class::Literal, Some(symbol)) if operand.fetches => self.out.push(symbol),
+            (Class::Literal, None) if reading.code == LITERAL64 && view.shape.words > view.shape.literal_at + 1 => {
+                constants::write_wide_constant(view.literal(), self.out);
+            }
             (Class::Literal, None) if operand.fetches => {
                 operand.constants.write_literal(
                     view.literal(),

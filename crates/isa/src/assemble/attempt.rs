@@ -12,7 +12,7 @@ use crate::legality::{Fault, Review};
 use crate::source::Words;
 use crate::tables::{Bit, Bits, Dialect, Field, Form, List, Operand, Shape, Sizing, Style, Syntax, Traits};
 use crate::view::{AGPRS, VGPRS, View};
-use crate::{Diagnostic, Instruction, Place, Severity, syntax};
+use crate::{Diagnostic, Instruction, Place, Registers, Severity, syntax};
 
 #[derive(Clone, Copy)]
 pub struct Attempt {
@@ -20,7 +20,8 @@ pub struct Attempt {
     /// The number of words that `words:` asks for.
     pub size: Option<u8>,
     pub fixup: Option<Fixup>,
-    pub loses_precision: bool,
+    /// What of the text is lost.
+    pub caveat: Option<&'static str>,
     bits: u128,
     /// The bits that the text has given.
     given: u128,
@@ -40,16 +41,7 @@ impl Default for Attempt {
     #[inline]
     fn default() -> Attempt {
         let shape = Form::get(0).shape;
-        Attempt {
-            shape,
-            size: None,
-            fixup: None,
-            loses_precision: false,
-            bits: 0,
-            given: 0,
-            last_word: 0,
-            stray: [0; LONGEST],
-        }
+        Attempt { shape, size: None, fixup: None, caveat: None, bits: 0, given: 0, last_word: 0, stray: [0; LONGEST] }
     }
 }
 
@@ -111,7 +103,7 @@ impl Attempt {
     /// Reads the operands and the modifiers.
     #[inline]
     pub fn read(&mut self, cursor: &mut Cursor) -> Result<(), Refusal> {
-        let mut seen = 0;
+        let (mut seen, mut omits_vcc) = (0, None);
         (cursor.pending.widths, cursor.hint_scope) = ([None; 4], None);
         for operand in self.shape.operands() {
             // An older syntax has a buffer's format before its offset.
@@ -120,6 +112,13 @@ impl Attempt {
             {
                 self.modifier(cursor, &mut seen)?;
                 cursor.eat(b',');
+            }
+            // Where the encoding has no choice but vcc, the text may leave out every mention of it.
+            if operand.flip == Registers::VCC_LO
+                && *omits_vcc
+                    .get_or_insert_with(|| !cursor.rest().starts_with(b"vcc") && !cursor.rest().starts_with(b"[vcc"))
+            {
+                continue;
             }
             match operand.syntax {
                 Syntax::Register | Syntax::Constant => self.source(cursor, operand)?,
@@ -144,6 +143,12 @@ impl Attempt {
         let start = cursor.start();
         let value = match operand.syntax {
             Syntax::ImageAddress => return self.address(cursor, operand),
+            Syntax::Hex | Syntax::SignedHex
+                if operand.field == Field::Offset
+                    && (cursor.is_at_end() || cursor.is_at_word("glc") || cursor.is_at_word("dlc")) =>
+            {
+                0
+            }
             Syntax::Off => return cursor.expect_word("off"),
             // As in LLVM, the first of the pair decides.
             Syntax::Repeat => {
@@ -310,7 +315,7 @@ impl Attempt {
                     refuse(Problem::Expected("a `words:` that an encoding of this instruction has")).found_at(end)
                 );
             }
-            _ if review.fault.is_some() || review.hides_bits || self.loses_precision => {
+            _ if review.fault.is_some() || review.hides_bits || self.caveat.is_some() => {
                 warning = self.warning(&instruction, review.fault, end)
             }
             _ => {}
@@ -345,11 +350,8 @@ impl Attempt {
 
     #[cold]
     fn warning(&self, instruction: &Instruction, fault: Option<Fault>, end: usize) -> Option<Box<Diagnostic>> {
-        let rounded = || {
-            Diagnostic::error("literal", "a literal holds only the high 32 bits of this double; the low ones become 0")
-        };
         let said = fault.map(|fault| fault.explain(&instruction.view())).or_else(|| instruction.idle_modifier());
-        let said = said.or_else(|| self.loses_precision.then(rounded))?;
+        let said = said.or_else(|| self.caveat.map(|caveat| Diagnostic::error("lost-bits", caveat)))?;
         Some(Box::new(Diagnostic { severity: Severity::Warning, ..said.at(Place::Text(0..end)) }))
     }
 }

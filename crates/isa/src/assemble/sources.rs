@@ -68,6 +68,10 @@ impl Attempt {
             None => self.constant(cursor, operand, &mut signs, closers[0] == b'|')?,
         }
         closers.into_iter().filter(|&closer| closer != 0).try_for_each(|closer| cursor.expect(closer))?;
+        if signs.sext && operand.constants == Constants::F16x2 {
+            // LLVM takes it on packed floats, and leaves the bit clear.
+            (signs.sext, self.caveat) = (false, Some("`sext` has no effect on packed floats, and is left out"));
+        }
         for (given, bit, name) in
             [(signs.neg, operand.neg, "neg"), (signs.abs, operand.abs, "abs"), (signs.sext, operand.sext, "sext")]
         {
@@ -198,7 +202,9 @@ impl Attempt {
         let (literal, is_wide) = match constants {
             Constants::F64 if chosen_wide(wrapper == Wrapper::Lit64 || bits as u32 != 0) => (bits, true),
             Constants::F64 => {
-                self.loses_precision |= bits as u32 != 0;
+                if bits as u32 != 0 {
+                    self.caveat = Some("a literal holds only the high 32 bits of this double; the low ones become 0");
+                }
                 (bits >> 32, false)
             }
             Constants::I64 if !is_integer => return Err(refuse(Problem::Constant(constants))),

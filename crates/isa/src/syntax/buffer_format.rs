@@ -58,7 +58,7 @@ fn parse_names(cursor: &mut Cursor) -> Result<u64, Refusal> {
         }
     }
     let (data, number) = (data.unwrap_or(DEFAULT_DATA), number.unwrap_or(0));
-    if !processor.has_unified_formats() {
+    if !processor.has_unified_formats() || (data, number) == (0, 0) {
         return Ok(data | number << 4);
     }
     // A unified format is named after the pair that it stands for.

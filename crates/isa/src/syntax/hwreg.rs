@@ -28,7 +28,7 @@ pub fn parse(cursor: &mut Cursor) -> Result<u64, Refusal> {
         cursor.expect(b')')?;
     } else if cursor.eat(b'{') {
         // `{id: 1, offset: 4, size: 2}`
-        while (id, offset, size) == (None, None, None) || cursor.eat(b',') {
+        while cursor.peek() != b'}' && ((id, offset, size) == (None, None, None) || cursor.eat(b',')) {
             let (start, word) = (cursor.start(), cursor.word());
             let (part, least, most) = match word {
                 b"id" => (&mut id, 0, 63),

@@ -123,7 +123,7 @@ pub fn parse_modifier(
         }
         Style::BufferFormat => return buffer_format::parse(cursor, word),
         Style::Flag | Style::DppControl | Style::Choice(_) => return None,
-        _ if word != name => return None,
+        _ if word != name && !(word == b"inst_offset" && modifier.field == Field::Offset) => return None,
         _ => cursor.expect(b':').and_then(|()| parse_value(cursor, shape, modifier)),
     };
     Some(value.map(|value| (value, u64::MAX)))
@@ -149,7 +149,7 @@ fn parse_value(cursor: &mut Cursor, shape: &Shape, modifier: &Modifier) -> Resul
             Ok(bits)
         }
         Style::Lanes => parse_items(cursor, 8..=8, 3),
-        Style::Names(list @ (List::Dim | List::Select | List::Unused | List::Scope)) => cursor.name(list),
+        Style::Names(list @ (List::Dim | List::Select | List::Unused)) => cursor.name(list),
         Style::Names(list) => cursor.name_or_number(list, max),
         Style::Hint => {
             let hint = cursor.name(hints(shape))?;

@@ -12,15 +12,7 @@ pub fn print_operand(view: &View, operand: &Operand, out: &mut Text) {
     match operand.syntax {
         Syntax::Register | Syntax::Repeat | Syntax::ImageAddress => {}
         Syntax::Off => out.push("off"),
-        Syntax::Constant if operand.constants.is_wide() => match (value >> 32, value as u32) {
-            (0, _) => {
-                out.push("lit64(");
-                out.hex(value);
-                out.byte(b')');
-            }
-            (high, 0) => out.hex(high),
-            _ => out.hex(value),
-        },
+        Syntax::Constant if operand.constants.is_wide() => constants::write_wide_constant(value, out),
         Syntax::Constant => out.hex(if operand.constants.is_narrow() { value & 0xffff } else { value }),
         Syntax::Hex | Syntax::Hex16 => out.hex(value),
         Syntax::SignedHex => print_signed_hex(sign_extend(value, operand.bits.len()), out),
