@@ -34,6 +34,8 @@ impl Pass<'_> {
             return self.advance_to(value, 0, &span);
         }
         let symbol = self.symbols.named(name);
+        // A predefined symbol becomes the source's own.
+        self.symbols.entries[symbol].is_unlisted = false;
         match may_redefine {
             true => self.symbols.assign(symbol, value, span),
             false => self.symbols.define(symbol, Definition::Variable(value), span),
