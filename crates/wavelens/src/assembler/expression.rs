@@ -304,7 +304,10 @@ fn integer(mut word: &[u8]) -> Option<u128> {
         [b'0', ..] => (8, word),
         _ => (10, word),
     };
-    u128::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
+    let append = |value: u128, &digit: &u8| {
+        value.checked_mul(radix.into())?.checked_add(char::from(digit).to_digit(radix)?.into())
+    };
+    digits.iter().try_fold(0, append).filter(|_| !digits.is_empty())
 }
 
 /// A decimal floating-point number, `inf` or `nan`, with its sign.

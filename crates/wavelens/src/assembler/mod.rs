@@ -153,8 +153,9 @@ fn error(rule: &'static str, span: &Span, message: impl Into<String>) -> Box<Dia
     Box::new(Diagnostic::error(rule, message).at(Place::Text(span.clone())))
 }
 
+#[inline]
 fn within(limit: limits::Limit, count: u64, span: &Span) -> Step {
-    limit.check(count).map_err(|refusal| error(LIMIT_RULE, span, refusal.message()))
+    if count <= limit.most { Ok(()) } else { Err(error(LIMIT_RULE, span, limit.refusal().message())) }
 }
 
 /// Only this many errors get a search for a similar symbol, so that time does not grow as errors times symbols.

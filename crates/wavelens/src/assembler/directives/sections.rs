@@ -91,7 +91,7 @@ impl Sections {
         self.filled = self.filled.saturating_add(size);
         within(limits::ASSEMBLED_BYTES, self.filled, span)?;
         let (start, end) = (section.data.len(), section.data.len() + size as usize);
-        section.data.extend(&pattern[..pattern.len().min(size as usize)]);
+        section.data.extend_from_slice(&pattern[..pattern.len().min(size as usize)]);
         while section.data.len() < end {
             section.data.extend_from_within(start..start + (section.data.len() - start).min(end - section.data.len()));
         }
