@@ -8,9 +8,8 @@ use super::symbols::Symbols;
 use crate::isa::{Assembled, FixupKind, Instruction, Severity, Target, Text};
 use crate::names::append_symbol;
 
-/// The column of comments.
+/// The column of comments, counted from the end of an instruction's tab.
 const COMMENT_COLUMN: usize = 40;
-const TAB_WIDTH: usize = 8;
 
 /// How instructions are printed back.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,7 +41,7 @@ fn write_instruction(
     let printed = instruction.print(out, unknown.as_ref().map(|unknown| unknown.0));
     if style.show_encoding {
         out.byte(b' ');
-        out.pad_to(start + COMMENT_COLUMN - TAB_WIDTH);
+        out.pad_to(start + COMMENT_COLUMN);
         out.push("; encoding: [");
         for (at, byte) in instruction.words().iter().flat_map(|word| word.to_le_bytes()).enumerate() {
             if unknown.as_ref().is_some_and(|unknown| unknown.1.contains(&at)) {

@@ -135,11 +135,7 @@ pub(super) fn integer(text: &str) -> Option<Kind<'static>> {
 }
 
 fn boolean(text: &str) -> Option<Kind<'static>> {
-    match text {
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Some(Kind::Bool(true)),
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => Some(Kind::Bool(false)),
-        _ => None,
-    }
+    text.parse().ok().map(Kind::Bool)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -260,7 +256,8 @@ impl Writer<'_> {
         match &value.kind {
             Kind::Nil => Some("nil"),
             Kind::Encoded(_) => Some(if self.exact { ENCODED } else { "str" }),
-            Kind::String(text) if implied(text).is_some() => Some("str"),
+            // LLVM reads an empty string, and any hexadecimal one, as a float.
+            Kind::String(text) if text.is_empty() || text.starts_with("0x") || implied(text).is_some() => Some("str"),
             Kind::Map(entries) if self.exact && !entries.is_sorted_by(|a, b| a.0.key_order(&b.0).is_lt()) => {
                 Some(ORDERED)
             }

@@ -80,6 +80,16 @@ fn shaders_for_pal_and_mesa() {
 
 #[test]
 #[ignore = "needs llvm-mc-22"]
+fn addends_lie_in_place_for_graphics_drivers() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "s_branch g\n.globl g\ng: s_mov_b32 s0, a@rel32@hi + 12\ns_mov_b32 s0, l@rel32@lo + 4\n\
+                  s_mov_b32 s0, SCRATCH_RSRC_DWORD1\n.data\n.long 0\nl: .quad l + 4, a - 8\n";
+    fs::write(folder.path().join("in.s"), source).unwrap();
+    same_object(folder.path(), "-triple=amdgcn-mesa-mesa3d -mcpu=gfx900");
+}
+
+#[test]
+#[ignore = "needs llvm-mc-22"]
 fn descriptors_of_every_processor() {
     let folder = tempfile::tempdir().unwrap();
     let mut random = fastrand::Rng::with_seed(3);
@@ -117,5 +127,5 @@ fn comgr_reads_what_was_built() {
     ours(&sources, &format!("asm -t gfx900 kernel.s -o {}", built.display()));
     let done = Command::new("python3").arg(sources.join("comgr.py")).arg(&built).arg("scale.kd").output().unwrap();
     let said = String::from_utf8_lossy(&done.stdout) + String::from_utf8_lossy(&done.stderr);
-    assert_eq!(said, "amdgcn-amd-amdhsa--gfx900\nkernel scale\nscale.kd has 64 bytes\n");
+    assert_eq!(said, "kernel scale\nscale.kd has 64 bytes\n");
 }

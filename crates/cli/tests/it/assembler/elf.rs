@@ -16,8 +16,11 @@ fn facts(bytes: &[u8]) -> BTreeSet<String> {
         let (name, raw) = (section.name().unwrap(), section.elf_section_header());
         let (kind, flags) = (raw.sh_type(Le), raw.sh_flags(Le) as u32);
         // A linker merges strings, and so moves what debug information points at.
-        let is_free =
-            if is_linked { flags & SHF_ALLOC == 0 } else { matches!(kind, SHT_SYMTAB | SHT_STRTAB | SHT_RELA) };
+        let is_free = if is_linked {
+            flags & SHF_ALLOC == 0
+        } else {
+            matches!(kind, SHT_SYMTAB | SHT_STRTAB | SHT_RELA | SHT_REL)
+        };
         if is_free || name == ".llvm_addrsig" {
             continue;
         }

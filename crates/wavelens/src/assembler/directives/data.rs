@@ -18,9 +18,10 @@ impl Pass<'_> {
         cursor.list(|cursor| {
             let text = cursor.peek();
             let (value, span) = self.expression(cursor)?;
-            self.transcribe(|out| out.datum(size, value, &text[..span.len()]));
             self.line_table.reach(self.sections.point());
-            self.integer(value, size, &span)
+            self.integer(value, size, &span)?;
+            self.transcribe(|out| out.datum(size, value, &text[..span.len()]));
+            Ok(())
         })
     }
 

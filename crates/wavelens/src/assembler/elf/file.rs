@@ -49,12 +49,17 @@ impl<'a> Part<'a> {
         let (alignment, entry_size) = match kind {
             elf::SHT_SYMTAB | elf::SHT_DYNSYM => (8, SYMBOL_SIZE),
             elf::SHT_RELA => (8, RELOCATION_SIZE),
-            elf::SHT_DYNAMIC => (8, 16),
+            elf::SHT_REL | elf::SHT_DYNAMIC => (8, 16),
             elf::SHT_HASH | elf::SHT_GROUP => (4, 4),
             elf::SHT_GNU_HASH | elf::SHT_PROGBITS => (8, 0),
             _ => (1, 0),
         };
         Part { name: name.into().into(), kind, flags, alignment, entry_size, data: data.into(), ..Part::default() }
+    }
+
+    /// Fills the place of a relocation.
+    pub fn store(&mut self, offset: u64, kind: RelocationKind, value: i64) {
+        self.data.to_mut()[offset as usize..][..kind.size()].copy_from_slice(&value.to_le_bytes()[..kind.size()]);
     }
 
     pub fn size(&self) -> u64 {

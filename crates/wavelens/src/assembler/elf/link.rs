@@ -359,8 +359,7 @@ impl<'a> Linker<'a> {
         let field = kind
             .field(addend.wrapping_add_unsigned(target.wrapping_sub(from)))
             .map_err(|fault| error("branch-range", span, fault))?;
-        self.parts[part].data.to_mut()[(start + offset) as usize..][..kind.size()]
-            .copy_from_slice(&field.to_le_bytes()[..kind.size()]);
+        self.parts[part].store(start + offset, kind, field);
         Ok(())
     }
 

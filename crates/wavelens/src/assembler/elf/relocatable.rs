@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use super::Written;
 use super::file::{self, Part, SymbolTable, add_relocation};
 use crate::assembler::Object;
-use crate::assembler::object::{Group, Home, Relocation, Symbol};
+use crate::assembler::object::{Group, Home, Relocation, RelocationKind, Section, Symbol};
+use crate::code_object::Abi;
 
 /// Writes an object that a linker such as `ld.lld` takes.
 pub fn relocatable(object: &Object) -> Written {
@@ -31,31 +32,34 @@ pub fn relocatable(object: &Object) -> Written {
             });
         }
         let follows = section.follows.map(|symbol| object.symbols[symbol].home);
-        parts.push(Part {
-            link: if let Some(Home::Section(index)) = follows { numbers[index] } else { 0 },
-            ..Part::of(section)
-        });
-        if !section.relocations.is_empty() {
-            let mut table = Vec::new();
-            for relocation in &section.relocations {
-                let (symbol, addend) = match (section_of(object, relocation), relocation.symbol) {
-                    (Some((index, offset)), _) => {
-                        (symbols.of_section[index], relocation.addend.wrapping_add_unsigned(offset))
-                    }
-                    (_, symbol) => (symbol.map_or(0, |symbol| symbols.of_symbol[symbol]), relocation.addend),
-                };
-                add_relocation(&mut table, relocation.offset, relocation.kind, symbol, addend);
-            }
-            let flags = if section.group.is_some() { elf::SHF_GROUP } else { elf::SHF_INFO_LINK };
-            parts.push(Part {
-                link,
-                info: number,
-                ..Part::table([b".rela", &*section.name].concat(), elf::SHT_RELA, flags, table)
-            });
-        }
+        let follows = if let Some(Home::Section(index)) = follows { numbers[index] } else { 0 };
+        let mut part = Part { link: follows, ..Part::of(section) };
+        let table = (!section.relocations.is_empty()).then(|| relocations(object, section, &symbols, &mut part));
+        parts.push(part);
+        parts.extend(table.map(|table| Part { link, info: number, ..table }));
     }
     symbols.table.append_to(&mut parts);
     file::write(object, elf::ET_REL, parts, &[])
+}
+
+/// A section's table of relocations. The graphics drivers expect each addend in `part`, at its relocation's place.
+fn relocations<'a>(object: &Object, section: &Section, symbols: &Symbols, part: &mut Part) -> Part<'a> {
+    let (mut table, lists_addends) = (Vec::new(), matches!(object.abi, Abi::Hsa(_)));
+    for relocation in &section.relocations {
+        let Relocation { offset, kind, symbol, addend, .. } = *relocation;
+        let (symbol, addend) = match section_of(object, relocation) {
+            Some((index, offset)) => (symbols.of_section[index], addend.wrapping_add_unsigned(offset)),
+            None => (symbol.map_or(0, |symbol| symbols.of_symbol[symbol]), addend),
+        };
+        add_relocation(&mut table, offset, kind, symbol, addend);
+        if !lists_addends {
+            table.truncate(table.len() - size_of_val(&addend));
+            part.store(offset, kind, if kind == RelocationKind::Rel16 { addend / 4 - 1 } else { addend });
+        }
+    }
+    let (prefix, kind) = if lists_addends { (".rela", elf::SHT_RELA) } else { (".rel", elf::SHT_REL) };
+    let flags = if section.group.is_some() { elf::SHF_GROUP } else { elf::SHF_INFO_LINK };
+    Part::table([prefix.as_bytes(), &section.name].concat(), kind, flags, table)
 }
 
 /// The section and offset that stand in for a relocation's symbol, where the linker needs no more than that.
