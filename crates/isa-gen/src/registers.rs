@@ -74,11 +74,12 @@ pub fn pages(
     let present: Vec<_> =
         description.registers.iter().filter_map(|r| codes(r).map(|(first, last)| (r, first, last))).collect();
     let even_only = description.features.has("aligned_vgprs", tree, processor);
+    let reaches_on = description.features.has("high_vgprs", tree, processor);
     let vector = |prefix, class, number: u32, width: u32| {
         let odd = even_only && width > 1 && number % 2 == 1;
         (
             tuple(prefix, number, width),
-            if number + width > 256 {
+            if number + width > 256 && !reaches_on {
                 "overrun"
             } else if odd {
                 "odd_vgpr"

@@ -286,7 +286,11 @@ impl Deriver<'_> {
             && field.text("half").is_some();
         let mut is_float =
             ty.constants.contains('f') || matches!(ty.constants.as_str(), "mix" | "splat16" | "bits16x2");
-        let mut accepts = offered;
+        let mut accepts = if ty.constants == "bits16x2" {
+            offered & !(kinds.classes("integer")? | kinds.classes("float")?)
+        } else {
+            offered
+        };
         for limit in &word.limits {
             match (limit.as_str(), limit.strip_prefix('-')) {
                 ("whole", _) => {}
@@ -307,7 +311,7 @@ impl Deriver<'_> {
         let (neg, abs, sext, acc) = (mark("neg", true)?, mark("abs", true)?, mark("sext", true)?, mark("acc", false)?);
         let half = if names_half { mark("half", false)?.0 } else { Bit(0) };
         if is_float {
-            masks.idle |= sext.1;
+            masks.idle |= if word.limits.iter().any(|limit| limit == "signs") { 0 } else { sext.1 };
         } else {
             masks.forbidden |= neg.1 | abs.1;
         }

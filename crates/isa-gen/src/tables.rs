@@ -51,8 +51,10 @@ pub fn build(description: &Description) -> Result<Vec<(&'static str, Vec<u8>)>, 
     let dialect_of: Vec<_> = (tree.processors())
         .map(|node| {
             let turn = tree.lineage(node).find(|node| description.turning_points.contains(node));
-            let dialect =
-                dialects.one((turn, ["register_halves", "aligned_vgprs"].map(|name| features.has(name, tree, node))));
+            let dialect = dialects.one((
+                turn,
+                ["register_halves", "aligned_vgprs", "high_vgprs"].map(|name| features.has(name, tree, node)),
+            ));
             speakers.resize(speakers.len().max(dialect + 1), node);
             dialect
         })

@@ -180,7 +180,15 @@ impl View {
         let (file, first, count) = match (reading.class(), reading.code) {
             _ if reading.width == 0 => return None,
             (_, code @ AGPRS..) => (File::Accumulator, code - AGPRS, u16::from(reading.width).min(AGPRS + 256 - code)),
-            (_, code @ VGPRS..) => (File::Vector, code - VGPRS, u16::from(reading.width).min(AGPRS - code)),
+            (_, code @ VGPRS..) => (
+                File::Vector,
+                code - VGPRS,
+                u16::from(reading.width).min(if self.target.processor.has_high_vgprs() {
+                    u16::MAX
+                } else {
+                    AGPRS - code
+                }),
+            ),
             _ if operand.field == Field::M0 => (File::Scalar, Registers::M0, 1),
             (Class::M0, _) => (File::Scalar, Registers::M0, 1),
             (Class::Null | Class::Literal | Class::Integer | Class::Float | Class::Reserved, _) => return None,

@@ -8,7 +8,7 @@ pub const LITERAL: u16 = 255;
 pub const LITERAL64: u16 = 254;
 const ZERO: u16 = 128;
 const MINUS_ONE: u16 = 193;
-const FIRST_FLOAT: u16 = 240;
+pub const FIRST_FLOAT: u16 = 240;
 pub const INV_2PI: u16 = 248;
 
 /// The inline floats in the order of their codes.
@@ -185,4 +185,10 @@ pub fn write_wide_constant(value: u64, out: &mut Text) {
     out.padded(b"lit64(", 6 * usize::from(high == 0));
     out.hex(if high != 0 && low == 0 { high } else { value });
     out.padded(b")", usize::from(high == 0));
+}
+
+/// The bits of an inline float that fills both halves. Written as a float, it would fill only the low one.
+pub fn splat(code: u16) -> u64 {
+    const HALVES: [u64; 9] = HALF.inline_floats();
+    HALVES[usize::from(code - FIRST_FLOAT)] * 0x10001
 }

@@ -105,7 +105,9 @@ fn parts(view: &View, widths: &mut [u8; MOST_SLOTS]) -> usize {
     let extras = has(Traits::TEXEL_OFFSET) + has(Traits::BIAS) + has(Traits::COMPARE);
     if shape.bits_of(Field::Dim).is_none() {
         // Only the descriptor knows the image's dimensions, so the text shows the least that the opcode reads.
-        return extras + has(Traits::GRADIENTS) + 1;
+        let is_array = processor.has_shown_array_address() && view.field(Field::Da) != 0;
+        let (least, left) = (extras + has(Traits::GRADIENTS) + 1, 256 - view.field(Field::Vaddr) as usize);
+        return if is_array && least + 2 <= left { least + 2 } else { least };
     }
     // Coordinates and gradients of 1D, 2D, 3D, cube, 1D array, 2D array, 2D MSAA and 2D MSAA array images.
     let (coordinates, slopes) =

@@ -5,7 +5,7 @@ use crate::image::{self, Address};
 use crate::syntax;
 use crate::tables::{Class, Field, Operand, Suffix, Syntax, Traits, Use};
 use crate::view::{Reading, VGPRS, View};
-use crate::{Instruction, Unit};
+use crate::{Instruction, Unit, Wave};
 
 /// What the hardware makes of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -50,6 +50,7 @@ pub enum Fault {
     PartialDestination,
     WideDpp,
     OddData,
+    DualInWave64,
     DualDestinations,
     DualBanks(u8),
     Dmask,
@@ -110,7 +111,7 @@ impl Review {
     pub fn register(&mut self, view: &View, operand: &Operand, reading: Reading) {
         let class = 1 << reading.class() as u16;
         self.scalars += u8::from(operand.on_bus & (class & ON_BUS != 0));
-        let usual = operand.accepts & !(1 << Class::Literal as u16);
+        let usual = operand.accepts & !(1 << Class::Literal as u16 | 1 << Class::LdsDirect as u16);
         if (class & usual == 0) | (reading.width == 0) | (view.is_marked() & operand.names_half) {
             self.unusual_register(view, operand, reading);
         }
@@ -120,7 +121,9 @@ impl Review {
         let Reading { code, width, .. } = reading;
         if width == 0 {
             self.hides_bits |= operand.bits.read(view.bits) != 0;
-        } else if !operand.accepts(reading.class()) {
+        } else if !operand.accepts(reading.class())
+            || reading.class() == Class::LdsDirect && !view.target.processor.has_lds_direct_source()
+        {
             self.fail(Fault::Operand { field: operand.field, code, width });
         } else if code == LITERAL {
             self.hides_bits |= operand.constants.is_narrow() && view.literal() as u32 > 0xffff;
@@ -229,7 +232,9 @@ impl Review {
                 self.fail(Fault::PartialDestination)
             }
             Suffix::Dpp | Suffix::E64Dpp
-                if shape.is(Traits::WIDE_DPP) && !SHARE_A_LANE.contains(&view.field(Field::DppCtrl)) =>
+                if shape.is(Traits::WIDE_DPP)
+                    && view.target.processor.has_wide_dpp_controls()
+                    && !SHARE_A_LANE.contains(&view.field(Field::DppCtrl)) =>
             {
                 self.fail(Fault::WideDpp)
             }
@@ -295,6 +300,9 @@ impl Review {
         let mut halves = instruction.halves().map(|(_, view)| (view, view.ports()));
         let (Some((x, first)), Some((y, second))) = (halves.next(), halves.next()) else { return };
         let is_wide = x.shape.is(Traits::WIDE_DUAL);
+        if x.target.wave == Wave::W64 {
+            self.fail(Fault::DualInWave64);
+        }
         if first[3].zip(second[3]).is_some_and(|(a, b)| a.overlaps(&b)) {
             self.fail(Fault::DualDestinations);
         }

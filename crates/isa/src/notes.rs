@@ -138,6 +138,7 @@ impl Fault {
             Fault::PartialDestination => error("dst-sel", "an accumulating instruction needs dst_sel:DWORD"),
             Fault::WideDpp => error("dpp", "64-bit DPP allows only row_newbcast or row_share"),
             Fault::OddData => error("alignment", "the data of a GWS instruction must be in an even register"),
+            Fault::DualInWave64 => error("dual", "dual instructions exist only in wave32"),
             Fault::DualDestinations => error("dual", "both halves write the same register"),
             Fault::DualBanks(port) => error("dual", &format!("src{port} of both halves is in the same VGPR bank"))
                 .with_help("a VGPR's bank is its number modulo 4; modulo 2 for src2 of the two-word form"),

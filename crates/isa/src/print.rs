@@ -4,10 +4,10 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt;
 
-use crate::constants::{self, INV_2PI, LITERAL, LITERAL64};
+use crate::constants::{self, FIRST_FLOAT, INV_2PI, LITERAL, LITERAL64};
 use crate::image::Address;
 use crate::legality::Review;
-use crate::tables::{Class, Form, InstructionName, Operand, Suffix, Syntax};
+use crate::tables::{Class, Constants, Form, InstructionName, Operand, Suffix, Syntax};
 use crate::view::{Reading, VGPRS, View};
 use crate::{Halves, Instruction, Status, Text, syntax};
 
@@ -150,7 +150,7 @@ impl Printer<'_> {
 
     #[inline(always)]
     fn register(&mut self, view: &View, operand: &Operand, reading: Reading) {
-        if (INV_2PI..=LITERAL).contains(&reading.code) && self.constant(view, operand, reading) {
+        if (FIRST_FLOAT..=LITERAL).contains(&reading.code) && self.constant(view, operand, reading) {
             return;
         }
         reading.spelling.write::<32>(self.out);
@@ -165,7 +165,12 @@ impl Printer<'_> {
     /// Writes a constant whose text depends on more than its code, if it is one.
     fn constant(&mut self, view: &View, operand: &Operand, reading: Reading) -> bool {
         match (reading.class(), self.symbol) {
-            (Class::Float, _) if operand.constants.is_wide() => self.out.push("0.15915494309189532"),
+            (Class::Float, _) if operand.constants == Constants::Splat16 => {
+                self.out.hex(constants::splat(reading.code))
+            }
+            (Class::Float, _) if reading.code == INV_2PI && operand.constants.is_wide() => {
+                self.out.push("0.15915494309189532")
+            }
             (Class::Literal, Some(symbol)) if operand.fetches => self.out.push(symbol),
             (Class::Literal, None) if reading.code == LITERAL64 && view.shape.words > view.shape.literal_at + 1 => {
                 constants::write_wide_constant(view.literal(), self.out);

@@ -76,7 +76,7 @@ impl Instruction {
         let words = self.padded_words();
         let words = core::array::from_fn(|index| words[index] ^ forbidden.unbounded_shr(32 * index as u32) as u32);
         let shown = self.target().decode_words(self.dialect(), words);
-        let target = Target { halves: Halves::Either, ..self.target() };
+        let target = Target { halves: Halves::Named, ..self.target() };
         let assemble =
             |text: &Text| target.assemble_with(text.as_bytes(), &mut NoSymbols).ok().map(|done| done.instruction);
         let mut text = Text::new();

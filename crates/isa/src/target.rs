@@ -42,10 +42,8 @@ pub enum Setting {
 /// How 16-bit operands are spelled on processors that have register halves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Halves {
-    /// Print `v1.l` and `v1.h`; assemble either spelling.
+    /// Print `v1.l` and `v1.h`, and assemble `v1` too, as LLVM does under `+real-true16`.
     #[default]
-    Either,
-    /// Only `v1.l` and `v1.h`, as under LLVM's `+real-true16`.
     Named,
     /// Only `v1`, as under LLVM's `-real-true16`.
     Whole,
@@ -78,7 +76,7 @@ impl Target {
     /// A processor with its default settings.
     pub const fn new(processor: Processor) -> Target {
         let wave = if processor.has_wave32() { Wave::W32 } else { Wave::W64 };
-        Target { processor, wave, xnack: Setting::Any, sramecc: Setting::Any, halves: Halves::Either }
+        Target { processor, wave, xnack: Setting::Any, sramecc: Setting::Any, halves: Halves::Named }
     }
 
     /// The same target with another wave size, if its processor has that size.

@@ -149,6 +149,11 @@ impl Attempt {
             {
                 0
             }
+            Syntax::Off
+                if operand.field == Field::Saddr && cursor.target.processor.has_null() && cursor.eat_word("null") =>
+            {
+                return Ok(());
+            }
             Syntax::Off => return cursor.expect_word("off"),
             // As in LLVM, the first of the pair decides.
             Syntax::Repeat => {
@@ -218,6 +223,9 @@ impl Attempt {
                 return Err(cursor.refuse_from(start, Problem::Twice));
             }
             *seen |= 1 << index;
+            if modifier.bits.len() == 0 && value != 0 {
+                self.caveat = Some("this instruction has no such cache bit, so it is left out");
+            }
             // As in LLVM, a list of zeros does not contradict `.h`.
             let says_nothing = modifier.field == Field::OpSel && value == 0;
             if !says_nothing && !self.put_masked(modifier.bits.place(given), modifier.bits.place(value)) {
@@ -306,7 +314,7 @@ impl Attempt {
         let review = Review::of(&instruction);
         let mut warning = None;
         match review.fault {
-            Some(fault) if !fault.is_taken_by_llvm(&instruction.view()) => {
+            Some(fault) if !fault.is_taken_by_llvm(&instruction) => {
                 let refusal = refuse(Problem::Illegal(instruction, fault));
                 return Err(if fault == Fault::NoSuchForm { refusal.found_at(end) } else { refusal });
             }
@@ -358,12 +366,13 @@ impl Attempt {
 
 impl Fault {
     /// Whether LLVM assembles it, although the manual forbids it.
-    fn is_taken_by_llvm(self, view: &View) -> bool {
+    fn is_taken_by_llvm(self, instruction: &Instruction) -> bool {
         match self {
-            Fault::Dmask => {
-                view.shape.is(Traits::ATOMIC) && view.field(Field::Dmask) == 15 && view.shape.is(Traits::SWAPS)
-            }
             Fault::Value(field) => matches!(field, Field::Th | Field::Simm16),
+            Fault::Operand { code: Registers::LDS_DIRECT, .. } => instruction.second_form().is_some(),
+            Fault::DualBanks(_) => instruction
+                .halves()
+                .any(|(form, _)| form.shape.is(Traits::LOOSE_DUAL) && form.shape.is(Traits::WIDE_DUAL)),
             _ => false,
         }
     }

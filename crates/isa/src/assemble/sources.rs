@@ -62,7 +62,10 @@ impl Attempt {
         let inner = cursor.start();
         match cursor.register()? {
             Some(written) => self.put_register(cursor, operand, written, inner)?,
-            None if operand.syntax == Syntax::Register && !operand.accepts(Class::Integer) => {
+            None if operand.syntax == Syntax::Register
+                && !operand.accepts(Class::Integer)
+                && !operand.accepts(Class::Literal) =>
+            {
                 return Err(cursor.refuse(Problem::Operand(operand)));
             }
             None => self.constant(cursor, operand, &mut signs, closers[0] == b'|')?,
@@ -112,9 +115,6 @@ impl Attempt {
             match (operand.names_half && code >= VGPRS, high, target.halves) {
                 (false, Some(_), _) | (true, Some(_), Halves::Whole) => {
                     return refuse(Problem::Expected("a whole register"));
-                }
-                (true, None, Halves::Named) => {
-                    return refuse(Problem::Expected("half of a register, such as v1.l or v1.h"));
                 }
                 (true, ..) if operand.has_half_in_code() && code & 0x80 != 0 => {
                     return refuse(Problem::Expected("one of v0 to v127 in this encoding"));

@@ -152,7 +152,11 @@ fn parse_value(cursor: &mut Cursor, shape: &Shape, modifier: &Modifier) -> Resul
         Style::Names(list @ (List::Dim | List::Select | List::Unused)) => cursor.name(list),
         Style::Names(list) => cursor.name_or_number(list, max),
         Style::Hint => {
-            let hint = cursor.name(hints(shape))?;
+            let hint = if shape.is(Traits::ATOMIC) && cursor.peek().is_ascii_digit() {
+                cursor.integer_in(0, max)?
+            } else {
+                cursor.name(hints(shape))?
+            };
             if hint > max as u64 && hint != BYPASS {
                 return Err(cursor.refuse_from(start, Problem::Expected("a hint that scalar memory has")));
             }
