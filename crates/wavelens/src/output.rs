@@ -86,7 +86,8 @@ fn open(path: &Path) -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
     let place = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = place.parent().ok_or(io::ErrorKind::IsADirectory)?;
     // Not hidden, since a kill leaves it behind.
-    let draft = tempfile::Builder::new().prefix("wavelens-").suffix(".part").make_in(folder, |path| File::create_new(path))?;
+    let draft =
+        tempfile::Builder::new().prefix("wavelens-").suffix(".part").make_in(folder, |path| File::create_new(path))?;
     let (file, draft) = draft.into_parts();
     if let Some(old) = old {
         file.set_permissions(old.permissions())?;

@@ -29,7 +29,7 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
         }
         // An instruction's text has nothing that needs an escape.
         out.push("\"],\"text\":\"");
-        let printed = instruction.print(out, None);
+        let printed = workshop.memo.print(&instruction, out, None);
         out.push("\",\"status\":\"");
         out.push(printed.status.name());
         out.push("\",\"notes\":[");

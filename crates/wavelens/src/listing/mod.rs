@@ -13,10 +13,12 @@
 mod annotations;
 mod json;
 mod marks;
+mod memo;
 mod source_lines;
 mod text;
 
 pub use annotations::{Annotations, Annotator};
+pub use memo::Memo;
 pub use source_lines::SourceLines;
 
 use crate::isa::{Field, Flow, Instruction, Severity, Text};
@@ -49,8 +51,9 @@ pub struct Listing<'a> {
 
 /// What a thread keeps from job to job.
 #[derive(Default)]
-struct Workshop {
-    demangler: Demangler,
+pub(crate) struct Workshop {
+    pub demangler: Demangler,
+    pub memo: Memo,
 }
 
 /// One function on its way out.
@@ -112,6 +115,21 @@ pub fn append_notes(instruction: &Instruction, out: &mut Text) {
         out.push(": ");
         out.push(&*printable(note.to_string().as_bytes()));
     }
+}
+
+/// Appends each word after a space.
+#[inline(always)]
+pub fn append_words<const UPPER: bool>(instruction: &Instruction, out: &mut Text) {
+    let end = out.len() + 9 * instruction.words().len();
+    let words = instruction.padded_words();
+    let mut append = |&word: &u32| {
+        out.byte(b' ');
+        out.word::<UPPER>(word);
+    };
+    // Whether there is a second word is hard to predict, so it is written anyway, and cut off.
+    words[..2].iter().for_each(&mut append);
+    instruction.words().iter().skip(2).for_each(append);
+    out.truncate(end);
 }
 
 /// Where a branch or call goes whose operand is an offset in words, which a label can stand for.

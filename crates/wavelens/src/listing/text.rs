@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::marks::{self, Mark, Marks};
-use super::{Subject, Workshop, append_notes};
+use super::{Subject, Workshop, append_notes, append_words};
 use crate::code_object::{Abi, FunctionKind};
 use crate::isa::Text;
 use crate::names::{append_symbol, printable};
@@ -101,15 +101,12 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
         annotations.iter_mut().for_each(|annotations| annotations.margin(address, &instruction, out));
         let start = out.len();
         out.byte(b'\t');
-        let printed = instruction.print(out, (!operand.is_empty()).then(|| operand.as_bytes()));
+        let printed = workshop.memo.print(&instruction, out, (!operand.is_empty()).then(|| operand.as_bytes()));
         out.pad_to(start + COMMENT_COLUMN - 1);
         out.push(" ; ");
         out.hex_digits::<false>(address, digits);
         out.byte(b':');
-        for &word in instruction.words() {
-            out.byte(b' ');
-            out.word::<false>(word);
-        }
+        append_words::<false>(&instruction, out);
         if let Some(target) = reach {
             out.push(" ; ");
             out.push(marks.describe(target, &mut workshop.demangler));

@@ -7,7 +7,7 @@ use super::{Objdump, Workshop, data};
 use crate::Result;
 use crate::code_object::{Line, Lines, Section, SymbolKind};
 use crate::isa::{Instruction, Target, Text};
-use crate::listing::{append_notes, branch_target, byte_directive};
+use crate::listing::{append_notes, append_words, branch_target, byte_directive};
 use crate::names::{append_symbol, printable};
 use crate::parallel::Page;
 
@@ -134,15 +134,12 @@ impl<'a> Printer<'a> {
         let is_named = target.is_some_and(|target| self.name_operand(section, target));
         let start = out.len();
         out.byte(b'\t');
-        let printed = instruction.print(out, is_named.then(|| self.operand.as_bytes()));
+        let printed = self.workshop.memo.print(instruction, out, is_named.then(|| self.operand.as_bytes()));
         out.pad_to(start + COMMENT_COLUMN);
         out.push("// ");
         out.hex_digits::<true>(address, 12);
         out.byte(b':');
-        for &word in instruction.words() {
-            out.byte(b' ');
-            out.word::<true>(word);
-        }
+        append_words::<true>(instruction, out);
         // LLVM follows a branch only where the offset is its first operand.
         if let Some(target) = target.filter(|_| !is_named && instruction.unit() == crate::isa::Unit::Control) {
             self.landmark(section, target, out);

@@ -23,7 +23,7 @@ use std::sync::Arc;
 use layout::Layout;
 
 use crate::isa::{Halves, Text};
-use crate::listing::JOB_BYTES;
+use crate::listing::{JOB_BYTES, Workshop};
 use crate::names::{Demangler, printable};
 use crate::parallel::{self, Destination, Page};
 use crate::{CodeObject, Error, Result};
@@ -61,12 +61,6 @@ pub struct Objdump {
     pub all_symbols: bool,
     /// `real-true16` in `--mattr`
     pub halves: Halves,
-}
-
-/// What a thread keeps from job to job.
-#[derive(Default)]
-struct Workshop {
-    demangler: Demangler,
 }
 
 impl Objdump {

@@ -1,0 +1,69 @@
+//! Remembers the text of recent instructions: most words of real code have come before.
+
+use crate::isa::{Instruction, Printed, Text};
+
+/// So that a slot is two cache lines.
+const TEXT_BYTES: usize = 96;
+
+/// The table starts small, so that a short listing touches little memory, and ends at the size of a core's cache.
+const FEWEST_SLOTS: usize = 64;
+const MOST_SLOTS: usize = 8192;
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct Slot {
+    known: Option<(Instruction, Printed)>,
+    len: u8,
+    text: [u8; TEXT_BYTES],
+}
+
+const EMPTY: Slot = Slot { known: None, len: 0, text: [0; TEXT_BYTES] };
+
+/// A direct-mapped cache in front of [`Instruction::print`].
+pub struct Memo {
+    /// A power of two of them.
+    slots: Vec<Slot>,
+    misses: usize,
+}
+
+impl Default for Memo {
+    fn default() -> Memo {
+        Memo { slots: vec![EMPTY; FEWEST_SLOTS], misses: 0 }
+    }
+}
+
+impl Memo {
+    /// Does what [`Instruction::print`] does.
+    #[inline(always)]
+    pub fn print(&mut self, instruction: &Instruction, out: &mut Text, symbol: Option<&[u8]>) -> Printed {
+        if symbol.is_some() {
+            return instruction.print(out, symbol);
+        }
+        let [first, second, third, ..] = instruction.padded_words();
+        let hash =
+            (u64::from(second ^ third.rotate_left(11)) << 32 | u64::from(first)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let index = (hash >> (64 - MOST_SLOTS.ilog2())) as usize & (self.slots.len() - 1);
+        match &self.slots[index] {
+            Slot { known: Some((known, printed)), len, text } if known == instruction => {
+                out.padded(text, usize::from(*len));
+                *printed
+            }
+            _ => self.learn(index, instruction, out),
+        }
+    }
+
+    fn learn(&mut self, index: usize, instruction: &Instruction, out: &mut Text) -> Printed {
+        let start = out.len();
+        let printed = instruction.print(out, None);
+        let (text, slot) = (&out.as_bytes()[start..], &mut self.slots[index]);
+        if let Some(room) = slot.text.get_mut(..text.len()) {
+            room.copy_from_slice(text);
+            (slot.known, slot.len) = (Some((*instruction, printed)), text.len() as u8);
+        }
+        self.misses += 1;
+        if self.misses > 4 * self.slots.len() && self.slots.len() < MOST_SLOTS {
+            self.slots = vec![EMPTY; MOST_SLOTS.min(16 * self.slots.len())];
+        }
+        printed
+    }
+}
