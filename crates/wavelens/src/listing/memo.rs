@@ -5,9 +5,9 @@ use crate::isa::{Instruction, Printed, Text};
 /// So that a slot is two cache lines.
 const TEXT_BYTES: usize = 96;
 
-/// The table starts small, so that a short listing touches little memory, and ends at the size of a core's cache.
+/// The table starts small, so that a short listing touches little memory, and ends well within a core's cache.
 const FEWEST_SLOTS: usize = 64;
-const MOST_SLOTS: usize = 8192;
+const MOST_SLOTS: usize = 4096;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]

@@ -122,13 +122,15 @@ pub fn append_notes(instruction: &Instruction, out: &mut Text) {
 pub fn append_words<const UPPER: bool>(instruction: &Instruction, out: &mut Text) {
     let end = out.len() + 9 * instruction.words().len();
     let words = instruction.padded_words();
-    let mut append = |&word: &u32| {
+    // Whether there is a second word is hard to predict, so it is written anyway, and cut off.
+    for &word in &words[..2] {
         out.byte(b' ');
         out.word::<UPPER>(word);
-    };
-    // Whether there is a second word is hard to predict, so it is written anyway, and cut off.
-    words[..2].iter().for_each(&mut append);
-    instruction.words().iter().skip(2).for_each(append);
+    }
+    for &word in instruction.words().iter().skip(2) {
+        out.byte(b' ');
+        out.word::<UPPER>(word);
+    }
     out.truncate(end);
 }
 

@@ -113,7 +113,7 @@ impl<'a> Printer<'a> {
             if let Some(lines) = self.lines {
                 self.source_line(lines, number, address, out);
             }
-            let Some(instruction) = target.decode(code) else {
+            let Some(instruction) = target.instructions(code).next().map(|(_, instruction)| instruction) else {
                 let bytes: String = code.iter().map(|byte| format!(" {byte:02X}")).collect();
                 out.push(format!("\t{:1$}// {address:012X}:{bytes}\n", byte_directive(code), COMMENT_COLUMN - 1));
                 break;

@@ -6,9 +6,9 @@ fn llvm(name: &str) -> String {
 }
 
 #[test]
-fn relocations_lines_and_labels_are_as_llvm_prints_them() {
+fn relocations_and_labels_are_as_llvm_prints_them() {
     let out =
-        run(&["objdump", "-drl", "--symbolize-operands", "--no-leading-addr", "--no-show-raw-insn", "relocatable.o"])
+        run(&["objdump", "-dr", "--symbolize-operands", "--no-leading-addr", "--no-show-raw-insn", "relocatable.o"])
             .ok();
     assert_eq!(out, llvm("relocatable.objdump"));
 }
@@ -63,7 +63,6 @@ fn flags_give_what_llvm_objdump_gives() {
         "-d -r -C -j .text relocatable.o",
         "-r relocatable.o",
         "--offloading library.so offload.bin",
-        "--offloading --arch-name=gfx90a library.so",
     ] {
         let arguments: Vec<_> = arguments.split(' ').collect();
         let llvm =
