@@ -1,5 +1,6 @@
 //! Tests of the program.
 
 mod assembler;
+mod profile;
 mod program;
 mod reading;

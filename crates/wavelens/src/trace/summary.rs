@@ -1,15 +1,18 @@
 //! Where the time went: the report of `wavelens profile`.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::figures::percent;
 use super::{Coverage, Figures, Profile, ShaderId, ShaderTime, Site};
-use crate::Result;
+use crate::flow::Graph;
 use crate::listing::Format;
 use crate::select::Selection;
+use crate::{Result, check};
 
 /// How many of a wait's loads the text names.
 const LOADS_SHOWN: usize = 8;
@@ -51,14 +54,31 @@ impl Summary {
         let hottest = instructions
             .into_iter()
             .filter(|&(site, figures)| figures.latency > 0 && is_shown(program.function_at(site)));
-        let hottest: Vec<_> =
-            hottest.take(self.top).map(|(site, figures)| Hot { site, figures, awaited: Vec::new() }).collect();
+        let mut waits = FxHashMap::default();
+        let hot = |(site, figures): (Site, Figures)| {
+            let shader = program.function_at(site);
+            let waits = waits.entry(shader).or_insert_with(|| awaited_in(profile, shader));
+            Hot { site, figures, awaited: waits.remove(&site).unwrap_or_default() }
+        };
+        let hottest: Vec<_> = hottest.take(self.top).map(hot).collect();
         match self.format {
             Format::Text => write_text(profile, &shaders, &hottest, &mut out)?,
             Format::Json => write_json(profile, &shaders, &hottest, &mut out)?,
         }
         Ok(out.flush()?)
     }
+}
+
+/// For each wait of a function, the memory instructions that it retires and that some traced wave executed.
+fn awaited_in(profile: &Profile, shader: ShaderId) -> FxHashMap<Site, Vec<Site>> {
+    let function = profile.program().function(shader);
+    let graph = Graph::of(function);
+    let site = |index| Site { object: shader.object, section: function.section, address: graph.address(index) };
+    let awaited = |wait: &check::Wait| {
+        let executed = wait.retired.iter().map(|it| site(it.instruction)).filter(|&load| profile.at(load).hits > 0);
+        Vec::from_iter(BTreeSet::from_iter(executed))
+    };
+    check::waits(&graph).iter().map(|wait| (site(wait.instruction), awaited(wait))).collect()
 }
 
 fn text_at(profile: &Profile, site: Site) -> String {
