@@ -79,8 +79,8 @@ impl Problem {
             Problem::Tie(shaders) => {
                 let mut names: Vec<_> = shaders.iter().take(NAMED_IN_TIE).map(|&it| program.name(it)).collect();
                 names.extend((shaders.len() > NAMED_IN_TIE).then(|| format!("{} more", shaders.len() - NAMED_IN_TIE)));
-                let are_loaded = shaders.iter().all(|shader| program.load_address(shader.object).is_some());
-                let advice = if are_loaded { "" } else { "; choose one with `-k`, or a target with `-t`" };
+                let is_captured = program.objects()[shaders[0].object].origin().pipeline().is_some();
+                let advice = if is_captured { "" } else { "; choose one with `-k`, or a target with `-t`" };
                 format!("could not be placed: {} fit equally{advice}", names.join(", "))
             }
             Problem::TooShort => "could not be placed: there are too few tokens to tell the kernel by".into(),

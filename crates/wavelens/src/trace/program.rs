@@ -187,11 +187,6 @@ impl Program {
         function.target.decode(section.data.get(usize::try_from(site.address.wrapping_sub(section.address)).ok()?..)?)
     }
 
-    /// The first address that the object with this index was loaded at, if a capture says so.
-    pub fn load_address(&self, object: usize) -> Option<u64> {
-        self.objects[object].origin().pipeline()?.load_addresses.first().copied()
-    }
-
     /// A function's name for a person, with its pipeline or its target where the program has several objects.
     pub fn name(&self, shader: ShaderId) -> String {
         let (function, object) = (self.function(shader), &self.objects[shader.object]);

@@ -81,6 +81,8 @@ impl<'a> Placer<'a> {
             let known = || self.known.get(&entry.address).cloned().unwrap_or_default();
             self.searches.entry(entry.address).or_insert_with(|| Search { fitting: known(), ..Search::default() })
         } else {
+            // What fitted an address that may be out of date is worth trying first.
+            forgotten.fitting.extend(self.searches.get(&entry.address).into_iter().flat_map(|search| &search.fitting));
             &mut forgotten
         };
         let is_hopeless = search.failures >= MOST_FAILURES;
@@ -167,7 +169,7 @@ fn loaded_at(program: &Program, address: u64) -> impl Iterator<Item = Start> {
 
 /// A kernel with the load address that it has if a wave at `entry` is its wave.
 fn started_at(start: Start, entry: Entry) -> Start {
-    let implied = entry.is_fresh.then(|| entry.address.wrapping_sub(start.address));
+    let implied = (entry.address != 0).then(|| entry.address.wrapping_sub(start.address));
     Start { mapping: Mapping { bias: start.mapping.bias.or(implied), ..start.mapping }, ..start }
 }
 

@@ -135,3 +135,18 @@ fn graphics_waves_that_fit_several_pipelines_are_a_tie() {
     let (hits, profile) = drawn(Gfx11, &tracer);
     assert_eq!((hits, problems(&profile)), ([0; 4], vec![("tie", 1)]));
 }
+
+#[test]
+fn waves_that_start_after_lost_tokens_are_followed_through_their_calls() {
+    for generation in GENERATIONS {
+        let mut tracer = dispatched(generation);
+        wave(tracer.lose_tokens(), 0, BASE, 2);
+        let profile =
+            profile(files::elf(target(generation), &[("other", OTHER), ("kernel", KERNEL)], None), &[&tracer.bytes]);
+        assert_eq!(
+            (hits(&profile, 0, 1), problems(&profile)),
+            (vec![1, 2, 2, 2, 2, 2, 1, 2, 2], vec![]),
+            "{generation:?}"
+        );
+    }
+}
