@@ -52,9 +52,12 @@ impl TraceArguments {
         if !self.are_given() {
             return Ok(code.selections(bare.objects(code, |input| profiles.add_capture(input, code))?));
         }
-        let selections = code.selections(bare.objects(code, |_| {})?).collect::<Result<Vec<_>>>()?;
-        profiles.add(self.profile(&selections, code)?, "");
-        Ok(Box::new(selections.into_iter().map(Ok)))
+        let selections: Vec<_> = code.selections(bare.objects(code, |_| {})?).collect();
+        let sound: Vec<_> = selections.iter().flatten().cloned().collect();
+        if !sound.is_empty() {
+            profiles.add(self.profile(&sound, code)?, "");
+        }
+        Ok(Box::new(selections.into_iter()))
     }
 }
 

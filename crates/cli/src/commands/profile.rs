@@ -42,24 +42,22 @@ impl Profile {
     pub fn run(mut self) -> Result<Exit> {
         self.traces.give_back_code(&mut self.code);
         let mut exit = Exit::Done;
-        let (profile, chosen) = if self.traces.are_given() {
-            let selections = self.code.selections(self.code.objects()?).collect::<Result<Vec<_>>>()?;
-            (self.traces.profile(&selections, &self.code)?, None)
-        } else {
-            let capture = self.capture()?;
-            let objects = Box::new(capture.code_objects(self.code.target.options()));
-            let mut report = |error| {
-                terminal::error(error);
-                exit = Exit::Refused;
-            };
-            let selections: Vec<Selection> =
-                self.code.selections(objects).flat_map(|it| it.map_err(&mut report)).collect();
-            if selections.is_empty() {
-                return Ok(Exit::Refused);
-            }
-            let profile = trace::Profile::of_capture(&capture, self.code.target.options(), self.code.jobs)?;
-            (profile, self.code.kernel.is_some().then_some(selections))
+        let (capture, options) = (self.capture()?, self.code.target.options());
+        let objects = match &capture {
+            Some(capture) => Box::new(capture.code_objects(options)),
+            None => self.code.objects()?,
         };
+        let mut report = |error| {
+            terminal::error(error);
+            exit = Exit::Refused;
+        };
+        let selections: Vec<Selection> = self.code.selections(objects).flat_map(|it| it.map_err(&mut report)).collect();
+        let profile = match &capture {
+            _ if selections.is_empty() => return Ok(Exit::Refused),
+            Some(capture) => trace::Profile::of_capture(capture, options, self.code.jobs)?,
+            None => self.traces.profile(&selections, &self.code)?,
+        };
+        let chosen = (capture.is_some() && self.code.kernel.is_some()).then_some(selections);
         if profile.coverage().traced_waves == 0 {
             profile.caveats().iter().for_each(terminal::warning);
         }
@@ -80,7 +78,11 @@ impl Profile {
         Ok(exit)
     }
 
-    fn capture(&self) -> Result<Input> {
+    /// `None` if the traces are files of their own.
+    fn capture(&self) -> Result<Option<Input>> {
+        if self.traces.are_given() {
+            return Ok(None);
+        }
         let [path] = &self.code.files[..] else { return Err(Error::usage("name one capture, or code with `--trace`")) };
         let input = Input::open(path)?;
         if !is_capture(input.bytes()) {
@@ -88,6 +90,6 @@ impl Profile {
                 "not an .rgp capture; for a bare trace, name its code too: `wavelens profile CODE --trace FILE…`";
             return Err(Error::usage(cause).in_file(input.name()));
         }
-        Ok(input)
+        Ok(Some(input))
     }
 }

@@ -104,10 +104,11 @@ impl Recording {
         (self.last_end, self.stalled_since) = (NEVER, NEVER);
     }
 
+    /// Where a stall's token comes late, `time` is set back, but not to before the last instruction's issue.
     #[inline]
     pub fn stall(&mut self, time: u64) {
         self.leave_barrier(time);
-        self.stalled_since = time;
+        self.stalled_since = time.max(self.events.last().map_or(0, |last| last.issue));
     }
 
     #[inline]

@@ -115,7 +115,8 @@ impl<'a> Graph<'a> {
         let node = |accepts, habit| Node {
             accepts,
             habit,
-            is_wait: habit == Habit::Strict && instruction.is_some_and(|it| is_control(&it) && !is_message(&it)),
+            is_wait: habit == Habit::Strict
+                && instruction.is_some_and(|it| is_control(&it) && !is_message(&it) && !waits_through_alu(&it)),
             size: instruction.map_or(0, |instruction| instruction.size() as u8),
             successors: [UNLINKED; 2],
             branch_offset: match instruction.map(|instruction| instruction.flow()) {
@@ -149,6 +150,11 @@ fn is_message(instruction: &Instruction) -> bool {
     is_named(instruction, &["s_sendmsg", "s_barrier", "s_get_barrier", "s_alloc_vgpr"])
 }
 
+/// `s_waitcnt_vscnt` and its like take a register, and on gfx1100 they leave a scalar ALU's token.
+fn waits_through_alu(instruction: &Instruction) -> bool {
+    is_named(instruction, &["s_waitcnt_vs", "s_waitcnt_vm", "s_waitcnt_exp", "s_waitcnt_lgkm"])
+}
+
 /// Whether it needs no unit, although some of these have a scalar ALU's encoding.
 fn is_control(instruction: &Instruction) -> bool {
     instruction.unit() == Unit::Control
@@ -169,6 +175,7 @@ fn tokens_of(instruction: &Instruction) -> (Kinds, Habit) {
         (_, "s_waitcnt_depctr") => special(Habit::Optional),
         (_, "s_barrier_wait") => (Kinds::of(&[Barrier]), Habit::BarrierWait),
         (_, "s_barrier") => strict(&[Barrier, Message, Immediate]),
+        _ if waits_through_alu(instruction) => strict(&[Salu, Immediate]),
         (_, name) if name.starts_with("s_wait") || name == "s_nop" => strict(&[Immediate]),
         _ if is_control(instruction) => strict(&[Immediate, Message, Salu, Smem]),
         _ => match instruction.unit() {

@@ -94,3 +94,13 @@ fn a_shaders_time_counts_the_waves_of_other_simds_too() {
     let (_, time) = captured(Gfx11, "s_mov_b32 s0, 0 \n s_endpgm", &tracer).shaders()[0];
     assert_eq!([time.waves, time.cycles, time.traced_waves, time.traced_cycles], [2, 600, 1, 100]);
 }
+
+#[test]
+fn a_stall_begins_no_earlier_than_the_issue_before_it() {
+    let mut tracer = dispatched(Gfx11);
+    tracer.start(0).after(9).step(0, Salu).stall(0).after(2).step(0, Salu).end(0);
+    assert_eq!(
+        figures(&captured(Gfx11, "s_mov_b32 s0, 0 \n s_mov_b32 s0, 0 \n s_endpgm", &tracer), 0, 0)[1],
+        [1, 2, 3]
+    );
+}

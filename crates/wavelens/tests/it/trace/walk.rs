@@ -198,3 +198,13 @@ fn gfx12_long_starts_take_their_extra_bytes() {
     tracer.steps(0, &[Salu]).end(0);
     assert_eq!(hits(&captured(Gfx12, "s_mov_b32 s0, 0 \n s_endpgm", &tracer), 0, 0), [1, 1]);
 }
+
+#[test]
+fn a_wait_with_a_register_leaves_either_token() {
+    let mut tracer = dispatched(Gfx11);
+    tracer.start(0).steps(0, &[Salu, Wait]).end(0);
+    assert_eq!(
+        hits(&captured(Gfx11, "s_waitcnt_vscnt null, 0 \n s_waitcnt_vmcnt s0, 0 \n s_endpgm", &tracer), 0, 0),
+        [1; 3]
+    );
+}
