@@ -38,6 +38,7 @@ mod output;
 pub mod parallel;
 pub mod pc_relative;
 pub mod select;
+pub mod source;
 pub mod source_map;
 pub mod trace;
 

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use wavelens::listing::{self, Listing, SourceLines};
-use wavelens::{Output, Result};
+use wavelens::source::{Dialect, Source};
+use wavelens::{Error, Output, Result};
 
 use crate::Exit;
 use crate::arguments::{BareArguments, CodeArguments};
@@ -24,6 +25,9 @@ pub struct Dis {
     /// Show source lines, where the code has DWARF
     #[arg(short, long)]
     lines: bool,
+    /// With `--format source`, write the nearest source that llvm-mc accepts
+    #[arg(long)]
+    llvm: bool,
     /// When to colour the output
     #[arg(long, alias = "colour", value_enum, value_name = "WHEN", default_value_t = Colour::Auto)]
     color: Colour,
@@ -36,6 +40,8 @@ pub struct Dis {
 enum Format {
     /// Text to read, with labels, addresses and words
     Listing,
+    /// Source to edit, which `asm` and `patch` turn back into the same bits
+    Source,
     /// JSON Lines, one for each instruction
     Json,
 }
@@ -46,6 +52,14 @@ impl Dis {
         let profiles = Profiles::new(&self.code);
         let selections = self.traces.selections(&self.code, &self.bare, &profiles)?;
         let (format, colour) = match self.format {
+            Format::Source => {
+                let dialect = if self.llvm { Dialect::Llvm } else { Dialect::Exact };
+                let source = Source { dialect, lines: self.lines };
+                return terminal::deliver(Output::create(&self.output)?, self.color, self.code.jobs, |destination| {
+                    source.write(selections, destination)
+                });
+            }
+            _ if self.llvm => return Err(Error::usage("`--llvm` goes with `--format source`")),
             Format::Listing => (listing::Format::Text, self.color),
             Format::Json => (listing::Format::Json, Colour::Never),
         };

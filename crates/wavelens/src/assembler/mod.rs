@@ -33,6 +33,8 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 pub use byte_listing::{Disassembly, disassemble};
+pub(crate) use cursor::Cursor;
+pub(crate) use lines::normalised;
 pub use object::Object;
 pub use transcript::Transcript;
 

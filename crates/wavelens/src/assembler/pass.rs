@@ -52,6 +52,8 @@ pub struct Pass<'a> {
     pub target: Option<Target>,
     /// Whether a flag or a directive chose the wave size.
     pub wave_is_chosen: bool,
+    /// Whether `.wavelens_source` has come.
+    pub has_version: bool,
     pub abi: Abi,
     pub elf_flags: Option<u32>,
     pub sections: Sections,
@@ -79,6 +81,7 @@ impl<'a> Pass<'a> {
             foresight,
             target: None,
             wave_is_chosen: options.wave.is_some(),
+            has_version: false,
             abi: options.abi.unwrap_or(DEFAULT_ABI),
             elf_flags: None,
             sections: Sections::new(),

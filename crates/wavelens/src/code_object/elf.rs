@@ -141,6 +141,7 @@ impl<'a> Elf<'a> {
                 address: header.sh_addr(Le),
                 size: header.sh_size(Le),
                 alignment: header.sh_addralign(Le),
+                entry_size: header.sh_entsize(Le),
                 link: header.sh_link(Le),
                 info: header.sh_info(Le),
                 offset,
@@ -181,6 +182,9 @@ fn symbol(sections: &[Section], table: &Section, entry: &elf::Sym64<Le>) -> Symb
             _ => SymbolKind::Other,
         },
         is_local: entry.st_bind() == elf::STB_LOCAL,
+        info: entry.st_info(),
+        visibility: entry.st_visibility(),
+        home: index,
     }
 }
 

@@ -37,6 +37,8 @@ struct Row {
 #[derive(Clone, Copy, Debug)]
 pub struct Line<'a> {
     file: &'a File,
+    /// The file's index in [`Lines::paths`].
+    pub file_index: u32,
     /// Counted from 1; 0 for code that the compiler made up.
     pub number: u32,
 }
@@ -79,11 +81,20 @@ impl Lines {
         self.rows.is_empty()
     }
 
+    /// The paths of its files.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|file| &*file.path)
+    }
+
     /// The line of the instruction at `address` in the section with this index.
     pub fn at(&self, section: usize, address: u64) -> Option<Line<'_>> {
         let address = if self.is_linked { address } else { address.wrapping_add(section_base(section)) };
         let row = self.rows[..self.rows.partition_point(|row| row.address <= address)].last()?;
-        (!row.ends_sequence).then(|| Line { file: &self.files[row.file as usize], number: row.line })
+        (!row.ends_sequence).then(|| Line {
+            file: &self.files[row.file as usize],
+            file_index: row.file,
+            number: row.line,
+        })
     }
 
     fn read(object: &CodeObject) -> Result<Lines, Box<dyn std::error::Error>> {

@@ -33,6 +33,8 @@ pub struct Section {
     pub size: u64,
     /// `sh_addralign`.
     pub alignment: u64,
+    /// `sh_entsize`.
+    pub entry_size: u64,
     /// `sh_link`.
     pub link: u32,
     /// `sh_info`.
@@ -82,6 +84,12 @@ pub struct Symbol {
     pub kind: SymbolKind,
     /// Whether other objects cannot see it.
     pub is_local: bool,
+    /// `st_info`: its binding and type.
+    pub info: u8,
+    /// `STV_*`.
+    pub visibility: u8,
+    /// `st_shndx`, which says what it is if it has no section.
+    pub home: u16,
 }
 
 /// What a symbol names.

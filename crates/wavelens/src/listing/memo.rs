@@ -11,24 +11,26 @@ const MOST_SLOTS: usize = 4096;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-struct Slot {
-    known: Option<(Instruction, Printed)>,
+struct Slot<T> {
+    known: Option<(Instruction, T)>,
     len: u8,
     text: [u8; TEXT_BYTES],
 }
 
-const EMPTY: Slot = Slot { known: None, len: 0, text: [0; TEXT_BYTES] };
+impl<T> Slot<T> {
+    const EMPTY: Slot<T> = Slot { known: None, len: 0, text: [0; TEXT_BYTES] };
+}
 
-/// A direct-mapped cache in front of [`Instruction::print`].
-pub struct Memo {
+/// A direct-mapped cache in front of [`Instruction::print`], or of another printer, which gives a `T`.
+pub struct Memo<T = Printed> {
     /// A power of two of them.
-    slots: Vec<Slot>,
+    slots: Vec<Slot<T>>,
     misses: usize,
 }
 
-impl Default for Memo {
-    fn default() -> Memo {
-        Memo { slots: vec![EMPTY; FEWEST_SLOTS], misses: 0 }
+impl<T: Copy> Default for Memo<T> {
+    fn default() -> Memo<T> {
+        Memo { slots: vec![Slot::EMPTY; FEWEST_SLOTS], misses: 0 }
     }
 }
 
@@ -39,6 +41,21 @@ impl Memo {
         if symbol.is_some() {
             return instruction.print(out, symbol);
         }
+        self.recall(instruction, out, |out| instruction.print(out, None))
+    }
+}
+
+impl Memo<bool> {
+    /// Does what [`Instruction::print_source`] does with no symbol.
+    #[inline(always)]
+    pub fn print_source(&mut self, instruction: &Instruction, out: &mut Text) -> bool {
+        self.recall(instruction, out, |out| instruction.print_source(out, None))
+    }
+}
+
+impl<T: Copy> Memo<T> {
+    #[inline(always)]
+    fn recall(&mut self, instruction: &Instruction, out: &mut Text, print: impl FnOnce(&mut Text) -> T) -> T {
         let [first, second, third, ..] = instruction.padded_words();
         let hash =
             (u64::from(second ^ third.rotate_left(11)) << 32 | u64::from(first)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -48,13 +65,19 @@ impl Memo {
                 out.padded(text, usize::from(*len));
                 *printed
             }
-            _ => self.learn(index, instruction, out),
+            _ => self.learn(index, instruction, out, print),
         }
     }
 
-    fn learn(&mut self, index: usize, instruction: &Instruction, out: &mut Text) -> Printed {
+    fn learn(
+        &mut self,
+        index: usize,
+        instruction: &Instruction,
+        out: &mut Text,
+        print: impl FnOnce(&mut Text) -> T,
+    ) -> T {
         let start = out.len();
-        let printed = instruction.print(out, None);
+        let printed = print(out);
         let (text, slot) = (&out.as_bytes()[start..], &mut self.slots[index]);
         if let Some(room) = slot.text.get_mut(..text.len()) {
             room.copy_from_slice(text);
@@ -62,7 +85,7 @@ impl Memo {
         }
         self.misses += 1;
         if self.misses > 4 * self.slots.len() && self.slots.len() < MOST_SLOTS {
-            self.slots = vec![EMPTY; MOST_SLOTS.min(16 * self.slots.len())];
+            self.slots = vec![Slot::EMPTY; MOST_SLOTS.min(16 * self.slots.len())];
         }
         printed
     }

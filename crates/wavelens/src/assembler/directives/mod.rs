@@ -5,6 +5,7 @@ mod conditions;
 mod data;
 mod kernels;
 mod sections;
+mod stored;
 mod symbols;
 
 use object::elf;
@@ -112,6 +113,10 @@ directives! {
     ".amdgpu_metadata" | ".amdgpu_pal_metadata" => QUIET |pass, s| pass.metadata(s),
     ".amd_amdgpu_pal_metadata" => ECHO |pass, s| pass.pal_registers(s),
 
+    ".wavelens_source" => ECHO |pass, s| pass.source_version(s),
+    ".wavelens_origin" | ".wavelens_replace" => ECHO |_, s| s.cursor.list(stored::operand),
+    ".wavelens_name" => ECHO |pass, s| pass.rename(s),
+    ".wavelens_number" => ECHO |pass, s| pass.plain_number(s),
     ".wavelens_wave" => ECHO |pass, s| pass.wave(s),
     ".wavelens_address" => ECHO |pass, s| pass.section_address(s),
     ".wavelens_elf_flags" => ECHO |pass, s| pass.set_elf_flags(s),

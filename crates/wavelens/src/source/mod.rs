@@ -1,0 +1,93 @@
+//! Code objects as source text that assembles back to the same bits, and that stays right when it is edited.
+//!
+//! ```
+//! use wavelens::assembler::{Format, assemble};
+//! use wavelens::source::Source;
+//! use wavelens::{Input, Options};
+//!
+//! let options = Options { target: Some("gfx1030".parse()?), wave: None };
+//! let code = Input::from_bytes("dump", "d761000b 042d4001 bf82fffd").as_hex(options)?;
+//! let text = Source::default().render(code.clone().into())?;
+//! assert!(text.ends_with(".L0:\n\tv_writelane_b32 v11, s1, 32 stray:0x10b<<50\n\ts_branch .L0\n"));
+//! let mut assembly = assemble(&Input::from_bytes("dump.s", text), &Default::default());
+//! assert_eq!(assembly.write(Format::Raw).unwrap(), code.bytes()[..]);
+//! # Ok::<(), wavelens::Error>(())
+//! ```
+//!
+//! An *outline* cuts each section into *pieces* (functions, descriptors, data, padding), and sets a *mark* wherever a
+//! symbol, a label or a relocation goes. Each piece can then be written alone: on any thread, or not at all where a
+//! user's text takes its place.
+
+mod code;
+mod data;
+mod heading;
+mod names;
+mod notes;
+mod outline;
+mod references;
+mod stamp;
+mod symbols;
+mod writer;
+
+use std::sync::Arc;
+
+pub(crate) use code::Insertions;
+pub(crate) use outline::{Kind, Outline, is_debug, is_spelled_out};
+pub(crate) use stamp::{Fingerprint, Unit, place_in_file, units};
+pub(crate) use writer::{Workshop, Writer};
+
+use crate::Result;
+use crate::listing::JOB_BYTES;
+use crate::parallel::{self, Destination};
+use crate::select::Selection;
+
+/// The version of the format that this release writes. It reads every version up to this one.
+pub const VERSION: u32 = 1;
+
+/// A section's index, and an address in that section.
+pub(crate) type Spot = (usize, u64);
+
+/// Which assembler source is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dialect {
+    /// Ours: every bit comes back.
+    #[default]
+    Exact,
+    /// `llvm-mc`: what its syntax cannot say is left out, or becomes a comment.
+    Llvm,
+}
+
+/// How to write source.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Source {
+    /// Which assembler it is for.
+    pub dialect: Dialect,
+    /// Whether to keep the object's table of source lines, as `.file` and `.loc`.
+    pub lines: bool,
+}
+
+impl Source {
+    /// Writes the selections in order, on all the destination's threads. Chosen functions come with their descriptors
+    /// and metadata, in a form that [`patch`](crate::patch) puts back. It fails only if writing does.
+    pub fn write(
+        self,
+        selections: impl Iterator<Item = Result<Selection>> + Send,
+        destination: Destination,
+    ) -> Result<()> {
+        let jobs = selections.flat_map(|selection| match selection.and_then(|chosen| Outline::new(chosen, self)) {
+            Ok(outline) => {
+                let outline = Arc::new(outline);
+                outline.split(JOB_BYTES).into_iter().map(|pieces| Ok((outline.clone(), pieces))).collect()
+            }
+            Err(error) => vec![Err(error)],
+        });
+        parallel::ordered(jobs, destination, |workshop: &mut Workshop, (outline, pieces), page| {
+            Writer::new(&outline, workshop).pieces(pieces, page)
+        })
+    }
+
+    /// The source as a string. Any error fails it.
+    pub fn render(self, selection: Selection) -> Result<String> {
+        parallel::to_string(|destination| self.write(std::iter::once(Ok(selection)), destination))
+    }
+}
