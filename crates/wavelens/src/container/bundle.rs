@@ -117,7 +117,7 @@ fn read_compressed_header(bytes: &[u8]) -> Result<(Method, Range<u64>)> {
         // The first version has no total: only unpacking finds the end.
         None => {
             let mut rest = &bytes[header as usize..];
-            io::copy(&mut method.unpack(&mut rest)?.take(unpacked + 1), &mut io::sink())?;
+            io::copy(&mut method.unpack(rest.by_ref())?.take(unpacked + 1), &mut io::sink())?;
             (bytes.len() - rest.len()) as u64
         }
     };
