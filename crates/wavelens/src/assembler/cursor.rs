@@ -159,11 +159,10 @@ impl<'t> Cursor<'t> {
 
     /// Calls `item` for each of a list with commas, which may be empty.
     pub fn list(&mut self, mut item: impl FnMut(&mut Self) -> Step) -> Step {
-        while !self.is_done() {
+        let mut goes_on = !self.is_done();
+        while goes_on {
             item(self)?;
-            if !self.is_done() {
-                self.expect(",")?;
-            }
+            goes_on = !self.is_done() && self.expect(",").map(|()| true)?;
         }
         Ok(())
     }
