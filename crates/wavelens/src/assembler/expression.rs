@@ -324,6 +324,7 @@ pub fn float<T: std::str::FromStr>(cursor: &mut Cursor) -> Step<T> {
 
 impl isa::Expressions for Symbols {
     fn evaluate(&mut self, text: &[u8], primary_only: bool) -> Step<(isa::Value, usize)> {
+        self.was_asked = true;
         let cursor = &mut Cursor::new(text, 0);
         let expression = if primary_only { self.primary(cursor, 0) } else { self.expression(cursor) }?;
         let value = match self.folded(expression) {

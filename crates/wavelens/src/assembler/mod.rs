@@ -26,6 +26,7 @@ pub mod object;
 mod pass;
 mod pasted;
 mod predefined;
+mod recent;
 mod symbols;
 mod transcript;
 
@@ -116,7 +117,7 @@ pub fn assemble(source: &Input, options: &Options) -> Assembly {
     let mut foresight = pass::Foresight::default();
     let mut passes = 0;
     loop {
-        let (mut assembly, learned) = pass::Pass::new(options, &foresight).run(source);
+        let (mut assembly, learned) = pass::Pass::new(options, &foresight, source.bytes().len()).run(source);
         passes += 1;
         if learned == foresight {
             return assembly;

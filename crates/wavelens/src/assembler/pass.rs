@@ -12,6 +12,7 @@ use super::expression::{Expression, wide_integer};
 use super::fixups::{Fixup, Slot};
 use super::lines::{Line, Lines, Piece, normalised};
 use super::macros::Macros;
+use super::recent::Recent;
 use super::symbols::{Definition, Failure, Point, Symbols};
 use super::transcript::Transcriber;
 use super::{Assembly, Explain, LIMIT_RULE, Object, Options, SourceInstruction, Span, Step, error, pasted, within};
@@ -70,12 +71,13 @@ pub struct Pass<'a> {
     pub diagnostics: Vec<Diagnostic>,
     pub halt: Option<Halt>,
     pub transcriber: Option<Transcriber>,
+    recent: Recent,
     guessed: Vec<(Expression, Span)>,
     instructions: Vec<SourceInstruction>,
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(options: &'a Options, foresight: &'a Foresight) -> Pass<'a> {
+    pub fn new(options: &'a Options, foresight: &'a Foresight, source_bytes: usize) -> Pass<'a> {
         Pass {
             options,
             foresight,
@@ -97,6 +99,7 @@ impl<'a> Pass<'a> {
             diagnostics: Vec::new(),
             halt: None,
             transcriber: options.transcript.map(Transcriber::new),
+            recent: Recent::new(source_bytes),
             guessed: Vec::new(),
             instructions: Vec::new(),
         }
@@ -261,7 +264,7 @@ impl<'a> Pass<'a> {
     fn instruction(&mut self, text: &[u8], span: Span, line: &Line) -> Step {
         let (target, point) = (self.target(&span)?, self.sections.point());
         self.symbols.point = point;
-        let assembled = match target.assemble_with(text, &mut self.symbols) {
+        let assembled = match self.recent.assemble(text, target, &mut self.symbols) {
             Ok(assembled) => assembled,
             Err(_) if pasted::is_title(text) => return Ok(()),
             Err(refusal) => return Err(pasted::explained(placed(refusal, &span), text)),

@@ -96,6 +96,8 @@ pub struct Symbols {
     /// Whether the source has ended, so that an undefined symbol is another file's.
     pub is_complete: bool,
     pub predefined: Predefined,
+    /// Whether an instruction has asked for the value of an expression.
+    pub was_asked: bool,
     /// The text of the last operand whose value was not known.
     pub last_operand: Vec<u8>,
     explained: Cell<usize>,

@@ -57,3 +57,11 @@ fn each_kernel_has_its_descriptors_wave_size() {
     let code = words("", [target, &kernel("wide", "vcc", 0), &kernel("narrow", "vcc_lo", 1)].concat());
     assert_eq!([code[0], code[64]], [0x7d84_0080; 2]);
 }
+
+#[test]
+fn a_repeated_line_follows_its_symbols_and_its_wave_size() {
+    let source = "n = 1\ns_nop n\nn = 2\ns_nop n\ns_nop 3\ns_nop 3\n";
+    assert_eq!(words("-t gfx900", source), [0xbf80_0001, 0xbf80_0002, 0xbf80_0003, 0xbf80_0003]);
+    let source = "v_cmp_eq_u32 s1, 0, v0\n.wavelens_wave 64\nv_cmp_eq_u32 s1, 0, v0\n";
+    assert!(super::asm("-t gfx1030", source).0.refused().contains("in.s:3:"));
+}

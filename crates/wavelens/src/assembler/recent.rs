@@ -1,0 +1,58 @@
+//! Remembers the instructions of recent lines. Most lines of compiled or unrolled code repeat an earlier one.
+
+use std::hash::Hasher;
+
+use rustc_hash::FxHasher;
+
+use super::Step;
+use super::symbols::Symbols;
+use crate::isa::{Assembled, Instruction, Target};
+
+/// With its instruction, a line this long fills two cache lines.
+const LONGEST_TEXT: usize = 127 - size_of::<Option<Instruction>>();
+/// More slots find few more repeats, and no longer fit in a core's cache.
+const MOST_SLOTS: usize = 1 << 14;
+const SOURCE_BYTES_PER_SLOT: usize = 512;
+
+/// Each text has one slot, which keeps the last text that came to it.
+pub struct Recent {
+    slots: Vec<Slot>,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct Slot {
+    instruction: Option<Instruction>,
+    length: u8,
+    text: [u8; LONGEST_TEXT],
+}
+
+impl Recent {
+    pub fn new(source_bytes: usize) -> Recent {
+        let count = (source_bytes / SOURCE_BYTES_PER_SLOT).next_power_of_two().min(MOST_SLOTS);
+        Recent { slots: vec![Slot { instruction: None, length: 0, text: [0; LONGEST_TEXT] }; count] }
+    }
+
+    /// What [`Target::assemble_with`] gives.
+    #[inline(always)]
+    pub fn assemble(&mut self, text: &[u8], target: Target, symbols: &mut Symbols) -> Step<Assembled> {
+        let mut hasher = FxHasher::default();
+        hasher.write(text);
+        let index = hasher.finish() as usize & (self.slots.len() - 1);
+        let slot = &mut self.slots[index];
+        if let Some(instruction) = slot.instruction
+            && slot.text[..slot.length.into()] == *text
+            && instruction.target() == target
+        {
+            return Ok(Assembled { instruction, fixup: None, warning: None });
+        }
+        symbols.was_asked = false;
+        let assembled = target.assemble_with(text, symbols)?;
+        // With a symbol in it, the same text may mean something else next time.
+        if !symbols.was_asked && assembled.warning.is_none() && text.len() <= LONGEST_TEXT {
+            slot.text[..text.len()].copy_from_slice(text);
+            (slot.instruction, slot.length) = (Some(assembled.instruction), text.len() as u8);
+        }
+        Ok(assembled)
+    }
+}
