@@ -22,6 +22,7 @@
 //!
 //! [`select`] chooses functions by name, and [`listing`], [`inventory`] and [`objdump`] write what the commands print.
 
+pub mod analysis;
 pub mod assembler;
 pub mod code_object;
 pub mod container;

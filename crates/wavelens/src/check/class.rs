@@ -2,6 +2,7 @@
 
 use super::counters::{Counter, WaitForm};
 use crate::flow::ByMnemonic;
+use crate::isa::Mnemonic;
 
 /// A set of classes.
 pub(super) type Class = u128;
@@ -162,6 +163,16 @@ pub(super) static NAMED: ByMnemonic<Named> = ByMnemonic::new(|name| {
     let shape = if class & (MFMA | WMMA) == 0 { Shape::default() } else { shape(name) };
     Named { class: class | if wait.is_some() { WAIT } else { 0 }, wait, shape }
 });
+
+/// Whether the mnemonic is that of a matrix instruction.
+pub(crate) fn is_matrix(mnemonic: Mnemonic) -> bool {
+    NAMED.get(mnemonic).class & (MFMA | WMMA) != 0
+}
+
+/// Whether the mnemonic is that of a wait on the memory counters.
+pub(crate) fn is_wait(mnemonic: Mnemonic) -> bool {
+    NAMED.get(mnemonic).wait.is_some()
+}
 
 fn fits(name: &str, pattern: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return name == pattern };

@@ -31,6 +31,7 @@ mod step;
 mod structure;
 mod unneeded;
 
+pub(crate) use class::{is_matrix, is_wait};
 use context::Context;
 pub use counters::{Counter, Retired, Wait, Waits, waits};
 use fault::Fault;

@@ -32,6 +32,8 @@ pub struct Resources {
     pub sgpr_spills: Option<u32>,
     /// The most lanes in a work-group.
     pub workgroup_size: Option<u32>,
+    /// Whether every work-group has just that many.
+    pub is_workgroup_size_fixed: bool,
     pub(super) wave: Option<Wave>,
 }
 
@@ -64,6 +66,7 @@ impl Records {
                 vgpr_spills: kernel.vgpr_spill_count,
                 sgpr_spills: kernel.sgpr_spill_count,
                 workgroup_size: kernel.max_flat_workgroup_size,
+                is_workgroup_size_fixed: kernel.has_reqd_workgroup_size,
                 ..Resources::default()
             };
             (object.bytes().slice_ref(kernel.symbol.strip_suffix(b".kd").unwrap_or(kernel.name)), resources)

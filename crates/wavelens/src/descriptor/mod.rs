@@ -75,6 +75,11 @@ impl Descriptor {
         self.processor.has_accum_offset().then(|| (self.get(Field::AccumOffset) + 1) * 4)
     }
 
+    /// The fewest vector registers and SGPRs for which a compiler would ask for as many blocks as this does.
+    pub(crate) fn least_registers(&self) -> (u32, u32) {
+        (self.vgprs() + 1 - self.vgpr_block(), self.sgprs().map_or(0, |sgprs| sgprs + 1 - SGPR_BLOCK))
+    }
+
     fn vgpr_block(&self) -> u32 {
         let processor = self.processor;
         if self.get(Field::Wave32) == 1 { processor.vgpr_block_wave32() } else { processor.vgpr_block_wave64() }

@@ -71,6 +71,24 @@ impl Span {
         usize::from(self.start / 2)..usize::from(self.end.div_ceil(2))
     }
 
+    /// Its halves' places in the numbering.
+    #[inline]
+    pub fn halves(self) -> Range<usize> {
+        self.start.into()..self.end.into()
+    }
+
+    #[inline]
+    pub fn is_scalar(self) -> bool {
+        self.start < 2 * Span::VECTOR
+    }
+
+    /// Its parts below and above another span.
+    pub fn without(self, other: Span) -> impl Iterator<Item = Span> {
+        let parts =
+            [Span { end: self.end.min(other.start), ..self }, Span { start: self.start.max(other.end), ..self }];
+        parts.into_iter().filter(|part| part.start < part.end)
+    }
+
     /// With the other half of each register.
     #[inline]
     pub fn whole(self) -> Span {

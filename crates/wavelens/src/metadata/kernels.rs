@@ -38,6 +38,8 @@ pub struct Kernel<'a> {
     pub wavefront_size: Option<u32>,
     /// The most lanes in a work-group.
     pub max_flat_workgroup_size: Option<u32>,
+    /// Whether it has a `.reqd_workgroup_size`.
+    pub has_reqd_workgroup_size: bool,
     /// Whether it needs more scratch than the fixed size.
     pub uses_dynamic_stack: bool,
     /// The whole entry as MessagePack, for [`super::Value::read`].
@@ -76,6 +78,7 @@ fn kernel<'a>(reader: &mut Reader<'a>) -> Result<Kernel<'a>, Error> {
             b".kernarg_segment_size" => kernel.kernarg_segment_size = number,
             b".wavefront_size" => kernel.wavefront_size = number,
             b".max_flat_workgroup_size" => kernel.max_flat_workgroup_size = number,
+            b".reqd_workgroup_size" => kernel.has_reqd_workgroup_size = true,
             b".uses_dynamic_stack" => kernel.uses_dynamic_stack = value == Token::Bool(true),
             _ => {}
         }

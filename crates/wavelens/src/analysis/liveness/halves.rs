@@ -1,0 +1,54 @@
+//! Sets of registers, half by half.
+
+use std::ops::Range;
+
+use crate::flow::Span;
+
+pub(super) const WORDS: usize = (2 * Span::REGISTERS).div_ceil(64);
+
+/// A bit for each 16-bit half, in the numbering of [`Span`]. No word holds halves of two register files.
+#[derive(Clone, PartialEq)]
+pub(super) struct Halves(pub [u64; WORDS]);
+
+impl Halves {
+    pub const NONE: Halves = Halves([0; WORDS]);
+    pub const ALL: Halves = Halves([!0; WORDS]);
+
+    #[inline]
+    pub fn insert(&mut self, span: Span) {
+        words(span.halves()).for_each(|(word, bits)| self.0[word] |= bits);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, span: Span) {
+        words(span.halves()).for_each(|(word, bits)| self.0[word] &= !bits);
+    }
+
+    pub fn contains(&self, half: usize) -> bool {
+        self.0[half / 64] >> (half % 64) & 1 != 0
+    }
+
+    pub fn unite(&mut self, other: &Halves) {
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own |= other);
+    }
+
+    pub fn subtract(&mut self, other: &Halves) {
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own &= !other);
+    }
+}
+
+/// The words of a set that hold some halves, each with their bits.
+#[inline]
+pub(super) fn words(halves: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+    let Range { start, end } = halves;
+    (start / 64..end.div_ceil(64).min(WORDS)).map(move |word| {
+        let (below, above) = (start.saturating_sub(64 * word), (64 * word + 64).saturating_sub(end));
+        (word, (!0 << below) & (!0 >> above))
+    })
+}
+
+/// How many registers have a half in a word of a set.
+#[inline]
+pub(super) fn registers_in(word: u64) -> i32 {
+    ((word | word >> 1) & 0x5555_5555_5555_5555).count_ones() as i32
+}

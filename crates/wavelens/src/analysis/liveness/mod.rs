@@ -1,0 +1,289 @@
+//! Which registers hold a value that is still needed.
+
+mod chains;
+mod effects;
+mod halves;
+mod lanes;
+mod masks;
+
+use std::collections::BTreeSet;
+use std::ops::Index;
+
+use effects::{Action, Effect, Effects};
+use halves::{Halves, WORDS, registers_in, words};
+use lanes::{Lanes, Stretch};
+
+use crate::Function;
+use crate::descriptor::Field;
+use crate::flow::{Graph, Span, State};
+use crate::isa::{File, Part, Registers};
+
+/// A count of live registers in each file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Pressure {
+    /// VGPRs. One of which only a half is live counts in full.
+    pub vgprs: u16,
+    /// AGPRs.
+    pub agprs: u16,
+    /// Numbered SGPRs, without vcc and the other special ones.
+    pub sgprs: u16,
+}
+
+impl Index<File> for Pressure {
+    type Output = u16;
+
+    fn index(&self, file: File) -> &u16 {
+        match file {
+            File::Vector => &self.vgprs,
+            File::Accumulator => &self.agprs,
+            File::Scalar => &self.sgprs,
+        }
+    }
+}
+
+/// The most registers of a file that are live at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Peak {
+    /// How many.
+    pub registers: u16,
+    /// The index of the first instruction before which so many are live.
+    pub instruction: usize,
+}
+
+/// The live registers of a function.
+///
+/// A register is live where it may hold a value that some lane will read. A vector write ends the life of the old
+/// value only in the lanes that are on, and only in the half that it writes.
+///
+/// ```
+/// use wavelens::analysis::Liveness;
+/// use wavelens::flow::Graph;
+/// use wavelens::isa::{File, Target};
+///
+/// let target: Target = "gfx900".parse()?;
+/// let lines = [
+///     "v_mov_b32 v1, 0",
+///     "s_and_saveexec_b64 s[0:1], vcc",
+///     "v_mov_b32 v1, 1",
+///     "s_or_b64 exec, exec, s[0:1]",
+///     "ds_write_b32 v0, v1",
+/// ];
+/// let graph = Graph::of_instructions(target, lines.map(|line| target.assemble(line).unwrap()));
+/// let liveness = Liveness::of_fragment(&graph);
+/// assert_eq!(liveness.pressure()[1].vgprs, 2);
+/// let v1 = graph.operands(0)[0].registers();
+/// assert_eq!(liveness.definitions(4, v1), [0, 2]);
+/// assert_eq!(liveness.peak(File::Scalar).map(|peak| peak.instruction), Some(2));
+/// # Ok::<(), wavelens::isa::TargetError>(())
+/// ```
+pub struct Liveness {
+    lanes: Lanes,
+    effects: Effects,
+    /// What each group of lanes needs when it enters its stretch.
+    needed: Vec<Halves>,
+    /// What may have been written when each stretch starts.
+    written: Vec<Halves>,
+    /// The registers that count.
+    counted: Halves,
+    pressure: Vec<Pressure>,
+}
+
+impl Liveness {
+    /// Of a function, given its graph. A kernel starts with values only in the registers that a dispatch fills.
+    pub fn of(function: &Function, graph: &Graph) -> Liveness {
+        let Some(descriptor) = function.descriptor() else { return Liveness::of_fragment(graph) };
+        let system = [Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ, Field::WorkgroupInfo];
+        let fields = system.into_iter().chain([Field::UserSgprCount, Field::PrivateSegment]);
+        let sgprs = fields.map(|field| descriptor.get(field)).sum();
+        let mut inputs = Halves::NONE;
+        inputs.insert(first_registers(File::Scalar, sgprs));
+        inputs.insert(first_registers(File::Vector, descriptor.get(Field::WorkitemId) + 1));
+        Liveness::with_inputs(graph, &inputs)
+    }
+
+    /// Of code that may start with a value in any register.
+    pub fn of_fragment(graph: &Graph) -> Liveness {
+        Liveness::with_inputs(graph, &Halves::ALL)
+    }
+
+    /// How many registers are live just before each instruction. None are in code that cannot run.
+    pub fn pressure(&self) -> &[Pressure] {
+        &self.pressure
+    }
+
+    /// The peak of a file; `None` if none of its registers is ever live.
+    pub fn peak(&self, file: File) -> Option<Peak> {
+        let (instruction, pressure) = self.pressure.iter().enumerate().rev().max_by_key(|(_, count)| count[file])?;
+        Some(Peak { registers: pressure[file], instruction }).filter(|peak| peak.registers > 0)
+    }
+
+    /// The registers that are live just before an instruction, as runs of whole registers in order.
+    pub fn live_before(&self, instruction: usize) -> Vec<Registers> {
+        let place = self.lanes.stretch_of(instruction);
+        let mut live = Halves::NONE;
+        self.sweep(place, |index, halves, _| {
+            if index == instruction {
+                live = halves.clone();
+            }
+        });
+        let mut runs: Vec<Registers> = Vec::new();
+        for number in (0..Span::REGISTERS).filter(|number| live.contains(2 * number) || live.contains(2 * number + 1)) {
+            let next = Span::scalar(number as u16, 1).registers();
+            match runs.last_mut() {
+                Some(run) if run.file == next.file && run.first + run.count == next.first => run.count += 1,
+                _ => runs.push(next),
+            }
+        }
+        runs
+    }
+
+    fn with_inputs(graph: &Graph, inputs: &Halves) -> Liveness {
+        let (lanes, effects) = (Lanes::follow(graph), Effects::of(graph));
+        let mut counted = Halves::ALL;
+        counted.remove(first_registers(File::Scalar, 256));
+        counted.insert(first_registers(File::Scalar, graph.target().processor.sgpr_count()));
+        let (needed, written) = (needed(&lanes, &effects), written(graph, &lanes, &effects, inputs));
+        let mut liveness = Liveness { lanes, effects, needed, written, counted, pressure: Vec::new() };
+        let mut pressure = vec![Pressure::default(); graph.instructions().len()];
+        for place in 0..liveness.lanes.stretches.len() {
+            liveness.sweep(place, |index, _, count| pressure[index] = count);
+        }
+        liveness.pressure = pressure;
+        liveness
+    }
+
+    /// Visits the instructions of a stretch from the last to the first, with what is live before each.
+    fn sweep(&self, place: usize, mut visit: impl FnMut(usize, &Halves, Pressure)) {
+        let stretch = &self.lanes.stretches[place];
+        if stretch.groups.is_empty() {
+            return;
+        }
+        let [mut off, mut on] = [Halves::NONE; 2];
+        for group in stretch.groups.iter().map(|&group| &self.lanes.groups[group]) {
+            let needed = if group.is_on() { &mut on } else { &mut off };
+            group.next.iter().for_each(|&next| needed.unite(&self.needed[next]));
+        }
+        let (mut written, mut first_writes) = self.written_through(stretch, &self.written[place]);
+        let mut tally = Tally { live: Halves::NONE, counts: [0; 3] };
+        (0..WORDS).for_each(|word| tally.set(word, (on.0[word] | off.0[word]) & written.0[word]));
+        for index in stretch.instructions.clone().rev() {
+            while let Some((_, word, bits)) = first_writes.pop_if(|&mut (writer, ..)| writer == index) {
+                written.0[word] &= !bits;
+            }
+            for effect in self.effects.at(index).iter().rev() {
+                step_back(effect, true, &mut on);
+                step_back(effect, false, &mut off);
+                for (word, _) in words(effect.span.halves()) {
+                    tally.set(word, (on.0[word] | off.0[word]) & written.0[word]);
+                }
+            }
+            let [sgprs, vgprs, agprs] = tally.counts.map(|count| count as u16);
+            visit(index, &tally.live, Pressure { vgprs, agprs, sgprs });
+        }
+    }
+
+    /// The registers that count and may be written by the end of a stretch, and which instruction adds which.
+    fn written_through(&self, stretch: &Stretch, before: &Halves) -> (Halves, Vec<(usize, usize, u64)>) {
+        let mut written = Halves(std::array::from_fn(|word| before.0[word] & self.counted.0[word]));
+        let mut first_writes = Vec::new();
+        for index in stretch.instructions.clone() {
+            let writes = self.effects.at(index).iter().filter(|effect| effect.action != Action::Read);
+            for (word, bits) in writes.flat_map(|effect| words(effect.span.halves())) {
+                let new = bits & self.counted.0[word] & !written.0[word];
+                if new != 0 {
+                    written.0[word] |= new;
+                    first_writes.push((index, word, new));
+                }
+            }
+        }
+        (written, first_writes)
+    }
+}
+
+/// A set that keeps count of its registers, by file.
+struct Tally {
+    live: Halves,
+    counts: [i32; 3],
+}
+
+impl Tally {
+    #[inline]
+    fn set(&mut self, word: usize, bits: u64) {
+        let old = std::mem::replace(&mut self.live.0[word], bits);
+        if old != bits {
+            let file = Span::scalar(32 * word as u16, 1).registers().file;
+            self.counts[file as usize] += registers_in(bits) - registers_in(old);
+        }
+    }
+}
+
+impl State for Halves {
+    fn join(&mut self, other: &Halves) {
+        self.unite(other);
+    }
+}
+
+fn first_registers(file: File, count: u32) -> Span {
+    Span::of(Registers { file, first: 0, count: count as u16, part: Part::Whole })
+}
+
+/// Turns what lanes need after an effect into what they need before it.
+#[inline]
+fn step_back(effect: &Effect, is_on: bool, needed: &mut Halves) {
+    match effect.action {
+        Action::Read if effect.reaches(is_on) => needed.insert(effect.span),
+        Action::Replace if effect.reaches(is_on) => needed.remove(effect.span),
+        _ => {}
+    }
+}
+
+/// What each group of lanes needs when it enters its stretch: backward data flow, to a fixed point.
+fn needed(lanes: &Lanes, effects: &Effects) -> Vec<Halves> {
+    // For lanes that are off, then on: what a stretch reads first, and what it replaces.
+    let summary = |stretch: &Stretch| {
+        [false, true].map(|is_on| {
+            let [mut read, mut replaced] = [Halves::NONE; 2];
+            for effect in effects.within(stretch.instructions.clone()).iter().rev() {
+                step_back(effect, is_on, &mut read);
+                if effect.action == Action::Replace && effect.reaches(is_on) {
+                    replaced.insert(effect.span);
+                }
+            }
+            (read, replaced)
+        })
+    };
+    let summaries: Vec<_> = lanes.stretches.iter().map(summary).collect();
+    let mut needed = vec![Halves::NONE; lanes.groups.len()];
+    let mut due: BTreeSet<_> = lanes.groups.iter().enumerate().map(|(number, group)| (group.stretch, number)).collect();
+    while let Some((stretch, number)) = due.pop_last() {
+        let (group, mut halves) = (&lanes.groups[number], Halves::NONE);
+        let (read, replaced) = &summaries[stretch][usize::from(group.is_on())];
+        group.next.iter().for_each(|&next| halves.unite(&needed[next]));
+        halves.subtract(replaced);
+        halves.unite(read);
+        if needed[number] != halves {
+            needed[number] = halves;
+            due.extend(group.previous.iter().map(|&previous| (lanes.groups[previous].stretch, previous)));
+        }
+    }
+    needed
+}
+
+/// What may have been written when each stretch starts. Compilers read registers that hold nothing yet, on paths where
+/// the result does not matter, and those are not live.
+fn written(graph: &Graph, lanes: &Lanes, effects: &Effects, inputs: &Halves) -> Vec<Halves> {
+    let mut before = vec![Halves::NONE; lanes.stretches.len()];
+    graph.solve(
+        |block| if block == 0 { inputs.clone() } else { Halves::ALL },
+        |block, written| {
+            let first = lanes.stretches.partition_point(|stretch| stretch.block < block);
+            let stretches = lanes.stretches[first..].iter().take_while(|stretch| stretch.block == block);
+            for (stretch, before) in stretches.zip(&mut before[first..]) {
+                before.clone_from(written);
+                let writes = effects.within(stretch.instructions.clone()).iter();
+                writes.filter(|effect| effect.action != Action::Read).for_each(|effect| written.insert(effect.span));
+            }
+        },
+    );
+    before
+}
