@@ -67,3 +67,6 @@ pub const ASSEMBLER_PASSES: Limit = Limit { what: "passes to settle sizes that d
 
 /// The assembler stops at this many messages.
 pub const DIAGNOSTICS: Limit = Limit { what: "errors and warnings", most: 1 << 20 };
+
+/// Repairs take a few rounds, and one more for each different wait that the calls of one macro ask for.
+pub const REPAIR_ROUNDS: Limit = Limit { what: "rounds of repairs", most: 256 };

@@ -37,6 +37,11 @@ impl Output {
         Output { name: STDOUT.into(), sink: Box::new(io::stdout()), draft: None }
     }
 
+    /// Standard error, for results that must make way for others.
+    pub fn stderr() -> Output {
+        Output { name: "standard error".into(), sink: Box::new(io::stderr()), draft: None }
+    }
+
     /// Starts a file. `-` is standard output, and devices and pipes are written directly.
     pub fn create(path: impl AsRef<Path>) -> Result<Output> {
         let path = path.as_ref();

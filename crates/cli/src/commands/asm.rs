@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use wavelens::assembler::{self, Format, Options};
+use wavelens::assembler::{self, Assembly, Format, Options};
+use wavelens::check::{Checker, Source};
+use wavelens::isa::Severity;
 use wavelens::{Input, Output, Result};
 
 use crate::arguments::TargetArguments;
@@ -23,6 +25,9 @@ pub struct Asm {
     output: PathBuf,
     #[command(flatten)]
     source: SourceArguments,
+    /// Do not warn of missing waits and hazards
+    #[arg(long)]
+    no_check: bool,
 }
 
 /// The flags that say how source text is read.
@@ -37,8 +42,12 @@ pub struct SourceArguments {
 }
 
 impl SourceArguments {
-    pub fn options(self) -> Options {
-        let SourceArguments { include_folders, definitions } = self;
+    pub fn options_for(&self, target: &TargetArguments) -> Options {
+        Options { target: target.target, wave: target.wave, ..self.options() }
+    }
+
+    pub fn options(&self) -> Options {
+        let (include_folders, definitions) = (self.include_folders.clone(), self.definitions.clone());
         Options { include_folders, definitions, ..Options::default() }
     }
 }
@@ -55,14 +64,42 @@ enum OutputFormat {
 
 impl Asm {
     pub fn run(self) -> Result<Exit> {
-        let options = Options { target: self.target.target, wave: self.target.wave, ..self.source.options() };
-        let mut assembly = assembler::assemble(&Input::open(&self.file)?, &options);
+        let input = Input::open(&self.file)?;
+        let options = Options { record_instructions: !self.no_check, ..self.source.options_for(&self.target) };
+        let mut assembly = assembler::assemble(&input, &options);
         let bytes = assembly.write(match self.format {
             OutputFormat::Hsaco => Format::Loadable,
             OutputFormat::Object => Format::Relocatable,
             OutputFormat::Raw => Format::Raw,
         });
         terminal::diagnostics(&assembly.sources, &assembly.diagnostics, terminal::diagnostic_style());
-        bytes.map_or(Ok(Exit::Refused), |bytes| Output::save(&self.output, &bytes).map(|()| Exit::Done))
+        let Some(bytes) = bytes else { return Ok(Exit::Refused) };
+        if !self.no_check {
+            assembly.diagnostics.clear();
+            warn_of_errors(Source::new(input.name(), assembly));
+        }
+        Output::save(&self.output, &bytes).map(|()| Exit::Done)
+    }
+}
+
+/// Prints the first of the checker's errors as warnings.
+fn warn_of_errors(source: Result<Source, Box<Assembly>>) {
+    const SHOWN: usize = 20;
+    let (map, mut found) = match &source {
+        Ok(source) => (source.map(), source.check(&Checker::default())),
+        Err(assembly) => (&assembly.sources, assembly.diagnostics.clone()),
+    };
+    // The assembler has spoken of illegal instructions already, and source with no kernel may be data or a snippet.
+    let has_kernels = source.as_ref().is_ok_and(|source| source.object().kernels().next().is_some());
+    let is_about_shape = |rule| ["unknown-instruction", "branch-target", "runs-off-end"].contains(&rule);
+    found.retain(|found| {
+        found.severity == Severity::Error
+            && found.rule != "illegal-instruction"
+            && (has_kernels || !is_about_shape(found.rule))
+    });
+    found.iter_mut().for_each(|found| found.severity = Severity::Warning);
+    terminal::diagnostics(map, &found[..found.len().min(SHOWN)], terminal::diagnostic_style());
+    if found.len() > SHOWN {
+        terminal::warning(format_args!("there are {} more, which `wavelens check` lists", found.len() - SHOWN));
     }
 }

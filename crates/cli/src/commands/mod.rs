@@ -1,6 +1,7 @@
 //! The commands, one module each.
 
 mod asm;
+mod check;
 mod dis;
 mod extract;
 mod ls;
@@ -23,6 +24,7 @@ pub enum Command {
     Dis(dis::Dis),
     Extract(extract::Extract),
     Asm(asm::Asm),
+    Check(check::Check),
     Profile(profile::Profile),
 }
 
@@ -31,6 +33,7 @@ impl Command {
         match self {
             Command::Ls(command) => command.run(),
             Command::Asm(command) => command.run(),
+            Command::Check(command) => command.run(),
             Command::Dis(command) => command.run(),
             Command::Extract(command) => command.run(),
             Command::Profile(command) => command.run(),

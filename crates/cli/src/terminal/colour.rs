@@ -13,7 +13,7 @@ pub enum Colour {
 }
 
 impl Colour {
-    pub(super) fn is_on(self, on_terminal: bool) -> bool {
+    pub fn is_on(self, on_terminal: bool) -> bool {
         let is_welcome = || anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
         self == Colour::Always || self == Colour::Auto && on_terminal && is_welcome()
     }

@@ -26,6 +26,11 @@ pub fn warning(message: impl Display) {
     say(AnsiColor::Yellow.on_default().bold(), "warning", message);
 }
 
+/// Prints how a job went to standard error, as in `checked: …`.
+pub fn status(label: &str, message: impl Display) {
+    say(Style::new().bold(), label, message);
+}
+
 /// The style of diagnostics on standard error.
 pub fn diagnostic_style() -> source_map::Style {
     let is_plain = anstream::AutoStream::choice(&std::io::stderr()) == anstream::ColorChoice::Never;

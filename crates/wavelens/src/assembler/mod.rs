@@ -80,6 +80,8 @@ pub struct Assembly {
     pub sources: SourceMap,
     /// Each instruction, in the order of the source, if asked for.
     pub instructions: Vec<SourceInstruction>,
+    /// Likewise each directive, such as `.long`, that puts data among the code.
+    pub data: Vec<SourceInstruction>,
     /// The source as `llvm-mc` prints it back, if asked for.
     pub transcript: Vec<u8>,
 }

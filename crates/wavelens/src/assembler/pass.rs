@@ -74,6 +74,7 @@ pub struct Pass<'a> {
     recent: Recent,
     guessed: Vec<(Expression, Span)>,
     instructions: Vec<SourceInstruction>,
+    data: Vec<SourceInstruction>,
 }
 
 impl<'a> Pass<'a> {
@@ -102,6 +103,7 @@ impl<'a> Pass<'a> {
             recent: Recent::new(source_bytes),
             guessed: Vec::new(),
             instructions: Vec::new(),
+            data: Vec::new(),
         }
     }
 
@@ -119,9 +121,9 @@ impl<'a> Pass<'a> {
             learned = self.learned();
             object = self.finish();
         }
-        let Pass { diagnostics, sources, instructions, transcriber, .. } = self;
+        let Pass { diagnostics, sources, instructions, data, transcriber, .. } = self;
         let transcript = transcriber.map_or(Vec::new(), Transcriber::finish);
-        (Assembly { object, diagnostics, sources, instructions, transcript }, learned)
+        (Assembly { object, diagnostics, sources, instructions, data, transcript }, learned)
     }
 
     fn start(&mut self) -> Step {
@@ -214,7 +216,7 @@ impl<'a> Pass<'a> {
                 ([], [] | [b'#', ..]) => return Ok(()),
                 ([] | [b'0'..=b'9', ..], _) | (_, [b':' | b'=' | b'@', ..]) if self.definition(&mut cursor)? => {}
                 _ if self.macros.has(word) => return self.call_macro(cursor),
-                ([b'.', ..], _) if word != b"..." => return self.directive(cursor, lines),
+                ([b'.', ..], _) if word != b"..." => return self.recorded_directive(cursor, line, lines),
                 _ => return self.instruction(text, cursor.span(), line),
             }
         }
@@ -287,19 +289,35 @@ impl<'a> Pass<'a> {
             transcriber.instruction(&assembled, &self.symbols);
         }
         if self.options.record_instructions {
-            let (Point { section, offset }, expansion) = (point, self.macros.outermost.clone());
-            let comment = line.start + line.code.len()..line.end;
-            let comment = comment.start..comment.start + self.sources.text(comment).trim_ascii_end().len();
-            self.instructions.push(SourceInstruction {
-                section,
-                offset,
-                target,
-                text: span.clone(),
-                comment,
-                expansion,
-            });
+            self.instructions.push(self.record(point, target, span.clone(), line));
         }
         assembled.warning.map_or(Ok(()), |warning| Err(placed(warning, &span)))
+    }
+
+    /// Runs a directive, and records it if it puts bytes of its own among the code. Padding is left out.
+    #[inline(never)]
+    fn recorded_directive(&mut self, cursor: Cursor, line: &Line, lines: &mut Lines) -> Step {
+        if !self.options.record_instructions {
+            return self.directive(cursor, lines);
+        }
+        let (before, recorded) = (self.sections.point(), self.instructions.len() + self.data.len());
+        let name = cursor.clone().word().to_ascii_lowercase();
+        self.directive(cursor, lines)?;
+        let after = self.sections.point();
+        let is_padding = name == b".org" || memchr::memmem::find(&name, b"align").is_some();
+        let is_own = after.section == before.section
+            && after.offset > before.offset
+            && recorded == self.instructions.len() + self.data.len();
+        if let Some(target) = self.target.filter(|_| is_own && !is_padding && self.sections.current().is_code()) {
+            self.data.push(self.record(before, target, cursor.span(), line));
+        }
+        Ok(())
+    }
+
+    fn record(&self, Point { section, offset }: Point, target: Target, text: Span, line: &Line) -> SourceInstruction {
+        let comment = line.start + line.code.len()..line.end;
+        let comment = comment.start..comment.start + self.sources.text(comment).trim_ascii_end().len();
+        SourceInstruction { section, offset, target, text, comment, expansion: self.macros.outermost.clone() }
     }
 
     #[inline]

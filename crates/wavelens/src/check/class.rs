@@ -43,7 +43,6 @@ classes! {
     WAIT_ALU, SCALAR_BUFFER, SAMPLE, BVH, FLOAT_ATOMIC, INVALIDATE, WRITE_BACK, PREFETCH, ASYNC, ASYNC_ARRIVE,
     /// Takes an LDS address from m0 and the lane number.
     LANE_ADDRESSED,
-    LOW_HALF_LOAD, HIGH_HALF_LOAD,
 
     // By fields and operands.
     BRANCH, DPP, GDS, TO_LDS, STORE,
@@ -122,8 +121,6 @@ const NAMES: &[(Class, &str)] = &[
     (LANE_ADDRESSED, "ds_*_addtid_* buffer_store_lds_dword"),
     (TO_LDS, "*_load_lds_* *_to_lds*"),
     (GDS, "ds_gws_* ds_ordered_count ds_*_gs_reg_rtn"),
-    (LOW_HALF_LOAD, "*_load_*_d16 ds_read_*_d16 *_load_d16_b16 *_load_d16_u8 *_load_d16_i8"),
-    (HIGH_HALF_LOAD, "*_load_*d16_hi* ds_read_*_d16_hi"),
 ];
 
 /// What a mnemonic says.

@@ -19,20 +19,15 @@ pub(super) struct Context<'a> {
     pub start: Start,
     pub descriptor: Option<Descriptor>,
     pub is_code: &'a dyn Fn(u64) -> bool,
-    /// An analysis goes on as if faults of this severity and above had been repaired.
-    pub assumed_from: Severity,
+    /// Whether the faults are wanted for their repairs, rather than for a report.
+    pub is_repairing: bool,
     checker: &'a Checker,
     subject: &'a Subject<'a>,
     highest: OnceCell<[Option<(usize, Operand)>; 3]>,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(
-        checker: &'a Checker,
-        subject: &'a Subject<'a>,
-        steps: &'a [Step],
-        assumed_from: Severity,
-    ) -> Context<'a> {
+    pub fn new(checker: &'a Checker, subject: &'a Subject<'a>, steps: &'a [Step], is_repairing: bool) -> Context<'a> {
         let Subject { graph, start, descriptor, is_code, .. } = *subject;
         let present = steps.iter().fold(0, |all, step| all | step.class);
         Context {
@@ -42,7 +37,7 @@ impl<'a> Context<'a> {
             start,
             descriptor,
             is_code,
-            assumed_from,
+            is_repairing,
             checker,
             subject,
             highest: OnceCell::new(),

@@ -91,7 +91,10 @@ impl Faults {
             let faults = faults[known..].iter().filter(|fault| fault.severity >= least);
             faults.fold(Remedy::default(), |all, fault| all.and(&fault.remedy))
         };
-        (remedy_from(context.assumed_from), remedy_from(Severity::Note))
+        (
+            remedy_from(if context.is_repairing { Severity::Warning } else { Severity::Error }),
+            remedy_from(Severity::Note),
+        )
     }
 
     /// The faults by address. `carries` tells whether a state still holds what an instruction left.

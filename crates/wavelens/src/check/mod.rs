@@ -26,7 +26,10 @@ mod hazards;
 mod neighbours;
 mod register_set;
 mod remedy;
+pub mod report;
+mod routine;
 mod rules;
+mod source;
 mod step;
 mod structure;
 mod unneeded;
@@ -37,7 +40,9 @@ pub use counters::{Counter, Retired, Wait, Waits, waits};
 use fault::Fault;
 pub use finding::Finding;
 pub use remedy::Edit;
+pub use routine::Routine;
 pub use rules::Rule;
+pub use source::{Fixed, Source, Unrepaired};
 use step::Step;
 
 use crate::descriptor::Descriptor;
@@ -54,6 +59,15 @@ pub enum Start {
     /// As a piece of something larger, such as a part of a shader. What comes before and after it is not judged, so it
     /// may branch out or run off its end.
     Fragment,
+    /// Perhaps not at all: it may be data. It is checked as a fragment, and only if all of it decodes.
+    Unknown,
+}
+
+impl Start {
+    /// Whether the code answers for how it ends.
+    fn is_whole(self) -> bool {
+        matches!(self, Start::Dispatch | Start::Call)
+    }
 }
 
 /// What a user says of a rule.
@@ -108,8 +122,14 @@ impl Checker {
     /// Checks one function. The findings come by address.
     pub fn check(&self, subject: &Subject) -> Vec<Finding> {
         let steps = steps(subject);
-        let context = Context::new(self, subject, &steps, Severity::Error);
+        let context = Context::new(self, subject, &steps, false);
         let mut faults = structure::check(&context);
+        if structure::is_data(&context) {
+            let wording =
+                "no symbol names the bytes from here on, and they do not read as code, so they are not checked";
+            let note = context.judge(Fault::new(&rules::UNCHECKED, Severity::Note, 0, wording));
+            return note.iter().map(|note| Finding::new(&context, note, 0)).collect();
+        }
         ANALYSES.iter().for_each(|analysis| faults.extend(analysis(&context)));
         let is_denied = |rule| self.level(rule) == Some(Level::Deny);
         if self.unneeded || is_denied(&rules::UNNEEDED_WAIT) || is_denied(&rules::UNNEEDED_NOP) {
@@ -130,14 +150,17 @@ impl Checker {
         self.check(&Subject::new(&graph, start)).iter().map(|finding| finding.diagnostic(&graph)).collect()
     }
 
-    /// The next edits towards code with no error or warning, by address; none if all that can be repaired has been.
-    /// Since one repair can make another smaller, they come in rounds: make these, and ask again.
-    pub fn repairs(&self, subject: &Subject) -> Vec<Edit> {
+    /// Edits towards code with no error or warning: for each analysis that finds something to repair, its edits by
+    /// address. Since one repair can make another smaller, make the first of these that you can, and ask again.
+    pub fn repairs(&self, subject: &Subject) -> Vec<Vec<Edit>> {
         let steps = steps(subject);
-        let context = Context::new(self, subject, &steps, Severity::Warning);
+        let context = Context::new(self, subject, &steps, true);
+        if structure::is_data(&context) {
+            return Vec::new();
+        }
         let edits =
             |faults: Vec<Fault>| remedy::edits(&context, faults.iter().filter(|fault| fault.severity > Severity::Note));
-        ANALYSES.iter().map(|analysis| edits(analysis(&context))).find(|edits| !edits.is_empty()).unwrap_or_default()
+        ANALYSES.iter().map(|analysis| edits(analysis(&context))).filter(|edits| !edits.is_empty()).collect()
     }
 
     fn level(&self, rule: &'static Rule) -> Option<Level> {

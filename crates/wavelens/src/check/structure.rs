@@ -28,6 +28,11 @@ pub(super) fn check(context: &Context) -> Vec<Fault> {
     faults.into_iter().filter_map(|fault| context.judge(fault)).collect()
 }
 
+/// Whether bytes that may be data fail to read as code.
+pub(super) fn is_data(context: &Context) -> bool {
+    context.start == Start::Unknown && check(context).iter().any(|fault| fault.severity == Severity::Error)
+}
+
 #[inline]
 fn legality(index: usize, instruction: &Instruction) -> Option<Fault> {
     let (rule, start) = match instruction.status() {
@@ -54,7 +59,7 @@ fn exit(context: &Context, block: &Block) -> Option<Fault> {
                 format!("{{second}} leads {} bytes into {{first}}", address.wrapping_sub(context.graph.address(index)));
             Fault { first: Some(index), ..Fault::new(&BRANCH_TARGET, Severity::Error, at, wording) }
         }
-        Destination::Outside(_) if block.calls() || context.start == Start::Fragment => return None,
+        Destination::Outside(_) if block.calls() || !context.start.is_whole() => return None,
         Destination::Outside(address) if address == context.graph.address(context.steps.len()) => {
             return runs_off(context, block);
         }
@@ -91,7 +96,7 @@ fn runs_off(context: &Context, block: &Block) -> Option<Fault> {
         block.last(),
         "execution runs past the end of the code after {second}; end it with s_endpgm",
     );
-    (context.start != Start::Fragment && !may_stay_away).then_some(fault)
+    (context.start.is_whole() && !may_stay_away).then_some(fault)
 }
 
 /// For each register file, the first use of its highest register if that is not allocated.

@@ -46,7 +46,7 @@ impl Span {
     }
 
     #[inline]
-    pub fn part(self, part: Part) -> Span {
+    fn part(self, part: Part) -> Span {
         Span { start: self.start + u16::from(part == Part::High), end: self.end - u16::from(part == Part::Low) }
     }
 

@@ -102,6 +102,18 @@ impl SourceMap {
         Some(Location { file, line, column: offset - start, text: text.strip_suffix(b"\r").unwrap_or(text) })
     }
 
+    /// The line of the first file in which the text at a position is written, without its line break. For expanded text
+    /// that is a line of the macro's body.
+    pub fn line_in_first_file(&self, position: usize) -> Option<Range<usize>> {
+        let (location, first) = (self.locate(position)?, self.texts.first()?);
+        let ends = first
+            .line_ends
+            .get()
+            .filter(|_| matches!(&first.origin, Origin::File(name) if **name == *location.file))?;
+        let start = location.line.checked_sub(2).map_or(Some(0), |previous| Some(ends.get(previous)? + 1))?;
+        Some(start..ends.get(location.line - 1).copied().unwrap_or(first.bytes.len()))
+    }
+
     /// The statements whose expansion holds a position, innermost first.
     pub fn calls(&self, position: usize) -> impl Iterator<Item = Range<usize>> {
         let call = |position| match &self.entry(position)?.origin {

@@ -1,4 +1,5 @@
 //! Tests of the library.
 
 mod assembler;
+mod check;
 mod trace;

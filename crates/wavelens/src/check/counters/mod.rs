@@ -13,15 +13,15 @@ pub use waits::{Counter, Waits};
 
 use pending::{Entry, Hold, Pending, Writer};
 
+use super::Context;
 use super::class::*;
 use super::fault::{Fault, Faults};
 use super::register_set::RegisterSet;
 use super::remedy::Remedy;
 use super::rules::*;
 use super::step::Step;
-use super::{Context, Start};
 use crate::flow::{Destination, Graph, Operand, Span, bank};
-use crate::isa::{Part, Processor, Role, Setting, Severity};
+use crate::isa::{Processor, Role, Setting, Severity};
 
 /// What an instruction waits for, if it is a wait or has one built in.
 #[inline]
@@ -272,7 +272,7 @@ impl Analysis<'_> {
 
     fn test_return(&mut self, index: usize, pending: &Pending) {
         let is_result = |entry: &&Entry| matches!(entry.hold, Hold::Result(_) | Hold::FlatResult);
-        for entry in pending.entries.iter().filter(is_result).filter(|_| self.context.start != Start::Fragment) {
+        for entry in pending.entries.iter().filter(is_result).filter(|_| self.context.start.is_whole()) {
             let wording = "the function returns before {first} is sure to have written {registers}";
             self.hit(
                 Fault::new(&MISSING_WAIT, Severity::Warning, index, wording).after(entry.operation, entry.span),
@@ -283,7 +283,11 @@ impl Analysis<'_> {
 
     fn hit(&mut self, mut fault: Fault, entry: &Entry) {
         let max = self.counting.max(entry.queue);
-        if entry.distance == max && matches!(entry.hold, Hold::Result(_) | Hold::FlatResult | Hold::Data) {
+        // A repair costs next to nothing here, so it is made although the finding is only a note.
+        if entry.distance == max
+            && !self.context.is_repairing
+            && matches!(entry.hold, Hold::Result(_) | Hold::FlatResult | Hold::Data)
+        {
             fault.severity = Severity::Note;
             fault.wording = "{second} {does} {registers} with no wait for {first}, which is done only if issue stalls at a full counter".into();
         }
@@ -321,14 +325,11 @@ fn writer(step: &Step) -> Writer {
 #[inline]
 fn written(graph: &Graph, step: &Step, operand: &Operand) -> Span {
     let target = graph.target();
-    match () {
-        _ if !step.is(LOW_HALF_LOAD | HIGH_HALF_LOAD) => operand.span,
-        _ if target.processor.has_sramecc() && target.sramecc != Setting::Off => operand.span.whole(),
-        _ => operand.span.whole().part(if step.is(HIGH_HALF_LOAD) { Part::High } else { Part::Low }),
-    }
+    let corrects_errors = target.processor.has_sramecc() && target.sramecc != Setting::Off;
+    if corrects_errors && step.queue.is_some() { operand.span.whole() } else { operand.span }
 }
 
-/// Whether a memory instruction reads an operand when it is issued. What a load leaves of its destination is not read.
+/// Whether a memory instruction reads an operand when it is issued.
 #[inline]
 pub(super) fn is_source(step: &Step, operand: &Operand) -> bool {
     operand.reads() && (!operand.writes() || step.is(STORE))

@@ -1,0 +1,112 @@
+//! `check`, and the checker's warnings in `asm`.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::program::{Run, fixtures, json_lines, run_in};
+
+const LOOP: &str = "\
+loop:
+    v_add_f32 v4, v4, v1
+    global_load_dword v1, v[2:3], off
+    s_cbranch_scc0 loop
+    s_endpgm
+";
+
+/// Runs a command line in a folder that holds `a loop.s`, which `SOURCE` stands for.
+fn run_beside_source(line: &str) -> (Run, tempfile::TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a loop.s"), LOOP).unwrap();
+    (run_again(&folder, line), folder)
+}
+
+fn run_again(folder: &tempfile::TempDir, line: &str) -> Run {
+    run_in(folder.path(), &line.split(' ').map(|word| word.replace("SOURCE", "a loop.s")).collect::<Vec<_>>(), b"")
+}
+
+#[test]
+fn a_finding_in_source_has_both_instructions_the_path_and_the_repair() {
+    let (run, _) = run_beside_source("check -t gfx942 --format json SOURCE");
+    let place = |line: usize, text: &str| json!({"file": "a loop.s", "line": line, "column": 5, "text": text});
+    let with = |mut place: Value, more: Value| {
+        place.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        place
+    };
+    let reader = place(2, "v_add_f32 v4, v4, v1");
+    let finding = json!({
+        "rule": "missing-wait", "severity": "error", "target": "gfx942", "registers": "v1",
+        "message": "v_add_f32 reads v1 before global_load_dword is sure to have written it",
+        "help": "insert `s_waitcnt vmcnt(0)` before it",
+        "related": [
+            with(place(3, "global_load_dword v1, v[2:3], off"), json!({"message": "this writes v1"})),
+            with(place(4, "s_cbranch_scc0 loop"), json!({"message": "this branch is taken"})),
+        ],
+        "repair": [with(reader.clone(), json!({"action": "insert-before", "instructions": ["s_waitcnt vmcnt(0)"]}))],
+    });
+    assert_eq!((run.status, json_lines(&run.out)), (1, vec![with(reader, finding)]));
+}
+
+#[test]
+fn asm_warns_and_the_binary_has_the_same_finding() {
+    let (built, folder) = run_beside_source("asm -t gfx942 SOURCE --format raw -o loop.bin");
+    assert!(built.status == 0 && built.errors.starts_with("warning[missing-wait]"), "{built:?}");
+    run_again(&folder, "asm -t gfx942 SOURCE --no-check -o loop.co").ok();
+    let run = run_again(&folder, "check -t gfx942 loop.bin");
+    let expected = "\
+error[missing-wait]: v_add_f32 reads v1 before global_load_dword is sure to have written it
+ --> loop.bin, gfx942
+4 | global_load_dword v1, v[2:3], off  <- this writes v1
+c | s_cbranch_scc0 65532               <- this branch is taken
+0 | v_add_f32_e32 v4, v4, v1           <- here
+  = help: insert `s_waitcnt vmcnt(0)` before it
+
+";
+    assert_eq!(
+        (run.status, &*run.out, &*run.errors),
+        (1, expected, "checked: 1 error, 0 warnings and 0 notes in 1 function\n")
+    );
+}
+
+#[test]
+fn sarif_holds_findings_and_failures() {
+    let (run, _) = run_beside_source("check -t gfx942 --format sarif SOURCE missing.s SOURCE");
+    let log: Value = serde_json::from_str(&run.out).unwrap();
+    let (results, invocation) = (log["runs"][0]["results"].as_array().unwrap(), &log["runs"][0]["invocations"][0]);
+    let region = json!({"startLine": 2, "startColumn": 5, "endColumn": 25});
+    assert_eq!(
+        results[1]["locations"][0]["physicalLocation"],
+        json!({"artifactLocation": {"uri": "a%20loop.s"}, "region": region})
+    );
+    assert_eq!((run.status, results.len(), &invocation["executionSuccessful"]), (2, 2, &json!(false)));
+    let clean = run_beside_source("check -t gfx942 --format sarif --allow missing-wait SOURCE").0.ok();
+    assert_eq!(serde_json::from_str::<Value>(&clean).unwrap()["runs"][0]["results"], json!([]));
+}
+
+#[test]
+fn source_is_repaired_in_place_and_once() {
+    let (first, folder) = run_beside_source("check -t gfx942 --fix SOURCE -o SOURCE");
+    let repaired = LOOP.replace("    v_add", "    s_waitcnt vmcnt(0)\n    v_add");
+    assert_eq!((first.status, &fs::read_to_string(folder.path().join("a loop.s")).unwrap()), (0, &repaired));
+    assert_eq!(run_again(&folder, "check -t gfx942 --fix SOURCE -o -").out, repaired);
+}
+
+#[test]
+fn compiled_code_has_no_errors() {
+    let run = run_in(
+        &fixtures("reading"),
+        &["check", "--format", "json", "library.so", "relocatable.o", "wave64.hsaco"],
+        b"",
+    )
+    .ok();
+    assert!(json_lines(&run).iter().all(|finding| finding["severity"] == "note"), "{run}");
+}
+
+#[test]
+fn bad_usage_names_its_cause() {
+    let refusal = |line| run_beside_source(line).0.refused();
+    assert!(refusal("check -t gfx942 --allow missing-wiat SOURCE").contains("the nearest known: missing-wait"));
+    assert!(refusal("check SOURCE").contains("-t gfx1100"));
+    assert!(refusal("check -t gfx600 SOURCE").contains("does not assemble"));
+    assert!(refusal("check -t gfx942 --fix SOURCE SOURCE -o out.s").contains("--fix takes one file"));
+}

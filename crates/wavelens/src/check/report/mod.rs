@@ -1,0 +1,164 @@
+//! Checks many functions on all cores, and writes the findings as text, JSON Lines or SARIF.
+
+mod json;
+mod located;
+mod sarif;
+mod text;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub use located::{Located, Location};
+pub use sarif::SarifLog;
+
+use super::{Checker, Finding, Routine, Source};
+use crate::isa::{Severity, Text};
+use crate::listing::JOB_BYTES;
+use crate::names::{Demangler, printable};
+use crate::parallel::{self, Destination};
+use crate::select::Selection;
+use crate::source_map::Style;
+use crate::{Error, Result};
+
+/// The form of a [`Report`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    /// For a person.
+    #[default]
+    Text,
+    /// The same, with terminal colours.
+    ColouredText,
+    /// One JSON object on a line for each finding.
+    Json,
+    /// A SARIF 2.1.0 log.
+    Sarif,
+}
+
+/// Functions to check.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// The functions.
+    pub selection: Selection,
+    /// What their code object was assembled from, if it was.
+    pub source: Option<Arc<Source>>,
+}
+
+/// How much was checked, and what was found.
+#[derive(Debug, Default)]
+pub struct Tally {
+    functions: AtomicUsize,
+    by_severity: [AtomicUsize; 3],
+}
+
+impl Tally {
+    /// How many findings have this severity.
+    pub fn count(&self, severity: Severity) -> usize {
+        self.by_severity[severity as usize].load(Ordering::Relaxed)
+    }
+}
+
+/// Such as `1 error, 0 warnings and 2 notes in 3 functions`.
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        let [errors, warnings, notes] =
+            [Severity::Error, Severity::Warning, Severity::Note].map(|it| counted(self.count(it), it.name()));
+        write!(f, "{errors}, {warnings} and {notes} in {}", counted(self.functions.load(Ordering::Relaxed), "function"))
+    }
+}
+
+/// How to check and report.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// What to look for.
+    pub checker: Checker,
+    /// The form.
+    pub format: Format,
+}
+
+impl Report {
+    /// Checks the jobs on all the destination's threads, and writes the findings in order. It fails only if writing
+    /// does, and `tally` then counts what was found until then.
+    pub fn write(
+        &self,
+        jobs: impl Iterator<Item = Result<Job>> + Send,
+        destination: Destination,
+        tally: &Tally,
+    ) -> Result<()> {
+        if self.format != Format::Sarif {
+            return self.write_findings(jobs, destination, tally);
+        }
+        let (mut log, mut failures) = (SarifLog::start(destination.out)?, Vec::new());
+        let on_error = &mut |error: Error| {
+            failures.push(error.to_string());
+            (destination.on_error)(error);
+        };
+        self.write_findings(jobs, Destination { out: &mut log, on_error, threads: destination.threads }, tally)?;
+        Ok(log.finish(&failures)?)
+    }
+
+    fn write_findings(
+        &self,
+        jobs: impl Iterator<Item = Result<Job>> + Send,
+        destination: Destination,
+        tally: &Tally,
+    ) -> Result<()> {
+        let jobs = jobs.flat_map(|job| match job {
+            Ok(Job { selection, source: None }) => {
+                selection.split(JOB_BYTES).into_iter().map(|selection| Ok(Job { selection, source: None })).collect()
+            }
+            whole => vec![whole],
+        });
+        parallel::ordered(jobs, destination, |demangler, job, page| {
+            for routine in Routine::all_of(&job.selection, job.source.as_deref()) {
+                tally.functions.fetch_add(1, Ordering::Relaxed);
+                let findings = routine.check(&self.checker);
+                findings.iter().for_each(|finding| {
+                    _ = tally.by_severity[finding.severity as usize].fetch_add(1, Ordering::Relaxed)
+                });
+                let mut place = None;
+                for finding in &findings {
+                    self.write_one(&routine, finding, &mut place, demangler, &mut page.text);
+                    page.release()?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// `place` keeps what is said of the routine from finding to finding.
+    fn write_one(
+        &self,
+        routine: &Routine,
+        finding: &Finding,
+        place: &mut Option<String>,
+        demangler: &mut Demangler,
+        out: &mut Text,
+    ) {
+        let is_coloured = self.format == Format::ColouredText;
+        match (self.format, routine.source) {
+            (Format::Json, _) => Located::new(routine, finding).write_json(out),
+            (Format::Sarif, _) => Located::new(routine, finding).write_sarif(out),
+            (_, Some(source)) => out.push(source.map().render(
+                &source.diagnostic(routine, finding),
+                if is_coloured { Style::Coloured } else { Style::Plain },
+            )),
+            (_, None) => {
+                let place = place.get_or_insert_with(|| {
+                    let origin = format!(
+                        "{}, {}",
+                        printable(routine.object.origin().to_string().as_bytes()),
+                        routine.graph.target()
+                    );
+                    if routine.function.name.is_empty() {
+                        origin
+                    } else {
+                        format!("{origin}, {}", demangler.show(&routine.function.name))
+                    }
+                });
+                _ = Located::new(routine, finding).write_excerpt(place, is_coloured, out);
+            }
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Checks and repairs source text, through the code that it assembles to.
+
+mod fix;
+mod offsets;
+mod rewrite;
+
+pub use fix::{Fixed, Unrepaired};
+use rustc_hash::FxHashMap;
+
+use super::{Checker, Finding, Level, Routine, Rule};
+use crate::assembler::{self, Assembly, SourceInstruction, Span, elf};
+use crate::container::{self, Origin};
+use crate::input::hex;
+use crate::isa::{Diagnostic, Place, Severity, Target};
+use crate::select::Selection;
+use crate::source_map::SourceMap;
+use crate::{CodeObject, Input, Options};
+
+/// What starts a comment that sets levels, as in `// wavelens: allow(valu-dpp)`.
+const MARK: &[u8] = b"wavelens:";
+
+/// Assembled source, with the way back from each address to its statement.
+#[derive(Debug)]
+pub struct Source {
+    /// What the assembler made of it.
+    pub assembly: Assembly,
+    object: CodeObject,
+    /// By section of `object` and address.
+    statements: Vec<Statement>,
+    /// The levels that comments set, by index into `statements`.
+    levels: FxHashMap<usize, Vec<(&'static Rule, Level)>>,
+}
+
+/// A statement that puts bytes among the code.
+#[derive(Debug)]
+struct Statement {
+    /// The index of its section in the code object.
+    section: usize,
+    /// Otherwise it is a data directive.
+    is_instruction: bool,
+    place: SourceInstruction,
+}
+
+impl Source {
+    /// Whether a file holds source, going by its content and then by its name.
+    pub fn is_in(input: &Input) -> bool {
+        let bytes = input.bytes();
+        let is_named = [".s", ".asm"].iter().any(|ending| input.name().to_ascii_lowercase().ends_with(ending));
+        !container::is_recognised(bytes)
+            && (is_named || !bytes.is_empty() && hex::is_text(bytes) && hex::parse(bytes).is_err())
+    }
+
+    /// Assembles a file. On errors, gives the assembly that holds them.
+    pub fn assemble(input: &Input, options: &assembler::Options) -> Result<Source, Box<Assembly>> {
+        Source::new(
+            input.name(),
+            assembler::assemble(input, &assembler::Options { record_instructions: true, ..options.clone() }),
+        )
+    }
+
+    /// Takes an assembly that was made with [`assembler::Options::record_instructions`].
+    pub fn new(name: &str, mut assembly: Assembly) -> Result<Source, Box<Assembly>> {
+        let read = assembly.object.as_ref().filter(|_| !assembly.has_errors()).map(|made| {
+            let options = Options { target: Some(made.target), wave: None };
+            let object = CodeObject::parse(Origin::new(name), elf::relocatable(made)?.into(), options, &mut Vec::new());
+            object.map_err(|error| vec![Diagnostic::error("object", error.message())])
+        });
+        let object = match read.unwrap_or(Err(Vec::new())) {
+            Ok(object) => object,
+            Err(errors) => {
+                assembly.diagnostics.extend(errors);
+                return Err(assembly.into());
+            }
+        };
+        let statements = statements(&mut assembly, &object);
+        let mut source = Source { assembly, object, statements, levels: FxHashMap::default() };
+        source.read_comments();
+        if source.assembly.has_errors() { Err(source.assembly.into()) } else { Ok(source) }
+    }
+
+    /// Its code.
+    pub fn object(&self) -> &CodeObject {
+        &self.object
+    }
+
+    /// Its texts.
+    pub fn map(&self) -> &SourceMap {
+        &self.assembly.sources
+    }
+
+    /// Checks all of its functions. The places of the diagnostics are positions in [`Source::map`].
+    pub fn check(&self, checker: &Checker) -> Vec<Diagnostic> {
+        let all = Selection::from(self.object.clone());
+        let of = |routine: Routine| {
+            routine.check(checker).iter().map(|finding| self.diagnostic(&routine, finding)).collect::<Vec<_>>()
+        };
+        Routine::all_of(&all, Some(self)).flat_map(of).collect()
+    }
+
+    /// A finding whose places are positions in [`Source::map`].
+    pub fn diagnostic(&self, routine: &Routine, finding: &Finding) -> Diagnostic {
+        let mut diagnostic = finding.diagnostic(&routine.graph);
+        let places = diagnostic.place.iter_mut().chain(diagnostic.labels.iter_mut().map(|label| &mut label.place));
+        for place in places {
+            if let Place::Address(address) = *place {
+                *place = Place::Text(self.span_at(routine.function.section, address));
+            }
+        }
+        diagnostic
+    }
+
+    /// The statement that made the bytes at an address.
+    pub(super) fn span_at(&self, section: usize, address: u64) -> Span {
+        self.holder(section, address).map_or(0..0, |index| self.statements[index].place.text.clone())
+    }
+
+    pub(super) fn target_at(&self, section: usize, address: u64) -> Option<Target> {
+        Some(self.statements[self.holder(section, address)?].place.target)
+    }
+
+    pub(super) fn level_at(&self, section: usize, address: u64, rule: &'static Rule) -> Option<Level> {
+        let levels = self.levels.get(&self.holder(section, address).filter(|_| !self.levels.is_empty())?)?;
+        levels.iter().find(|(named, _)| *named == rule).map(|&(_, level)| level)
+    }
+
+    /// Whether the statement at an address can give way to other text with nothing lost.
+    pub(super) fn can_rewrite(&self, section: usize, address: u64) -> bool {
+        self.holder(section, address).map(|index| &self.statements[index]).is_some_and(|statement| {
+            statement.place.offset == address
+                && self.is_plain(statement)
+                && rewrite::site(self, statement).is_ok_and(|site| site.is_verbatim)
+        })
+    }
+
+    /// Whether a statement is an instruction that names no symbol.
+    fn is_plain(&self, statement: &Statement) -> bool {
+        let text = String::from_utf8_lossy(self.map().text(statement.place.text.clone()));
+        statement.is_instruction && statement.place.target.assemble(&text).is_ok()
+    }
+
+    /// The index of the last statement that starts at or before an address.
+    fn holder(&self, section: usize, address: u64) -> Option<usize> {
+        let after = self
+            .statements
+            .partition_point(|statement| (statement.section, statement.place.offset) <= (section, address));
+        after.checked_sub(1).filter(|&index| self.statements[index].section == section)
+    }
+
+    /// A comment holds for the statement on its line, and for all that a macro call on its line makes.
+    fn read_comments(&mut self) {
+        let (map, finder) = (&self.assembly.sources, memchr::memmem::Finder::new(MARK));
+        let mut by_call = FxHashMap::default();
+        for (index, statement) in self.statements.iter().enumerate() {
+            let mut read = |comment: Span| match finder.find(map.text(comment.clone())) {
+                None => Vec::new(),
+                Some(at) => levels(&String::from_utf8_lossy(&map.text(comment.clone())[at + MARK.len()..]))
+                    .unwrap_or_else(|message| {
+                        let error = Diagnostic::new(Severity::Error, "comment", message).at(Place::Text(comment));
+                        self.assembly.diagnostics.push(error);
+                        Vec::new()
+                    }),
+            };
+            let mut levels = read(statement.place.comment.clone());
+            for call in statement.place.expansion.iter().flat_map(|_| map.calls(statement.place.text.start)) {
+                let rest_of_line = |call: &Span| {
+                    map.locate(call.start).map_or(0..0, |line| call.end..call.start - line.column + line.text.len())
+                };
+                levels.extend_from_slice(by_call.entry(call.start).or_insert_with(|| read(rest_of_line(&call))));
+            }
+            if !levels.is_empty() {
+                self.levels.insert(index, levels);
+            }
+        }
+    }
+}
+
+/// Reads `allow(rule, rule) deny(rule)`. What follows is the author's own.
+fn levels(mut text: &str) -> Result<Vec<(&'static Rule, Level)>, String> {
+    let mut levels = Vec::new();
+    while let Some((verb, rest)) = text.split_once('(') {
+        let level = match verb.trim().to_ascii_lowercase().as_str() {
+            "allow" => Level::Allow,
+            "deny" => Level::Deny,
+            _ => break,
+        };
+        let (names, rest) = rest.split_once(')').ok_or("this list of rules has no `)`")?;
+        for name in names.split(',') {
+            levels.push((Rule::find(name.trim()).map_err(|error| error.message().to_owned())?, level));
+        }
+        text = rest;
+    }
+    Ok(levels)
+}
+
+/// Moves the assembly's statements out, by their place in the code object, which keeps the order of the sections.
+fn statements(assembly: &mut Assembly, object: &CodeObject) -> Vec<Statement> {
+    let mut numbers = (0..)
+        .zip(object.sections())
+        .filter(|(_, section)| section.is_code() && !section.data.is_empty())
+        .map(|(number, _)| number);
+    let made = assembly.object.iter().flat_map(|made| &made.sections);
+    let numbers: Vec<_> =
+        made.map(|section| (section.is_code() && !section.data.is_empty()).then(|| numbers.next()).flatten()).collect();
+    let instructions = std::mem::take(&mut assembly.instructions).into_iter().map(|place| (place, true));
+    let data = std::mem::take(&mut assembly.data).into_iter().map(|place| (place, false));
+    let placed = instructions.chain(data).filter_map(|(place, is_instruction)| {
+        Some(Statement { section: numbers[place.section]?, is_instruction, place })
+    });
+    let mut statements: Vec<_> = placed.collect();
+    statements.sort_by_key(|statement| (statement.section, statement.place.offset));
+    statements
+}
