@@ -49,7 +49,7 @@ fn a_symbol_that_is_set_later_is_a_plain_literal() {
 fn each_kernel_has_its_descriptors_wave_size() {
     let kernel = |name, mask, is_wave32| {
         format!(
-            ".text\n.p2align 8\n{name}: v_cmp_eq_u32 {mask}, 0, v0\n.rodata\n.p2align 6\n.amdhsa_kernel {name}\n\
+            ".text\n.p2align 8\n{name}: v_cmp_eq_u32 {mask}, 0, v0\ns_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel {name}\n\
              .amdhsa_wavefront_size32 {is_wave32}\n.amdhsa_next_free_vgpr 1\n.amdhsa_next_free_sgpr 1\n.end_amdhsa_kernel\n"
         )
     };
