@@ -20,16 +20,16 @@ pub struct Inventory {
 }
 
 /// A number that is known of a kernel.
-struct Column {
-    heading: &'static str,
-    key: &'static str,
-    value: fn(&Function, &Resources) -> Option<u32>,
+pub(crate) struct Column {
+    pub heading: &'static str,
+    pub key: &'static str,
+    pub value: fn(&Function, &Resources) -> Option<u32>,
 }
 
 const TARGET_WIDTH: usize = 15;
 
 /// The table has those with a heading, whose length is the column's width.
-const COLUMNS: &[Column] = &[
+pub(crate) const COLUMNS: &[Column] = &[
     Column { heading: " WAVE", key: "wave", value: |function, _| Some(function.target.wave.lanes()) },
     Column { heading: "    SIZE", key: "size", value: |function, _| function.code.len().try_into().ok() },
     Column { heading: " VGPRS", key: "vgprs", value: |_, uses| uses.vgprs },

@@ -26,6 +26,7 @@ pub mod analysis;
 pub mod assembler;
 pub mod code_object;
 pub mod container;
+pub mod diff;
 mod error;
 pub mod extract;
 pub mod input;

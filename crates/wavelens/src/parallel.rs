@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::num::NonZero;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 
 use crate::isa::Text;
@@ -150,6 +150,23 @@ pub fn ordered<J: Send, S: Default>(
         worker();
     });
     queue.state.into_inner().unwrap_or_else(PoisonError::into_inner).stop.map_or(Ok(()), Err)
+}
+
+/// What `work` makes of each item, in order, with a state `S` that each thread keeps.
+pub fn map<T: Sync, S: Default, R: Send + Sync>(
+    items: &[T],
+    threads: Option<NonZero<usize>>,
+    work: impl Fn(&mut S, &T) -> R + Sync,
+) -> Vec<R> {
+    let results: Vec<OnceLock<R>> = items.iter().map(|_| OnceLock::new()).collect();
+    let size = (items.len() / 256).max(1);
+    let destination = Destination { out: &mut std::io::sink(), on_error: &mut drop, threads };
+    // Neither a job nor the sink can fail.
+    let _ = ordered(items.chunks(size).zip(results.chunks(size)).map(Ok), destination, |state, (items, slots), _| {
+        items.iter().zip(slots).for_each(|(item, slot)| _ = slot.set(work(state, item)));
+        Ok(())
+    });
+    results.into_iter().filter_map(OnceLock::into_inner).collect()
 }
 
 /// All the text that `write` sends to its destination, or the first error.

@@ -122,6 +122,11 @@ impl Pattern {
         is_part.then_some(Fit::Part)
     }
 
+    /// The error for a pattern that nothing fits.
+    pub(crate) fn no_fit(&self) -> Error {
+        Error::usage(format_args!("no function has `{}` in its name; `wavelens ls` lists the kernels", self.text))
+    }
+
     /// The functions that fit best: where some have the whole name, those that only hold it are left out. Errors
     /// among `objects` are passed on, and one is added if nothing fits.
     pub fn select(
@@ -145,10 +150,7 @@ impl Pattern {
         let best = found.iter().flat_map(|(_, _, fits)| fits).map(|&(fit, _)| fit).max();
         errors.extend(outcome.err());
         if best.is_none() && errors.is_empty() {
-            errors.push(Error::usage(format_args!(
-                "no function has `{}` in its name; `wavelens ls` lists the kernels",
-                self.text
-            )));
+            errors.push(self.no_fit());
         }
         let selections = found.into_iter().filter_map(|(_, object, fits)| {
             let chosen: Vec<_> =

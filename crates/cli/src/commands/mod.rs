@@ -2,6 +2,7 @@
 
 mod asm;
 mod check;
+mod diff;
 mod dis;
 mod extract;
 mod ls;
@@ -26,6 +27,7 @@ pub enum Command {
     Asm(asm::Asm),
     Check(check::Check),
     Profile(profile::Profile),
+    Diff(diff::Diff),
 }
 
 impl Command {
@@ -34,6 +36,7 @@ impl Command {
             Command::Ls(command) => command.run(),
             Command::Asm(command) => command.run(),
             Command::Check(command) => command.run(),
+            Command::Diff(command) => command.run(),
             Command::Dis(command) => command.run(),
             Command::Extract(command) => command.run(),
             Command::Profile(command) => command.run(),

@@ -54,6 +54,12 @@ impl<W: Write> Write for Painter<W> {
 fn paint_line(line: &str, out: &mut Vec<u8>) -> io::Result<()> {
     let mut paint =
         |style: Style, text: &str| if text.is_empty() { Ok(()) } else { write!(out, "{style}{text}{style:#}") };
+    // The lines of a diff.
+    match line.get(..2) {
+        Some("- ") => return paint(AnsiColor::Red.on_default(), line),
+        Some("+ ") => return paint(AnsiColor::Green.on_default(), line),
+        _ => {}
+    }
     let (code, comments) = line.split_at(line.find(';').unwrap_or(line.len()));
     if let Some(tab) = code.find('\t') {
         paint(PLAIN, &code[..=tab])?;

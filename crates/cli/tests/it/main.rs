@@ -3,5 +3,6 @@
 mod assembler;
 mod checking;
 mod profile;
+mod diff;
 mod program;
 mod reading;

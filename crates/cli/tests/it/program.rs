@@ -53,3 +53,16 @@ pub fn run_in(folder: &Path, arguments: &[impl AsRef<OsStr>], input: &[u8]) -> R
 pub fn json_lines(text: &str) -> Vec<serde_json::Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
+
+/// The source of a kernel with this code, and these further directives in its descriptor.
+pub fn kernel(name: &str, code: &str, directives: &str) -> String {
+    format!(
+        ".text\n.p2align 8\n.globl \"{name}\"\n.type \"{name}\",@function\n\"{name}\":\n{code}\n.rodata\n.p2align 6\n\
+         .amdhsa_kernel \"{name}\"\n.amdhsa_next_free_vgpr 16\n.amdhsa_next_free_sgpr 16\n{directives}\n.end_amdhsa_kernel\n"
+    )
+}
+
+/// Assembles `source` to the code object `name` in `folder`.
+pub fn assemble(folder: &Path, name: &str, target: &str, source: &str) {
+    run_in(folder, &["asm", "-t", target, "-", "-o", name], source.as_bytes()).ok();
+}

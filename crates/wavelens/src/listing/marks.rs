@@ -7,7 +7,7 @@ use crate::isa::{Flow, Text};
 use crate::names::{Demangler, append_symbol};
 use crate::{CodeObject, Function, pc_relative};
 
-pub(super) enum Mark<'a> {
+pub(crate) enum Mark<'a> {
     /// A symbol's name, or none for a branch target that has no symbol.
     Label(Option<&'a [u8]>),
     /// The instruction goes to this address in its function.
@@ -19,7 +19,7 @@ pub(super) enum Mark<'a> {
 }
 
 /// A function's marks, each with its address, in order; at one address, labels come first.
-pub(super) struct Marks<'a> {
+pub(crate) struct Marks<'a> {
     object: &'a CodeObject,
     function: &'a Function,
     pub all: Vec<(u64, Mark<'a>)>,

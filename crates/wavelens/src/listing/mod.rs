@@ -12,7 +12,7 @@
 
 mod annotations;
 mod json;
-mod marks;
+pub(crate) mod marks;
 mod memo;
 mod source_lines;
 mod text;
@@ -144,7 +144,7 @@ pub fn branch_target(address: u64, instruction: &Instruction) -> Option<u64> {
 const LEFTOVER: &str = "the code ends in the middle of a word";
 
 /// The address and the text of the bytes after a function's last whole word.
-fn leftover(function: &Function) -> Option<(u64, String)> {
+pub(crate) fn leftover(function: &Function) -> Option<(u64, String)> {
     let (_, rest) = function.code.as_chunks::<4>();
     (!rest.is_empty()).then(|| (function.end() - rest.len() as u64, byte_directive(rest)))
 }

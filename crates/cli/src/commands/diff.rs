@@ -1,0 +1,88 @@
+//! `wavelens diff`
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+
+use wavelens::diff::{Comparison, Style};
+use wavelens::select::Pattern;
+use wavelens::{CodeObject, Error, Input, Output, Result, listing};
+
+use crate::Exit;
+use crate::arguments::TargetArguments;
+use crate::terminal::{self, Colour};
+
+/// With more changed functions than this, text has only the table unless more is asked for.
+const FEW: usize = 4;
+
+/// Show what changed in the kernels between two builds
+#[derive(clap::Args)]
+pub struct Diff {
+    /// The old build: a code object, bundle, library, program, archive or capture
+    old: PathBuf,
+    /// The new build
+    new: PathBuf,
+    #[command(flatten)]
+    target: TargetArguments,
+    /// Only the functions with this name, mangled or not, with their instructions
+    #[arg(short, long)]
+    kernel: Option<String>,
+    /// Count code that keeps the same values in other registers as the same
+    #[arg(short = 'r', long)]
+    ignore_registers: bool,
+    /// Show the instructions of every function that changed [default: if there are four at most]
+    #[arg(short, long)]
+    all: bool,
+    /// Show no instructions
+    #[arg(short = 'q', long, conflicts_with = "all")]
+    brief: bool,
+    /// How many unchanged lines to show around a change
+    #[arg(short = 'U', long, value_name = "N", default_value_t = 3)]
+    context: usize,
+    #[arg(long, value_enum, default_value_t = Format::Text, help = "The form of the output")]
+    format: Format,
+    /// When to colour the output
+    #[arg(long, alias = "colour", value_enum, value_name = "WHEN", default_value_t = Colour::Auto)]
+    color: Colour,
+    /// Write to this file
+    #[arg(short, long, value_name = "OUT", default_value = "-", hide_default_value = true)]
+    output: PathBuf,
+    /// How many threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// A table, then the instructions
+    Text,
+    /// JSON Lines, one for each function that was added, removed or changed
+    Json,
+}
+
+impl Diff {
+    pub fn run(self) -> Result<Exit> {
+        if self.old == Path::new("-") && self.new == self.old {
+            return Err(Error::usage("only one of the builds can come from standard input"));
+        }
+        // What a damaged file lacks would pass for a change, so any error ends the comparison.
+        let read = |_: &mut (), path: &&PathBuf| -> Result<Vec<CodeObject>> {
+            Input::open(path)?.as_found(self.target.options()).collect()
+        };
+        let builds = wavelens::parallel::map(&[&self.old, &self.new], self.jobs, read);
+        let builds = builds.into_iter().collect::<Result<Vec<_>>>()?;
+        let kernel = self.kernel.as_deref().map(Pattern::new);
+        let comparison = Comparison { kernel, ignore_registers: self.ignore_registers, threads: self.jobs };
+        let diff = comparison.compare(&builds[0], &builds[1])?;
+
+        let (format, colour) = match self.format {
+            Format::Text => (listing::Format::Text, self.color),
+            Format::Json => (listing::Format::Json, Colour::Never),
+        };
+        let are_few = diff.changes.iter().filter_map(|change| change.versions()).count() <= FEW;
+        let are_wanted = self.all || self.kernel.is_some() || self.format == Format::Json || are_few;
+        let style = Style { format, instructions: are_wanted && !self.brief, context: self.context };
+        let output = Output::create(&self.output)?;
+        let exit = terminal::deliver(output, colour, self.jobs, |destination| diff.write(style, destination))?;
+        Ok(exit.max(if diff.changes.is_empty() { Exit::Done } else { Exit::Found }))
+    }
+}

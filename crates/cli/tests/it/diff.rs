@@ -1,0 +1,154 @@
+//! `wavelens diff`
+
+use serde_json::{Value, json};
+
+use crate::program::{Run, assemble, fixtures, json_lines, kernel, run_in};
+
+/// Each build is an archive, with a code object for each source.
+fn diff_of_objects(builds: [&[String]; 2], flags: &[&str]) -> Run {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, sources) in ["old", "new"].into_iter().zip(builds) {
+        let mut archive = b"!<arch>\n".to_vec();
+        for (number, source) in sources.iter().enumerate() {
+            assemble(folder.path(), "member", "gfx1030", source);
+            let member = std::fs::read(folder.path().join("member")).unwrap();
+            let header =
+                format!("{:16}{:12}{:6}{:6}{:8}{:<10}`\n", format!("{number}.co/"), 0, 0, 0, 644, member.len());
+            archive.extend(header.bytes().chain(member));
+        }
+        std::fs::write(folder.path().join(name), archive).unwrap();
+    }
+    run_in(folder.path(), &[&["diff", "old", "new"], flags].concat(), b"")
+}
+
+fn diff(old: &str, new: &str, flags: &[&str]) -> Run {
+    diff_of_objects([&[old.into()], &[new.into()]], flags)
+}
+
+/// Statements are divided by `|`.
+fn k(name: &str, code: &str) -> String {
+    kernel(name, &code.replace('|', "\n"), "")
+}
+
+/// The instructions that were removed and added, as `-text` and `+text`.
+#[track_caller]
+fn edits(old: &str, new: &str, flags: &[&str]) -> Vec<String> {
+    let run = diff(old, new, &[flags, &["--format", "json"]].concat());
+    assert_eq!((run.status, run.errors.as_str()), (i32::from(!run.out.is_empty()), ""));
+    let show = |line: &Value| {
+        format!("{}{}", if line["change"] == "added" { '+' } else { '-' }, line["text"].as_str().unwrap())
+    };
+    let changes = json_lines(&run.out);
+    changes.iter().filter_map(|change| change["instructions"].as_array()).flatten().map(show).collect()
+}
+
+const NONE: [&str; 0] = [];
+
+#[test]
+fn a_library_is_the_same_as_itself() {
+    assert_eq!(run_in(&fixtures("reading"), &["diff", "library.so", "library.so"], b"").ok(), "");
+}
+
+#[test]
+fn one_patched_instruction_in_a_library_is_all_that_shows() {
+    let mut library = std::fs::read(fixtures("reading").join("plain.dll")).unwrap();
+    let ends = [0xbf81_0000_u32, 0xbfb0_0000].map(u32::to_le_bytes);
+    let at = library.windows(4).position(|word| ends.iter().any(|end| word == end)).unwrap();
+    library[at..at + 4].copy_from_slice(&0xbf80_0005_u32.to_le_bytes());
+    let run = run_in(&fixtures("reading"), &["diff", "plain.dll", "-"], &library);
+    let marked = run.out.lines().filter(|line| line.starts_with("- ") || line.starts_with("+ "));
+    let marked: Vec<_> = marked.map(|line| (&line[..1], line.split('\t').nth(1).unwrap())).collect();
+    assert_eq!((run.status, marked), (1, vec![("-", "s_endpgm"), ("+", "s_nop 5")]));
+    assert!(run.out.contains("\n1 changed, 0 added, 0 removed, "), "{}", run.out);
+}
+
+#[test]
+fn the_table_has_what_came_went_and_changed() {
+    let old = k("same", "s_endpgm") + &k("gone", "s_endpgm") + &k("grown", "s_endpgm");
+    let grown = kernel("grown", "v_mov_b32 v0, 0\ns_endpgm", ".amdhsa_private_segment_fixed_size 16");
+    let new = k("fresh", "s_endpgm") + &grown + &k("same", "s_endpgm");
+    let changes = json_lines(&diff(&old, &new, &["--format", "json"]).out);
+    let kinds: Vec<_> = changes.iter().map(|change| json!([change["change"], change["name"]])).collect();
+    assert_eq!(json!(kinds), json!([["added", "fresh"], ["changed", "grown"], ["removed", "gone"]]));
+    let grown = &changes[1];
+    assert_eq!(json!([grown["old"]["scratch"], grown["new"]["scratch"], grown["new"]["size"]]), json!([0, 16, 8]));
+    assert_eq!(grown["descriptor"], json!([{"directive": ".amdhsa_private_segment_fixed_size", "old": 0, "new": 16}]));
+
+    let text = diff(&old, &new, &["--brief"]).out;
+    assert!(text.contains(" 0→16 ") && text.ends_with("\n1 changed, 1 added, 1 removed, 1 unchanged\n"), "{text}");
+    assert_eq!(diff(&old, &new, &["-k", "same"]).ok(), "");
+    assert_eq!(json_lines(&diff(&old, &new, &["-k", "gon", "--format", "json"]).out).len(), 1);
+    assert!(diff(&old, &new, &["-k", "absent"]).refused().contains("no function has `absent` in its name"));
+}
+
+#[test]
+fn moved_addresses_and_labels_are_no_change() {
+    let build = |before: &str, inside: &str| {
+        let code = format!(
+            "top: s_cbranch_scc0 out|{inside}|s_getpc_b64 s[4:5]|s_add_u32 s4, s4, table@rel32@lo+4|\
+             s_addc_u32 s5, s5, table@rel32@hi+12|s_cbranch_vccz top|out: s_endpgm"
+        );
+        format!(".rodata\n{before}\n.type table,@object\ntable: .long 1\n.size table, 4\n{}", k("f", &code))
+    };
+    assert_eq!(edits(&build("", ""), &build(".zero 512", ""), &[]), NONE);
+    assert_eq!(edits(&build("", ""), &build(".zero 512", "s_nop 1"), &[]), ["+s_nop 1"]);
+}
+
+#[test]
+fn another_destination_is_a_change() {
+    let build = |first, second| {
+        k("f", &format!("s_cbranch_scc0 {first}|s_cbranch_vccz {second}|s_nop 1|a: s_nop 2|b: s_endpgm"))
+    };
+    assert_eq!(edits(&build("a", "b"), &build("b", "a"), &[]).len(), 4);
+    let call = |callee| {
+        let callees = ".text\n.type g,@function\ng: s_setpc_b64 s[30:31]\n.type h,@function\nh: s_setpc_b64 s[30:31]\n";
+        callees.to_owned() + &k("f", &format!("s_call_b64 s[30:31], {callee}|s_endpgm"))
+    };
+    assert_eq!(edits(&call("g"), &call("h"), &[]), ["-s_call_b64 s[30:31], g", "+s_call_b64 s[30:31], h"]);
+}
+
+#[test]
+fn bits_that_a_listing_hides_are_a_change() {
+    // Bit 13 of a scalar load means nothing.
+    let [old, new] = ["0xf4000000", "0xf4002000"].map(|word| k("f", &format!(".long {word}, 0xfa000000|s_endpgm")));
+    let edits = edits(&old, &new, &[]);
+    assert!(edits.len() == 2 && edits[0][1..] != edits[1][1..], "{edits:?}");
+}
+
+#[test]
+fn renamed_registers_are_ignored_on_request_but_other_values_are_not() {
+    let build = |a, b, sum: &str| {
+        k(
+            "f",
+            &format!(
+                "v_mov_b32 {a}, 1|v_mov_b32 {b}, 2|v_sub_f32 {a}, {sum}|global_store_dword v[8:9], {a}, off|s_endpgm"
+            ),
+        )
+    };
+    let old = build("v1", "v2", "v1, v2");
+    assert_eq!(edits(&old, &build("v5", "v1", "v5, v1"), &[]).len(), 8);
+    assert_eq!(edits(&old, &build("v5", "v1", "v5, v1"), &["-r"]), NONE);
+    let swapped = edits(&old, &build("v5", "v1", "v1, v5"), &["-r"]);
+    assert_eq!(swapped, ["-v_sub_f32_e32 v1, v1, v2", "+v_sub_f32_e32 v5, v1, v5"]);
+}
+
+#[test]
+fn a_repeated_name_goes_to_equal_code_first_and_then_in_order() {
+    // A further kernel keeps whole code objects from being equal.
+    let object = |nop, other| k("f", &format!("s_nop {nop}|s_endpgm")) + &k(other, "s_endpgm");
+    let old = [object(1, "a"), object(2, "b"), object(3, "c")];
+    let new = [object(3, "a"), object(4, "b"), object(5, "c")];
+    let changes = json_lines(&diff_of_objects([&old, &new], &["--format", "json"]).out);
+    let texts = |change: &Value| json!([change["instructions"][0]["text"], change["instructions"][1]["text"]]);
+    assert_eq!(
+        json!(Vec::from_iter(changes.iter().map(texts))),
+        json!([["s_nop 1", "s_nop 4"], ["s_nop 2", "s_nop 5"]])
+    );
+}
+
+#[test]
+fn a_damaged_build_is_refused() {
+    let library = std::fs::read(fixtures("reading").join("wave64.hsaco")).unwrap();
+    let run = run_in(&fixtures("reading"), &["diff", "wave64.hsaco", "-"], &library[..library.len() / 2]);
+    assert_eq!((run.status, run.out.as_str()), (2, ""));
+}

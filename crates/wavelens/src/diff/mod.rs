@@ -1,0 +1,187 @@
+//! What changed in the kernels between two builds.
+//!
+//! ```
+//! use wavelens::diff::{Comparison, Edit};
+//! use wavelens::{Input, Options};
+//!
+//! let options = Options { target: Some("gfx90a".parse()?), wave: None };
+//! let build = |words: &'static str| Input::from_bytes("dump", words).as_hex(options);
+//! // A branch over one `s_nop`, and over two.
+//! let (old, new) = (build("bf820001 bf800000 bf810000")?, build("bf820002 bf800000 bf800003 bf810000")?);
+//! let diff = Comparison::default().compare(&[old], &[new])?;
+//! let lines = diff.changes[0].lines();
+//! let edits: Vec<_> = lines.iter().filter(|line| line.edit() != Edit::Same).collect();
+//! assert_eq!((edits.len(), edits[0].edit(), edits[0].text.as_str()), (1, Edit::Added, "s_nop 3"));
+//! # Ok::<(), wavelens::Error>(())
+//! ```
+
+mod align;
+mod code;
+mod json;
+mod pairing;
+mod renaming;
+mod text;
+
+use std::num::NonZero;
+
+pub use align::{Edit, Line};
+use code::Code;
+
+use crate::code_object::Resources;
+use crate::descriptor::Settings;
+use crate::listing::Format;
+use crate::parallel::{self, Destination};
+use crate::select::Pattern;
+use crate::{CodeObject, Function, Result};
+
+/// How to compare two builds.
+#[derive(Clone, Debug, Default)]
+pub struct Comparison {
+    /// Only the functions that fit this best.
+    pub kernel: Option<Pattern>,
+    /// Whether code that keeps the same values in other registers counts as the same.
+    pub ignore_registers: bool,
+    /// How many threads to use; by default, one for each core.
+    pub threads: Option<NonZero<usize>>,
+}
+
+/// The differences between two builds.
+#[derive(Clone, Debug)]
+pub struct Diff {
+    /// The functions that were changed or added, in the new build's order; then those that were removed.
+    pub changes: Vec<Change>,
+    /// How many functions are the same in both.
+    pub unchanged: usize,
+}
+
+/// A function that was added, removed or changed. It has one version at least.
+#[derive(Clone, Debug)]
+pub struct Change {
+    /// `None` if it was added.
+    pub old: Option<Version>,
+    /// `None` if it was removed.
+    pub new: Option<Version>,
+    ignore_registers: bool,
+}
+
+/// A function as one of the builds has it.
+#[derive(Clone, Debug)]
+pub struct Version {
+    object: CodeObject,
+    index: usize,
+}
+
+/// A directive of the kernel descriptor whose value changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Setting {
+    /// Such as `.amdhsa_next_free_vgpr`.
+    pub directive: &'static str,
+    /// Its value in the old build.
+    pub old: u32,
+    /// Its value in the new build.
+    pub new: u32,
+}
+
+/// How to write a [`Diff`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    /// A table and hunks, or one JSON object on a line for each change.
+    pub format: Format,
+    /// Whether the instructions that changed are shown.
+    pub instructions: bool,
+    /// In text, how many unchanged lines are shown around a change.
+    pub context: usize,
+}
+
+impl Comparison {
+    /// Matches the functions of two builds by name and target, and compares them. It fails on damaged metadata, and if
+    /// no function has the name that was asked for.
+    pub fn compare(&self, old: &[CodeObject], new: &[CodeObject]) -> Result<Diff> {
+        let (pairs, identical) = pairing::pairs(old, new, self)?;
+        let verdicts = parallel::map(&pairs, self.threads, |_: &mut (), pair| pair.is_real());
+        let unchanged = identical + verdicts.iter().filter(|&&is_real| !is_real).count();
+        let changes = pairs.into_iter().zip(verdicts).filter_map(|(pair, is_real)| is_real.then_some(pair)).collect();
+        Ok(Diff { changes, unchanged })
+    }
+}
+
+impl Diff {
+    /// Writes the changes; nothing if there are none. It fails only if writing does.
+    pub fn write(&self, style: Style, destination: Destination) -> Result<()> {
+        match style.format {
+            Format::Text => text::write(self, style, destination),
+            Format::Json => parallel::ordered(self.changes.iter().map(Ok), destination, |demangler, change, page| {
+                json::write(change, style, demangler, &mut page.text);
+                Ok(())
+            }),
+        }
+    }
+}
+
+impl Change {
+    /// `added`, `removed` or `changed`.
+    pub fn kind(&self) -> &'static str {
+        match (&self.old, &self.new) {
+            (None, _) => "added",
+            (_, None) => "removed",
+            _ => "changed",
+        }
+    }
+
+    /// The new version, or else the old one.
+    pub fn latest(&self) -> &Version {
+        self.new.as_ref().or(self.old.as_ref()).expect("a change has a version")
+    }
+
+    /// Both versions, if it was changed.
+    pub fn versions(&self) -> Option<[&Version; 2]> {
+        Some([self.old.as_ref()?, self.new.as_ref()?])
+    }
+
+    /// All the instructions and labels of both versions, with those that they share once.
+    pub fn lines(&self) -> Vec<Line> {
+        let code = [&self.old, &self.new].map(|version| version.as_ref().map(|it| Code::of(it, self.ignore_registers)));
+        align::lines(&code.map(Option::unwrap_or_default))
+    }
+
+    /// What changed in the descriptor.
+    pub fn settings(&self) -> Vec<Setting> {
+        let Some([Some(old), Some(new)]) = self.versions().map(|both| both.map(Version::settings)) else {
+            return Vec::new();
+        };
+        let value = |of: &Settings, name| of.directives().find(|it| it.0 == name).map_or(0, |(_, value)| value);
+        let only_old = old.directives().filter(|&(name, _)| new.directives().all(|(other, _)| other != name));
+        (new.directives().chain(only_old))
+            .map(|(directive, _)| Setting { directive, old: value(&old, directive), new: value(&new, directive) })
+            .filter(|setting| setting.old != setting.new)
+            .collect()
+    }
+
+    fn is_real(&self) -> bool {
+        let Some([old, new]) = self.versions() else { return true };
+        old.resources() != new.resources()
+            || old.settings() != new.settings()
+            || !align::are_same(&[old, new].map(|version| Code::of(version, self.ignore_registers)))
+    }
+}
+
+impl Version {
+    /// The code object that holds it.
+    pub fn object(&self) -> &CodeObject {
+        &self.object
+    }
+
+    /// The function.
+    pub fn function(&self) -> &Function {
+        &self.object.functions()[self.index]
+    }
+
+    /// What it takes of the GPU.
+    pub fn resources(&self) -> Resources {
+        self.object.resources(self.function())
+    }
+
+    fn settings(&self) -> Option<Settings> {
+        Some(Settings::of(&self.function().descriptor()?, self.function().target))
+    }
+}
