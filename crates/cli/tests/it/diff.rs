@@ -75,7 +75,12 @@ fn the_table_has_what_came_went_and_changed() {
     assert_eq!(grown["descriptor"], json!([{"directive": ".amdhsa_private_segment_fixed_size", "old": 0, "new": 16}]));
 
     let text = diff(&old, &new, &["--brief"]).out;
-    assert!(text.contains(" 0→16 ") && text.ends_with("\n1 changed, 1 added, 1 removed, 1 unchanged\n"), "{text}");
+    assert!(
+        text.contains(" 0→16 ")
+            && text.contains(" +1 valu ")
+            && text.ends_with("\n1 changed, 1 added, 1 removed, 1 unchanged\n"),
+        "{text}"
+    );
     assert_eq!(diff(&old, &new, &["-k", "same"]).ok(), "");
     assert_eq!(json_lines(&diff(&old, &new, &["-k", "gon", "--format", "json"]).out).len(), 1);
     assert!(diff(&old, &new, &["-k", "absent"]).refused().contains("no function has `absent` in its name"));

@@ -2,7 +2,7 @@
 
 mod assembler;
 mod checking;
-mod profile;
 mod diff;
+mod profile;
 mod program;
 mod reading;

@@ -39,5 +39,6 @@ fn figures(version: &Version) -> Value {
         COLUMNS.iter().map(|column| (column.key.into(), (column.value)(function, &resources).into())).collect();
     figures.insert("address".into(), function.address.into());
     figures.insert("object".into(), version.object().origin().to_string().into());
+    figures.insert("mix".into(), version.mix().to_json());
     figures.into()
 }

@@ -27,6 +27,7 @@ use std::num::NonZero;
 pub use align::{Edit, Line};
 use code::Code;
 
+use crate::analysis::Mix;
 use crate::code_object::Resources;
 use crate::descriptor::Settings;
 use crate::listing::Format;
@@ -179,6 +180,11 @@ impl Version {
     /// What it takes of the GPU.
     pub fn resources(&self) -> Resources {
         self.object.resources(self.function())
+    }
+
+    /// How many instructions of each kind it has.
+    pub fn mix(&self) -> Mix {
+        self.function().instructions().map(|(_, instruction)| instruction).collect()
     }
 
     fn settings(&self) -> Option<Settings> {

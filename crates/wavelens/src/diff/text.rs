@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::{Change, Diff, Edit, Line, Style, Version};
 use crate::Result;
+use crate::analysis::Kind;
 use crate::inventory::COLUMNS;
 use crate::isa::Text;
 use crate::names::{Demangler, printable};
@@ -46,14 +47,22 @@ fn cells(change: &Change, demangler: &mut Demangler) -> Vec<String> {
         if old == new { new } else { format!("{old}→{new}") }
     });
     let start = [change.kind().into(), latest.object().target().to_string()];
-    start.into_iter().chain(figures).chain([name(latest, demangler)]).collect()
+    start.into_iter().chain(figures).chain([mix(change), name(latest, demangler)]).collect()
+}
+
+/// Such as `+3 valu -1 wait`.
+fn mix(change: &Change) -> String {
+    let Some([old, new]) = change.versions().map(|both| both.map(Version::mix)) else { return String::new() };
+    let growth = Kind::ALL.into_iter().map(|kind| (i64::from(new[kind]) - i64::from(old[kind]), kind.name()));
+    let words: Vec<_> = growth.filter(|&(more, _)| more != 0).map(|(more, kind)| format!("{more:+} {kind}")).collect();
+    words.join(" ")
 }
 
 fn table(diff: &Diff, rows: &[Vec<String>], out: &mut Text) {
     let figures: Vec<_> = COLUMNS.iter().map(|column| column.heading.trim()).filter(|it| !it.is_empty()).collect();
     let numeric = 2..2 + figures.len();
     let headings: Vec<String> =
-        [&["CHANGE", "TARGET"], &figures[..], &["NAME"]].concat().into_iter().map(Into::into).collect();
+        [&["CHANGE", "TARGET"], &figures[..], &["MIX", "NAME"]].concat().into_iter().map(Into::into).collect();
     let last = headings.len() - 1;
     // A column that has nothing but zeros is left out.
     let shown = (0..last).filter(|&column| rows.iter().any(|row| !["", "0", "-"].contains(&&*row[column])));
