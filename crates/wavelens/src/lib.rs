@@ -38,6 +38,7 @@ pub mod names;
 pub mod objdump;
 mod output;
 pub mod parallel;
+pub mod patch;
 pub mod pc_relative;
 pub mod select;
 pub mod source;

@@ -70,3 +70,6 @@ pub const DIAGNOSTICS: Limit = Limit { what: "errors and warnings", most: 1 << 2
 
 /// Repairs take a few rounds, and one more for each different wait that the calls of one macro ask for.
 pub const REPAIR_ROUNDS: Limit = Limit { what: "rounds of repairs", most: 256 };
+
+/// A compressed bundle is patched in memory.
+pub const PATCHED_BUNDLE_BYTES: Limit = Limit { what: "bytes in a compressed bundle that is patched", most: 4 << 30 };

@@ -59,6 +59,23 @@ impl Output {
         output.finish()
     }
 
+    /// Writes a changed copy of the file `model`. If the copy is new and its model is a program, it is one too.
+    #[cfg_attr(not(unix), allow(unused_variables))]
+    pub fn save_like(path: impl AsRef<Path>, bytes: &[u8], model: impl AsRef<Path>) -> Result<()> {
+        let mut output = Output::create(&path)?;
+        output.write_all(bytes)?;
+        #[cfg(unix)]
+        if let (Some((draft, _)), Ok(model), false) = (&output.draft, fs::metadata(model), path.as_ref().exists()) {
+            use std::os::unix::fs::PermissionsExt;
+            let mode = fs::metadata(draft)?.permissions().mode();
+            fs::set_permissions(
+                draft,
+                PermissionsExt::from_mode(mode | model.permissions().mode() & mode >> 2 & 0o111),
+            )?;
+        }
+        output.finish()
+    }
+
     /// Whether it is standard output.
     pub fn is_stdout(&self) -> bool {
         self.name == STDOUT && self.draft.is_none()

@@ -54,7 +54,7 @@ impl Dis {
         let (format, colour) = match self.format {
             Format::Source => {
                 let dialect = if self.llvm { Dialect::Llvm } else { Dialect::Exact };
-                let source = Source { dialect, lines: self.lines };
+                let source = Source { dialect };
                 return terminal::deliver(Output::create(&self.output)?, self.color, self.code.jobs, |destination| {
                     source.write(selections, destination)
                 });

@@ -8,6 +8,7 @@ mod extract;
 mod ls;
 mod mc;
 mod objdump;
+mod patch;
 mod profile;
 
 use std::ffi::OsString;
@@ -26,6 +27,7 @@ pub enum Command {
     Extract(extract::Extract),
     Asm(asm::Asm),
     Check(check::Check),
+    Patch(patch::Patch),
     Profile(profile::Profile),
     Diff(diff::Diff),
 }
@@ -37,6 +39,7 @@ impl Command {
             Command::Asm(command) => command.run(),
             Command::Check(command) => command.run(),
             Command::Diff(command) => command.run(),
+            Command::Patch(command) => command.run(),
             Command::Dis(command) => command.run(),
             Command::Extract(command) => command.run(),
             Command::Profile(command) => command.run(),

@@ -21,13 +21,13 @@ pub(super) fn is_compressed(bytes: &[u8]) -> bool {
     bytes.starts_with(COMPRESSED_MAGIC) && [5, 7].iter().all(|&high| number(bytes, high, 1).unwrap_or(0) == 0)
 }
 
-struct Entry {
-    name: String,
-    range: Range<u64>,
+pub(super) struct Entry {
+    pub name: String,
+    pub range: Range<u64>,
 }
 
 /// Reads a bundle's table of entries, and gives its length too.
-fn read_table(stream: &mut dyn Read) -> Result<(Vec<Entry>, u64)> {
+pub(super) fn read_table(stream: &mut dyn Read) -> Result<(Vec<Entry>, u64)> {
     let mut stream = stream.take(u64::MAX);
     let read_number = |stream: &mut dyn Read| {
         let mut field = [0; 8];
@@ -52,7 +52,7 @@ fn read_table(stream: &mut dyn Read) -> Result<(Vec<Entry>, u64)> {
 }
 
 /// Failing to read from memory means that the data is damaged.
-fn as_damage(error: Error) -> Error {
+pub(super) fn as_damage(error: Error) -> Error {
     match error.kind() {
         ErrorKind::Io(io::ErrorKind::UnexpectedEof) => Error::damaged("the offload bundle is cut short"),
         ErrorKind::Io(_) => Error::damaged(format_args!("the compressed bundle is damaged: {}", error.message())),
@@ -74,13 +74,13 @@ pub(super) fn open_plain(series: &Piece, start: u64, index: usize) -> Result<(u6
 }
 
 #[derive(Clone, Copy)]
-enum Method {
+pub(super) enum Method {
     Zlib,
     Zstd,
 }
 
 impl Method {
-    fn unpack<'a>(self, packed: impl BufRead + Send + 'a) -> io::Result<Box<dyn Read + Send + 'a>> {
+    pub fn unpack<'a>(self, packed: impl BufRead + Send + 'a) -> io::Result<Box<dyn Read + Send + 'a>> {
         Ok(match self {
             Method::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(packed)),
             Method::Zstd => {
@@ -94,7 +94,7 @@ impl Method {
 }
 
 /// The method and the place of the stream in the compressed bundle that `bytes` start with.
-fn read_compressed_header(bytes: &[u8]) -> Result<(Method, Range<u64>)> {
+pub(super) fn read_compressed_header(bytes: &[u8]) -> Result<(Method, Range<u64>)> {
     let field = |offset, size| number(bytes, offset, size).ok_or(io::Error::from(io::ErrorKind::UnexpectedEof));
     let method = match field(6, 2)? {
         0 => Method::Zlib,

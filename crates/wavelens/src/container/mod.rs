@@ -7,6 +7,7 @@ mod host;
 mod objects;
 mod offload_binary;
 mod origin;
+mod rewrite;
 mod series;
 
 use std::ops::Range;
@@ -17,6 +18,7 @@ pub(crate) use capture::Capture;
 pub use capture::{Pipeline, is_capture};
 pub use objects::CodeObjects;
 pub use origin::{Image, Origin, Part, Step};
+pub(crate) use rewrite::rewrite;
 
 use crate::code_object::is_code_object;
 use crate::isa::Target;

@@ -1,6 +1,7 @@
 //! Bundles and offload binaries laid end to end, as a linker leaves them: one for each translation unit.
 
 use std::iter;
+use std::ops::Range;
 
 use super::{Contents, Piece, bundle, offload_binary};
 use crate::Result;
@@ -39,6 +40,17 @@ pub(super) fn entries(series: Piece, gaps: Gaps, wanted: Option<Target>) -> Cont
         Some(member.map(|(_, contents)| contents))
     });
     Box::new(members.flat_map(|member| member.unwrap_or_else(|error| Box::new(iter::once(Err(error))))))
+}
+
+/// Where each sound member lies.
+pub(super) fn members(series: &Piece) -> Vec<Range<u64>> {
+    let mut at = 0;
+    let next = || {
+        let start = at + next_start(series.bytes.get(at as usize..)?)? as u64;
+        at = open(series, start, 0, None).ok()?.0.max(start + 1);
+        Some(start..at)
+    };
+    iter::from_fn(next).collect()
 }
 
 fn next_start(bytes: &[u8]) -> Option<usize> {

@@ -42,7 +42,7 @@ impl Writer<'_> {
         let remarks = &outline.references.remarks;
         let mut remarks = &remarks[remarks.partition_point(|remark| remark.0 < start)..];
         let is_edited = self.insertions.is_some_and(|insertions| insertions.range(start..end).next().is_some());
-        let lines = outline.options.lines.then(|| outline.object.lines().ok()).flatten();
+        let lines = self.lines();
         let (mut line, is_plain) = (None, self.is_exact() && !is_edited);
         for (address, instruction) in function.instructions() {
             let (out, spot) = (sheet.text(), (function.section, address));

@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use object::elf::*;
 
+use super::VERSION;
 use super::stamp::{Fingerprint, place_in_file};
 use super::writer::Writer;
-use super::{VERSION, is_debug};
 use crate::assembler::Object;
 use crate::code_object::{Abi, Section};
 use crate::isa::{Setting, Target, Text, Wave};
@@ -47,11 +47,7 @@ impl Writer<'_> {
             _ = writeln!(out, ".wavelens_elf_flags {flags:#x}");
         }
         self.outline.wave.into_iter().for_each(|wave| self.wave(wave, out));
-        if self.outline.options.lines {
-            self.source_files(out);
-        } else if object.sections().iter().any(is_debug) {
-            out.push("; Its DWARF is not part of this source.\n");
-        }
+        self.source_files(out);
     }
 
     /// Sets the wave size, where the processor has a choice.
@@ -59,14 +55,6 @@ impl Writer<'_> {
         let processor = self.outline.object.target().processor;
         if self.is_exact() && processor.has_wave32() && processor.has_wave64() {
             _ = writeln!(out, ".wavelens_wave {}", wave.lanes());
-        }
-    }
-
-    pub fn source_files(&self, out: &mut Text) {
-        for (number, path) in (1..).zip(self.outline.object.lines().into_iter().flat_map(|lines| lines.paths())) {
-            _ = write!(out, ".file {number} ");
-            append_quoted(path.as_bytes(), out);
-            out.byte(b'\n');
         }
     }
 

@@ -21,8 +21,9 @@
 mod code;
 mod data;
 mod heading;
+mod lines;
 mod names;
-mod notes;
+pub(crate) mod notes;
 mod outline;
 mod references;
 mod stamp;
@@ -32,6 +33,7 @@ mod writer;
 use std::sync::Arc;
 
 pub(crate) use code::Insertions;
+pub(crate) use names::is_listed;
 pub(crate) use outline::{Kind, Outline, is_debug, is_spelled_out};
 pub(crate) use stamp::{Fingerprint, Unit, place_in_file, units};
 pub(crate) use writer::{Workshop, Writer};
@@ -62,8 +64,6 @@ pub enum Dialect {
 pub struct Source {
     /// Which assembler it is for.
     pub dialect: Dialect,
-    /// Whether to keep the object's table of source lines, as `.file` and `.loc`.
-    pub lines: bool,
 }
 
 impl Source {
@@ -74,7 +74,7 @@ impl Source {
         selections: impl Iterator<Item = Result<Selection>> + Send,
         destination: Destination,
     ) -> Result<()> {
-        let jobs = selections.flat_map(|selection| match selection.and_then(|chosen| Outline::new(chosen, self)) {
+        let jobs = selections.flat_map(|selection| match selection.map(|chosen| Outline::new(chosen, self)) {
             Ok(outline) => {
                 let outline = Arc::new(outline);
                 outline.split(JOB_BYTES).into_iter().map(|pieces| Ok((outline.clone(), pieces))).collect()

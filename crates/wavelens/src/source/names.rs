@@ -118,7 +118,7 @@ impl Names {
 }
 
 /// Symbols of files, of sections and of the linker's own tables are left to the assembler and the linker.
-fn is_listed(object: &CodeObject, symbol: &Symbol) -> bool {
+pub fn is_listed(object: &CodeObject, symbol: &Symbol) -> bool {
     !symbol.name.is_empty()
         && symbol.kind != SymbolKind::Section
         && symbol.info & 0xf != elf::STT_FILE

@@ -8,11 +8,11 @@ use rustc_hash::FxHashSet;
 use super::names::Names;
 use super::references::References;
 use super::{Source, Spot};
+use crate::CodeObject;
 use crate::code_object::{FunctionKind, Section, SymbolKind};
 use crate::descriptor::{Descriptor, KernelCode};
 use crate::isa::Wave;
 use crate::select::Selection;
-use crate::{CodeObject, Result};
 
 /// The hardware wants a kernel's code at a multiple of this.
 const ENTRY_ALIGNMENT: u64 = 256;
@@ -53,6 +53,8 @@ pub enum Kind {
     Header,
     Data,
     Note,
+    /// The DWARF that leads to the table of source lines.
+    LineTable,
 }
 
 #[derive(Clone, Debug)]
@@ -98,11 +100,8 @@ pub fn is_debug(section: &Section) -> bool {
 }
 
 impl Outline {
-    pub fn new(selection: Selection, options: Source) -> Result<Outline> {
+    pub fn new(selection: Selection, options: Source) -> Outline {
         let object = selection.object.clone();
-        if options.lines {
-            object.lines()?;
-        }
         let names = Names::new(&object);
         let anchors = anchors(&object, &names);
         let descriptors = anchors.iter().filter(|piece| matches!(piece.kind, Kind::Descriptor(_)));
@@ -123,7 +122,7 @@ impl Outline {
         if selection.chosen.is_some() {
             outline.keep_only(&selection);
         }
-        Ok(outline)
+        outline
     }
 
     /// Runs of pieces that hold about `bytes` each.
@@ -169,6 +168,7 @@ impl Outline {
             }
             self.share_marks(first, index);
         }
+        self.pieces.push(Piece::new(Kind::LineTable, 0, 0..0));
     }
 
     /// Adds the data and the padding before something whose alignment is at most `alignment`.

@@ -66,6 +66,11 @@ impl References {
         finder.found
     }
 
+    /// The places that read the program counter for a purpose that is not known.
+    pub fn unfollowed(&self) -> impl Iterator<Item = Spot> {
+        self.remarks.iter().filter(|(_, remark)| matches!(remark, Remark::Unfollowed)).map(|&(spot, _)| spot)
+    }
+
     pub fn expression(&self, range: &Range<usize>) -> &[u8] {
         &self.text.as_bytes()[range.clone()]
     }

@@ -44,6 +44,8 @@ pub fn place_in_file(origin: &Origin) -> String {
 pub struct Unit {
     /// Its bytes in the text.
     pub range: Range<usize>,
+    /// The line of `.wavelens_source`.
+    pub version: Range<usize>,
     /// The object, and its [`place_in_file`].
     pub origin: Option<(Fingerprint, String)>,
     /// In partial source: where each part starts in the text, and the start and end of what it replaces.
@@ -52,18 +54,21 @@ pub struct Unit {
 
 /// Cuts a text into units; at least one.
 pub fn units(text: &Bytes) -> Vec<Unit> {
-    let (mut units, mut unit, mut has_version) = (Vec::new(), Unit::default(), false);
+    let (mut units, mut unit) = (Vec::new(), Unit::default());
     for at in memmem::find_iter(text, b".wavelens_") {
         let start = text[..at].iter().rposition(|byte| !b" \t".contains(byte)).map_or(0, |last| last + 1);
         if !matches!(text[..start], [] | [.., b'\n'] | [0xef, 0xbb, 0xbf]) {
             continue;
         }
-        let line = &text[at..];
-        let cursor = &mut Cursor::new(&line[..memchr::memchr(b'\n', line).unwrap_or(line.len())], 0);
+        let line = text[at..].split(|&byte| byte == b'\n').next().unwrap_or_default();
+        let cursor = &mut Cursor::new(line, 0);
         match cursor.word() {
-            b".wavelens_source" if std::mem::replace(&mut has_version, true) => {
-                unit.range.end = start;
-                units.push(std::mem::replace(&mut unit, Unit { range: start..start, ..Unit::default() }));
+            b".wavelens_source" => {
+                if !unit.version.is_empty() {
+                    unit.range.end = start;
+                    units.push(std::mem::replace(&mut unit, Unit { range: start..start, ..Unit::default() }));
+                }
+                unit.version = start..at + line.len();
             }
             b".wavelens_origin" => unit.origin = origin(cursor),
             b".wavelens_replace" => unit.parts.push((start, replaced(cursor))),

@@ -83,6 +83,7 @@ impl<'a> Writer<'a> {
             Kind::Descriptor(symbol) => self.descriptor(piece, symbol, out),
             Kind::Header => self.header(piece, out),
             Kind::Data => self.data(piece.section, piece.range.clone(), sheet)?,
+            Kind::LineTable => self.line_table(out),
             Kind::Note => self.note(piece, out),
         }
         self.marks_before(piece.range.end, None, sheet.text());

@@ -18,6 +18,18 @@ pub use render::Style;
 #[derive(Debug, Default)]
 pub struct SourceMap {
     texts: Vec<Entry>,
+    quotations: Vec<Quotation>,
+}
+
+/// A part of the first file that is really a part of another. It lasts until the next.
+#[derive(Clone, Debug)]
+pub struct Quotation {
+    /// The position of its first byte, which starts a line.
+    pub start: usize,
+    /// The other file.
+    pub file: Box<str>,
+    /// The line of that file that it starts with, from 1.
+    pub line: usize,
 }
 
 #[derive(Debug)]
@@ -64,6 +76,11 @@ impl SourceMap {
         self.add(bytes, Origin::File(name.into()))
     }
 
+    /// Says what the first file was put together from, by position.
+    pub fn quote(&mut self, quotations: Vec<Quotation>) {
+        self.quotations = quotations;
+    }
+
     /// Adds what the statement at `call` made of the text at `body`, and gives the position of its first byte.
     pub fn add_expansion(&mut self, bytes: Bytes, body: usize, call: Range<usize>) -> usize {
         self.add(bytes, Origin::Expansion { body, call })
@@ -93,7 +110,11 @@ impl SourceMap {
         let offset = Some(position - entry.start).filter(|&offset| offset <= entry.bytes.len())?;
         let ends = entry.line_ends.get_or_init(|| memchr::memchr_iter(b'\n', &entry.bytes).collect());
         let index = ends.partition_point(|&end| end < offset);
+        let quotation = self.quotations[..self.quotations.partition_point(|part| part.start <= position)].last();
         let (file, line) = match &entry.origin {
+            Origin::File(_) if let Some(part) = quotation.filter(|_| entry.start == 0) => {
+                (&*part.file, part.line + index - ends.partition_point(|&end| end < part.start))
+            }
             Origin::File(name) => (&**name, index + 1),
             Origin::Expansion { body, .. } => self.locate(*body).map(|body| (body.file, body.line + index))?,
         };

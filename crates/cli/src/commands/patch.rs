@@ -1,0 +1,35 @@
+//! `wavelens patch`
+
+use std::path::PathBuf;
+
+use wavelens::{Input, Output, Result, patch};
+
+use super::asm::SourceArguments;
+use crate::{Exit, terminal};
+
+/// Put edited source back into a code object, or into the bundle or library that holds it
+#[derive(clap::Args)]
+pub struct Patch {
+    /// The file that the source was made from
+    original: PathBuf,
+    /// What `dis --format source` wrote, with your edits; - is standard input
+    #[arg(required = true, value_name = "SOURCE")]
+    sources: Vec<PathBuf>,
+    /// Where to write the patched file, which may be the original; after an error, a file that is there stays as it is
+    #[arg(short, long)]
+    output: PathBuf,
+    #[command(flatten)]
+    source: SourceArguments,
+}
+
+impl Patch {
+    pub fn run(self) -> Result<Exit> {
+        let sources: Vec<_> = self.sources.iter().map(Input::open).collect::<Result<_>>()?;
+        let patched = patch::with_source(&Input::open(&self.original)?, &sources, &self.source.options())?;
+        for report in &patched.reports {
+            terminal::diagnostics(&report.sources, &report.diagnostics, terminal::diagnostic_style());
+        }
+        let Some(bytes) = patched.bytes else { return Ok(Exit::Refused) };
+        Output::save_like(&self.output, &bytes, &self.original).map(|()| Exit::Done)
+    }
+}
