@@ -201,10 +201,9 @@ fn gfx12_long_starts_take_their_extra_bytes() {
 
 #[test]
 fn a_wait_with_a_register_leaves_either_token() {
+    // The second is `s_waitcnt_vmcnt vcc_lo, 0`, which gfx1100 runs and the assembler refuses.
+    let source = "s_waitcnt_vscnt null, 0 \n .long bcea0000 \n s_endpgm";
     let mut tracer = dispatched(Gfx11);
-    tracer.start(0).steps(0, &[Salu, Wait]).end(0);
-    assert_eq!(
-        hits(&captured(Gfx11, "s_waitcnt_vscnt null, 0 \n s_waitcnt_vmcnt s0, 0 \n s_endpgm", &tracer), 0, 0),
-        [1; 3]
-    );
+    tracer.start(0).steps(0, &[Wait, Salu]).end(0);
+    assert_eq!(hits(&captured(Gfx11, source, &tracer), 0, 0), [1; 3]);
 }
