@@ -102,19 +102,26 @@ fn runs_off(context: &Context, block: &Block) -> Option<Fault> {
 /// For each register file, the first use of its highest register if that is not allocated.
 fn allocation(context: &Context, descriptor: &Descriptor) -> Vec<Fault> {
     let processor = context.graph.target().processor;
-    let vgprs = descriptor.accum_offset().unwrap_or(u32::MAX).min(descriptor.vgprs());
-    let agprs = descriptor.vgprs().saturating_sub(descriptor.accum_offset().unwrap_or(0));
+    let (total, accum_offset) = (descriptor.vgprs(), descriptor.accum_offset());
     let sgprs = descriptor.sgprs().map_or(u32::MAX, |sgprs| sgprs.next_multiple_of(processor.sgpr_granule()));
-    let files = [(File::Scalar, sgprs, "SGPRs"), (File::Vector, vgprs, "VGPRs"), (File::Accumulator, agprs, "AGPRs")];
+    let files = [
+        (File::Scalar, sgprs, "SGPRs"),
+        (File::Vector, accum_offset.unwrap_or(total).min(total), "VGPRs"),
+        (File::Accumulator, total.saturating_sub(accum_offset.unwrap_or(0)), "AGPRs"),
+    ];
     let beyond = files.into_iter().filter_map(|(file, allocated, name)| {
         let (index, operand) = context.highest_use(file)?;
-        let Registers { first, count, .. } = operand.registers();
-        let wording =
-            || format!("{{second}} {{does}} {{registers}}, but the kernel descriptor allocates {allocated} {name}");
-        (u32::from(first + count) > allocated).then(|| Fault {
-            span: operand.span,
-            ..Fault::new(&REGISTER_ALLOCATION, Severity::Error, index, wording())
-        })
+        let end = Some(operand.registers())
+            .map(|Registers { first, count, .. }| u32::from(first + count))
+            .filter(|&end| end > allocated)?;
+        // Shipped kernels do this: a VGPR past the offset is an AGPR under another name.
+        let takes_idle_agprs = file == File::Vector && end <= total && context.highest_use(File::Accumulator).is_none();
+        let (severity, remark) =
+            if takes_idle_agprs { (Severity::Warning, ", and the rest as AGPRs") } else { (Severity::Error, "") };
+        let wording = format!(
+            "{{second}} {{does}} {{registers}}, but the kernel descriptor allocates {allocated} {name}{remark}"
+        );
+        Some(Fault { span: operand.span, ..Fault::new(&REGISTER_ALLOCATION, severity, index, wording) })
     });
     beyond.collect()
 }

@@ -113,7 +113,7 @@ impl Analysis<'_> {
     #[inline]
     fn watch_one(&mut self, entry: &Entry) {
         match entry.hold {
-            Hold::Result(_) | Hold::FlatResult => self.results.insert(entry.span),
+            hold if hold.is_result() => self.results.insert(entry.span),
             Hold::Data | Hold::Address => self.sources.insert(entry.span),
             _ => {}
         }
@@ -121,8 +121,11 @@ impl Analysis<'_> {
 
     fn wait(&mut self, index: usize, waits: &Waits, pending: &mut Pending) {
         let before = pending.entries.len();
-        pending.entries.retain(|entry| {
+        pending.entries.retain_mut(|entry| {
             let is_retired = entry.is_retired(&self.counting, waits);
+            if entry.flats > 0 && self.counting.retires(waits, entry.queue, entry.distance + entry.flats) {
+                entry.hold = Hold::ResultBeforeFlat;
+            }
             if is_retired
                 && entry.sure_distance < entry.distance
                 && matches!(entry.hold, Hold::Result(_))
@@ -149,6 +152,10 @@ impl Analysis<'_> {
         if processor.has_split_counters() {
             // Issue stalls rather than let a counter overflow.
             pending.entries.retain(|entry| entry.distance < self.counting.max(entry.queue));
+        }
+        if step.is(FLAT) && !processor.has_flat_in_both_queues() {
+            let reads = pending.entries.iter_mut().filter(|entry| entry.queue == Queue::Lds && entry.hold.is_result());
+            reads.for_each(|entry| entry.flats = (entry.flats + 1).min(self.counting.max(Queue::Lds)));
         }
         let (data, address) = (Queue::of_data(processor, step), Queue::of_address(processor, step));
         for operand in graph.operands(index).iter().filter(|operand| !operand.is_indexed()) {
@@ -239,6 +246,11 @@ impl Analysis<'_> {
                 let wording = "{second} {does} {registers} before {first} is sure to have written it, in case its address is in LDS";
                 Some((&MISSING_WAIT, Severity::Warning, wording))
             }
+            Hold::ResultBeforeFlat if !in_order(Writer::Plain) => {
+                let wording = "{second} {does} {registers} before {first} is sure to have written it: \
+                               the wait counts on flat operations, which may leave lgkmcnt early";
+                Some((&MISSING_WAIT, Severity::Warning, wording))
+            }
             Hold::Data if operand.writes() => Some((
                 &EXPORT_OVERWRITE,
                 Severity::Error,
@@ -271,7 +283,7 @@ impl Analysis<'_> {
     }
 
     fn test_return(&mut self, index: usize, pending: &Pending) {
-        let is_result = |entry: &&Entry| matches!(entry.hold, Hold::Result(_) | Hold::FlatResult);
+        let is_result = |entry: &&Entry| entry.hold.is_result();
         for entry in pending.entries.iter().filter(is_result).filter(|_| self.context.start.is_whole()) {
             let wording = "the function returns before {first} is sure to have written {registers}";
             self.hit(
@@ -284,10 +296,7 @@ impl Analysis<'_> {
     fn hit(&mut self, mut fault: Fault, entry: &Entry) {
         let max = self.counting.max(entry.queue);
         // A repair costs next to nothing here, so it is made although the finding is only a note.
-        if entry.distance == max
-            && !self.context.is_repairing
-            && matches!(entry.hold, Hold::Result(_) | Hold::FlatResult | Hold::Data)
-        {
+        if entry.distance == max && !self.context.is_repairing && (entry.hold.is_result() || entry.hold == Hold::Data) {
             fault.severity = Severity::Note;
             fault.wording = "{second} {does} {registers} with no wait for {first}, which is done only if issue stalls at a full counter".into();
         }

@@ -13,6 +13,8 @@ pub(super) enum Hold {
     Result(Writer),
     /// A flat operation will write them, if it has left its other queue early.
     FlatResult,
+    /// An LDS operation will write them, unless the flat operations after it stayed behind it in lgkmcnt.
+    ResultBeforeFlat,
     /// It has yet to send them.
     Data,
     /// It reads them again if it is replayed.
@@ -23,6 +25,14 @@ pub(super) enum Hold {
     Memory,
     /// Nothing: this stands for the operation itself, and is never merged with another.
     Itself,
+}
+
+impl Hold {
+    /// Whether the operation has yet to write the registers, for sure or perhaps.
+    #[inline]
+    pub fn is_result(self) -> bool {
+        matches!(self, Hold::Result(_) | Hold::FlatResult | Hold::ResultBeforeFlat)
+    }
 }
 
 /// Operations of one kind in one queue write their results in order.
@@ -47,13 +57,25 @@ pub(super) struct Entry {
     pub completion_distance: u8,
     /// The distance without the operations that `s_setvskip` may skip.
     pub sure_distance: u8,
+    /// Before gfx10, how many flat operations have followed an LDS operation.
+    pub flats: u8,
     pub operation: u32,
 }
 
 impl Entry {
     pub fn new(operation: usize, queue: Queue, hold: Hold, span: Span) -> Entry {
         let operation = operation as u32;
-        Entry { queue, hold, span, completion: None, distance: 0, completion_distance: 0, sure_distance: 0, operation }
+        Entry {
+            queue,
+            hold,
+            span,
+            completion: None,
+            distance: 0,
+            completion_distance: 0,
+            sure_distance: 0,
+            flats: 0,
+            operation,
+        }
     }
 
     #[inline]
@@ -134,6 +156,7 @@ impl State for Pending {
             if is_like {
                 kept.completion_distance = kept.completion_distance.min(later.completion_distance);
                 kept.sure_distance = kept.sure_distance.min(later.sure_distance);
+                kept.flats = kept.flats.min(later.flats);
             }
             is_like
         });

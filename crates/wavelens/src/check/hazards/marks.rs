@@ -5,6 +5,9 @@ use crate::check::class::*;
 use crate::check::step::Step;
 use crate::flow::{Graph, Operand, bank};
 
+/// The pairs of `ttmp0` to `ttmp15`. LLVM's code relies on a SALU read of these to wait as one of a marked pair does.
+const TRAP_REGISTERS: u64 = 0xff << 54;
+
 /// Gives the steps their classes `WRITES_MARKED`, `SALU_READS_MARKED` and `SALU_READS_VCC`.
 pub(in crate::check) fn mark(graph: &Graph, start: Start, steps: &mut [Step]) {
     let pair = |operand: &Operand| 1u64 << (operand.span.numbers().start / 2 % 64);
@@ -17,7 +20,7 @@ pub(in crate::check) fn mark(graph: &Graph, start: Start, steps: &mut [Step]) {
                 for read in operands.clone().filter(|operand| operand.reads()) {
                     if step.is(VALU) {
                         *marks |= pair(read);
-                    } else if step.is(SALU | CONTROL) && *marks & pair(read) != 0 {
+                    } else if step.is(SALU | CONTROL) && (*marks | TRAP_REGISTERS) & pair(read) != 0 {
                         step.class |= if read.is_in(bank::VCC) { SALU_READS_VCC } else { SALU_READS_MARKED };
                     }
                 }

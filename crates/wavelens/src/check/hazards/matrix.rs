@@ -3,6 +3,7 @@
 use super::row::{Carry, Need, Pair, Row, any, finally, row};
 use crate::check::class::*;
 use crate::check::rules::*;
+use crate::check::step::Step;
 use crate::flow::bank::{AGPR, EXEC, VECTOR, VGPR};
 use crate::isa::Processor;
 use crate::isa::Role::{Dst, Src0, Src1, Src2};
@@ -56,6 +57,11 @@ pub(super) fn rows(processor: Processor) -> Vec<Row> {
     rows
 }
 
+/// No hazard of this MFMA needs more wait states.
+pub(super) fn longest_need(mfma: &Step) -> u8 {
+    if mfma.is(DGEMM) { 19 } else { mfma.detail as u8 + 4 }
+}
+
 fn passes(pair: &Pair) -> u8 {
     pair.first.detail as u8
 }
@@ -80,8 +86,19 @@ fn result(pair: &Pair, f64_states: [u8; 3]) -> Need {
 
 /// Where C is D, `mfma-result-write` asks for more.
 fn c_overwrite(pair: &Pair, early: u8) -> Need {
-    let is_d = pair.first_operands.iter().any(|operand| operand.writes() && operand.span == pair.span);
+    let is_d = pair.graph.operands(pair.indices[0]).iter().any(|operand| operand.writes() && operand.span == pair.span);
     Need::of(if is_d { 0 } else { passes(pair).saturating_sub(early) })
+}
+
+/// Whether an MFMA between the two has taken D as its C, and has rewritten all of it that the second reads.
+fn is_passed_on(pair: &Pair) -> bool {
+    let (graph, [first, second]) = (pair.graph, pair.indices);
+    let read = pair.operand.map_or(pair.span, |operand| operand.span.common(pair.span));
+    graph.block_of(first) == graph.block_of(second)
+        && (first + 1..second).map(|between| graph.operands(between)).any(|operands| {
+            operands.iter().any(|operand| operand.role() == Src2 && operand.span == pair.span)
+                && operands.iter().any(|operand| operand.writes() && operand.span.covers(read))
+        })
 }
 
 fn src_c(pair: &Pair) -> Need {
@@ -95,7 +112,7 @@ fn src_c(pair: &Pair) -> Need {
         _ => Need::of(passes + u8::from(first.is(DGEMM) && passes > 4)),
     };
     if !is_exact(pair) {
-        return overlapping;
+        return if is_passed_on(pair) { Need::NOTHING } else { overlapping };
     }
     let error = match passes {
         4 if first.is(DGEMM) && second.is(DGEMM) && second.detail == 4 => 4,

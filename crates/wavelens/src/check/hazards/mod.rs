@@ -9,7 +9,7 @@ mod table;
 
 pub(super) use marks::mark;
 use row::{CLOCKS, Carry, Clock, Cure, Pair};
-use table::{FAR, Rows, Table, members};
+use table::{FAR, NEAR, Parts, Rows, Table, members};
 
 use super::Context;
 use super::class::*;
@@ -30,6 +30,8 @@ struct Open {
     partner: Span,
     rows: Rows,
     detail: u16,
+    /// The wait states after which all of its rows are over, where the first instruction has less reach than they.
+    life: u8,
     /// The first instruction's queue, for rows that last until it is retired.
     queue: Option<Queue>,
     /// The distance on each clock.
@@ -66,11 +68,16 @@ pub(super) fn check(context: &Context) -> Vec<Fault> {
     let target = context.graph.target();
     let table = Table::of(target);
     let possible = table.possible(context.present);
+    let parts = parts(context, &table, possible);
+    if parts.iter().all(|parts| parts.first == 0) {
+        return Vec::new();
+    }
     let counting = Counting::new(target.processor);
     let mut engine = Engine {
         context,
         table: &table,
         possible,
+        parts: &parts,
         counting,
         faults: Faults::default(),
         hits: Vec::new(),
@@ -80,11 +87,29 @@ pub(super) fn check(context: &Context) -> Vec<Fault> {
     engine.faults.with_paths(context, &solution, |hazards, first| hazards.0.iter().any(|open| open.first == first))
 }
 
+/// The parts of each step. It is no first in a row of short reach unless a second, or the end of its block, is near.
+fn parts(context: &Context, table: &Table, possible: Rows) -> Vec<Parts> {
+    let mut all = vec![Parts::default(); context.steps.len()];
+    for block in context.graph.blocks() {
+        let mut ahead = [Rows::MAX; NEAR];
+        for (parts, step) in std::iter::zip(&mut all[block.instructions()], &context.steps[block.instructions()]).rev()
+        {
+            *parts = table.parts(step.class);
+            parts.first &= possible & (!table.near | ahead[0] | ahead[1]);
+            if step.states > 0 {
+                ahead = [parts.second, ahead[0]];
+            }
+        }
+    }
+    all
+}
+
 struct Engine<'a> {
     context: &'a Context<'a>,
     table: &'a Table,
     /// The rows whose second instruction occurs in this function.
     possible: Rows,
+    parts: &'a [Parts],
     counting: Counting,
     faults: Faults,
     /// What the current instruction runs into.
@@ -101,7 +126,7 @@ impl Engine<'_> {
         let mut crowded = CROWDED;
         for index in block.instructions() {
             let (step, operands) = (&steps[index], graph.operands(index));
-            let parts = self.table.parts(step.class);
+            let parts = &self.parts[index];
             if !hazards.0.is_empty() {
                 self.test(index, parts.second, &mut hazards.0);
                 if !self.hits.is_empty() {
@@ -116,7 +141,7 @@ impl Engine<'_> {
                 self.pass(&mut hazards.0, cleared, ticks(step));
                 hazards.0.extend(self.handed_on.drain(..).map(|(_, open)| open));
             }
-            self.open(index, step, operands, parts.first & self.possible, &mut hazards.0);
+            self.open(index, step, operands, parts.first, &mut hazards.0);
             if hazards.0.len() > crowded {
                 hazards.settle();
                 crowded = CROWDED.max(2 * hazards.0.len());
@@ -142,7 +167,18 @@ impl Engine<'_> {
             if rows != 0 {
                 let queue = step.queue.filter(|_| rows & self.table.until_retired != 0);
                 let (partner, detail, first) = (Span::default(), step.detail, index as u32);
-                hazards.push(Open { span, partner, rows, detail, queue, ages: [0; CLOCKS], queue_distance: 0, first });
+                let life = if step.is(MFMA) { matrix::longest_need(step) } else { u8::MAX };
+                hazards.push(Open {
+                    span,
+                    partner,
+                    rows,
+                    detail,
+                    life,
+                    queue,
+                    ages: [0; CLOCKS],
+                    queue_distance: 0,
+                    first,
+                });
             }
         };
         open(Span::default(), rows & self.table.firsts.plain);
@@ -152,13 +188,18 @@ impl Engine<'_> {
     /// Lets an instruction go by.
     #[inline]
     fn pass(&self, hazards: &mut Vec<Open>, cleared: Rows, ticks: [u8; CLOCKS]) {
-        hazards.retain_mut(|open| {
-            open.ages = std::array::from_fn(|clock| open.ages[clock].saturating_add(ticks[clock]).min(FAR));
-            let reaching = std::iter::zip(open.ages, &self.table.reaching);
-            open.rows =
-                reaching.fold(open.rows & !cleared, |rows, (age, reaching)| rows & reaching[usize::from(age & FAR)]);
-            open.rows != 0
-        });
+        let mut kept = 0;
+        for index in 0..hazards.len() {
+            let mut open = hazards[index];
+            open.rows &= !cleared;
+            for (clock, age) in open.ages.iter_mut().enumerate() {
+                *age = age.saturating_add(ticks[clock]).min(FAR);
+                open.rows &= self.table.reaching[clock][usize::from(*age)];
+            }
+            hazards[kept] = open;
+            kept += usize::from((open.rows != 0) & (open.ages[Clock::States as usize] < open.life));
+        }
+        hazards.truncate(kept);
     }
 
     /// Ends the hazards whose first instruction is retired, or whose registers are rewritten.
@@ -197,7 +238,7 @@ impl Engine<'_> {
             }
             let on_any_registers = rows & !table.needs_overlap & !table.seconds.plain;
             for operand in operands {
-                let fitting = if operand.span.whole().overlaps(open.span) { rows } else { on_any_registers };
+                let fitting = if operand.span.overlaps(open.span) { rows } else { on_any_registers };
                 if fitting != 0 && fitting & table.seconds.of(operand) != 0 {
                     self.judge(index, Some(operand), fitting & table.seconds.of(operand), open);
                 }
@@ -210,20 +251,18 @@ impl Engine<'_> {
         let pair = Pair {
             processor: graph.target().processor,
             first: &steps[open.first as usize],
-            first_operands: graph.operands(open.first as usize),
+            graph,
+            indices: [open.first as usize, index],
             span: open.span,
             partner: open.partner,
             second: &steps[index],
-            second_instruction: &graph.instructions()[index],
-            second_operands: graph.operands(index),
+
             operand,
         };
         for number in members(rows) {
             let row = &self.table.rows[number];
             let used = operand.map_or(open.span, |operand| operand.span);
-            if row.needs_overlap && !used.overlaps(open.span) {
-                continue;
-            }
+
             let (clock, reach) = row.reach.first().map_or((None, 1), |&(clock, reach)| (Some(clock), reach));
             let (found, need) = (clock.map_or(0, |clock| open.ages[clock as usize]), (row.need)(&pair));
             let needed = need.warning.max(need.error).min(reach);

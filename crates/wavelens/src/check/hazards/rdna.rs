@@ -6,8 +6,8 @@ use crate::check::class::*;
 use crate::check::counters::Counter;
 use crate::check::remedy::Remedy;
 use crate::check::rules::*;
-use crate::flow::HardwareRegister;
 use crate::flow::bank::{EXEC, SCALAR, SGPR, VCC, VGPR};
+use crate::flow::{HardwareRegister, Operand};
 use crate::isa::Role::{Mask, Src0, Src1, Src2};
 use crate::isa::{Field, Target, Wave};
 
@@ -23,7 +23,7 @@ pub(super) fn rows(target: Target) -> Vec<Row> {
     let overtakes = "{second} may write {registers} before {first} has read it";
     add(processor.has_scalar_overwrite_hazards(), &[
         row(&VMEM_SGPR_OVERWRITE, memory.reads(SCALAR), any(SALU | SMEM).writes(SCALAR))
-            .until(VALU | VM_VSRC_0).until_retired().insert(VM_VSRC_0).says(overtakes),
+            .until(VALU | VM_VSRC_0).until_retired().needs(named_write).insert(VM_VSRC_0).says(overtakes),
         row(&SMEM_SGPR_OVERWRITE, any(SMEM).reads(SCALAR), valu.writes(SCALAR)).until(SALU | LGKM_0).insert(SALU).says(overtakes),
         row(&EXEC_READ_CMPX, any(ANY).but(VALU).reads(EXEC), valu.writes(EXEC))
             .until(VALU_WRITES_SCALAR | SA_SDST_0).insert(SA_SDST_0).says(overtakes),
@@ -129,16 +129,26 @@ pub(super) fn rows(target: Target) -> Vec<Row> {
     rows
 }
 
+/// LLVM guards only against the writes that an instruction names, and so not those of exec by `s_*_saveexec`.
+fn named_write(pair: &Pair) -> Need {
+    if pair.operand.is_some_and(Operand::is_implicit) { Need::at_best(1) } else { Need::ALL }
+}
+
 fn writes_another(pair: &Pair) -> Need {
     Need::when(pair.operand.is_some_and(|operand| !operand.span.overlaps(pair.span)))
 }
 
 fn reads_partner(pair: &Pair) -> Need {
-    Need::when(pair.second_operands.iter().any(|operand| operand.reads() && operand.span.overlaps(pair.partner)))
+    Need::when(
+        pair.graph
+            .operands(pair.indices[1])
+            .iter()
+            .any(|operand| operand.reads() && operand.span.overlaps(pair.partner)),
+    )
 }
 
 fn wait_vdst(pair: &Pair) -> u8 {
-    pair.second_instruction.field(Field::WaitVdst).unwrap_or(0) as u8
+    pair.graph.instructions()[pair.indices[1]].field(Field::WaitVdst).unwrap_or(0) as u8
 }
 
 /// Whether the operand is A, B or the index.

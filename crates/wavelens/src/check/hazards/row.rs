@@ -4,8 +4,8 @@ use crate::check::Rule;
 use crate::check::class::Class;
 use crate::check::remedy::Remedy;
 use crate::check::step::Step;
-use crate::flow::{Operand, Span};
-use crate::isa::{Instruction, Processor, Role, Severity};
+use crate::flow::{Graph, Operand, Span};
+use crate::isa::{Processor, Role, Severity};
 
 /// What the distance between two instructions is measured in.
 #[derive(Clone, Copy, PartialEq)]
@@ -71,15 +71,16 @@ impl Pattern {
 /// Two instructions that fit a row.
 pub(super) struct Pair<'a> {
     pub processor: Processor,
+    pub graph: &'a Graph,
+    /// The indices of the first instruction and of the second.
+    pub indices: [usize; 2],
     pub first: &'a Step,
-    pub first_operands: &'a [Operand],
     /// The first instruction's registers.
     pub span: Span,
     /// See [`Carry::Partner`].
     pub partner: Span,
     pub second: &'a Step,
-    pub second_instruction: &'a Instruction,
-    pub second_operands: &'a [Operand],
+
     /// The operand of the second instruction that the row selects.
     pub operand: Option<&'a Operand>,
 }

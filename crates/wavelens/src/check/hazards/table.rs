@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::row::{CLOCKS, Carry, Pattern, Row};
+use super::row::{CLOCKS, Carry, Clock, Pattern, Row};
 use super::{gcn, matrix, rdna};
 use crate::check::class::{CLASSES, Class};
 use crate::flow::Operand;
@@ -14,12 +14,26 @@ pub(super) type Rows = u64;
 /// Distances are counted up to this, which is past the reach of every row.
 pub(super) const FAR: u8 = 31;
 
+/// The reach of the hazards that nearly every VALU instruction opens.
+pub(super) const NEAR: usize = 2;
+
 /// The rows in which an instruction is the first, the second, or what clears the hazard.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Parts {
     pub first: Rows,
     pub second: Rows,
     pub clears: Rows,
+}
+
+impl Parts {
+    #[inline]
+    fn add(&mut self, other: &Parts) {
+        *self = Parts {
+            first: self.first | other.first,
+            second: self.second | other.second,
+            clears: self.clears | other.clears,
+        };
+    }
 }
 
 /// The rows that select an operand, for one side of the pair.
@@ -63,6 +77,8 @@ pub(super) struct Table {
     pub seconds: Selection,
     /// For each clock and distance, the rows that reach that far.
     pub reaching: [[Rows; FAR as usize + 1]; CLOCKS],
+    /// The rows that reach no farther than [`NEAR`] wait states.
+    pub near: Rows,
     pub needs_overlap: Rows,
     pub until_retired: Rows,
     pub until_rewritten: Rows,
@@ -105,6 +121,9 @@ impl Table {
                     })
                 })
             }),
+            near: set(&rows, |row| {
+                row.reach.iter().any(|&(clock, reach)| clock == Clock::States && usize::from(reach) <= NEAR)
+            }),
             needs_overlap: set(&rows, |row| row.needs_overlap),
             until_retired: set(&rows, |row| row.until_retired),
             until_rewritten: set(&rows, |row| row.until_rewritten),
@@ -139,16 +158,14 @@ impl Table {
 
     #[inline]
     fn fold(&self, class: Class) -> (Parts, Parts) {
-        let or = |a: Parts, b: Parts| Parts {
-            first: a.first | b.first,
-            second: a.second | b.second,
-            clears: a.clears | b.clears,
-        };
-        let class = class & self.relevant;
-        let bits = members(class as u64).chain(members((class >> 64) as u64).map(|bit| bit + 64));
-        bits.fold(Default::default(), |(given, barred), bit| {
-            (or(given, self.by_class[bit].0), or(barred, self.by_class[bit].1))
-        })
+        let (mut given, mut barred, mut class) = (Parts::default(), Parts::default(), class & self.relevant);
+        while class != 0 {
+            let (gives, bars) = &self.by_class[class.trailing_zeros() as usize];
+            given.add(gives);
+            barred.add(bars);
+            class &= class - 1;
+        }
+        (given, barred)
     }
 }
 

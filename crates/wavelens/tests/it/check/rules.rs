@@ -126,17 +126,25 @@ fn registers_must_lie_within_the_allocation() {
             &options("gfx90a", 64),
             &format!(".globl k\n.type k,@function\nk: {line}\ns_endpgm\n{descriptor}"),
         );
-        faults(&source) == [("register-allocation", Severity::Error, 3)]
+        faults(&source)
+            .first()
+            .filter(|found| (found.0, found.2) == ("register-allocation", 3))
+            .map(|found| found.1.name())
     };
     let lines = [
         "v_mov_b32 v7, 0",
         "v_mov_b32 v8, 0",
+        "v_mov_b32 v16, 0",
+        "v_accvgpr_write_b32 a0, v8",
         "v_accvgpr_write_b32 a7, 0",
         "v_accvgpr_write_b32 a8, 0",
         "s_mov_b64 vcc, s[14:15]",
         "s_mov_b32 s16, 0",
     ];
-    assert_eq!(lines.map(beyond), [false, true, false, true, false, true]);
+    assert_eq!(
+        lines.map(beyond),
+        [None, Some("warning"), Some("error"), Some("error"), None, Some("error"), None, Some("error")]
+    );
 }
 
 #[test]
