@@ -59,7 +59,7 @@ pub(super) fn rows(processor: Processor) -> Vec<Row> {
 
 /// No hazard of this MFMA needs more wait states.
 pub(super) fn longest_need(mfma: &Step) -> u8 {
-    if mfma.is(DGEMM) { 19 } else { mfma.detail as u8 + 4 }
+    if mfma.is(DGEMM) { 19 } else { mfma.detail as u8 + if mfma.is(SGEMM) { 2 } else { 4 } }
 }
 
 fn passes(pair: &Pair) -> u8 {

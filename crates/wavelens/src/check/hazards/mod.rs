@@ -43,7 +43,7 @@ struct Open {
 impl Open {
     /// Whether every fault that `other` leads to follows from this one too.
     fn implies(&self, other: &Open) -> bool {
-        let kind = |open: &Open| (open.span, open.partner, open.rows, open.detail, open.queue);
+        let kind = |open: &Open| (open.span, open.partner, open.rows, open.detail, open.life, open.queue);
         kind(self) == kind(other)
             && self.queue_distance <= other.queue_distance
             && std::iter::zip(self.ages, other.ages).all(|(own, other)| own <= other)
