@@ -2,7 +2,6 @@
 
 mod arguments;
 mod commands;
-mod features;
 mod terminal;
 mod traces;
 

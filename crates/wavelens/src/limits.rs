@@ -47,6 +47,9 @@ pub const DEMANGLED_BYTES: Limit = Limit { what: "bytes in a demangled name", mo
 /// A pipeline is loaded once or a few times, under one name or a few.
 pub const PIPELINE_RECORDS: Limit = Limit { what: "load addresses or names of one pipeline", most: 1024 };
 
+/// What `(then repeated N times)` may add to the listings of one file.
+pub const REPEATED_BYTES: Limit = Limit { what: "bytes of repeated instructions in pasted listings", most: 16 << 20 };
+
 /// Parentheses and operators in source, and symbols that are defined by other symbols.
 pub const EXPRESSION_DEPTH: Limit = Limit { what: "levels in one expression", most: 400 };
 

@@ -144,11 +144,16 @@ pub fn ordered<J: Send, S: Default>(
             queue.turn_passed.notify_all();
         }
     };
-    thread::scope(|scope| {
-        // Where the system refuses more threads, those that it gave do the work.
-        let _ = (1..threads).try_for_each(|_| thread::Builder::new().spawn_scoped(scope, worker).map(drop));
+    if threads == 1 {
+        // A scope would give a C program's thread a handle that is never freed.
         worker();
-    });
+    } else {
+        thread::scope(|scope| {
+            // Where the system refuses more threads, those that it gave do the work.
+            let _ = (1..threads).try_for_each(|_| thread::Builder::new().spawn_scoped(scope, worker).map(drop));
+            worker();
+        });
+    }
     queue.state.into_inner().unwrap_or_else(PoisonError::into_inner).stop.map_or(Ok(()), Err)
 }
 

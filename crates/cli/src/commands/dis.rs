@@ -44,6 +44,8 @@ enum Format {
     Source,
     /// JSON Lines, one for each instruction
     Json,
+    /// The layout of Mesa's shader compiler
+    Aco,
 }
 
 impl Dis {
@@ -62,6 +64,14 @@ impl Dis {
             _ if self.llvm => return Err(Error::usage("`--llvm` goes with `--format source`")),
             Format::Listing => (listing::Format::Text, self.color),
             Format::Json => (listing::Format::Json, Colour::Never),
+            Format::Aco if self.lines || self.traces.are_given() => {
+                return Err(wavelens::Error::usage("`--format aco` has no place for source lines or traces"));
+            }
+            Format::Aco => {
+                return terminal::deliver(Output::create(&self.output)?, self.color, self.code.jobs, |destination| {
+                    wavelens::mesa::write(selections, destination)
+                });
+            }
         };
         let mut listing = Listing { format, annotators: vec![Box::new(&profiles)] };
         if self.lines {

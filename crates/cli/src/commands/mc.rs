@@ -7,12 +7,12 @@ use std::path::PathBuf;
 use clap::Parser;
 use wavelens::assembler::{self, Format, Options, Transcript};
 use wavelens::code_object::Abi;
+use wavelens::features::Features;
 use wavelens::isa::Target;
 use wavelens::source_map::Style;
 use wavelens::{Error, Input, Output, Result};
 
 use super::asm::SourceArguments;
-use crate::features::Features;
 use crate::{Exit, terminal};
 
 /// Assemble and disassemble AMD GPU code, with the flags and the output of llvm-mc. Flags take one dash or two

@@ -2,6 +2,7 @@
 
 mod asm;
 mod check;
+mod clrxdisasm;
 mod diff;
 mod dis;
 mod extract;
@@ -77,4 +78,5 @@ fn parse_flags<F: Parser>(arguments: impl IntoIterator<Item = OsString>, run: fn
 pub const DROP_INS: &[DropIn] = &[
     DropIn { name: "mc", about: "Assemble and disassemble with the flags and the output of llvm-mc", run: mc::run },
     DropIn { name: "objdump", about: "Disassemble with the flags and the output of llvm-objdump", run: objdump::run },
+    DropIn { name: "clrxdisasm", about: "Disassemble bare code as Mesa expects of clrxdisasm", run: clrxdisasm::run },
 ];

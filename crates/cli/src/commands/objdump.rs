@@ -6,13 +6,13 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use wavelens::container::Origin;
+use wavelens::features::Features;
 use wavelens::isa::{Halves, Target};
 use wavelens::objdump::{Objdump, offloading};
 use wavelens::{CodeObject, Error, Input, Options, Output, Result};
 
 use crate::Exit;
 use crate::arguments::{Stream, read_files};
-use crate::features::Features;
 use crate::terminal::{self, Colour};
 
 /// Disassemble AMD GPU code, with the flags and the output of llvm-objdump

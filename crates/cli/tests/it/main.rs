@@ -3,6 +3,7 @@
 mod assembler;
 mod checking;
 mod diff;
+mod mesa;
 mod profile;
 mod program;
 mod reading;

@@ -63,6 +63,8 @@ impl<'a> Routine<'a> {
     pub fn start(&self) -> Start {
         let returns = || self.graph.order().any(|block| self.graph.blocks()[block].flow == Flow::IndirectJump);
         match self.function.kind {
+            // A paste may be cut anywhere, and a prolog runs on into its shader.
+            _ if self.object.origin().excerpt().is_some() => Start::Fragment,
             FunctionKind::Callee if returns() => Start::Call,
             FunctionKind::Unnamed if self.object.functions().iter().any(|other| !other.name.is_empty()) => {
                 Start::Unknown

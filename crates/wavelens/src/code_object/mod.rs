@@ -76,6 +76,33 @@ impl CodeObject {
         CodeObject(Arc::new(Parts { origin, bytes, abi, target, wave, is_linked: true, sections, derived }))
     }
 
+    /// Bare instructions with labels, as one shader. With an empty `name` it is unnamed.
+    pub(crate) fn shader(
+        origin: Origin,
+        code: Bytes,
+        target: Target,
+        name: Bytes,
+        labels: impl Iterator<Item = (u64, Bytes)>,
+    ) -> CodeObject {
+        let (object, section) = (CodeObject::raw(origin, code.clone(), target), 1);
+        let label = |(address, name)| Symbol {
+            name,
+            address,
+            size: 0,
+            section: Some(section),
+            kind: SymbolKind::Label,
+            is_local: true,
+            info: object::elf::STT_NOTYPE,
+            visibility: object::elf::STV_DEFAULT,
+            home: section as u16,
+        };
+        let kind = if name.is_empty() { FunctionKind::Unnamed } else { FunctionKind::Shader };
+        let function = Function { name, kind, target, section, address: 0, code, padding: 0 };
+        object.0.derived.symbols.get_or_init(|| labels.map(label).collect());
+        object.0.derived.functions.get_or_init(|| vec![function]);
+        object
+    }
+
     /// Reads an ELF file. A target in `options` replaces the one that the file names. Damage that leaves a part of it
     /// readable is added to `faults`.
     pub fn parse(origin: Origin, bytes: Bytes, options: Options, faults: &mut Vec<Error>) -> Result<CodeObject> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::Pipeline;
 use crate::Error;
 use crate::isa::Target;
+use crate::mesa::Excerpt;
 
 /// The way from a file down to one part of it. It tells apart objects that hold kernels of the same name, and it is
 /// the same whatever was selected.
@@ -47,6 +48,8 @@ pub enum Part {
     Image(Box<Image>),
     /// A code object of a profiler's capture.
     Pipeline(Box<Pipeline>),
+    /// One shader of a pasted listing or a driver's log. Its range is that of the code which its words spell.
+    Listing(Arc<Excerpt>),
 }
 
 /// What an offload binary says of its content.
@@ -86,11 +89,12 @@ impl Origin {
         inner
     }
 
-    /// Its offset in the file; `None` if it is compressed.
+    /// Its offset in the file; `None` if it is compressed, or written as text.
     pub fn file_offset(&self) -> Option<u64> {
         let outer = self.steps.split_last().map_or(&[][..], |(_, outer)| outer);
         let packed = outer.iter().any(|step| matches!(step.part, Part::CompressedBundle(_)))
-            || self.pipeline().is_some_and(|pipeline| pipeline.is_compressed);
+            || self.pipeline().is_some_and(|pipeline| pipeline.is_compressed)
+            || self.excerpt().is_some();
         (!packed).then(|| self.position())
     }
 
@@ -109,6 +113,11 @@ impl Origin {
     /// What the capture that holds it says of it.
     pub fn pipeline(&self) -> Option<&Pipeline> {
         if let Part::Pipeline(pipeline) = &self.steps.last()?.part { Some(pipeline) } else { None }
+    }
+
+    /// What is kept of the pasted listing that it was read from.
+    pub fn excerpt(&self) -> Option<&Excerpt> {
+        if let Part::Listing(excerpt) = &self.steps.last()?.part { Some(excerpt) } else { None }
     }
 
     pub(super) fn is_section(&self) -> bool {
@@ -143,6 +152,7 @@ impl fmt::Display for Part {
             Part::Bundle(number) | Part::CompressedBundle(number) => write!(f, "bundle {number}"),
             Part::Image(image) => write!(f, "{}-{}--{}", image.producer, image.triple, image.arch),
             Part::OffloadBinary(number) => write!(f, "offload binary {number}"),
+            Part::Listing(excerpt) => write!(f, "listing at line {}", excerpt.first_line),
             Part::Pipeline(pipeline) => {
                 f.write_str(format!("pipeline {} {}", pipeline.index, pipeline.name).trim_end())
             }

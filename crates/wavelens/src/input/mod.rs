@@ -10,7 +10,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::container::{self, CodeObjects, Origin};
-use crate::{CodeObject, Error, Options, Result, limits};
+use crate::{CodeObject, Error, Options, Result, limits, mesa};
 
 /// Files up to this size are read: that costs less than a mapping with its page faults.
 const LARGEST_READ: u64 = 64 << 10;
@@ -85,9 +85,12 @@ impl Input {
         self.bare(hex::parse(&self.bytes).map(Bytes::from), options)
     }
 
-    /// What it holds, going by its content: its code objects, or else, if `options` name a target, hex if it is text
-    /// and bare instructions if it is not.
+    /// What it holds, going by its content: its code objects, the shaders of a listing of Mesa's, or else, if `options`
+    /// name a target, hex if it is text and bare instructions if it is not.
     pub fn as_found(&self, options: Options) -> Box<dyn Iterator<Item = Result<CodeObject>> + Send> {
+        if !container::is_recognised(&self.bytes) && mesa::Survey::of(&self.bytes).is_listing() {
+            return Box::new(mesa::shaders(self, options).into_iter());
+        }
         let is_text = !self.bytes.is_empty() && hex::is_text(&self.bytes);
         if container::is_recognised(&self.bytes)
             || options.target.is_none() && !(is_text && hex::parse(&self.bytes).is_ok())

@@ -141,7 +141,7 @@ pub fn branch_target(address: u64, instruction: &Instruction) -> Option<u64> {
     instruction.field(Field::Simm16).map(|_| address.wrapping_add_signed(offset))
 }
 
-const LEFTOVER: &str = "the code ends in the middle of a word";
+pub(crate) const LEFTOVER: &str = "the code ends in the middle of a word";
 
 /// The address and the text of the bytes after a function's last whole word.
 pub(crate) fn leftover(function: &Function) -> Option<(u64, String)> {

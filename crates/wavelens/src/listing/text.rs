@@ -15,6 +15,7 @@ const COMMENT_COLUMN: usize = 57;
 
 pub(super) fn object_heading(object: &CodeObject, out: &mut Text) {
     let kind = match object.abi() {
+        Abi::Raw if object.origin().excerpt().is_some() => format!("wave{}", object.target().wave.lanes()),
         Abi::Raw => return,
         Abi::None => "code object".into(),
         Abi::Mesa => "Mesa code object".into(),
@@ -128,7 +129,7 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
             digits = digits as usize
         );
     }
-    if object.abi() != Abi::Raw {
+    if object.abi() != Abi::Raw || object.origin().excerpt().is_some() {
         out.byte(b'\n');
     }
     Ok(())

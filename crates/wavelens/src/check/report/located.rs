@@ -8,7 +8,7 @@ use crate::isa::{Diagnostic, Target};
 pub struct Location {
     /// The file's name.
     pub file: String,
-    /// The line and the column in source, counted from 1. Columns count characters.
+    /// The line and the column in source or in a pasted listing, counted from 1. Columns count characters.
     pub position: Option<(usize, usize)>,
     /// The address in a binary.
     pub address: Option<u64>,
@@ -84,7 +84,7 @@ impl Location {
         });
         in_source.unwrap_or_else(|| Location {
             file: routine.object.origin().file.to_string(),
-            position: None,
+            position: routine.object.origin().excerpt().map(|excerpt| (excerpt.line_at(address), 1)),
             address: Some(address),
             text: routine.graph.instructions()[instruction].to_string(),
         })

@@ -29,17 +29,18 @@ impl Located {
         let labels =
             self.labels.iter().zip(&diagnostic.labels).map(|(place, label)| (place, frame, label.message.as_str()));
         let rows: Vec<(&Location, Style, &str)> = labels.chain([(&self.location, loud, "here")]).collect();
-        let digits =
-            rows.iter().map(|(place, ..)| format!("{:x}", place.address.unwrap_or(0)).len()).max().unwrap_or(0);
+        // A pasted listing has lines, and shows no addresses.
+        let margin = |place: &Location| {
+            place
+                .position
+                .map_or_else(|| format!("{:x}", place.address.unwrap_or(0)), |(line, _)| format!("line {line}"))
+        };
+        let digits = rows.iter().map(|(place, ..)| margin(place).len()).max().unwrap_or(0);
         let width =
             rows.iter().map(|(place, ..)| place.text.len()).filter(|&length| length <= TEXT_WIDTH).max().unwrap_or(0);
         writeln!(out, "{frame}{:digits$}-->{frame:#} {place}", "")?;
-        for (Location { address, text, .. }, style, remark) in rows {
-            writeln!(
-                out,
-                "{frame}{:digits$x} |{frame:#} {text:width$}  {style}<- {remark}{style:#}",
-                address.unwrap_or(0)
-            )?;
+        for (place @ Location { text, .. }, style, remark) in rows {
+            writeln!(out, "{frame}{:>digits$} |{frame:#} {text:width$}  {style}<- {remark}{style:#}", margin(place))?;
         }
         if let Some(Location { file, position: Some((line, _)), .. }) = &self.compiled_from {
             writeln!(

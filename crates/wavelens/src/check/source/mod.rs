@@ -14,7 +14,7 @@ use crate::input::hex;
 use crate::isa::{Diagnostic, Place, Severity, Target};
 use crate::select::Selection;
 use crate::source_map::SourceMap;
-use crate::{CodeObject, Input, Options};
+use crate::{CodeObject, Input, Options, mesa};
 
 /// What starts a comment that sets levels, as in `// wavelens: allow(valu-dpp)`.
 const MARK: &[u8] = b"wavelens:";
@@ -46,8 +46,10 @@ impl Source {
     pub fn is_in(input: &Input) -> bool {
         let bytes = input.bytes();
         let is_named = [".s", ".asm"].iter().any(|ending| input.name().to_ascii_lowercase().ends_with(ending));
+        let survey = || mesa::Survey::of(bytes);
+        let is_other_text = || hex::is_text(bytes) && hex::parse(bytes).is_err() && !survey().is_listing();
         !container::is_recognised(bytes)
-            && (is_named || !bytes.is_empty() && hex::is_text(bytes) && hex::parse(bytes).is_err())
+            && if is_named { !survey().is_only_a_listing() } else { !bytes.is_empty() && is_other_text() }
     }
 
     /// Assembles a file. On errors, gives the assembly that holds them.
