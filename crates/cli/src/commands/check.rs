@@ -109,17 +109,51 @@ impl Check {
         let [file] = &self.code.files[..] else {
             return Err(Error::usage("--fix takes one file, and -o names its repaired copy"));
         };
-        let (input, pattern) = (Input::open(file)?, self.code.kernel.as_deref().map(Pattern::new));
-        let fixed = assemble(&input, options)?.fix(&checker, options, pattern.as_ref())?;
+        let input = Input::open(file)?;
+        let (jobs, edits) = if Source::is_in(&input) {
+            self.repair_source(&checker, &input, options, output)?
+        } else {
+            self.repair_binary(&checker, &input, output)?
+        };
+        terminal::status(
+            "repaired",
+            format_args!("{edits} instruction{} added or changed", if edits == 1 { "" } else { "s" }),
+        );
+        self.report(checker, jobs, if output == "-" { Output::stderr() } else { Output::stdout() })
+    }
+
+    /// Gives the repaired functions, and the number of edits.
+    fn repair_binary(&self, checker: &Checker, input: &Input, output: &Path) -> Result<(Stream<'_, Job>, usize)> {
+        let options = self.code.target.options();
+        let fixed = checker.fix_binary(input, self.code.selections(input.as_found(options)), options)?;
+        for report in &fixed.patched.reports {
+            terminal::diagnostics(&report.sources, &report.diagnostics, terminal::diagnostic_style());
+        }
+        let bytes = fixed.patched.into_bytes()?;
+        Output::save_like(output, &bytes, input.name())?;
+        let selections = self.code.selections(Input::from_bytes(&output.to_string_lossy(), bytes).as_found(options));
+        Ok((Box::new(selections.map(|selection| Ok(Job { selection: selection?, source: None }))), fixed.edits))
+    }
+
+    fn repair_source(
+        &self,
+        checker: &Checker,
+        input: &Input,
+        options: &assembler::Options,
+        output: &Path,
+    ) -> Result<(Stream<'_, Job>, usize)> {
+        let pattern = self.code.kernel.as_deref().map(Pattern::new);
+        let fixed = assemble(input, options)?.fix(checker, options, pattern.as_ref())?;
         Output::save(output, fixed.source.map().first_file())?;
         let unrepaired: Vec<_> = fixed.unrepaired.iter().map(|unrepaired| unrepaired.diagnostic()).collect();
         terminal::diagnostics(fixed.source.map(), &unrepaired, terminal::diagnostic_style());
-        terminal::status("repaired", format_args!("{} instructions added or changed", fixed.edits));
+
         let source = Arc::new(fixed.source);
         let selections = self.code.selections(Box::new(iter::once(Ok(source.object().clone()))));
-        let jobs =
-            selections.map(|selection| selection.map(|selection| Job { selection, source: Some(source.clone()) }));
-        self.report(checker, jobs, if output == "-" { Output::stderr() } else { Output::stdout() })
+        Ok((
+            Box::new(selections.map(move |selection| Ok(Job { selection: selection?, source: Some(source.clone()) }))),
+            fixed.edits,
+        ))
     }
 
     fn report(&self, checker: Checker, jobs: impl Iterator<Item = Result<Job>> + Send, output: Output) -> Result<Exit> {

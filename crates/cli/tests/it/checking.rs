@@ -92,6 +92,38 @@ fn source_is_repaired_in_place_and_once() {
 }
 
 #[test]
+fn a_binary_is_repaired_as_its_source_is() {
+    for format in ["raw", "hsaco"] {
+        let (_, folder) = run_beside_source(&format!("asm -t gfx942 SOURCE --format {format} -o bad.bin"));
+        run_again(&folder, "check -t gfx942 --fix SOURCE -o good.s");
+        run_again(&folder, &format!("asm -t gfx942 good.s --format {format} -o good.bin")).ok();
+        let runs = ["bad.bin -o once.bin", "once.bin -o twice.bin"]
+            .map(|files| run_again(&folder, &format!("check -t gfx942 --fix {files}")));
+        assert!(runs.iter().all(|run| run.status == 0), "{runs:?}");
+        let read = |name| fs::read(folder.path().join(name)).unwrap();
+        assert!(read("once.bin") == read("good.bin") && read("twice.bin") == read("good.bin"), "{format}");
+    }
+}
+
+#[test]
+fn a_wait_that_an_object_has_lost_comes_back() {
+    const WAIT_FOR_SCALARS: [u8; 4] = 0xbf8c_c07f_u32.to_le_bytes();
+    let (folder, mut object) =
+        (tempfile::tempdir().unwrap(), fs::read(fixtures("reading").join("relocatable.o")).unwrap());
+    let wait = object.windows(4).position(|word| word == WAIT_FOR_SCALARS).unwrap();
+    object[wait..wait + 4].copy_from_slice(&0xbf80_0000_u32.to_le_bytes());
+    fs::write(folder.path().join("broken.o"), object).unwrap();
+    let finding = &json_lines(&run_again(&folder, "check --format json --allow xnack-clause broken.o").out)[0];
+    assert!(
+        finding["rule"] == "missing-wait" && finding["source_file"].as_str().unwrap().ends_with("saxpy.hip"),
+        "{finding}"
+    );
+    let repair = run_again(&folder, "check --fix broken.o -o broken.o");
+    assert!(repair.status == 0 && repair.errors.contains("1 instruction added"), "{repair:?}");
+    assert_eq!(run_again(&folder, "check broken.o").status, 0);
+}
+
+#[test]
 fn compiled_code_has_no_errors() {
     let run = run_in(
         &fixtures("reading"),

@@ -17,6 +17,7 @@
 //! engine on which hazards are declared as rows, and the rules about an instruction's neighbours. Each gives *faults*
 //! with *remedies*, which become [`Finding`]s with [`Edit`]s.
 
+mod binary;
 mod class;
 mod context;
 mod counters;
@@ -34,6 +35,7 @@ mod step;
 mod structure;
 mod unneeded;
 
+pub use binary::FixedBinary;
 pub(crate) use class::{is_matrix, is_wait};
 use context::Context;
 pub use counters::{Counter, Retired, Wait, Waits, waits};

@@ -295,8 +295,9 @@ impl Analysis<'_> {
 
     fn hit(&mut self, mut fault: Fault, entry: &Entry) {
         let max = self.counting.max(entry.queue);
-        // A repair costs next to nothing here, so it is made although the finding is only a note.
-        if entry.distance == max && !self.context.is_repairing && (entry.hold.is_result() || entry.hold == Hold::Data) {
+        // Compilers wait for a load even so, and that costs next to nothing, so a repair does too.
+        let waits_anyway = self.context.is_repairing && self.counting.counter(entry.queue) != Counter::Export;
+        if entry.distance == max && !waits_anyway && (entry.hold.is_result() || entry.hold == Hold::Data) {
             fault.severity = Severity::Note;
             fault.wording = "{second} {does} {registers} with no wait for {first}, which is done only if issue stalls at a full counter".into();
         }

@@ -7,6 +7,7 @@ mod rewrite;
 pub use fix::{Fixed, Unrepaired};
 use rustc_hash::FxHashMap;
 
+use super::rules::UNNEEDED_NOP;
 use super::{Checker, Finding, Level, Routine, Rule};
 use crate::assembler::{self, Assembly, SourceInstruction, Span, elf};
 use crate::container::{self, Origin};
@@ -121,8 +122,12 @@ impl Source {
     }
 
     pub(super) fn level_at(&self, section: usize, address: u64, rule: &'static Rule) -> Option<Level> {
-        let levels = self.levels.get(&self.holder(section, address).filter(|_| !self.levels.is_empty())?)?;
-        levels.iter().find(|(named, _)| *named == rule).map(|&(_, level)| level)
+        let index = self.holder(section, address)?;
+        let is_padding = self.statements[index].is_instruction && self.statements[index].place.offset != address;
+        if is_padding && *rule == UNNEEDED_NOP {
+            return Some(Level::Allow);
+        }
+        self.levels.get(&index)?.iter().find(|(named, _)| *named == rule).map(|&(_, level)| level)
     }
 
     /// Whether the statement at an address can give way to other text with nothing lost.
