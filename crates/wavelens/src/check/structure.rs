@@ -16,8 +16,8 @@ pub(super) fn check(context: &Context) -> Vec<Fault> {
     let graph = context.graph;
     let mut faults = Vec::new();
     for block in graph.blocks().iter().filter(|block| block.reach == Reach::Reached) {
-        let instructions = block.instructions().map(|index| (index, &graph.instructions()[index]));
-        faults.extend(instructions.filter_map(|(index, instruction)| legality(index, instruction)));
+        let unsound = block.instructions().filter(|&index| graph.statuses()[index] >= Status::Illegal);
+        faults.extend(unsound.map(|index| legality(index, &graph.instructions()[index])));
         faults.extend(exit(context, block));
         if block.falls_through() && block.next().is_none() {
             faults.extend(runs_off(context, block));
@@ -33,21 +33,19 @@ pub(super) fn is_data(context: &Context) -> bool {
     context.start == Start::Unknown && check(context).iter().any(|fault| fault.severity == Severity::Error)
 }
 
-#[inline]
-fn legality(index: usize, instruction: &Instruction) -> Option<Fault> {
+fn legality(index: usize, instruction: &Instruction) -> Fault {
     let (rule, start) = match instruction.status() {
-        Status::Legal | Status::Stray => return None,
-        Status::Illegal => (&ILLEGAL_INSTRUCTION, "{second} is illegal"),
         Status::Unknown => (&UNKNOWN_INSTRUCTION, "execution reaches words that do not decode"),
+        _ => (&ILLEGAL_INSTRUCTION, "{second} is illegal"),
     };
     let reasons = instruction.notes().into_iter().filter(|note| note.severity > Severity::Note);
     let reasons: Vec<_> = reasons.map(|note| note.to_string()).collect();
-    Some(Fault::new(
+    Fault::new(
         rule,
         Severity::Error,
         index,
         [start, &reasons.join("; ")].join(if reasons.is_empty() { "" } else { ": " }),
-    ))
+    )
 }
 
 fn exit(context: &Context, block: &Block) -> Option<Fault> {

@@ -124,6 +124,7 @@ impl Graph {
             order: Vec::new(),
             operands: Vec::new(),
             operand_starts: Vec::new(),
+            statuses: Vec::new(),
             has_indexed_operands: false,
             loops: OnceLock::new(),
         };

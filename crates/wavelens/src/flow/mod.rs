@@ -21,6 +21,7 @@ mod by_mnemonic;
 mod loops;
 mod modes;
 mod operand;
+mod recent;
 mod solve;
 
 use std::sync::OnceLock;
@@ -34,7 +35,7 @@ pub(crate) use operand::{Span, bank};
 pub(crate) use solve::{Solution, State};
 
 use crate::Function;
-use crate::isa::{Instruction, Target};
+use crate::isa::{Instruction, Status, Target};
 
 /// How often decoding starts again because it had lost step in data between instructions.
 const RESYNCHRONIZATIONS: usize = 4;
@@ -54,6 +55,7 @@ pub struct Graph {
     operands: Vec<Operand>,
     /// Where each instruction's operands start, then where they end.
     operand_starts: Vec<u32>,
+    statuses: Vec<Status>,
     has_indexed_operands: bool,
     loops: OnceLock<Loops>,
 }
@@ -122,6 +124,11 @@ impl Graph {
         self.has_indexed_operands
     }
 
+    /// The status of each instruction.
+    pub fn statuses(&self) -> &[Status] {
+        &self.statuses
+    }
+
     /// Every block, reachable or not. A call ends a block.
     pub fn blocks(&self) -> &[Block] {
         &self.blocks
@@ -151,10 +158,13 @@ impl Graph {
     fn with_operands(mut self) -> Graph {
         self.operands.reserve(4 * self.instructions.len());
         self.operand_starts.reserve(self.instructions.len() + 1);
-        for instruction in &self.instructions {
-            self.operand_starts.push(self.operands.len() as u32);
-            instruction.accesses(|access| self.operands.push(Operand::new(access)));
-        }
+        self.statuses.reserve(self.instructions.len());
+        recent::Recent::lend(self.instructions.len(), |recent| {
+            for instruction in &self.instructions {
+                self.operand_starts.push(self.operands.len() as u32);
+                self.statuses.push(recent.describe(instruction, &mut self.operands));
+            }
+        });
         self.operand_starts.push(self.operands.len() as u32);
         modes::apply(&mut self);
         self

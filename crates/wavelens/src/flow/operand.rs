@@ -125,6 +125,8 @@ impl Operand {
     pub(crate) const READS: u8 = 1;
     pub(crate) const WRITES: u8 = 2;
     pub(crate) const IMPLICIT: u8 = 4;
+    /// Fills a place that is never read.
+    pub(super) const NONE: Operand = Operand { span: Span::scalar(0, 0), role: Role::Other, banks: 0, manner: 0 };
 
     #[inline]
     pub(super) fn new(access: Access) -> Operand {

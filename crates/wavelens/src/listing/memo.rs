@@ -56,10 +56,7 @@ impl Memo<bool> {
 impl<T: Copy> Memo<T> {
     #[inline(always)]
     fn recall(&mut self, instruction: &Instruction, out: &mut Text, print: impl FnOnce(&mut Text) -> T) -> T {
-        let [first, second, third, ..] = instruction.padded_words();
-        let hash =
-            (u64::from(second ^ third.rotate_left(11)) << 32 | u64::from(first)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let index = (hash >> (64 - MOST_SLOTS.ilog2())) as usize & (self.slots.len() - 1);
+        let index = slot_of(instruction, self.slots.len());
         match &self.slots[index] {
             Slot { known: Some((known, printed)), len, text } if known == instruction => {
                 out.padded(text, usize::from(*len));
@@ -89,4 +86,12 @@ impl<T: Copy> Memo<T> {
         }
         printed
     }
+}
+
+/// Where an instruction goes in a table whose size is a power of two, up to 4096.
+#[inline(always)]
+pub(crate) fn slot_of(instruction: &Instruction, slots: usize) -> usize {
+    let [first, second, third, ..] = instruction.padded_words();
+    let hash = (u64::from(second ^ third.rotate_left(11)) << 32 | u64::from(first)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (hash >> (64 - MOST_SLOTS.ilog2())) as usize & (slots - 1)
 }

@@ -13,7 +13,7 @@
 mod annotations;
 mod json;
 pub(crate) mod marks;
-mod memo;
+pub(crate) mod memo;
 mod source_lines;
 mod text;
 
