@@ -42,6 +42,7 @@ mod output;
 pub mod parallel;
 pub mod patch;
 pub mod pc_relative;
+pub mod report;
 pub mod select;
 pub mod source;
 pub mod source_map;

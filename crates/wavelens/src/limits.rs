@@ -44,6 +44,9 @@ pub const ENTRY_NAME_BYTES: Limit = Limit { what: "bytes in the name of a bundle
 /// A short mangled name can stand for a huge one. Past this, it stays mangled.
 pub const DEMANGLED_BYTES: Limit = Limit { what: "bytes in a demangled name", most: 1 << 16 };
 
+/// A browser scrolls through about a million rows. A larger function is in a page's table, but has no listing.
+pub const PAGE_FUNCTION_BYTES: Limit = Limit { what: "bytes of one function on a page", most: 4 << 20 };
+
 /// A pipeline is loaded once or a few times, under one name or a few.
 pub const PIPELINE_RECORDS: Limit = Limit { what: "load addresses or names of one pipeline", most: 1024 };
 

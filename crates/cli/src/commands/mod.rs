@@ -11,6 +11,7 @@ mod mc;
 mod objdump;
 mod patch;
 mod profile;
+mod report;
 
 use std::ffi::OsString;
 
@@ -31,6 +32,7 @@ pub enum Command {
     Patch(patch::Patch),
     Profile(profile::Profile),
     Diff(diff::Diff),
+    Report(report::Report),
 }
 
 impl Command {
@@ -41,6 +43,7 @@ impl Command {
             Command::Check(command) => command.run(),
             Command::Diff(command) => command.run(),
             Command::Patch(command) => command.run(),
+            Command::Report(command) => command.run(),
             Command::Dis(command) => command.run(),
             Command::Extract(command) => command.run(),
             Command::Profile(command) => command.run(),

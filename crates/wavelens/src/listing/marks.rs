@@ -123,7 +123,7 @@ fn is_relocated(relocations: &[Relocation], address: u64) -> bool {
 }
 
 /// Appends a symbol's name, or makes one from the address.
-pub(super) fn append_label(address: u64, name: Option<&[u8]>, out: &mut Text) {
+pub(crate) fn append_label(address: u64, name: Option<&[u8]>, out: &mut Text) {
     match name {
         Some(name) => append_symbol(name, out),
         None => {

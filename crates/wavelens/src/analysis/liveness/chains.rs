@@ -10,15 +10,25 @@ use crate::isa::Registers;
 impl Liveness {
     /// The instructions whose writes to `registers` an instruction may see, by index. Empty for an input.
     pub fn definitions(&self, instruction: usize, registers: Registers) -> Vec<usize> {
-        self.search(instruction, Span::of(registers), false)
+        self.search(instruction, Span::of(registers), false, &mut { usize::MAX }).unwrap_or_default()
     }
 
     /// The instructions that may read what `registers` hold just after an instruction, by index.
     pub fn uses(&self, instruction: usize, registers: Registers) -> Vec<usize> {
-        self.search(instruction, Span::of(registers), true)
+        self.uses_within(instruction, registers, &mut { usize::MAX }).unwrap_or_default()
     }
 
-    fn search(&self, origin: usize, span: Span, forward: bool) -> Vec<usize> {
+    /// The same, with the work taken from `steps`; `None` once they run out.
+    pub(crate) fn uses_within(
+        &self,
+        instruction: usize,
+        registers: Registers,
+        steps: &mut usize,
+    ) -> Option<Vec<usize>> {
+        self.search(instruction, Span::of(registers), true, steps)
+    }
+
+    fn search(&self, origin: usize, span: Span, forward: bool, steps: &mut usize) -> Option<Vec<usize>> {
         let (lanes, stretch) = (&self.lanes, &self.lanes.stretches[self.lanes.stretch_of(origin)]);
         let all_lanes = self.effects.at(origin).iter().any(|effect| effect.ignores_exec && effect.span.overlaps(span));
         let rest = if forward { origin + 1..stretch.instructions.end } else { stretch.instructions.start..origin };
@@ -29,6 +39,7 @@ impl Liveness {
             let group = &lanes.groups[group];
             let mut spans = vec![span];
             while let Some(index) = if forward { rest.next() } else { rest.next_back() } {
+                *steps = steps.checked_sub(1)?;
                 for effect in self.effects.at(index).iter().filter(|effect| effect.reaches(group.is_on())) {
                     if !spans.iter().any(|span| span.overlaps(effect.span)) {
                         continue;
@@ -52,6 +63,6 @@ impl Liveness {
         }
         found.sort_unstable();
         found.dedup();
-        found
+        Some(found)
     }
 }

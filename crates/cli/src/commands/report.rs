@@ -1,0 +1,70 @@
+//! `wavelens report`
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use wavelens::{Error, Output, Result, report};
+
+use crate::Exit;
+use crate::arguments::{BareArguments, CodeArguments};
+use crate::terminal::{self, Colour};
+use crate::traces::{Profiles, TraceArguments};
+
+/// Show kernels on one self-contained page, or write their flow graphs as DOT
+#[derive(clap::Args)]
+pub struct Report {
+    #[command(flatten)]
+    code: CodeArguments,
+    #[command(flatten)]
+    bare: BareArguments,
+    #[command(flatten)]
+    traces: TraceArguments,
+    /// The form of the output [default: dot if OUT ends in .dot or .gv, else html]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Put a listing of every function on the page, however large that makes it [default: 4 MiB of code]
+    #[arg(short, long)]
+    all: bool,
+    /// Give only the file and number of each source line, and not its text
+    #[arg(long)]
+    no_source: bool,
+    /// Write to this file
+    #[arg(short, long, value_name = "OUT", default_value = "-", hide_default_value = true)]
+    output: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// A page that works offline
+    Html,
+    /// A graph for Graphviz, for each function
+    Dot,
+}
+
+impl Report {
+    pub fn run(mut self) -> Result<Exit> {
+        let extension = self.output.extension().unwrap_or_default().to_ascii_lowercase();
+        let format =
+            self.format.unwrap_or(if extension == "dot" || extension == "gv" { Format::Dot } else { Format::Html });
+        let output = Output::create(&self.output)?;
+        if format == Format::Html && output.is_stdout() && std::io::stdout().is_terminal() {
+            return Err(Error::usage("name a file for the page, as in `-o report.html`"));
+        }
+        self.traces.give_back_code(&mut self.code);
+        let profiles = Profiles::new(&self.code);
+        let selections = self.traces.selections(&self.code, &self.bare, &profiles)?.collect::<Result<Vec<_>>>()?;
+        let mut report = report::Report::new(&selections);
+        (report.profiles, report.quotes_source) = (profiles.iter().collect(), !self.no_source);
+        if self.all {
+            report.most_code = u64::MAX;
+        }
+        if let (Format::Html, unlisted @ 1..) = (format, report.unlisted()) {
+            let instead = if self.all { "each is too large" } else { "choose some with `-k` or `-t`, or pass `--all`" };
+            terminal::warning(format_args!("the page's table has {unlisted} functions with no listing; {instead}"));
+        }
+        terminal::deliver(output, Colour::Never, self.code.jobs, |destination| match format {
+            Format::Html => report.write_page(destination),
+            Format::Dot => report.write_dot(destination),
+        })
+    }
+}
