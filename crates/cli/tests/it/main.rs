@@ -7,3 +7,4 @@ mod mesa;
 mod profile;
 mod program;
 mod reading;
+mod report;

@@ -16,7 +16,7 @@ use crate::program::{Run, json_lines, run_in};
 const KERNEL: &str = "s_load_b32 s0, s[0:1], 0 \n s_waitcnt lgkmcnt(0) \n s_endpgm";
 
 /// A folder with a trace of one wave, code with two kernels that fit it, and captures with and without it.
-fn folder() -> TempDir {
+pub fn folder() -> TempDir {
     let (folder, target) = (tempfile::tempdir().unwrap(), "gfx1100".parse().unwrap());
     let mut tracer = Tracer::new(Generation::Gfx11);
     tracer.dispatch(0x4000).start(0).step(0, Step::Smem).after(500).step(0, Step::Wait).after(9).end(0);

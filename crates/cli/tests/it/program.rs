@@ -64,5 +64,5 @@ pub fn kernel(name: &str, code: &str, directives: &str) -> String {
 
 /// Assembles `source` to the code object `name` in `folder`.
 pub fn assemble(folder: &Path, name: &str, target: &str, source: &str) {
-    run_in(folder, &["asm", "-t", target, "-", "-o", name], source.as_bytes()).ok();
+    run_in(folder, &["asm", "--no-check", "-t", target, "-", "-o", name], source.as_bytes()).ok();
 }

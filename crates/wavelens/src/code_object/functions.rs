@@ -57,6 +57,12 @@ impl Function {
         self.address.saturating_add(self.code.len() as u64)
     }
 
+    /// The same without the padding that its symbol's size takes in.
+    pub(crate) fn trimmed(&self) -> Function {
+        let size = unpadded_size(&self.code, self.target);
+        Function { code: self.code.slice(..size), padding: self.padding + self.code.len() - size, ..self.clone() }
+    }
+
     /// Its descriptor, if it is a kernel.
     pub fn descriptor(&self) -> Option<Descriptor> {
         let FunctionKind::Kernel { descriptor, .. } = &self.kind else { return None };

@@ -17,7 +17,7 @@ const SOURCE_EXTENSIONS: &str = "c cc cpp cxx cu cuh h hh hpp hxx hip inl inc ip
 
 /// The little that the table needs of a function, and the rest.
 pub(super) fn of(entry: &Entry, quotes_source: bool, demangler: &mut Demangler) -> (Value, Value) {
-    let Entry { object, function, .. } = *entry;
+    let (object, function) = (entry.object, &entry.function.trimmed());
     let routine = Routine::new(object, function, None);
     let (graph, spelling) = (&routine.graph, Spelling::of(&routine));
     let (liveness, findings) = (Liveness::of(function, graph), routine.check(&Checker::default()));

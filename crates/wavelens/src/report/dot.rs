@@ -17,7 +17,8 @@ const MOST_LINES: usize = 60;
 const MOST_CHARACTERS: usize = 200;
 
 pub(super) fn write(entry: &Entry, demangler: &mut Demangler, out: &mut Text) {
-    let routine = Routine::new(entry.object, entry.function, None);
+    let function = entry.function.trimmed();
+    let routine = Routine::new(entry.object, &function, None);
     let (graph, spelling) = (&routine.graph, Spelling::of(&routine));
     let title = escaped(&format!("{}: {}", entry.object.target(), demangler.show(&entry.function.name)));
     _ = writeln!(out, "digraph {{\n  graph [label=\"{title}\", labelloc=t, fontname=\"sans-serif\"];");

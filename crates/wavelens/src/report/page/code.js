@@ -102,7 +102,7 @@ class Code {
       this.valuesSeenBy(other, register).length === 0;
     const uses = isInput && !register.writes ? [...this.texts.keys()].filter(readsInput) : followed.flatMap(it => it.uses);
     const inOrder = indices => [...new Set(indices)].sort((a, b) => a - b);
-    return { isInput, definitions: inOrder([...read, ...followed].map(it => it.index)), uses: inOrder(uses) };
+    return { isInput, definitions: inOrder(read.map(it => it.index)), uses: inOrder(uses) };
   }
 
   /** Lists of the instructions that have to do with one: `{title, role, entries: [[index, tag]]}`. */
@@ -114,7 +114,7 @@ class Code {
       return [
         isInput && { title: `${register.name} comes from outside the function`, entries: [] },
         definitions.length && list(`${register.name} is defined by`, 'defines', definitions),
-        list(uses.length ? 'and used by' : 'and never used', 'uses', uses),
+        list(`${register.writes ? 'The new' : 'This'} ${register.name} is ${uses.length ? 'used by' : 'never used'}`, 'uses', uses),
       ].filter(Boolean);
     }
     const [retired, target, block] = [this.waits[index], this.targetOf(index), this.blockOf(index)];

@@ -104,6 +104,10 @@ class Rows {
     this.drawn(first, end);
   }
 
+  centre(row) {
+    this.scroller.scrollTop = row * this.height - this.scroller.clientHeight / 2;
+  }
+
   /** Scrolls a row to the middle, or by as little as will do, unless it is in sight. */
   reveal(row, isNear = false) {
     const { scrollTop, clientHeight } = this.scroller;

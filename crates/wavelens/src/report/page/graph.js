@@ -44,7 +44,7 @@ class Graph {
     const edges = code.blocks.flatMap(({ next, taken }, block) =>
       [...new Set([next, taken])].filter(to => to !== null).map(to => [this.placeOf[block], this.placeOf[to]]));
     this.steps = new Set(edges.filter(([from, to]) => to === from + 1).map(([from]) => from));
-    this.forward = bundleArrows(edges.filter(([from, to]) => to > from + 1), this.order.length, 5);
+    this.forward = bundleArrows(edges.filter(([from, to]) => to > from + 1), this.order.length, 4);
     this.backward = bundleArrows(edges.filter(([from, to]) => to <= from), this.order.length, 4);
     this.latencies = code.trace && code.blocks.map(({ first, last }) => sum(code.trace.latency.slice(first, last + 1)));
     this.mostLatency = largest(this.latencies ?? []);
@@ -106,7 +106,9 @@ class Graph {
   follow(first, last) {
     if (this.code.length === 0 || (first === this.inSight[0] && last === this.inSight[1])) return;
     this.inSight = [first, last];
-    for (const index of [last, first]) this.rows.reveal(this.placeOf[this.code.blockOf(index)], true);
+    const middle = this.code.blockOf((first + last) >> 1);
+    const block = this.code.blocks[middle];
+    this.rows.centre(this.placeOf[middle] + ((first + last) / 2 - block.first) / (block.last + 1 - block.first));
     this.markInSight();
   }
 

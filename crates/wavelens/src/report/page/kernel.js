@@ -60,7 +60,8 @@ class KernelView {
   highlights(index, register) {
     if (!this.register || !overlap(register, this.register)) return false;
     const has = role => this.relations.some(it => it.role === role && it.entries.some(([other]) => other === index));
-    return (register.writes && has('defines')) || (register.reads && (index === this.index || has('uses')));
+    const isChosen = index === this.index && register.at === this.register.at;
+    return isChosen || (register.writes && has('defines')) || (register.reads && has('uses'));
   }
 
   scrolled(first, last) {

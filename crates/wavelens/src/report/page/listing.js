@@ -49,7 +49,7 @@ class Listing {
     const pane = byId('listing-pane');
     pane.classList.toggle('traced', !!code.trace);
     pane.style.setProperty('--gutter', `${this.gutter}px`);
-    pane.style.setProperty('--address', `${Math.max(7, code.addressOf(code.length).length + 1)}ch`);
+    pane.style.setProperty('--address', `${7.5 * Math.max(8, code.addressOf(code.length).length + 1)}px`);
     this.rows.reset(this.owners.length);
   }
 
@@ -120,7 +120,7 @@ class Listing {
   }
 
   centre(index) {
-    this.rows.scroller.scrollTop = this.rowOf[index] * ROW_HEIGHT - this.rows.scroller.clientHeight / 2;
+    this.rows.centre(this.rowOf[index]);
   }
 
   reveal(index, isNear) {
