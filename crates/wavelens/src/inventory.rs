@@ -1,15 +1,23 @@
 //! The table of kernels that `wavelens ls` prints.
 
+mod query;
+
+use std::io::{BufWriter, Write};
+use std::sync::{Mutex, PoisonError};
+
+pub use query::{Filter, Order};
+
+use crate::analysis::{Occupancy, Resource};
 use crate::code_object::{FunctionKind, Resources};
 use crate::isa::Text;
 use crate::listing::Format;
 use crate::names::{Demangler, printable};
 use crate::parallel::{self, Destination};
 use crate::select::Selection;
-use crate::{Function, Result, json};
+use crate::{CodeObject, Function, Result, json};
 
 /// How to list kernels.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Inventory {
     /// A table, or one JSON object on a line for each kernel.
     pub format: Format,
@@ -17,9 +25,16 @@ pub struct Inventory {
     pub mangled: bool,
     /// The width of the table's column of file names, if it has one.
     pub file_column: Option<usize>,
+    /// What a kernel must all meet to be listed.
+    pub filters: Vec<Filter>,
+    /// What to sort by. Without it, and among equals, the order is that of the files.
+    pub order: Option<Order>,
+    /// Whether the best come first.
+    pub reverse: bool,
 }
 
 /// A number that is known of a kernel.
+#[derive(Debug)]
 pub(crate) struct Column {
     pub heading: &'static str,
     pub key: &'static str,
@@ -27,6 +42,7 @@ pub(crate) struct Column {
 }
 
 const TARGET_WIDTH: usize = 15;
+const LIMIT_WIDTH: usize = 10;
 
 /// The table has those with a heading, whose length is the column's width.
 pub(crate) const COLUMNS: &[Column] = &[
@@ -38,99 +54,156 @@ pub(crate) const COLUMNS: &[Column] = &[
     Column { heading: "    LDS", key: "lds", value: |_, uses| uses.lds },
     Column { heading: " SCRATCH", key: "scratch", value: |_, uses| uses.scratch },
     Column { heading: " SPILLS", key: "spills", value: |_, uses| uses.spills() },
+    Column { heading: " OCC", key: "occupancy", value: |function, uses| Some(Occupancy::of(function, uses)?.waves) },
     Column { heading: "", key: "vgpr_spills", value: |_, uses| uses.vgpr_spills },
     Column { heading: "", key: "sgpr_spills", value: |_, uses| uses.sgpr_spills },
     Column { heading: "", key: "workgroup_size", value: |_, uses| uses.workgroup_size },
 ];
 
 impl Inventory {
-    /// Lists the kernels and shaders of the selections in order. It fails only if writing does.
+    /// Lists the kernels and shaders of the selections. It fails only if writing does.
     pub fn write(
         &self,
         selections: impl Iterator<Item = Result<Selection>> + Send,
         destination: Destination,
     ) -> Result<()> {
-        let mut is_first = true;
-        let jobs = selections.map(|selection| Ok((selection?, std::mem::take(&mut is_first))));
-        parallel::ordered(jobs, destination, |demangler, (selection, is_first), page| {
-            match self.format {
-                Format::Text => self.rows(&selection, is_first, demangler, &mut page.text),
-                Format::Json => json_lines(&selection, demangler, &mut page.text),
+        let Destination { out, on_error, threads } = destination;
+        let held = Mutex::new(Vec::new());
+        let mut count = 0..;
+        let jobs = selections.map(|selection| Ok((selection?, count.next())));
+        parallel::ordered(jobs, Destination { out, on_error, threads }, |demangler, (selection, number), page| {
+            if number == Some(0) && self.format == Format::Text {
+                let numbers: String = COLUMNS.iter().map(|column| column.heading).collect();
+                let file = self.file_cell("FILE");
+                page.text.push(format!("{:TARGET_WIDTH$}{numbers}  {:LIMIT_WIDTH$} {file}NAME\n", "TARGET", "LIMIT"));
             }
-            selection.object.check_metadata()
-        })
+            let (object, mut ranked, mut line) = (&selection.object, Vec::new(), Text::new());
+            let shared = self.shared_text(object);
+            for function in selection.functions().filter(|function| function.is_entry()) {
+                let resources = object.resources(function);
+                if !self.filters.iter().all(|filter| filter.admits(function, &resources)) {
+                    continue;
+                }
+                let out = if self.order.is_some() { &mut line } else { &mut page.text };
+                match self.format {
+                    Format::Text => self.row(function, &resources, &shared, demangler, out),
+                    Format::Json => json_line(function, &resources, &shared, demangler, out),
+                }
+                if let Some(order) = self.order {
+                    ranked.push(((order.rank(function, &resources, self.reverse), number), line.as_bytes().to_vec()));
+                    line.clear();
+                }
+            }
+            held.lock().unwrap_or_else(PoisonError::into_inner).append(&mut ranked);
+            object.check_metadata()
+        })?;
+        let mut held = held.into_inner().unwrap_or_else(PoisonError::into_inner);
+        held.sort_by_key(|&(place, _)| place);
+        let mut out = BufWriter::with_capacity(1 << 16, out);
+        held.iter().try_for_each(|(_, line)| out.write_all(line))?;
+        Ok(out.flush()?)
     }
 
-    fn rows(&self, selection: &Selection, with_heading: bool, demangler: &mut Demangler, out: &mut Text) {
-        let file_cell = |name: &str| self.file_column.map_or(String::new(), |width| format!("{name:width$}  "));
-        if with_heading {
-            let numbers: String = COLUMNS.iter().map(|column| column.heading).collect();
-            out.push(format!("{:TARGET_WIDTH$}{numbers}  {}NAME\n", "TARGET", file_cell("FILE")));
-        }
-        let object = &selection.object;
-        let (target, file) = (object.target().to_string(), file_cell(&printable(object.origin().file.as_bytes())));
-        // Every pipeline of a capture has the same few names.
-        let pipeline = object.origin().steps.last().filter(|_| object.origin().pipeline().is_some());
-        let pipeline = pipeline.map_or(String::new(), |step| format!(" ({})", step.part));
-        let mut cell = Text::new();
-        for function in selection.functions().filter(|function| function.is_entry()) {
-            let resources = object.resources(function);
-            // A cell that is too wide takes room from those after it, until the columns are back in line.
-            let mut end = out.len() + TARGET_WIDTH;
-            out.push(&target);
-            for column in COLUMNS.iter().filter(|column| !column.heading.is_empty()) {
-                cell.clear();
-                cell.byte(b' ');
-                match (column.value)(function, &resources) {
-                    Some(value) => cell.decimal(value.into()),
-                    None => cell.byte(b'-'),
-                }
-                end += column.heading.len();
-                out.pad_to(end.saturating_sub(cell.len()));
-                out.push(cell.as_bytes());
+    fn file_cell(&self, name: &str) -> String {
+        self.file_column.map_or(String::new(), |width| format!("{name:width$}  "))
+    }
+
+    fn shared_text(&self, object: &CodeObject) -> Shared {
+        let (origin, mut shared) = (object.origin(), Shared::default());
+        if self.format == Format::Text {
+            shared.target.push(object.target().to_string());
+            shared.file.push(self.file_cell(&printable(origin.file.as_bytes())));
+            // Every pipeline of a capture has the same few names.
+            if let Some(step) = origin.steps.last().filter(|_| origin.pipeline().is_some()) {
+                shared.pipeline.push(&*printable(format!(" ({})", step.part).as_bytes()));
             }
-            out.push("  ");
-            out.push(&file);
-            if self.mangled {
-                out.push(&*printable(&function.name))
-            } else {
-                out.push(demangler.show(&function.name))
-            }
-            out.push(&*printable(pipeline.as_bytes()));
-            out.byte(b'\n');
+            return shared;
         }
+        json::text(&mut shared.target, "target", &object.target().to_string());
+        json::text(&mut shared.file, "file", &origin.file);
+        json::text(&mut shared.file, "object", &origin.to_string());
+        if let Some(pipeline) = origin.pipeline() {
+            let api_hashes: Vec<_> = pipeline.api_hashes.iter().map(|hash| format!("{hash:#018x}")).collect();
+            let facts = serde_json::json!({"index": pipeline.index, "name": pipeline.name, "api_hashes": api_hashes,
+                "load_addresses": pipeline.load_addresses});
+            json::key(&mut shared.pipeline, "pipeline");
+            shared.pipeline.push(facts.to_string());
+        }
+        shared
+    }
+
+    fn row(&self, function: &Function, uses: &Resources, shared: &Shared, demangler: &mut Demangler, out: &mut Text) {
+        // A cell that is too wide takes room from those after it, until the columns are back in line.
+        let mut end = out.len() + TARGET_WIDTH;
+        out.push(shared.target.as_bytes());
+        for column in COLUMNS.iter().filter(|column| !column.heading.is_empty()) {
+            let value = (column.value)(function, uses);
+            end += column.heading.len();
+            out.byte(b' ');
+            out.pad_to(end.saturating_sub(1 + value.and_then(u32::checked_ilog10).unwrap_or(0) as usize));
+            match value {
+                Some(value) => out.decimal(value.into()),
+                None => out.byte(b'-'),
+            }
+        }
+        out.push("  ");
+        for (place, (resource, fewer)) in limits(function, uses).enumerate() {
+            out.padded(b",", place.min(1));
+            out.push(resource.name());
+            fewer.into_iter().for_each(|fewer| out.decimal(-i64::from(fewer)));
+        }
+        out.pad_to(end + 2 + LIMIT_WIDTH);
+        out.byte(b' ');
+        out.push(shared.file.as_bytes());
+        if self.mangled {
+            out.push(&*printable(&function.name))
+        } else {
+            out.push(demangler.show(&function.name))
+        }
+        out.push(shared.pipeline.as_bytes());
+        out.byte(b'\n');
     }
 }
 
-fn json_lines(selection: &Selection, demangler: &mut Demangler, out: &mut Text) {
-    let object = &selection.object;
-    let (mut target, mut place) = (Text::new(), Text::new());
-    json::text(&mut target, "target", &object.target().to_string());
-    json::text(&mut place, "file", &object.origin().file);
-    json::text(&mut place, "object", &object.origin().to_string());
-    if let Some(pipeline) = object.origin().pipeline() {
-        let api_hashes: Vec<_> = pipeline.api_hashes.iter().map(|hash| format!("{hash:#018x}")).collect();
-        let facts = serde_json::json!({"index": pipeline.index, "name": pipeline.name, "api_hashes": api_hashes,
-            "load_addresses": pipeline.load_addresses});
-        json::key(&mut place, "pipeline");
-        place.push(facts.to_string());
-    }
-    for function in selection.functions().filter(|function| function.is_entry()) {
-        out.push("{\"name\":");
-        json::string(out, &String::from_utf8_lossy(&function.name));
-        out.push(target.as_bytes());
-        json::text(out, "demangled", demangler.show(&function.name));
-        out.push(if function.kind == FunctionKind::Shader { ",\"kind\":\"shader\"" } else { ",\"kind\":\"kernel\"" });
-        json::number(out, "address", function.address);
-        let resources = object.resources(function);
-        for column in COLUMNS {
-            json::key(out, column.key);
-            match (column.value)(function, &resources) {
-                Some(value) => out.decimal(value.into()),
-                None => out.push("null"),
-            }
+/// The parts of a line that all kernels of a code object have in common.
+#[derive(Default)]
+struct Shared {
+    target: Text,
+    file: Text,
+    pipeline: Text,
+}
+
+/// What limits a kernel's occupancy, each with how much less of it would gain a wave.
+fn limits(function: &Function, uses: &Resources) -> impl Iterator<Item = (Resource, Option<u32>)> + use<> {
+    Occupancy::of(function, uses).into_iter().flat_map(|occupancy| {
+        let mut savings = occupancy.savings();
+        occupancy.limits().map(move |resource| (resource, savings.next().map(|saving| saving.fewer)))
+    })
+}
+
+fn json_line(function: &Function, uses: &Resources, shared: &Shared, demangler: &mut Demangler, out: &mut Text) {
+    let number = |out: &mut Text, key, value: Option<u32>| {
+        json::key(out, key);
+        match value {
+            Some(value) => out.decimal(value.into()),
+            None => out.push("null"),
         }
-        out.push(place.as_bytes());
-        out.push("}\n");
-    }
+    };
+    out.push("{\"name\":");
+    json::string(out, &String::from_utf8_lossy(&function.name));
+    out.push(shared.target.as_bytes());
+    json::text(out, "demangled", demangler.show(&function.name));
+    out.push(if function.kind == FunctionKind::Shader { ",\"kind\":\"shader\"" } else { ",\"kind\":\"kernel\"" });
+    json::number(out, "address", function.address);
+    COLUMNS.iter().for_each(|column| number(out, column.key, (column.value)(function, uses)));
+    json::number(out, "max_occupancy", function.target.processor.max_waves().into());
+    json::list(out, "limits", limits(function, uses), |out, (resource, fewer)| {
+        out.push("{\"resource\":");
+        json::string(out, resource.name());
+        number(out, "fewer", fewer);
+        out.byte(b'}');
+    });
+    out.push(shared.file.as_bytes());
+    out.push(shared.pipeline.as_bytes());
+    out.push("}\n");
 }

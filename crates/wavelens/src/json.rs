@@ -28,6 +28,17 @@ pub fn number(out: &mut Text, name: &str, value: u64) {
     unsigned(out, value);
 }
 
+/// Appends `,"key":[…]`, with what `item` appends for each.
+pub fn list<T>(out: &mut Text, name: &str, items: impl IntoIterator<Item = T>, mut item: impl FnMut(&mut Text, T)) {
+    key(out, name);
+    out.byte(b'[');
+    for (place, each) in items.into_iter().enumerate() {
+        out.padded(b",", place.min(1));
+        item(out, each);
+    }
+    out.byte(b']');
+}
+
 /// Appends a number.
 #[inline]
 pub fn unsigned(out: &mut Text, value: u64) {

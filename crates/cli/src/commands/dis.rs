@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use wavelens::analysis::Insights;
 use wavelens::listing::{self, Listing, SourceLines};
 use wavelens::source::{Dialect, Source};
 use wavelens::{Error, Output, Result};
@@ -25,6 +26,9 @@ pub struct Dis {
     /// Show source lines, where the code has DWARF
     #[arg(short, long)]
     lines: bool,
+    /// Show live registers, loops with their mix of instructions, and what each wait is for
+    #[arg(short, long)]
+    annotate: bool,
     /// With `--format source`, write the nearest source that llvm-mc accepts
     #[arg(long)]
     llvm: bool,
@@ -51,6 +55,9 @@ enum Format {
 impl Dis {
     pub fn run(mut self) -> Result<Exit> {
         self.traces.give_back_code(&mut self.code);
+        if self.annotate && !matches!(self.format, Format::Listing | Format::Json) {
+            return Err(Error::usage("`--annotate` goes with `--format listing` or `--format json`"));
+        }
         let profiles = Profiles::new(&self.code);
         let selections = self.traces.selections(&self.code, &self.bare, &profiles)?;
         let (format, colour) = match self.format {
@@ -74,6 +81,9 @@ impl Dis {
             }
         };
         let mut listing = Listing { format, annotators: vec![Box::new(&profiles)] };
+        if self.annotate {
+            listing.annotators.push(Box::new(Insights));
+        }
         if self.lines {
             listing.annotators.push(Box::new(SourceLines));
         }

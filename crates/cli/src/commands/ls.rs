@@ -1,19 +1,28 @@
 //! `wavelens ls`
 
-use wavelens::inventory::Inventory;
+use wavelens::inventory::{Filter, Inventory, Order};
 use wavelens::{Output, Result, listing};
 
 use crate::Exit;
 use crate::arguments::CodeArguments;
 use crate::terminal::{self, Colour};
 
-/// List every kernel with its target, size and resources
+/// List every kernel with its target, size, resources and occupancy
 #[derive(clap::Args)]
 pub struct Ls {
     #[command(flatten)]
     code: CodeArguments,
     #[arg(long, value_enum, default_value_t = Format::Text, help = "The form of the list")]
     format: Format,
+    /// Sort by a figure, the worst first: occupancy, vgprs, agprs, sgprs, lds, scratch, spills, size…
+    #[arg(short, long, value_name = "FIGURE")]
+    sort: Option<Order>,
+    /// Sort the best first
+    #[arg(short, long, requires = "sort")]
+    reverse: bool,
+    /// Only the kernels that meet each condition, such as 'occupancy<4', 'lds>=32k', spills or limit=vgprs
+    #[arg(short = 'w', long = "where", alias = "filter", value_name = "CONDITION", value_delimiter = ',')]
+    filters: Vec<Filter>,
     /// Show names as the symbol table has them
     #[arg(long)]
     mangled: bool,
@@ -35,7 +44,8 @@ impl Ls {
         };
         let widths = self.code.files.iter().map(|file| file.to_string_lossy().chars().count().min(48));
         let file_column = widths.max().filter(|_| self.code.files.len() > 1);
-        let inventory = Inventory { format, mangled: self.mangled, file_column };
+        let Ls { mangled, filters, sort: order, reverse, .. } = self;
+        let inventory = Inventory { format, mangled, file_column, filters, order, reverse };
         let selections = self.code.selections(self.code.objects()?);
         terminal::deliver(Output::stdout(), Colour::Never, self.code.jobs, |destination| {
             inventory.write(selections, destination)

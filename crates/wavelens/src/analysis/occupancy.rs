@@ -27,7 +27,9 @@ pub enum Resource {
 }
 
 impl Resource {
-    const ALL: [Resource; 5] = [Resource::Vgprs, Resource::Agprs, Resource::Sgprs, Resource::Lds, Resource::Workgroup];
+    /// Every resource.
+    pub const ALL: [Resource; 5] =
+        [Resource::Vgprs, Resource::Agprs, Resource::Sgprs, Resource::Lds, Resource::Workgroup];
 
     /// Its name in `ls`, as text and in JSON.
     pub fn name(self) -> &'static str {

@@ -1,5 +1,6 @@
 //! Tests of the library.
 
+mod analysis;
 mod assembler;
 mod check;
 mod trace;
