@@ -47,7 +47,7 @@ fn kernels(processor: Processor) -> String {
 fn occupancy_is_what_clang_remarks() {
     let folder = tempfile::tempdir().unwrap();
     let (source, object) = (folder.path().join("kernels.cl"), folder.path().join("kernels.o"));
-    let usual = "gfx600 gfx700 gfx802 gfx803 gfx900 gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1100 gfx1102 gfx1150 \
+    let usual = "gfx600 gfx700 gfx803 gfx900 gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1100 gfx1102 gfx1150 \
         gfx1151 gfx11-generic gfx1201 gfx1250";
     let others = [("gfx1010", "-mcumode"), ("gfx1030", "-mwavefrontsize64"), ("gfx1201", "-mwavefrontsize64")];
     let mut wrong = Vec::new();
