@@ -19,6 +19,7 @@
 extern crate alloc;
 
 mod access;
+mod anatomy;
 mod assemble;
 mod constants;
 mod decode;
@@ -39,12 +40,14 @@ mod text;
 mod view;
 
 pub use access::{Access, File, Part, Registers, Role};
+pub use anatomy::{Form, Piece, Purpose, Slot};
 pub use assemble::{Assembled, Expressions, Fixup, FixupKind, Value};
 pub use decode::Instructions;
 pub use diagnostic::{Diagnostic, Label, Place, Severity};
 pub use instruction::{Flow, Instruction, Literal, Unit, Variant};
 pub use legality::Status;
 pub use mnemonic::Mnemonic;
+pub use notes::name_processors;
 pub use print::Printed;
 pub use processor::Processor;
 pub use spelling::nearest;

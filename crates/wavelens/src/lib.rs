@@ -28,6 +28,7 @@ pub mod code_object;
 pub mod container;
 pub mod diff;
 mod error;
+pub mod explain;
 pub mod extract;
 pub mod features;
 pub mod input;

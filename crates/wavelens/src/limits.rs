@@ -79,3 +79,6 @@ pub const REPAIR_ROUNDS: Limit = Limit { what: "rounds of repairs", most: 256 };
 
 /// A compressed bundle is patched in memory.
 pub const PATCHED_BUNDLE_BYTES: Limit = Limit { what: "bytes in a compressed bundle that is patched", most: 4 << 30 };
+
+/// The words that one question to `explain` may hold.
+pub const EXPLAINED_WORDS: usize = 64;

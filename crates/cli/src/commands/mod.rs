@@ -5,6 +5,7 @@ mod check;
 mod clrxdisasm;
 mod diff;
 mod dis;
+mod explain;
 mod extract;
 mod ls;
 mod mc;
@@ -31,6 +32,7 @@ pub enum Command {
     Check(check::Check),
     Patch(patch::Patch),
     Profile(profile::Profile),
+    Explain(explain::Explain),
     Diff(diff::Diff),
     Report(report::Report),
 }
@@ -45,6 +47,7 @@ impl Command {
             Command::Patch(command) => command.run(),
             Command::Report(command) => command.run(),
             Command::Dis(command) => command.run(),
+            Command::Explain(command) => command.run(),
             Command::Extract(command) => command.run(),
             Command::Profile(command) => command.run(),
         }

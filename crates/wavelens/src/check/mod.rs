@@ -38,7 +38,7 @@ mod unneeded;
 pub use binary::FixedBinary;
 pub(crate) use class::{is_matrix, is_wait};
 use context::Context;
-pub use counters::{Counter, Retired, Wait, Waits, waits};
+pub use counters::{Counter, Retired, Wait, Waits, counters, waits};
 use fault::Fault;
 pub use finding::Finding;
 pub use remedy::Edit;

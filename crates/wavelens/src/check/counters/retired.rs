@@ -4,6 +4,7 @@ use super::pending::{Entry, Hold, Pending};
 use super::{Counter, Counting, Queue, Waits, waits_of_step};
 use crate::check::step::Step;
 use crate::flow::{Graph, Span};
+use crate::isa::Instruction;
 
 /// An instruction that waits on the memory counters.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +42,18 @@ pub struct Retired {
 /// ```
 pub fn waits(graph: &Graph) -> Vec<Wait> {
     waits_among(graph, &Step::all_of(graph))
+}
+
+/// The counters that an instruction raises until it is done.
+pub fn counters(instruction: &Instruction) -> Vec<Counter> {
+    let (target, processor) = (instruction.target(), instruction.target().processor);
+    let (steps, counting) = (Step::all_of(&Graph::of_instructions(target, [*instruction])), Counting::new(processor));
+    let queues =
+        steps.iter().filter(|step| step.queue.is_some()).flat_map(|step| Queue::entered_by(processor, step).iter());
+    let mut counters: Vec<_> = queues.map(|queue| counting.counter(queue)).collect();
+    counters.sort_unstable();
+    counters.dedup();
+    counters
 }
 
 pub(in crate::check) fn waits_among(graph: &Graph, steps: &[Step]) -> Vec<Wait> {

@@ -1,0 +1,52 @@
+//! `wavelens explain`
+
+use std::io::{IsTerminal, Write};
+
+use wavelens::explain::Explanation;
+use wavelens::{Input, Output, Result};
+
+use crate::Exit;
+use crate::arguments::TargetArguments;
+use crate::terminal::Colour;
+
+/// Draw one instruction field by field, or list the forms of a mnemonic
+#[derive(clap::Args)]
+pub struct Explain {
+    /// Words such as 'd761000b 042d4001', an instruction such as 'v_add_f32 v0, 1.0, v1', or a mnemonic; `-` is standard
+    /// input
+    #[arg(value_name = "WORDS|TEXT", required = true)]
+    question: Vec<String>,
+    #[command(flatten)]
+    target: TargetArguments,
+    #[arg(long, value_enum, default_value_t = Format::Text, help = "The form of the output")]
+    format: Format,
+    /// When to colour the output
+    #[arg(long, alias = "colour", value_enum, value_name = "WHEN", default_value_t = Colour::Auto)]
+    color: Colour,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// A drawing and tables
+    Text,
+    /// JSON Lines, one for each instruction
+    Json,
+}
+
+impl Explain {
+    pub fn run(self) -> Result<Exit> {
+        let mut question = self.question.join(" ");
+        if question == "-" {
+            question = String::from_utf8_lossy(Input::open("-")?.bytes()).into();
+        }
+        let coloured = self.color.is_on(std::io::stdout().is_terminal());
+        let mut output = Output::stdout();
+        for (place, explanation) in Explanation::of(&question, self.target.options())?.iter().enumerate() {
+            match self.format {
+                Format::Text => write!(output, "{}{}", "\n".repeat(place.min(1)), explanation.to_text(coloured))?,
+                Format::Json => writeln!(output, "{}", explanation.to_json())?,
+            }
+        }
+        output.finish().map(|()| Exit::Done)
+    }
+}
