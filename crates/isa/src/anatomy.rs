@@ -7,11 +7,26 @@ use core::ops::Range;
 
 use crate::image::{self, Address};
 use crate::legality::{Fault, Review};
+use crate::source::Words;
 use crate::tables::{
     self, Bits, Class, Field, InstructionName, Modifier, Operand, Shape, Sizing, Style, Suffix, Syntax, Traits, Use,
 };
 use crate::view::View;
-use crate::{Instruction, Mnemonic, Status, Target, Text, Unit, notes, syntax};
+use crate::{Counter, Instruction, Mnemonic, Status, Target, Text, Unit, notes, syntax};
+
+/// The counters of `s_waitcnt`, then those of `s_waitcnt_depctr`, under the names that the manuals give their fields.
+const COUNTERS: [(Counter, &str); 10] = [
+    (Counter::Vm, "vmcnt"),
+    (Counter::Exp, "expcnt"),
+    (Counter::Lgkm, "lgkmcnt"),
+    (Counter::HoldCnt, "hold_cnt"),
+    (Counter::SaSdst, "sa_sdst"),
+    (Counter::VaVdst, "va_vdst"),
+    (Counter::VaSdst, "va_sdst"),
+    (Counter::VaSsrc, "va_ssrc"),
+    (Counter::VaVcc, "va_vcc"),
+    (Counter::VmVsrc, "vm_vsrc"),
+];
 
 /// What the bits of a [`Piece`] are for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +79,8 @@ impl Piece {
 /// One way to encode a mnemonic.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Form {
+    /// The operation.
+    pub mnemonic: Mnemonic,
     /// The mnemonic, with any suffix that a listing shows.
     pub name: String,
     /// What the manuals call the encoding, such as `VOP3` or `VOP2 with DPP16`.
@@ -110,6 +127,7 @@ impl Instruction {
         let mut cutter = Cutter {
             instruction: self,
             fault: is_known.then(|| Review::of(self).fault).flatten(),
+            differences: self.differences().unwrap_or_else(|| spread(self.ignored_bits())),
             free: (0..8 * self.size() as u8).collect(),
             half: "",
             pieces: Vec::new(),
@@ -156,6 +174,8 @@ impl Mnemonic {
 struct Cutter<'a> {
     instruction: &'a Instruction,
     fault: Option<Fault>,
+    /// The bits in which it differs from what its text assembles to.
+    differences: Words,
     free: Vec<u8>,
     half: &'static str,
     pieces: Vec<Piece>,
@@ -168,19 +188,17 @@ impl Cutter<'_> {
             return;
         }
         self.free.retain(|bit| !bits.contains(bit));
-        let gather = |words: [u32; 5]| {
+        let gather = |words: Words| {
             bits.iter()
                 .rev()
                 .fold(0, |value, &bit| value << 1 | u64::from(words[usize::from(bit / 32)] >> (bit % 32) & 1))
         };
-        let spread = |mask: u128| core::array::from_fn(|word| mask.unbounded_shr(32 * word as u32) as u32);
         let (instruction, shape) = (self.instruction, self.instruction.form().shape);
         let (mut stray, mut illegal) = (0, 0);
         if instruction.form().is_known() {
             let changed = instruction.bits() ^ shape.base;
             illegal = if is_wrong { u64::MAX >> (64 - bits.len()) } else { gather(spread(changed & shape.forbidden)) };
-            let differences = instruction.differences().unwrap_or(spread(instruction.ignored_bits()));
-            stray = (gather(differences) | gather(spread(changed & shape.idle))) & !illegal;
+            stray = (gather(self.differences) | gather(spread(changed & shape.idle))) & !illegal;
         }
         let (name, value) = (format!("{}{name}", self.half), gather(instruction.padded_words()));
         self.pieces.push(Piece { name, purpose, bits, value, meaning, stray, illegal });
@@ -195,6 +213,7 @@ impl Cutter<'_> {
                 Field::Marker => extension(shape).unwrap_or_default().into(),
                 Field::Segment => family(shape).to_ascii_lowercase(),
                 _ if is_modifier(field) => continue,
+                _ if shape.operands().iter().any(|it| it.field == field && it.syntax == Syntax::Off) => "off".into(),
                 _ => String::new(),
             };
             self.cut(field.name(), Purpose::Fixed, places(bits), meaning, self.blames(field));
@@ -249,6 +268,8 @@ impl Cutter<'_> {
                 }
                 return;
             }
+            Syntax::Counters => return self.counters(view, &COUNTERS[..3]),
+            Syntax::AluCounters => return self.counters(view, &COUNTERS[3..]),
             Syntax::Branch => {
                 let words = operand.bits.read(view.bits) as i16;
                 meaning = format!("{:+} bytes from the next instruction", 4 * i32::from(words));
@@ -259,6 +280,16 @@ impl Cutter<'_> {
             _ => {}
         }
         self.cut(name, Purpose::Operand, places(operand.bits), meaning, is_wrong);
+    }
+
+    /// The counters within the constant of a wait.
+    fn counters(&mut self, view: &View, counters: &[(Counter, &str)]) {
+        for &(counter, name) in counters {
+            let bits = view.dialect.counters[counter as usize];
+            let count = bits.read(view.bits);
+            let meaning = if count == bits.max() { "no wait".into() } else { format!("at most {count}") };
+            self.cut(name, Purpose::Operand, places(bits), meaning, false);
+        }
     }
 
     fn literal(&mut self) {
@@ -320,6 +351,10 @@ impl Cutter<'_> {
         };
         fields.contains(&field)
     }
+}
+
+fn spread(mask: u128) -> Words {
+    core::array::from_fn(|word| mask.unbounded_shr(32 * word as u32) as u32)
 }
 
 /// A field's bits, least significant first.
@@ -386,16 +421,11 @@ impl Form {
             _ if shape.is(Traits::SECOND_HALF) => " Y".into(),
             _ => extension(shape).map_or(String::new(), |extension| format!(" with {extension}")),
         };
-        let view = View { bits: shape.base, ..View::new(target, shape, [0; 5]) };
+        let view = View { bits: shape.base, ..View::new(target, shape, Words::default()) };
         let lists = [(shape.operands(), false), (shape.implicit(), true)];
         let operands = lists.into_iter().flat_map(|(operands, implicit)| {
             operands.iter().map(move |operand| Slot {
-                name: if operand.bits.len() == 0 && implicit {
-                    view.read(operand).spelling.as_str()
-                } else {
-                    operand.field.name()
-                }
-                .trim_start_matches("src_"),
+                name: operand_name(&view, operand, implicit),
                 reads: operand.access != Use::Write,
                 writes: operand.access != Use::Read,
                 implicit,
@@ -403,6 +433,7 @@ impl Form {
             })
         });
         Form {
+            mnemonic,
             name: format!("{mnemonic}{suffix}"),
             encoding: format!("{}{half}", family(shape)),
             opcode,
@@ -410,6 +441,15 @@ impl Form {
             operands: operands.collect(),
             modifiers: shape.modifiers().iter().filter_map(|modifier| spelling(&view, modifier)).collect(),
         }
+    }
+}
+
+/// An operand that neither the bits nor the text name goes by its register.
+fn operand_name(view: &View, operand: &Operand, implicit: bool) -> &'static str {
+    if implicit && operand.bits.len() == 0 && operand.field != Field::Scc {
+        view.read(operand).spelling.as_str()
+    } else {
+        operand.field.name()
     }
 }
 
@@ -477,6 +517,7 @@ fn spelling(view: &View, modifier: &Modifier) -> Option<String> {
             // The printer knows the names, so each value is printed.
             let views =
                 (0..=bits.max()).map(|value| View { bits: view.bits & !bits.mask() | bits.place(value), ..*view });
+            let views = views.filter(|view| view.bits & shape.mask == shape.value);
             let legal = views.filter(|view| syntax::judge_modifier(view, modifier) == Status::Legal);
             let mut texts: Vec<_> = legal.map(|view| modifier_text(&view, modifier)).collect();
             texts.retain(|text| !text.is_empty());
@@ -489,7 +530,7 @@ fn spelling(view: &View, modifier: &Modifier) -> Option<String> {
                     [] => String::new(),
                 }
             });
-            alike.collect::<Vec<_>>().join(" | ")
+            Some(alike.collect::<Vec<_>>().join(" | ")).filter(|all| !all.is_empty())?
         }
     })
 }

@@ -1,5 +1,6 @@
 //! Tests of the program.
 
+mod analysis;
 mod assembler;
 mod checking;
 mod diff;

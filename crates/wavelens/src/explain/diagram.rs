@@ -3,7 +3,7 @@
 use anstyle::Style;
 
 use super::page::{Cell, FAINT, ILLEGAL, PLAIN, Page, STRAY, style_of};
-use crate::isa::Piece;
+use crate::isa::{Piece, Purpose};
 
 /// Neighbouring bits of one field in one word.
 struct Panel<'a> {
@@ -29,7 +29,7 @@ impl Panel<'_> {
     }
 
     /// The first of the texts that fits, in the middle.
-    fn centred(&self, texts: impl IntoIterator<Item = String>) -> Vec<Cell> {
+    fn centred<const N: usize>(&self, texts: [&str; N]) -> Vec<Cell> {
         let text = texts.into_iter().find(|text| text.chars().count() <= self.width()).unwrap_or_default();
         vec![(style_of(self.piece), format!("{:^1$}", format!("{text:>2}"), self.width()))]
     }
@@ -56,7 +56,7 @@ pub(super) fn keys(pieces: &[Piece]) -> Vec<Option<char>> {
     let mut letters = ('a'..='z').chain('A'..='Z');
     let is_cramped = |piece: &Piece| {
         let mut boxes = piece.bits.chunk_by(|low, high| low + 1 == *high && high % 32 != 0);
-        boxes.any(|bits| piece.name.len() >= 3 * bits.len())
+        piece.purpose != Purpose::Ignored && boxes.any(|bits| piece.name.len() >= 3 * bits.len())
     };
     pieces.iter().map(|piece| is_cramped(piece).then(|| letters.next()).flatten()).collect()
 }
@@ -80,8 +80,13 @@ pub(super) fn draw(word: u8, pieces: &[Piece], keys: &[Option<char>], page: &mut
         let style = |bit| panel.mark(bit).map_or(style_of(panel.piece), |(style, _)| style.invert());
         panel.by_bit(|bit| (style(bit), if panel.is_set(bit, panel.piece.value) { '1' } else { '0' }))
     });
-    row(['│'; 3], &|panel| panel.centred([panel.piece.name.clone()].into_iter().chain(panel.key.map(String::from))));
-    row(['│'; 3], &|panel| panel.centred([panel.piece.meaning.clone()]));
+    row(['│'; 3], &|panel| panel.centred([&panel.piece.name, &panel.key.unwrap_or('·').to_string()]));
+    row(['│'; 3], &|panel| {
+        // Of `th:TH_LOAD_NT`, the name is there already.
+        let meaning = panel.piece.meaning.as_str();
+        let value = meaning.strip_prefix(&panel.piece.name).and_then(|rest| rest.strip_prefix(':'));
+        panel.centred([value.unwrap_or(meaning)])
+    });
     row(['└', '┴', '┘'], &rule);
     if panels.iter().any(|panel| panel.bits.iter().any(|&bit| panel.mark(bit).is_some())) {
         row([' '; 3], &|panel| panel.by_bit(|bit| panel.mark(bit).unwrap_or((PLAIN, ' '))));

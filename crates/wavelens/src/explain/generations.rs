@@ -50,8 +50,7 @@ pub(super) fn kin(mnemonic: Mnemonic, like: Option<&Form>) -> Vec<Shared<Option<
         let same = forms.iter().find(|form| like.is_some_and(|like| like.encoding == form.encoding));
         same.or(forms.first()).cloned()
     };
-    let mut all =
-        gather(form, |form| form.as_ref().map(|form| (form.name.clone(), form.encoding.clone(), form.opcode)));
+    let mut all = gather(form, |form| form.as_ref().map(|form| (form.mnemonic, form.encoding.clone(), form.opcode)));
     all.sort_by_key(|shared| shared.value.is_none());
     all
 }

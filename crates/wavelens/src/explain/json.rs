@@ -83,8 +83,8 @@ fn form(form: &Form) -> Value {
 
 fn kin(mnemonic: Mnemonic, like: Option<&Form>) -> impl Iterator<Item = Value> + use<> {
     generations::kin(mnemonic, like).into_iter().filter_map(|shared| {
-        let Form { name, encoding, opcode, .. } = shared.value.as_ref()?;
-        Some(json!({"targets": targets(&shared), "name": name, "encoding": encoding, "opcode": opcode}))
+        let Form { mnemonic, encoding, opcode, .. } = shared.value.as_ref()?;
+        Some(json!({"targets": targets(&shared), "name": mnemonic.name(), "encoding": encoding, "opcode": opcode}))
     })
 }
 

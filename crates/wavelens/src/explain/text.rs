@@ -5,7 +5,7 @@ use anstyle::Style;
 use super::page::{Cell, FAINT, ILLEGAL, PLAIN, Page, STRAY, STRONG, style_of};
 use super::{Explanation, Reading, Shared, accessed, diagram, generations};
 use crate::check::{self, Waits};
-use crate::isa::{Access, Form, Instruction, Mnemonic, Piece, Severity, Slot, Status, Target};
+use crate::isa::{Access, Form, Instruction, Mnemonic, Piece, Purpose, Severity, Slot, Status, Target};
 
 pub(super) fn render(explanation: &Explanation, coloured: bool) -> String {
     let mut page = Page { text: String::new(), coloured };
@@ -29,6 +29,14 @@ fn words(instruction: &Instruction) -> String {
     instruction.words().iter().map(|word| format!("{word:08x}")).collect::<Vec<_>>().join(" ")
 }
 
+fn number(value: u64) -> String {
+    match value {
+        ..10 => value.to_string(),
+        10..0x10000 => format!("{value} = {value:#x}"),
+        _ => format!("{value:#x}"),
+    }
+}
+
 fn status_style(status: Status) -> Style {
     [PLAIN, STRAY, ILLEGAL, ILLEGAL][status as usize]
 }
@@ -45,7 +53,8 @@ fn instruction(instruction: &Instruction, page: &mut Page) {
     (0..instruction.words().len()).for_each(|word| diagram::draw(word as u8, &pieces, &keys, page));
     if !forms.is_empty() {
         page.gap();
-        let rows = pieces.iter().zip(keys).map(|(piece, key)| field(piece, key));
+        let shown = pieces.iter().zip(keys).filter(|(piece, _)| piece.purpose != Purpose::Ignored || piece.stray != 0);
+        let rows = shown.map(|(piece, key)| field(piece, key));
         page.table(&[headings(["", "BITS", "FIELD", "VALUE", "MEANING"])].into_iter().chain(rows).collect::<Vec<_>>());
     }
     let effects = effects(instruction);
@@ -64,11 +73,6 @@ fn field(piece: &Piece, key: Option<char>) -> Vec<Cell> {
         1 => run.start.to_string(),
         _ => format!("{}:{}", run.end - 1, run.start),
     });
-    let value = match piece.value {
-        value @ ..10 => value.to_string(),
-        value @ ..0x10000 => format!("{value} = {value:#x}"),
-        value => format!("{value:#x}"),
-    };
     let style = style_of(piece);
     let meaning = match (piece.illegal, piece.stray) {
         (1.., _) => cell(ILLEGAL, format!("{} ! illegal", piece.meaning).trim_start()),
@@ -76,7 +80,13 @@ fn field(piece: &Piece, key: Option<char>) -> Vec<Cell> {
         _ => cell(style, &piece.meaning),
     };
     let bits = runs.collect::<Vec<_>>().join(",");
-    vec![cell(style, key.unwrap_or(' ')), (style, bits), cell(style, &piece.name), (style, value), meaning]
+    vec![
+        cell(style, key.unwrap_or(' ')),
+        (style, bits),
+        cell(style, &piece.name),
+        (style, number(piece.value)),
+        meaning,
+    ]
 }
 
 /// What it reads, writes, raises and waits for, and what is wrong with it.
@@ -111,9 +121,9 @@ fn kin(mnemonic: Mnemonic, like: Option<&Form>, target: Target, page: &mut Page)
     for shared in generations::kin(mnemonic, like) {
         let (style, arrow) = if shared.processors.contains(&target.processor) { (STRONG, ">") } else { (PLAIN, " ") };
         rows.push(match &shared.value {
-            Some(Form { name, encoding, opcode, .. }) => {
+            Some(Form { mnemonic, encoding, opcode, .. }) => {
                 let texts =
-                    [arrow.into(), name.clone(), encoding.clone(), format!("{opcode} = {opcode:#x}"), shared.names()];
+                    [arrow.into(), mnemonic.to_string(), encoding.clone(), number((*opcode).into()), shared.names()];
                 texts.map(|text| (style, text)).into()
             }
             None => headings(["", "none", "", "", &shared.names()]),
@@ -128,14 +138,11 @@ fn mnemonic(mnemonic: Mnemonic, target: Target, page: &mut Page) {
         let (shown, implicit): (Vec<_>, Vec<_>) = form.operands.iter().partition(|operand| !operand.implicit);
         let names: Vec<_> =
             shown.iter().map(|it| if it.takes.contains([' ', '|']) { it.name } else { &it.takes }).collect();
-        let (opcode, syntax) = (form.opcode, format!("{} {}", form.name, names.join(", ")));
+        let (opcode, syntax) = (number(form.opcode.into()), format!("{} {}", form.name, names.join(", ")));
         page.gap();
         page.line([(STRONG, syntax)]);
         let labelled = |label: &str, text: String| vec![(FAINT, format!("    {label}")), (PLAIN, text)];
-        let mut rows = vec![labelled(
-            "encoding",
-            format!("{}, opcode {opcode} = {opcode:#x}, {} bytes", form.encoding, form.size),
-        )];
+        let mut rows = vec![labelled("encoding", format!("{}, opcode {opcode}, {} bytes", form.encoding, form.size))];
         let variable = shown.iter().filter(|operand| names.contains(&operand.name) && operand.takes != operand.name);
         rows.extend(variable.map(|it| labelled(it.name, format!("{}, {}", usage(it), it.takes))));
         if !implicit.is_empty() {

@@ -3,4 +3,5 @@
 mod analysis;
 mod assembler;
 mod check;
+mod explain;
 mod trace;
