@@ -327,6 +327,10 @@ impl Cutter<'_> {
                     |class| matches!(class, Class::Vgpr | Class::Agpr | Class::Integer | Class::Float | Class::Null);
                 operand.on_bus && reading().is_none_or(|reading| !is_free(reading.class()))
             }
+            Some(Fault::DualBanks(port)) => {
+                let through_port = view.ports()[usize::from(port)].zip(reading());
+                operand.access != Use::Write && through_port.is_some_and(|(a, b)| a.code == b.code)
+            }
             _ => self.blames(operand.field),
         }
     }
@@ -343,7 +347,6 @@ impl Cutter<'_> {
             Some(Fault::OddData) => &[Field::Data0],
             Some(Fault::DualInWave64) => &[Field::Encoding],
             Some(Fault::DualDestinations) => &[Field::Vdst],
-            Some(Fault::DualBanks(port)) => &[[Field::Src0, Field::Src1, Field::Src2][usize::from(port).min(2)]],
             Some(Fault::Dmask) => &[Field::Dmask],
             Some(Fault::NotMultisampled) => &[Field::Dim],
             Some(Fault::AddressCount { .. }) => &[Field::Vaddr, Field::Nsa],

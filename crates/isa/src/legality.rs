@@ -326,7 +326,7 @@ impl View {
 
     /// The VGPRs that half of a dual instruction reads through each of three ports, then its destination.
     #[inline]
-    fn ports(&self) -> [Option<Reading>; 4] {
+    pub fn ports(&self) -> [Option<Reading>; 4] {
         let (mut ports, mut after_constant) = ([None; 4], false);
         for operand in self.shape.operands() {
             let reading = Some(self.read(operand)).filter(|reading| reading.code >= VGPRS);

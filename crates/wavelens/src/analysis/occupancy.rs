@@ -183,7 +183,7 @@ impl Demand {
                 shares(halves * processor.vgpr_file(), halves * processor.vgpr_granule())
             }
             Resource::Sgprs if processor.sgpr_file() == 0 => u32::MAX,
-            Resource::Sgprs => shares(processor.sgpr_file(), processor.sgpr_step()),
+            Resource::Sgprs => shares(processor.sgpr_file(), processor.sgpr_step()).max(processor.sgpr_fewest_waves()),
             Resource::Lds => self.waves_of_groups(self.units * processor.lds_per_unit() / amount.max(1)),
             Resource::Workgroup => self.waves_of_groups(u32::MAX),
         };

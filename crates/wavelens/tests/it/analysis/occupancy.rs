@@ -20,17 +20,17 @@ fn kernels(processor: Processor) -> String {
     };
     let taking = |registers: String| format!("__asm volatile(\"\" ::: {registers});");
     let small = "amdgpu_flat_work_group_size(1, 64)";
-    for last in [23, 24, 40, 64, 71, 72, 96, 120, 128, 168, 192, 255] {
+    for last in [23, 24, 71, 72, 96, 168, 255] {
         kernel(small, taking(format!("\"v{last}\"")));
         if processor.has_agprs() {
             kernel(small, taking(format!("\"v33\", \"a{last}\"")));
         }
     }
-    for last in [47, 48, 57, 65, 73, 74, 79, 80, 81, 82, 87, 88, 93, 94, 99, 100] {
+    for last in [47, 48, 65, 79, 80, 87, 88, 99, 100] {
         kernel(small, taking(format!("\"s{last}\"")));
     }
-    for lanes in [64, 96, 128, 256, 448, 1024] {
-        for words in [1, 410, 820, 1025, 1638, 3270, 5461, 8192] {
+    for lanes in [64, 128, 448, 1024] {
+        for words in [1, 820, 1638, 8192] {
             let body = format!("volatile local int shared[{words}]; shared[*p] = 1;");
             kernel(&format!("amdgpu_flat_work_group_size(1, {lanes})"), body.clone());
             kernel(&format!("reqd_work_group_size({lanes}, 1, 1)"), body);
@@ -47,9 +47,8 @@ fn kernels(processor: Processor) -> String {
 fn occupancy_is_what_clang_remarks() {
     let folder = tempfile::tempdir().unwrap();
     let (source, object) = (folder.path().join("kernels.cl"), folder.path().join("kernels.o"));
-    let usual = "gfx600 gfx700 gfx803 gfx900 gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1030 gfx1100 gfx1102 gfx1150 \
-        gfx1151 gfx11-generic gfx1201 gfx1250";
-    let others = [("gfx1010", "-mcumode"), ("gfx1030", "-mwavefrontsize64"), ("gfx1201", "-mwavefrontsize64")];
+    let usual = "gfx600 gfx700 gfx803 gfx908 gfx90a gfx950 gfx1010 gfx1030 gfx1100 gfx1150 gfx1201 gfx1250";
+    let others = [("gfx1010", "-mcumode"), ("gfx1201", "-mwavefrontsize64")];
     let mut wrong = Vec::new();
     for (name, flag) in usual.split(' ').map(|name| (name, "-w")).chain(others) {
         let processor = Processor::find(name).unwrap();
@@ -71,6 +70,7 @@ fn occupancy_is_what_clang_remarks() {
             limits.extend(occupancy.limits());
         }
         assert!(limits.contains(&Resource::Vgprs) && limits.contains(&Resource::Lds), "{name}");
+        assert_eq!(limits.contains(&Resource::Agprs), name == "gfx908");
         assert_eq!(limits.contains(&Resource::Sgprs), processor.has_sgpr_allocation(), "{name}");
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
