@@ -110,7 +110,7 @@ fn colour_only_adds_escapes() {
 #[test]
 fn explain_says_why_it_cannot() {
     let cases = [
-        ("v_fmaa_f32", "did you mean v_fma_f32"),
+        ("v_fna_f32", "did you mean v_fma_f32"),
         ("v_dual_mov_b32", "gfx900 has no `v_dual_mov_b32`; it is on gfx11"),
         ("v_add_f32 v0, v1, v999", "`v999`: "),
         ("d761000", "is no 32-bit word"),

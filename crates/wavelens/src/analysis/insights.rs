@@ -132,14 +132,14 @@ impl Annotations for Analysed {
 
     fn remark(&mut self, address: u64, _: &Instruction, out: &mut Text) {
         let Some(index) = self.seek(address) else { return };
-        let mut operations: Vec<_> =
-            self.retired(index).unwrap_or_default().iter().map(|one| one.instruction).collect();
-        // The latest first, since a wait is as long as its slowest operation; those of an earlier round come last.
-        operations.sort_unstable_by_key(|&operation| index.wrapping_sub(operation));
-        operations.dedup();
-        for (place, &operation) in operations.iter().take(NAMED_OPERATIONS).enumerate() {
+        // The latest first, since a wait is as long as its slowest operation. One with two counters is named once.
+        let mut operations = self.retired(index).unwrap_or_default().to_vec();
+        operations.sort_unstable_by_key(|one| (one.instruction, one.distance));
+        operations.dedup_by_key(|one| one.instruction);
+        operations.sort_unstable_by_key(|one| (one.distance, index.wrapping_sub(one.instruction)));
+        for (place, operation) in operations.iter().take(NAMED_OPERATIONS).enumerate() {
             out.push(if place == 0 { " ; waits for " } else { ", " });
-            self.describe(operation, out);
+            self.describe(operation.instruction, out);
         }
         if operations.len() > NAMED_OPERATIONS {
             let _ = write!(out, " and {} more", operations.len() - NAMED_OPERATIONS);
