@@ -5,6 +5,7 @@ mod assembler;
 mod checking;
 mod diff;
 mod mesa;
+mod patching;
 mod profile;
 mod program;
 mod reading;

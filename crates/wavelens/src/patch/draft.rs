@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 
 use bytes::Bytes;
 
@@ -155,10 +154,9 @@ impl Binder<'_> {
     }
 
     fn quote(&mut self, (text, range): Passage) {
-        let file: &Arc<str> = &text.file;
         self.quotations.push(Quotation {
             start: self.text.len(),
-            file: (**file).into(),
+            file: (*text.file).into(),
             line: text.line_at(range.start),
         });
         self.text.push(&text.text[range]);

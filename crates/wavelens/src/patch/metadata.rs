@@ -4,14 +4,14 @@ use object::elf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::assembler::Object;
-use crate::assembler::object::Home;
+use crate::assembler::object::{Home, Symbol};
 use crate::code_object::Note;
 use crate::metadata::Value;
 use crate::source::notes::{self, descriptor_name, kernels_of};
 
 /// Folds the last notes of `object` into those that start at `changed`; `None` if they do not pair up.
 pub fn merge(object: &mut Object, changed: &[u64], own_count: usize) -> Option<()> {
-    let is_defined = |symbol: &&crate::assembler::object::Symbol| symbol.home != Home::Undefined;
+    let is_defined = |symbol: &&Symbol| symbol.home != Home::Undefined;
     let defined: FxHashSet<&[u8]> = object.symbols.iter().filter(is_defined).map(|symbol| &*symbol.name).collect();
     let section =
         object.sections.iter_mut().find(|section| section.kind == elf::SHT_NOTE && *section.name == *b".note")?;

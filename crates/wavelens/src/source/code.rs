@@ -48,7 +48,7 @@ impl Writer<'_> {
             let (out, spot) = (sheet.text(), (function.section, address));
             let next = address.saturating_add(instruction.size() as u64);
             if self.next_mark() < next {
-                self.marks_before(address, Some(address + 1), out);
+                self.marks_before(address, Some(address.saturating_add(1)), out);
             }
             if let Some(new) = lines.and_then(|lines| lines.at(spot.0, spot.1)).filter(|&new| line != Some(new)) {
                 _ = writeln!(out, "\t.loc {} {}", new.file_index + 1, new.number);
@@ -126,9 +126,11 @@ impl Writer<'_> {
             if is_narrow && instruction.target().processor.has_literal64() && has("64 ") && !has(" words:") {
                 _ = write!(out, " words:{}", instruction.words().len());
             }
-        } else if instruction.print(out, operand).status >= Status::Illegal
-            || names_sgprs_with_vcc(&out.as_bytes()[start..])
-        {
+            return;
+        }
+        let bytes = instruction.padded_words().map(u32::to_le_bytes);
+        let respelled = self.llvm_target().decode(&bytes.as_flattened()[..instruction.size()]).unwrap_or(*instruction);
+        if respelled.print(out, operand).status >= Status::Illegal || names_sgprs_with_vcc(&out.as_bytes()[start..]) {
             out.truncate(start);
             let words: Vec<_> = instruction.words().iter().map(|word| format!("{word:#010x}")).collect();
             _ = write!(out, ".long {}", words.join(", "));

@@ -81,8 +81,13 @@ pub(super) fn append_data(bytes: &[u8], sheet: &mut impl Sheet) -> Result<()> {
     let zeros = bytes.iter().filter(|&&byte| byte == 0).count();
     if letters + zeros == bytes.len() && letters > 2 * zeros && bytes.len() > 4 && (zeros > 0 || bytes.contains(&b'\n'))
     {
-        for line in bytes.split_inclusive(|&byte| byte == 0 || byte == b'\n') {
+        let mut lines = bytes.split_inclusive(|&byte| byte == 0 || byte == b'\n').peekable();
+        while let Some(line) = lines.next() {
             let out = sheet.text();
+            if line == [0] {
+                fill(1 + std::iter::from_fn(|| lines.next_if_eq(&[0])).count() as u64, 0, out);
+                continue;
+            }
             out.push(if line.ends_with(&[0]) { "\t.asciz " } else { "\t.ascii " });
             append_quoted(line.strip_suffix(&[0]).unwrap_or(line), out);
             out.byte(b'\n');

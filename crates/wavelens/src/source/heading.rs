@@ -26,7 +26,7 @@ impl Writer<'_> {
             Abi::None => "amdgcn-unknown-unknown",
         };
         if !self.is_exact() {
-            let features = llvm_features(Target { wave: self.outline.wave.unwrap_or(target.wave), ..target });
+            let features = llvm_features(self.llvm_target());
             _ = writeln!(out, "; llvm-mc -triple={triple} -mcpu={}{features} -filetype=obj", target.processor);
         } else if abi == Abi::Raw {
             _ = writeln!(out, ".wavelens_source {VERSION}");
@@ -48,6 +48,12 @@ impl Writer<'_> {
         }
         self.outline.wave.into_iter().for_each(|wave| self.wave(wave, out));
         self.source_files(out);
+    }
+
+    /// `llvm-mc` has one wave size for a whole file.
+    pub(super) fn llvm_target(&self) -> Target {
+        let target = self.outline.object.target();
+        Target { wave: self.outline.wave.unwrap_or(target.wave), ..target }
     }
 
     /// Sets the wave size, where the processor has a choice.
@@ -87,9 +93,10 @@ impl Writer<'_> {
         out.push(".section ");
         append_symbol(&section.name, out);
         out.push(", \"");
-        let merged = if section.entry_size == 0 { 0 } else { SHF_MERGE };
-        let letters =
-            [(SHF_ALLOC, b'a'), (SHF_WRITE, b'w'), (SHF_EXECINSTR, b'x'), (merged, b'M'), (SHF_STRINGS, b'S')];
+        // A linker leaves these flags on `.rodata` if some of it was strings, and LLVM refuses them there.
+        let is_mixed = section.entry_size == 0 || section.name == ".rodata";
+        let (merged, strings) = if is_mixed { (0, 0) } else { (SHF_MERGE, SHF_STRINGS) };
+        let letters = [(SHF_ALLOC, b'a'), (SHF_WRITE, b'w'), (SHF_EXECINSTR, b'x'), (merged, b'M'), (strings, b'S')];
         for (flag, letter) in letters.into_iter().chain([(SHF_TLS, b'T'), (SHF_EXCLUDE, b'e'), (SHF_GNU_RETAIN, b'R')])
         {
             if flags & flag != 0 {

@@ -185,6 +185,7 @@ impl Outline {
             || run == bytes.len()
                 && last_mark.is_none_or(|mark| mark.0 < (index, gap.start) || matches!(mark.1, Mark::End(_)));
         let marked = last_mark.filter(|mark| mark.0.0 == index).map_or(0, |mark| mark.0.1);
+        let marked = gap.end - (gap.end - marked) / unit as u64 * unit as u64;
         let start = if is_padding && alignment > 1 { (gap.end - run as u64).max(marked) } else { gap.end };
         if gap.start < start {
             self.pieces.push(Piece::new(Kind::Data, index, gap.start..start));

@@ -8,7 +8,7 @@ use super::Spot;
 use super::names::Names;
 use super::outline::{Mark, is_spelled_out};
 use crate::assembler::object::RelocationKind;
-use crate::code_object::{Relocation, SymbolKind};
+use crate::code_object::{Abi, Relocation, SymbolKind};
 use crate::descriptor::Descriptor;
 use crate::isa::{Flow, Instruction, Role, Status, Text};
 use crate::listing::branch_target;
@@ -261,7 +261,13 @@ impl Finder<'_> {
         let place = (section, address.wrapping_add(literal.offset as u64));
         let fits = |relocation: &&Relocation| {
             let is_spelled = !relocation.specifier().is_empty() && relocation.symbol.is_some();
-            is_spelled && literal.value == 0 && kind_of(relocation).is_some_and(|kind| kind.size() == literal.size)
+            // Outside HSA, the place itself holds the addend.
+            let is_hsa = matches!(self.object.abi(), Abi::Hsa(_));
+            let stored = relocation
+                .addend
+                .filter(|_| !is_hsa)
+                .map_or(0, |addend| addend as u64 & u64::MAX >> (64 - 8 * literal.size));
+            is_spelled && literal.value == stored && kind_of(relocation).is_some_and(|kind| kind.size() == literal.size)
         };
         let Some(relocation) = self.relocations.get(&place).filter(fits).cloned() else { return false };
         self.relocations.remove(&place);

@@ -21,7 +21,9 @@ pub fn plain(old: &[u8], entries: Vec<Replacement>) -> Result<Bytes> {
     let mut at = MAGIC.len() + 8;
     for entry in table {
         let replaced = entries.iter().find(|(range, _)| (range.start as u64..range.end as u64) == entry.range);
-        put(&mut new, at, 8, shifts.apply(entry.range.start))?;
+        // The host's empty entry may lie at the very end.
+        let start = shifts.apply(entry.range.start).min(new.len() as u64);
+        put(&mut new, at, 8, start)?;
         put(
             &mut new,
             at + 8,

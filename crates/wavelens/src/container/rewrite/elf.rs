@@ -87,6 +87,9 @@ impl Host<'_> {
 
         let at = if has_own_segment && is_vacated {
             self.segments.remove(last);
+            if self.grown.old.end == self.file.len() {
+                self.file.truncate(self.grown.old.start);
+            }
             last
         } else if has_own_segment {
             return Err(self.grown.refusal("the file has no record that could lead to a new place for each bundle"));
@@ -106,9 +109,6 @@ impl Host<'_> {
 
     /// Puts the new bytes at the end of the file, `skew` past a multiple of `alignment`, and gives their offset.
     fn append(&mut self, alignment: u64, skew: u64) -> u64 {
-        if self.grown.old.end == self.file.len() && self.sections[self.index].sh_size.get(Le) != 0 {
-            self.file.truncate(self.grown.old.start);
-        }
         let offset = (self.file.len() as u64).next_multiple_of(alignment) + skew;
         self.file.resize(offset as usize, 0);
         self.file.extend(&self.grown.bytes);
@@ -223,8 +223,6 @@ impl Host<'_> {
         for offset in sections.chain(segments).chain([&mut self.header.e_shoff]) {
             change(offset, |offset| if offset >= start + size { offset - size } else { offset });
         }
-        // What is left at the old offsets is no longer the section.
-        self.sections[self.index].sh_size.set(Le, 0);
     }
 
     fn write_tables(mut self) -> Result<()> {

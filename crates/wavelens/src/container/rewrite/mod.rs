@@ -85,7 +85,7 @@ impl Rewriter<'_> {
                 Err(Error::unsupported("a capture records a run, and cannot be patched; `extract` its code object"))
             }
             _ if !series::starts_one(&piece.bytes) => {
-                Err(Error::damaged("a file whose sections are lost cannot be patched"))
+                Err(Error::unsupported("code cannot be put back into this file; patch what `extract` takes out of it"))
             }
             _ => self.parts(piece, changes).map(|new| slots::fill(&piece.bytes, &new).0.into()),
         };
@@ -106,7 +106,7 @@ impl Rewriter<'_> {
         for (section, old, changes) in by_part(host, changes)?.into_iter().rev() {
             let replacements = self.parts(&section, changes)?;
             let (bytes, shifts) = slots::fill(&section.bytes, &replacements);
-            if bytes.len() <= old.len() {
+            if bytes.len() <= old.len() && shifts.move_nothing() {
                 file[old.clone()].fill(0);
                 file[old][..bytes.len()].copy_from_slice(&bytes);
                 continue;
@@ -131,8 +131,7 @@ impl Rewriter<'_> {
 
 impl Grown {
     fn refusal(&self, cause: &str) -> Error {
-        let more = self.bytes.len() - self.old.len();
-        Error::unsupported(format_args!("the GPU code needs {more} bytes more room, and {cause}"))
+        Error::unsupported(format_args!("the GPU code has outgrown its place, and {cause}"))
     }
 
     /// Where a pointer into the section goes when the section moves from one address to another.

@@ -12,6 +12,10 @@ pub const PAGE: usize = 4096;
 pub struct Shifts(Vec<(u64, u64)>);
 
 impl Shifts {
+    pub fn move_nothing(&self) -> bool {
+        self.0.iter().all(|shift| shift.1 == 0)
+    }
+
     pub fn apply(&self, offset: u64) -> u64 {
         offset.saturating_add(
             self.0[..self.0.partition_point(|shift| shift.0 <= offset)].last().map_or(0, |shift| shift.1),
