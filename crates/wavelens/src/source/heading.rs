@@ -80,6 +80,7 @@ impl Writer<'_> {
         }
     }
 
+    /// Stored source of one kernel enters the same sections as the rest of its object, so the flags never change.
     pub fn enter_section(&self, index: usize, out: &mut Text) {
         let (sections, section) = (self.outline.object.sections(), self.section(index));
         let (flags, group) = (section.flags as u32, self.group(index));
