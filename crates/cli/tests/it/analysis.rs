@@ -82,6 +82,26 @@ fn an_annotated_listing_still_assembles() {
     assert_eq!(folder.path().join("raw").metadata().unwrap().len(), 52);
 }
 
+#[test]
+fn a_call_counts_the_registers_of_its_callee() {
+    let folder = tempfile::tempdir().unwrap();
+    let call = |name| {
+        format!(
+            "s_getpc_b64 s[4:5]\ns_add_u32 s4, s4, {name}@rel32@lo+4\ns_addc_u32 s5, s5, {name}@rel32@hi+12\ns_swappc_b64 s[30:31], s[4:5]\n"
+        )
+    };
+    let function = |name, code| format!(".text\n.type {name},@function\n{name}:\n{code}s_setpc_b64 s[30:31]\n");
+    let source = [
+        kernel("top", &format!("v_mov_b32 v40, 0\n{}ds_write_b32 v40, v40\ns_endpgm", call("middle")), ""),
+        function("middle", call("leaf")),
+        function("leaf", "s_nop 0\nds_write_b128 v4, v[4:7]\n".into()),
+    ];
+    assemble(folder.path(), "calls.hsaco", "gfx900", &source.concat());
+    let lines =
+        json_lines(&run_in(folder.path(), &["dis", "-a", "--format=json", "-k", "top", "calls.hsaco"], b"").ok());
+    assert_eq!(lines.iter().map(|line| line["live"]["vgprs"].clone()).collect::<Vec<_>>(), [0, 1, 1, 1, 5, 1, 0]);
+}
+
 fn explain(arguments: &[&str]) -> Run {
     run_in(Path::new("."), &[&["explain"], arguments].concat(), b"")
 }

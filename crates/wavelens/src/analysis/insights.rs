@@ -24,7 +24,7 @@ pub struct Insights;
 impl Annotator for Insights {
     fn function<'a>(&'a self, object: &'a CodeObject, function: &'a Function) -> Option<Box<dyn Annotations + 'a>> {
         let graph = Graph::of(function);
-        let liveness = Liveness::of(function, &graph);
+        let liveness = Liveness::of(object, function, &graph);
         Some(Box::new(Analysed {
             occupancy: Occupancy::of(function, &object.resources(function)).filter(|_| function.is_entry()),
             peaks: FILES.map(|(file, ..)| liveness.peak(file)),

@@ -7,6 +7,7 @@ mod mix;
 mod occupancy;
 
 pub use insights::Insights;
+pub(crate) use liveness::Callees;
 pub use liveness::{Liveness, Peak, Pressure};
 pub use mix::{Kind, Mix};
 pub use occupancy::{Occupancy, Resource, Saving};

@@ -55,6 +55,7 @@ struct Derived {
     functions: OnceLock<Vec<Function>>,
     places: OnceLock<places::Places>,
     records: OnceLock<resources::Records>,
+    callees: OnceLock<crate::analysis::Callees>,
     lines: OnceLock<Result<Lines, String>>,
 }
 
@@ -177,6 +178,11 @@ impl CodeObject {
     /// code, but for data among it. Two kernels whose descriptors share their code are two functions at one address.
     pub fn functions(&self) -> &[Function] {
         self.0.derived.functions.get_or_init(|| functions::find(self))
+    }
+
+    /// Where liveness keeps what it has found of the functions that may be called.
+    pub(crate) fn callees(&self) -> &OnceLock<crate::analysis::Callees> {
+        &self.0.derived.callees
     }
 
     /// The function whose code or padding holds `address`.

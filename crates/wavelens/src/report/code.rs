@@ -20,7 +20,7 @@ pub(super) fn of(entry: &Entry, quotes_source: bool, demangler: &mut Demangler) 
     let (object, function) = (entry.object, &entry.function.trimmed());
     let routine = Routine::new(object, function, None);
     let (graph, spelling) = (&routine.graph, Spelling::of(&routine));
-    let (liveness, findings) = (Liveness::of(function, graph), routine.check(&Checker::default()));
+    let (liveness, findings) = (Liveness::of(object, function, graph), routine.check(&Checker::default()));
     let all = 0..graph.instructions().len();
     let occupancy = Occupancy::of(function, &object.resources(function));
     let faults = [object.check_metadata().err(), object.lines().err()];

@@ -7,8 +7,12 @@ use crate::flow::Span;
 pub(super) const WORDS: usize = (2 * Span::REGISTERS).div_ceil(64);
 
 /// A bit for each 16-bit half, in the numbering of [`Span`]. No word holds halves of two register files.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Halves(pub [u64; WORDS]);
+
+/// A number of registers for each [`File`](crate::isa::File).
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counts(pub [i32; 3]);
 
 impl Halves {
     pub const NONE: Halves = Halves([0; WORDS]);
@@ -32,6 +36,20 @@ impl Halves {
         self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own |= other);
     }
 
+    pub fn counts(&self) -> Counts {
+        let mut counts = Counts::default();
+        (0..WORDS).for_each(|word| counts.0[file_of(word)] += registers_in(self.0[word]));
+        counts
+    }
+
+    /// Takes the other's registers in each file of which it has more.
+    pub fn keep_fuller(&mut self, other: &Halves) {
+        let (own, others) = (self.counts().0, other.counts().0);
+        (0..WORDS)
+            .filter(|&word| others[file_of(word)] > own[file_of(word)])
+            .for_each(|word| self.0[word] = other.0[word]);
+    }
+
     pub fn subtract(&mut self, other: &Halves) {
         self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own &= !other);
     }
@@ -45,6 +63,12 @@ pub(super) fn words(halves: Range<usize>) -> impl Iterator<Item = (usize, u64)> 
         let (below, above) = (start.saturating_sub(64 * word), (64 * word + 64).saturating_sub(end));
         (word, (!0 << below) & (!0 >> above))
     })
+}
+
+/// The place in [`Counts`] of the registers that a word of a set holds.
+#[inline]
+pub(super) fn file_of(word: usize) -> usize {
+    Span::scalar(32 * word as u16, 1).registers().file as usize
 }
 
 /// How many registers have a half in a word of a set.

@@ -11,6 +11,8 @@ use crate::flow::Graph;
 
 /// How many groups of lanes are told apart in one stretch. Further ones are merged, which can only lengthen lives.
 const GROUPS: usize = 32;
+/// In a function with very many stretches, each has fewer, so that there are about this many in all.
+const ALL_GROUPS: usize = 1 << 19;
 /// In place of the stretch at whose end a group went off: for lanes that are simply on, and for merged groups.
 const RUNNING: u32 = u32::MAX;
 const MERGED: u32 = u32::MAX - 1;
@@ -60,7 +62,8 @@ impl Lanes {
                 }
             }
         }
-        let mut walk = Walk { lanes: Lanes { stretches, groups: Vec::new() }, due: BTreeSet::new() };
+        let room = (ALL_GROUPS / stretches.len().max(1)).min(GROUPS);
+        let mut walk = Walk { room, lanes: Lanes { stretches, groups: Vec::new() }, due: BTreeSet::new() };
         for block in graph.order() {
             // A branch on exec may hide a block from every lane, if nothing in the function turns lanes off.
             if graph.blocks()[block].is_start || walk.lanes.stretches[first_stretches[block]].groups.is_empty() {
@@ -86,6 +89,8 @@ impl Lanes {
 
 struct Walk {
     lanes: Lanes,
+    /// How many groups a stretch tells apart.
+    room: usize,
     /// Groups, each after its stretch, whose knowledge has changed.
     due: BTreeSet<(usize, usize)>,
 }
@@ -128,7 +133,7 @@ impl Walk {
             let is_theirs = |group: &Group| group.went_off == went_off && group.is_on() == bits.is_on();
             present.iter().copied().find(|&group| is_theirs(&groups[group]))
         };
-        let is_full = present.len() >= GROUPS && went_off != RUNNING && find(went_off).is_none();
+        let is_full = present.len() >= self.room && went_off != RUNNING && find(went_off).is_none();
         let went_off = if is_full { MERGED } else { went_off };
         if let Some(group) = find(went_off) {
             let common = groups[group].bits.common(bits);

@@ -1,5 +1,6 @@
 //! Which registers hold a value that is still needed.
 
+mod callees;
 mod chains;
 mod effects;
 mod halves;
@@ -9,14 +10,16 @@ mod masks;
 use std::collections::BTreeSet;
 use std::ops::Index;
 
+use callees::Call;
+pub(crate) use callees::Callees;
 use effects::{Action, Effect, Effects};
-use halves::{Halves, WORDS, registers_in, words};
+use halves::{Counts, Halves, WORDS, file_of, registers_in, words};
 use lanes::{Lanes, Stretch};
 
-use crate::Function;
-use crate::descriptor::Field;
+use crate::descriptor::{Descriptor, Field};
 use crate::flow::{Graph, Span, State};
 use crate::isa::{File, Part, Registers};
+use crate::{CodeObject, Function};
 
 /// A count of live registers in each file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,6 +41,13 @@ impl Index<File> for Pressure {
             File::Accumulator => &self.agprs,
             File::Scalar => &self.sgprs,
         }
+    }
+}
+
+impl From<Counts> for Pressure {
+    fn from(counts: Counts) -> Pressure {
+        let [sgprs, vgprs, agprs] = counts.0.map(|count| count as u16);
+        Pressure { vgprs, agprs, sgprs }
     }
 }
 
@@ -89,16 +99,16 @@ pub struct Liveness {
 }
 
 impl Liveness {
-    /// Of a function, given its graph. A kernel starts with values only in the registers that a dispatch fills.
-    pub fn of(function: &Function, graph: &Graph) -> Liveness {
-        let Some(descriptor) = function.descriptor() else { return Liveness::of_fragment(graph) };
-        let system = [Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ, Field::WorkgroupInfo];
-        let fields = system.into_iter().chain([Field::UserSgprCount, Field::PrivateSegment]);
-        let sgprs = fields.map(|field| descriptor.get(field)).sum();
-        let mut inputs = Halves::NONE;
-        inputs.insert(first_registers(File::Scalar, sgprs));
-        inputs.insert(first_registers(File::Vector, descriptor.get(Field::WorkitemId) + 1));
-        Liveness::with_inputs(graph, &inputs)
+    /// Of a function of a code object, given its graph. A kernel starts with values only in the registers that a
+    /// dispatch fills. The [pressure](Liveness::pressure) at a call includes the peak of the function that it calls.
+    pub fn of(object: &CodeObject, function: &Function, graph: &Graph) -> Liveness {
+        let inputs = function.descriptor().map_or(Halves::ALL, dispatched);
+        let mut liveness = Liveness::with_inputs(graph, &inputs);
+        for call in Call::all_in(function, graph, &liveness) {
+            let during = object.callees().get_or_init(|| Callees::of(object)).during(&call);
+            liveness.pressure[call.instruction] = during.counts().into();
+        }
+        liveness
     }
 
     /// Of code that may start with a value in any register.
@@ -117,15 +127,10 @@ impl Liveness {
         Some(Peak { registers: pressure[file], instruction }).filter(|peak| peak.registers > 0)
     }
 
-    /// The registers that are live just before an instruction, as runs of whole registers in order.
+    /// The registers that are live just before an instruction, as runs of whole registers in order. A callee's are
+    /// not among them.
     pub fn live_before(&self, instruction: usize) -> Vec<Registers> {
-        let place = self.lanes.stretch_of(instruction);
-        let mut live = Halves::NONE;
-        self.sweep(place, |index, halves, _| {
-            if index == instruction {
-                live = halves.clone();
-            }
-        });
+        let live = self.halves_before(instruction);
         let mut runs: Vec<Registers> = Vec::new();
         for number in (0..Span::REGISTERS).filter(|number| live.contains(2 * number) || live.contains(2 * number + 1)) {
             let next = Span::scalar(number as u16, 1).registers();
@@ -135,6 +140,17 @@ impl Liveness {
             }
         }
         runs
+    }
+
+    fn halves_before(&self, instruction: usize) -> Halves {
+        let place = self.lanes.stretch_of(instruction);
+        let mut live = Halves::NONE;
+        self.sweep(place, |index, halves, _| {
+            if index == instruction {
+                live = halves.clone();
+            }
+        });
+        live
     }
 
     fn with_inputs(graph: &Graph, inputs: &Halves) -> Liveness {
@@ -164,7 +180,7 @@ impl Liveness {
             group.next.iter().for_each(|&next| needed.unite(&self.needed[next]));
         }
         let (mut written, mut first_writes) = self.written_through(stretch, &self.written[place]);
-        let mut tally = Tally { live: Halves::NONE, counts: [0; 3] };
+        let mut tally = Tally { live: Halves::NONE, counts: Counts::default() };
         (0..WORDS).for_each(|word| tally.set(word, (on.0[word] | off.0[word]) & written.0[word]));
         for index in stretch.instructions.clone().rev() {
             while let Some((_, word, bits)) = first_writes.pop_if(|&mut (writer, ..)| writer == index) {
@@ -177,8 +193,7 @@ impl Liveness {
                     tally.set(word, (on.0[word] | off.0[word]) & written.0[word]);
                 }
             }
-            let [sgprs, vgprs, agprs] = tally.counts.map(|count| count as u16);
-            visit(index, &tally.live, Pressure { vgprs, agprs, sgprs });
+            visit(index, &tally.live, tally.counts.into());
         }
     }
 
@@ -203,7 +218,7 @@ impl Liveness {
 /// A set that keeps count of its registers, by file.
 struct Tally {
     live: Halves,
-    counts: [i32; 3],
+    counts: Counts,
 }
 
 impl Tally {
@@ -211,8 +226,7 @@ impl Tally {
     fn set(&mut self, word: usize, bits: u64) {
         let old = std::mem::replace(&mut self.live.0[word], bits);
         if old != bits {
-            let file = Span::scalar(32 * word as u16, 1).registers().file;
-            self.counts[file as usize] += registers_in(bits) - registers_in(old);
+            self.counts.0[file_of(word)] += registers_in(bits) - registers_in(old);
         }
     }
 }
@@ -221,6 +235,17 @@ impl State for Halves {
     fn join(&mut self, other: &Halves) {
         self.unite(other);
     }
+}
+
+/// The registers that a dispatch fills.
+fn dispatched(descriptor: Descriptor) -> Halves {
+    let system = [Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ, Field::WorkgroupInfo];
+    let fields = system.into_iter().chain([Field::UserSgprCount, Field::PrivateSegment]);
+    let sgprs = fields.map(|field| descriptor.get(field)).sum();
+    let mut inputs = Halves::NONE;
+    inputs.insert(first_registers(File::Scalar, sgprs));
+    inputs.insert(first_registers(File::Vector, descriptor.get(Field::WorkitemId) + 1));
+    inputs
 }
 
 fn first_registers(file: File, count: u32) -> Span {
