@@ -10,6 +10,9 @@ use super::Span;
 use crate::code_object::Abi;
 use crate::isa::Target;
 
+/// The section number of a symbol whose [`Home`] is LDS.
+pub(crate) const SHN_AMDGPU_LDS: u16 = 0xff00;
+
 /// One assembled source.
 #[derive(Clone, Debug)]
 pub struct Object {

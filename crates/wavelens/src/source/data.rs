@@ -23,14 +23,23 @@ impl Writer<'_> {
             let out = sheet.text();
             let count = self.marks.iter().take_while(|mark| mark.0.1 <= at).count();
             let end = self.marks.get(count).map_or(range.end, |next| next.0.1.min(range.end));
-            if let [before @ .., (_, Mark::Relocation { expression, is_pointer: true, .. })] = &self.marks[..count]
-                && section.data_at(at, (end - at).min(8)) == [0; 8][..]
-            {
-                before.iter().for_each(|(spot, mark)| self.mark(*spot, mark, spot.1.wrapping_sub(at) as i64, out));
-                out.push("\t.quad ");
+            let value = match self.marks[..count].last() {
+                Some((_, Mark::Word(expression))) if end - at >= 4 => Some(("\t.long ", 4, expression)),
+                Some((_, Mark::Relocation { expression, is_pointer: true, .. }))
+                    if section.data_at(at, (end - at).min(8)) == [0; 8][..] =>
+                {
+                    Some(("\t.quad ", 8, expression))
+                }
+                _ => None,
+            };
+            if let Some((directive, size, expression)) = value {
+                for (spot, mark) in &self.marks[..count - 1] {
+                    self.mark(*spot, mark, spot.1.wrapping_sub(at) as i64, out);
+                }
+                out.push(directive);
                 out.push(self.outline.references.expression(expression));
                 out.byte(b'\n');
-                (self.marks, at) = (&self.marks[count..], at + 8);
+                (self.marks, at) = (&self.marks[count..], at + size);
                 continue;
             }
             self.marks_before(at, Some(at + 1), out);

@@ -24,9 +24,13 @@ const LAST_ALIGNMENT: u64 = 64;
 pub enum Mark {
     /// The end of the symbol with this index.
     End(usize),
+    /// The end of the function that starts at this address.
+    EndOfCode(u64),
     /// The symbol with this index.
     Symbol(usize),
     Label,
+    /// A word of data that is this expression.
+    Word(Range<usize>),
     Relocation {
         kind: &'static str,
         expression: Range<usize>,
@@ -205,7 +209,7 @@ impl Outline {
             let is_padding = |piece: &Piece| matches!(piece.kind, Kind::Padding(_)) && !piece.range.is_empty();
             let is_own = |(spot, mark): &&(Spot, Mark)| match after {
                 None => spot.0 == section,
-                Some(after) => *spot < end || *spot == end && (matches!(mark, Mark::End(_)) || is_padding(after)),
+                Some(after) => *spot < end || *spot == end && (mark.rank() == 0 || is_padding(after)),
             };
             let count = self.marks[next..].iter().take_while(is_own).count();
             self.pieces[index].marks = next..next + count;
@@ -261,10 +265,10 @@ impl Piece {
 impl Mark {
     fn rank(&self) -> u8 {
         match self {
-            Mark::End(_) => 0,
+            Mark::End(_) | Mark::EndOfCode(_) => 0,
             Mark::Symbol(_) => 1,
             Mark::Label => 2,
-            Mark::Relocation { .. } => 3,
+            Mark::Word(_) | Mark::Relocation { .. } => 3,
         }
     }
 }

@@ -59,6 +59,8 @@ impl References {
         for same in object.functions().chunk_by(|a, b| (a.section, a.address) == (b.section, b.address)) {
             finder.function(&same[0]);
         }
+        let unwinding = object.sections().iter().position(|section| section.name == ".eh_frame" && object.is_linked());
+        unwinding.into_iter().for_each(|index| finder.unwind_table(index));
         for (spot, relocation) in std::mem::take(&mut finder.relocations) {
             finder.plain_relocation(spot, &relocation);
         }
@@ -207,6 +209,36 @@ impl Finder<'_> {
             this.push_addend(address.wrapping_sub(near.1) as i64);
         });
         self.found.entries.insert(spot, ((near.0, address), expression));
+    }
+
+    /// The start and the size of the function that each entry of `.eh_frame` describes.
+    fn unwind_table(&mut self, index: usize) {
+        let (object, table) = (self.object, &self.object.sections()[index]);
+        let (words, mut at) = (table.data.as_chunks().0, 0);
+        while let Some(&entry) = words.get(at..).and_then(<[_]>::first_chunk) {
+            let [length, common, distance, size] = entry.map(u32::from_le_bytes);
+            let field = table.address.wrapping_add(4 * at as u64 + 8);
+            let start = field.wrapping_add_signed((distance as i32).into());
+            at += 1 + length as usize / 4;
+            let function = object.section_at(start).and_then(|section| object.function_at(section, start));
+            let Some(function) = function.filter(|function| common != 0 && function.address == start) else { continue };
+            let (first, last) = ((function.section, start), start.wrapping_add(size.into()));
+            let distance = self.written(|this| {
+                this.push_place(first);
+                this.found.text.push("-.");
+            });
+            self.marks.push(((index, field), Mark::Word(distance)));
+            if last == function.end() {
+                // A label of its own, since the next function may start at the same address.
+                let size = self.written(|this| {
+                    this.names.append_label(".Lend", first, &mut this.found.text);
+                    this.found.text.byte(b'-');
+                    this.push_place(first);
+                });
+                self.marks.push(((index, field.wrapping_add(4)), Mark::Word(size)));
+                self.marks.push(((first.0, last), Mark::EndOfCode(start)));
+            }
+        }
     }
 
     fn function(&mut self, function: &Function) {

@@ -7,11 +7,10 @@ use object::elf;
 use super::Spot;
 use super::outline::Mark;
 use super::writer::Writer;
+use crate::assembler::object::SHN_AMDGPU_LDS;
 use crate::code_object::SymbolKind;
 use crate::isa::Text;
 use crate::names::append_quoted;
-
-const SHN_AMDGPU_LDS: u16 = 0xff00;
 
 impl Writer<'_> {
     /// Writes a mark that lies `ahead` bytes past where the text stands.
@@ -36,6 +35,10 @@ impl Writer<'_> {
                 names.append_label(".L", spot, out);
                 define(out);
             }
+            Mark::EndOfCode(start) => {
+                names.append_label(".Lend", (spot.0, start), out);
+                define(out);
+            }
             Mark::Symbol(symbol) => {
                 self.declare(symbol, out);
                 names.append_symbol(symbol, out);
@@ -48,6 +51,8 @@ impl Writer<'_> {
                 out.push(" - ");
                 self.directive("", symbol, "\n", out);
             }
+            // Only data writes these.
+            Mark::Word(_) => {}
             Mark::Relocation { kind, ref expression, .. } => {
                 out.push("\t.reloc ");
                 place(out);

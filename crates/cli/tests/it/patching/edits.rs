@@ -133,3 +133,26 @@ fn source_lines_follow_edits() {
     assert!(!lines("patched").is_empty());
     assert_eq!(lines("patched"), lines("relocatable.o"));
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn unwind_tables_follow_edits() {
+    let bench = Bench::new();
+    let link = |name: &str, code: &str| {
+        let function = |name| {
+            format!(".type {name},@function\n{name}: .cfi_startproc\n{code}\n.cfi_endproc\n.size {name}, .-{name}\n")
+        };
+        bench.write("in.s", function("f") + &function("g"));
+        bench.tool("llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu=gfx900 -filetype=obj in.s -o in.o");
+        bench.tool(&format!("ld.lld-22 -shared in.o -o {name}"));
+    };
+    let ranges = |name: &str| {
+        let dump = bench.tool(&format!("llvm-dwarfdump-22 --eh-frame {name}"));
+        dump.lines().filter_map(|line| Some(line.split_once(" pc=")?.1.to_owned())).collect::<Vec<_>>()
+    };
+    link("old.co", "s_endpgm");
+    link("expected.co", "s_sleep 1\ns_endpgm");
+    bench.patch("old.co", &bench.source("old.co").replace("\ts_endpgm", "s_sleep 1\ns_endpgm")).ok();
+    assert_eq!(ranges("patched").len(), 2);
+    assert_eq!(ranges("patched"), ranges("expected.co"));
+}

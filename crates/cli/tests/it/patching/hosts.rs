@@ -58,6 +58,12 @@ fn a_dll_points_at_its_moved_bundle() {
         "{sections:x?}"
     );
     assert_eq!(sections.last().unwrap().0, section.address());
+    let original = bench.read("plain.dll");
+    for old in
+        object::File::parse(&*original).unwrap().sections().filter(|old| !old.name().unwrap().starts_with(".hip"))
+    {
+        assert_eq!(file.section_by_name(old.name().unwrap()).unwrap().data(), old.data());
+    }
 }
 
 const TARGETS: &str = "--offload-arch=gfx90a --offload-arch=gfx1100";

@@ -7,7 +7,7 @@ use object::pod::bytes_of;
 use object::{I64, LittleEndian as Le, U16, U32, U64};
 
 use super::Written;
-use crate::assembler::object::{Home, RelocationKind, Section, Symbol};
+use crate::assembler::object::{Home, RelocationKind, SHN_AMDGPU_LDS, Section, Symbol};
 use crate::assembler::{Object, within};
 use crate::code_object::Abi;
 use crate::isa::{Diagnostic, Setting};
@@ -17,8 +17,6 @@ pub const HEADER_SIZE: u64 = size_of::<FileHeader64<Le>>() as u64;
 pub const SEGMENT_SIZE: u64 = size_of::<ProgramHeader64<Le>>() as u64;
 pub const SYMBOL_SIZE: u64 = size_of::<Sym64<Le>>() as u64;
 pub const RELOCATION_SIZE: u64 = size_of::<Rela64<Le>>() as u64;
-
-const SHN_AMDGPU_LDS: u16 = 0xff00;
 
 /// A section as it is written.
 #[derive(Clone, Default)]

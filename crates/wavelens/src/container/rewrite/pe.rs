@@ -3,8 +3,10 @@
 //! The section becomes the last of the image, and the pointers to its bundles follow. Windows allows no gap between
 //! sections, so the one before it takes over its old addresses; that way the headers need no more room.
 
-use object::LittleEndian as Le;
+use std::ops::Range;
+
 use object::pe::*;
+use object::{LittleEndian as Le, U32};
 
 use super::{Grown, bundle_pointers, cut_short, put, records, update};
 use crate::Result;
@@ -40,7 +42,7 @@ fn append(file: &mut Vec<u8>, grown: &Grown, alignment: usize) -> Result<[u32; 2
 
 pub fn make_room(file: &mut Vec<u8>, grown: &Grown) -> Result<()> {
     let at = headers_at(file).ok_or_else(cut_short)?;
-    let ImageNtHeaders64 { file_header, optional_header: image, .. } = records(file, at, 1)?[0];
+    let image = records::<ImageNtHeaders64>(file, at, 1)?[0].optional_header;
     let (page, sector) = (u64::from(image.section_alignment.get(Le)), image.file_alignment.get(Le) as usize);
     if !page.is_power_of_two() || !sector.is_power_of_two() || sector > 64 << 10 {
         return Err(cut_short());
@@ -77,9 +79,7 @@ pub fn make_room(file: &mut Vec<u8>, grown: &Grown) -> Result<()> {
     if !grown.vacate(file, followed)? {
         return Err(grown.refusal("the file has no record that could lead to a new place for each bundle"));
     }
-    if grown.old.start + section.size_of_raw_data.get(Le) as usize == file.len() {
-        file.truncate(grown.old.start);
-    }
+    cut_out(file, at, &mut sections, grown.old.start..grown.old.start + section.size_of_raw_data.get(Le) as usize)?;
     let [offset, size] = append(file, grown, sector)?;
     section.pointer_to_raw_data.set(Le, offset);
     section.size_of_raw_data.set(Le, size);
@@ -87,8 +87,37 @@ pub fn make_room(file: &mut Vec<u8>, grown: &Grown) -> Result<()> {
     section.virtual_size.set(Le, grown.bytes.len() as u32);
     sections.push(section);
     section_table(file, at + 4)?.copy_from_slice(&sections);
-    records::<ImageNtHeaders64>(file, at, 1)?[0].optional_header.size_of_image.set(Le, end);
+    let headers = &mut records::<ImageNtHeaders64>(file, at, 1)?[0];
+    headers.optional_header.size_of_image.set(Le, end);
+    let file_header = headers.file_header;
     follow_symbols(file, &file_header, grown, index, sections.len() - 1)
+}
+
+/// Takes a range out of the file, and leads the offsets of what lay after it to their new places.
+fn cut_out(file: &mut Vec<u8>, at: u64, sections: &mut [ImageSectionHeader], unused: Range<usize>) -> Result<()> {
+    if unused.end > file.len() {
+        return Err(cut_short());
+    }
+    file.drain(unused.clone());
+    let follow = |offset: &mut U32<Le>| {
+        let old = offset.get(Le);
+        offset.set(Le, if old as usize >= unused.end { old - unused.len() as u32 } else { old });
+    };
+    sections.iter_mut().for_each(|section| follow(&mut section.pointer_to_raw_data));
+    let headers = &mut records::<ImageNtHeaders64>(file, at, 1)?[0];
+    follow(&mut headers.file_header.pointer_to_symbol_table);
+    let count = headers.optional_header.number_of_rva_and_sizes.get(Le) as usize;
+    let directories = records::<ImageDataDirectory>(file, at + size_of::<ImageNtHeaders64>() as u64, count)?;
+    let Some((address, size)) = directories.get(IMAGE_DIRECTORY_ENTRY_DEBUG).map(ImageDataDirectory::address_range)
+    else {
+        return Ok(());
+    };
+    if let Some((offset, _)) = sections.iter().find_map(|section| section.pe_file_range_at(address)) {
+        let entries =
+            records::<ImageDebugDirectory>(file, offset.into(), size as usize / size_of::<ImageDebugDirectory>())?;
+        entries.iter_mut().for_each(|entry| follow(&mut entry.pointer_to_raw_data));
+    }
+    Ok(())
 }
 
 /// Leads COFF symbols to the section, which has gone from one index to a later one.
