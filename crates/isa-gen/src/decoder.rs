@@ -6,7 +6,7 @@
 use crate::shapes::Shape;
 use crate::store::Store;
 
-/// A form as the tables store it: mnemonic, opcode, shape and padding.
+/// A form as the tables store it: mnemonic, shape, opcode and padding.
 pub type Form = [u16; 4];
 
 pub struct Pattern<'a> {

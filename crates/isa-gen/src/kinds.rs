@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use crate::rows::{Error, Row};
 
-/// The classes of operand codes. The last four are faults, which no kind accepts.
-pub const CLASSES: [&str; 16] = [
+/// The classes of operand codes. From `odd_vgpr` to `reserved` they are faults.
+pub const CLASSES: [&str; 17] = [
     "sgpr",
     "m0",
     "exec",
@@ -22,6 +22,7 @@ pub const CLASSES: [&str; 16] = [
     "misaligned",
     "overrun",
     "reserved",
+    "off",
 ];
 
 pub fn class(name: &str) -> Option<usize> {
@@ -32,7 +33,7 @@ pub fn class(name: &str) -> Option<usize> {
 pub struct Kind {
     pub shift: u32,
     pub flip: u32,
-    pub accepts: u16,
+    pub accepts: u32,
 }
 
 #[derive(Clone)]
@@ -74,7 +75,7 @@ impl Kinds {
     }
 
     /// The set of classes that a class or a kind stands for.
-    pub fn classes(&self, name: &str) -> Result<u16, String> {
+    pub fn classes(&self, name: &str) -> Result<u32, String> {
         let kind = || self.kinds.get(name).map(|kind| kind.accepts);
         class(name).map(|class| 1 << class).or_else(kind).ok_or_else(|| format!("`{name}` is no class or kind"))
     }

@@ -62,13 +62,8 @@ fn scalar<'a>(present: &[(&'a Register, u32, u32)], code: u32, width: u32) -> (S
     }
 }
 
-/// For each width, the pages of scalar codes, VGPRs and AGPRs.
-pub fn pages(
-    description: &Description,
-    processor: usize,
-    pool: &mut Store<u8>,
-    pages: &mut Store<u32>,
-) -> Vec<[usize; 3]> {
+/// For each width, the start of its page of 768 codes.
+pub fn pages(description: &Description, processor: usize, pool: &mut Store<u8>, pages: &mut Store<u32>) -> Vec<usize> {
     let tree = &description.tree;
     let codes = |register: &Register| register.codes(tree, processor);
     let present: Vec<_> =
@@ -88,19 +83,19 @@ pub fn pages(
             },
         )
     };
-    let mut page = |width: u32, file: u32| {
-        let entries = (0..256).map(|number| {
-            let (text, kind) = match file {
-                _ if width == 0 => ("off".to_owned(), "vgpr"),
-                0 => scalar(&present, number, width),
-                1 => vector("v", "vgpr", number, width),
-                _ => vector("a", "agpr", number, width),
+    let mut page = |width: u32| {
+        let entries = (0..768).map(|code| {
+            let (text, kind) = match code / 256 {
+                _ if width == 0 => ("off".to_owned(), "off"),
+                0 => scalar(&present, code, width),
+                1 => vector("v", "vgpr", code % 256, width),
+                _ => vector("a", "agpr", code % 256, width),
             };
-            pool.text(&text).0 | (class(kind).unwrap_or_default() as u32) << 8
+            pool.text(&text).0 | (class(kind).unwrap_or_default() as u32) << 7
         });
-        pages.run(&entries.collect::<Vec<_>>()).0 / 256
+        pages.run(&entries.collect::<Vec<_>>()).0
     };
-    WIDTHS.iter().map(|&width| [0, 1, 2].map(|file| page(width, file))).collect()
+    WIDTHS.iter().map(|&width| page(width)).collect()
 }
 
 #[derive(Debug)]

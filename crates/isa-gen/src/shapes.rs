@@ -17,7 +17,7 @@ pub struct Operand {
     bits: Bits,
     shift: u32,
     flip: u32,
-    accepts: u16,
+    accepts: u32,
     constants: Code,
     widths: [u32; 2],
     sizing: Code,
@@ -31,7 +31,10 @@ pub struct Operand {
     acc: Bit,
     access: Code,
     fetches: bool,
-    on_bus: bool,
+    on_bus: u32,
+    usual: u32,
+    is_simple: bool,
+    run: (u32, u32, u32),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -57,6 +60,7 @@ pub struct Masks {
     pub modified: u128,
     /// The lowest bits of the 8-bit and of the 9-bit sources.
     pub escapes: [u64; 2],
+    pub fetching: u64,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -116,7 +120,7 @@ impl Deriver<'_> {
         let claimed = taken;
         for &(word, field, hidden) in &operands {
             let operand = self.operand(word, field, &modifiers, claimed, &mut shape.masks)?;
-            shape.implicit_scalars += usize::from(hidden && operand.on_bus);
+            shape.implicit_scalars += usize::from(hidden && operand.on_bus != 0);
             let list = if hidden { &mut shape.implicit } else { &mut shape.operands };
             if !hidden || !list.contains(&operand) {
                 list.push(operand);
@@ -138,12 +142,12 @@ impl Deriver<'_> {
         }
         shape.masks.value &= shape.masks.mask;
         for (word, field, _) in self.operands().into_iter().filter(|(word, ..)| word.name.starts_with("src")) {
-            shape.operands.push(self.operand(word, field, &[], u128::MAX, &mut shape.masks)?);
+            self.operand(word, field, &[], u128::MAX, &mut shape.masks)?;
         }
-        let Shape { masks: Masks { mask, value, escapes, .. }, words, literal_at, operands, .. } = shape;
-        let masks = Masks { mask, value, escapes, ..Masks::default() };
+        let Shape { masks: Masks { mask, value, escapes, fetching, .. }, words, literal_at, .. } = shape;
+        let masks = Masks { mask, value, escapes, fetching, ..Masks::default() };
         let (unit, suffix) = ("unknown".into(), "_e32".into());
-        let shape = Shape { masks, unit, suffix, words, literal_at, operands, ..Shape::default() };
+        let shape = Shape { masks, unit, suffix, words, literal_at, ..Shape::default() };
         Ok((mask >> 31 & 1 == 1 && self.layout.field("prefix").is_none()).then_some(shape))
     }
 
@@ -321,6 +325,7 @@ impl Deriver<'_> {
             (&bits.0[..], has("literal") || has("vgpr") && flip == 0 && word.name == "src0")
         {
             masks.escapes[len as usize - 8] |= 1 << at;
+            masks.fetching |= u64::from(has("literal")) << at;
         }
         let (sizing, sized_by) = sizing(field, modifiers)?;
         let is_source = matches!(word.field(), "src0" | "src1" | "src2" | "mask" | "vcc" | "m0" | "constant");
@@ -340,7 +345,10 @@ impl Deriver<'_> {
                     _ => "read",
                 },
             ),
-            on_bus: self.has("bus") && is_source && word.access != ">",
+            on_bus: if self.has("bus") && is_source && word.access != ">" { kinds.classes("on_bus")? } else { 0 },
+            usual: accepts & !kinds.classes("unusual")?,
+            is_simple: register.is_some() && sizing == "fixed" && bits.0.len() <= 1,
+            run: bits.0.first().map_or((0, 0, 0), |&(at, len)| (at / 32, at % 32, (1 << len.min(16)) - 1)),
             fetches: has("literal"),
             neg: neg.0,
             abs: abs.0,

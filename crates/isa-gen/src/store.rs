@@ -57,7 +57,7 @@ impl<T: Clone + Eq + Hash> Store<T> {
     }
 }
 
-/// A piece of the text pool: its offset, four bits for a class, and its length.
+/// A piece of the text pool: its offset, five bits for a class, and its length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Fragment(pub u32);
 

@@ -154,7 +154,7 @@ impl Instruction {
     /// ```
     #[inline]
     pub fn accesses(&self, mut visit: impl FnMut(Access)) {
-        for (_, view) in self.halves().filter(|(form, _)| form.is_known()) {
+        self.each_half(|_, view| {
             for (operands, implicit) in [(view.shape.operands(), false), (view.shape.implicit(), true)] {
                 for operand in operands {
                     match operand.syntax {
@@ -170,7 +170,7 @@ impl Instruction {
                 let registers = Registers { file: File::Scalar, first: Registers::M0, count: 1, part: Part::Whole };
                 visit(Access { registers, role: Role::Other, reads: true, writes: false, implicit: true });
             }
-        }
+        });
     }
 }
 

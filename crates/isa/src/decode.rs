@@ -1,8 +1,7 @@
 //! From bytes to instructions.
 
-use crate::constants::{LITERAL, LITERAL64};
 use crate::tables::{Dialect, Field, Form, Leaf, Shape, Traits};
-use crate::{Instruction, Target};
+use crate::{Instruction, Processor, Target};
 
 /// The words of the longest instruction.
 pub const LONGEST: usize = 5;
@@ -34,62 +33,60 @@ impl Target {
     }
 
     /// The instruction that starts with these words.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn decode_words(self, dialect: &Dialect, words: [u32; LONGEST]) -> Instruction {
         let leaf = dialect.leaf(words[0]);
         let (mut form, mut len) = (leaf.usual(), leaf.words());
-        if leaf.needs_a_look() | Form::get(form).shape.has_escape(u64::from(words[1]) << 32 | u64::from(words[0])) {
-            (form, len) = self.look_closer(dialect, leaf, join(&words));
+        if leaf.needs_a_look() | form.shape().has_escape(join(&words) as u64) {
+            (form, len) = self.processor.look_closer(dialect, leaf, join(&words));
         }
         Instruction::new(self, form, len, words)
     }
+}
 
+impl Processor {
     /// The form and the size of an instruction whose opcode does not settle them.
-    #[inline]
-    fn look_closer(self, dialect: &Dialect, leaf: Leaf, bits: u128) -> (u16, u8) {
-        let index = leaf.choose(bits);
-        let shape = Form::get(index).shape;
+    #[inline(never)]
+    fn look_closer(self, dialect: &Dialect, leaf: Leaf, bits: u128) -> (Form, u8) {
+        let form = leaf.choose(bits);
+        let shape = form.shape();
         let mut len = self.size_with_literal(shape, bits);
         if shape.is(Traits::FIRST_HALF) {
-            let second = Form::get(dialect.second_half(bits as u32).choose(bits));
+            let second = dialect.second_half(bits as u32).choose(bits);
             if !second.is_known() {
-                return (0, len);
+                return (Form::NONE, len);
             }
-            len = len.max(self.size_with_literal(second.shape, bits));
+            len = len.max(self.size_with_literal(second.shape(), bits));
         } else if shape.unit == crate::Unit::Image {
             len += shape.bits_of(Field::Nsa).map_or(0, |nsa| nsa.read(bits) as u8);
         }
-        (index, len)
+        (form, len)
     }
 
-    #[inline]
+    #[inline(always)]
     fn size_with_literal(self, shape: &Shape, bits: u128) -> u8 {
-        if !shape.has_escape(bits as u64) {
-            return shape.words;
+        // Codes 254 and 255 differ in their lowest bit.
+        let sources = shape.sources_among(bits as u64 | shape.fetching, 0xff) & shape.fetching;
+        match (sources & bits as u64 != 0, sources & !(bits as u64) != 0 && self.has_literal64()) {
+            (_, true) => shape.literal_at + 2,
+            (true, _) => shape.words.max(shape.literal_at + 1),
+            _ => shape.words,
         }
-        let fetching = shape.operands().iter().filter(|operand| operand.fetches);
-        let sizes = fetching.map(|operand| match operand.bits.read(bits) as u16 {
-            LITERAL => shape.literal_at + 1,
-            LITERAL64 if self.processor.has_literal64() => shape.literal_at + 2,
-            _ => 0,
-        });
-        sizes.fold(shape.words, u8::max)
-    }
-}
-
-impl Leaf {
-    #[inline]
-    pub(crate) fn choose(self, bits: u128) -> u16 {
-        self.others().find(|&form| Form::get(form).matches(bits)).unwrap_or(self.usual())
     }
 }
 
 impl Shape {
     /// Whether a source has one of the codes 232 to 239 and 248 to 255, among which are all that call for more words.
-    #[inline]
+    #[inline(always)]
     fn has_escape(&self, bits: u64) -> bool {
+        self.sources_among(bits, 0xe8) != 0
+    }
+
+    /// The lowest bit of each source that is no VGPR, and whose code has all the bits of `pattern`.
+    #[inline(always)]
+    fn sources_among(&self, bits: u64, pattern: u8) -> u64 {
         let [eight, nine] = self.escapes;
-        bits >> 3 & bits >> 5 & bits >> 6 & bits >> 7 & (eight | nine & !(bits >> 8)) != 0
+        (0..8).filter(|at| pattern >> at & 1 == 1).fold(eight | nine & !(bits >> 8), |found, at| found & bits >> at)
     }
 }
 
@@ -126,7 +123,7 @@ impl Iterator for Instructions<'_> {
         let words = core::array::from_fn(|index| u32::from_le_bytes(window.as_chunks().0[index]));
         let mut instruction = self.target.decode_words(self.dialect, words);
         if instruction.size() > rest.len() {
-            instruction = Instruction::cut_short(self.target, rest.len() / 4, words);
+            instruction = Instruction::new(self.target, Form::CUT_SHORT, (rest.len() / 4) as u8, words);
         }
         self.offset += instruction.size();
         Some((offset, instruction))

@@ -44,7 +44,7 @@ impl Address {
 
     pub fn read(&self, view: &View, operand: &Operand, slot: usize) -> Reading {
         let at = slot_position(view, operand, slot);
-        let number = if at < 128 { (view.bits >> at) as u8 } else { (view.last_word >> (at - 128)) as u8 };
+        let number = (view.words[at as usize / 32] >> (at % 32)) as u8;
         let (code, width) = (VGPRS + u16::from(number), self.widths[slot]);
         Reading { code, width, spelling: view.dialect.spelling(code, width), high: false }
     }

@@ -10,10 +10,11 @@ use crate::{Mnemonic, Role, Target};
 
 /// One decoded instruction: its words, its form and its target. It is `Copy`, and nothing about it is allocated.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(C, align(8))]
 pub struct Instruction {
     /// 0 past the end.
     words: [u32; LONGEST],
-    form: u16,
+    form: Form,
     len: u8,
     target: Target,
 }
@@ -98,26 +99,25 @@ pub struct Literal {
     pub value: u64,
 }
 
-/// Stands for the form of an instruction that the end of the code cuts short.
-const CUT_SHORT: u16 = u16::MAX;
-
 impl Instruction {
-    #[inline]
-    pub(crate) fn new(target: Target, form: u16, len: u8, words: [u32; LONGEST]) -> Instruction {
-        const KEPT: [u32; 2 * LONGEST] = [!0, !0, !0, !0, !0, 0, 0, 0, 0, 0];
-        let kept = &KEPT[LONGEST - usize::from(len).min(LONGEST)..][..LONGEST];
+    #[inline(always)]
+    pub(crate) fn new(target: Target, form: Form, len: u8, words: [u32; LONGEST]) -> Instruction {
+        const KEPT: [[u32; LONGEST]; 8] = {
+            let (mut kept, mut at) = ([[0; LONGEST]; 8], 0);
+            while at < 8 * LONGEST {
+                kept[at / LONGEST][at % LONGEST] = if at % LONGEST < at / LONGEST { !0 } else { 0 };
+                at += 1;
+            }
+            kept
+        };
+        let kept = &KEPT[usize::from(len & 7)];
         Instruction { words: core::array::from_fn(|index| words[index] & kept[index]), form, len, target }
-    }
-
-    #[cold]
-    pub(crate) fn cut_short(target: Target, len: usize, words: [u32; LONGEST]) -> Instruction {
-        Instruction::new(target, CUT_SHORT, len as u8, words)
     }
 
     /// Whether the code ended before the instruction did. Such an instruction is unknown.
     #[inline]
     pub fn is_cut_short(&self) -> bool {
-        self.form == CUT_SHORT
+        self.form == Form::CUT_SHORT
     }
 
     /// The target that it was read for.
@@ -147,25 +147,25 @@ impl Instruction {
     /// `None` if it is unknown. Of a dual instruction, the first half's.
     #[inline]
     pub fn mnemonic(&self) -> Option<Mnemonic> {
-        Some(self.form()).filter(Form::is_known).map(|form| Mnemonic(form.mnemonic))
+        self.form.is_known().then_some(Mnemonic(self.form.mnemonic()))
     }
 
     /// The mnemonic of a dual instruction's second half.
     #[inline]
     pub fn second_mnemonic(&self) -> Option<Mnemonic> {
-        self.second_form().map(|form| Mnemonic(form.mnemonic))
+        self.second_form().map(|form| Mnemonic(form.mnemonic()))
     }
 
     /// What executes it.
     #[inline]
     pub fn unit(&self) -> Unit {
-        self.form().shape.unit
+        self.form().shape().unit
     }
 
     /// Whether it uses DPP or SDWA, or is dual.
     #[inline]
     pub fn variant(&self) -> Variant {
-        let shape = self.form().shape;
+        let shape = self.form().shape();
         match shape.suffix {
             Suffix::Dpp | Suffix::E64Dpp => Variant::Dpp,
             Suffix::Sdwa => Variant::Sdwa,
@@ -178,11 +178,11 @@ impl Instruction {
     #[inline]
     pub fn flow(&self) -> Flow {
         const ANY: Traits = Traits::JUMP.or(Traits::BRANCH).or(Traits::CALL).or(Traits::GET_PC).or(Traits::END);
-        if self.form().shape.is(ANY) { self.control_flow() } else { Flow::Next }
+        if self.form().shape().is(ANY) { self.control_flow() } else { Flow::Next }
     }
 
     fn control_flow(&self) -> Flow {
-        let shape = self.form().shape;
+        let shape = self.form().shape();
         let in_words = self.field(Field::Simm16).map(|words| 4 * i64::from(words as i16));
         let distance = in_words.or_else(|| self.constant(Role::Src0)).filter(|_| !shape.is(Traits::INDIRECT));
         match distance.map(|distance| distance.wrapping_add(self.size() as i64)) {
@@ -199,31 +199,31 @@ impl Instruction {
     /// Whether it reads memory, and is no atomic. A load to LDS is a load.
     #[inline]
     pub fn is_load(&self) -> bool {
-        self.form().shape.is(Traits::LOAD)
+        self.form().shape().is(Traits::LOAD)
     }
 
     /// Whether it writes memory, and is no atomic.
     #[inline]
     pub fn is_store(&self) -> bool {
-        self.form().shape.is(Traits::STORE)
+        self.form().shape().is(Traits::STORE)
     }
 
     /// Whether it reads and writes memory in one step.
     #[inline]
     pub fn is_atomic(&self) -> bool {
-        self.form().shape.is(Traits::ATOMIC)
+        self.form().shape().is(Traits::ATOMIC)
     }
 
     /// The bits of a field, if its form has that field.
     #[inline]
     pub fn field(&self, field: Field) -> Option<u32> {
-        let shape = self.form().shape;
+        let shape = self.form().shape();
         shape.bits_of(field).map(|bits| bits.read(self.bits() & !shape.ignored) as u32)
     }
 
     /// A copy with a field changed; `None` if there is no such field, or the value does not fit.
     pub fn with_field(&self, field: Field, value: u32) -> Option<Instruction> {
-        let place = self.form().shape.bits_of(field).filter(|bits| u64::from(value) <= bits.max())?;
+        let place = self.form().shape().bits_of(field).filter(|bits| u64::from(value) <= bits.max())?;
         let bits = self.bits() & !place.mask() | place.place(value.into());
         let words =
             core::array::from_fn(|index| if index < 4 { (bits >> (32 * index)) as u32 } else { self.words[index] });
@@ -232,8 +232,8 @@ impl Instruction {
 
     /// Its literal, or the constant that takes a literal's place.
     pub fn literal(&self) -> Option<Literal> {
-        let form = Some(self.form()).filter(|form| form.is_known() && form.shape.unit != Unit::Image)?;
-        let (offset, value) = (4 * usize::from(form.shape.literal_at), self.view().literal());
+        let form = Some(self.form()).filter(|form| form.is_known() && form.shape().unit != Unit::Image)?;
+        let (offset, value) = (4 * usize::from(form.shape().literal_at), self.view().literal());
         (offset < self.size()).then(|| Literal { offset, size: self.size() - offset, value })
     }
 
@@ -264,27 +264,32 @@ impl Instruction {
 
     #[inline]
     pub(crate) fn form(&self) -> Form {
-        Form::get(if self.is_cut_short() { 0 } else { self.form })
+        self.form
     }
 
     #[inline]
     pub(crate) fn second_form(&self) -> Option<Form> {
-        let second = || Form::get(self.dialect().second_half(self.words[0]).choose(self.bits()));
-        self.form().shape.is(Traits::FIRST_HALF).then(second)
+        let second = || self.dialect().second_half(self.words[0]).choose(self.bits());
+        self.form.shape().is(Traits::FIRST_HALF).then(second)
     }
 
     #[inline]
     pub(crate) fn view(&self) -> View {
-        View::new(self.target, self.form().shape, self.words)
+        View::new(self.target, self.form.shape(), self.words)
     }
 
-    /// The whole instruction, or each half of a dual one.
-    #[inline]
-    pub(crate) fn halves(&self) -> impl Iterator<Item = (Form, View)> + Clone {
-        [Some(self.form()), self.second_form()]
-            .into_iter()
-            .flatten()
-            .map(|form| (form, View::new(self.target, form.shape, self.words)))
+    /// Visits the whole instruction, or each half of a dual one; nothing of an unknown one.
+    #[inline(always)]
+    pub(crate) fn each_half(&self, mut visit: impl FnMut(Form, &View)) {
+        let (mut form, mut view) = (self.form, self.view());
+        while form.is_known() {
+            visit(form, &view);
+            if !view.shape.is(Traits::FIRST_HALF) {
+                break;
+            }
+            form = self.second_form().unwrap_or(Form::NONE);
+            view = View::new(self.target, form.shape(), self.words);
+        }
     }
 }
 

@@ -72,22 +72,19 @@ pub struct Review {
     scalars: u8,
 }
 
-/// The classes that travel over the constant bus.
-const ON_BUS: u16 = (1 << (Class::Literal as u16 + 1)) - 1 - (1 << Class::Null as u16);
-
 impl Review {
     #[inline]
     pub fn of(instruction: &Instruction) -> Review {
         let mut review = Review::default();
-        for (_, view) in instruction.halves() {
+        instruction.each_half(|_, view| {
             for operand in view.shape.operands() {
                 match operand.syntax {
-                    Syntax::Register => review.register(&view, operand, view.read(operand)),
-                    _ => review.other(&view, operand),
+                    Syntax::Register => review.register(view, operand, view.read(operand)),
+                    _ => review.other(view, operand),
                 }
             }
-            review.modifiers(&view);
-        }
+            review.modifiers(view);
+        });
         review.finish(instruction);
         review
     }
@@ -109,10 +106,8 @@ impl Review {
 
     #[inline(always)]
     pub fn register(&mut self, view: &View, operand: &Operand, reading: Reading) {
-        let class = 1 << reading.class() as u16;
-        self.scalars += u8::from(operand.on_bus & (class & ON_BUS != 0));
-        let usual = operand.accepts & !(1 << Class::Literal as u16 | 1 << Class::LdsDirect as u16);
-        if (class & usual == 0) | (reading.width == 0) | (view.is_marked() & operand.names_half) {
+        self.scalars += u8::from(reading.spelling.is_among(operand.on_bus));
+        if !reading.spelling.is_among(operand.usual) | (view.is_marked & operand.names_half) {
             self.unusual_register(view, operand, reading);
         }
     }
@@ -135,7 +130,7 @@ impl Review {
             if view.shape.literal_at > 1 || !operand.constants.is_wide() {
                 self.fail(Fault::WideLiteral);
             }
-        } else if code < VGPRS && operand.half.is_set(view.bits) && !operand.has_half_in_code() {
+        } else if code < VGPRS && operand.half.is_set(&view.words) && !operand.has_half_in_code() {
             self.hides_bits |= operand.half.mask() & view.shape.modified == 0;
         }
     }
@@ -146,7 +141,7 @@ impl Review {
         match operand.syntax {
             Syntax::ImageAddress => self.image(view, operand),
             Syntax::Constant => {
-                self.scalars += u8::from(operand.on_bus);
+                self.scalars += u8::from(operand.on_bus != 0);
                 self.hides_bits |= operand.constants.is_narrow() && value > 0xffff;
                 self.is_ambiguous |= operand.constants.is_wide();
             }
@@ -254,8 +249,11 @@ impl Review {
     /// Applies the rules that span operands.
     #[inline(always)]
     pub fn finish(&mut self, instruction: &Instruction) {
-        let shape = instruction.form().shape;
-        if self.scalars > 1 {
+        let shape = instruction.form().shape();
+        if self.scalars > 1
+            && (shape.is(Traits::NARROW_BUS)
+                || u32::from(self.scalars) > instruction.target().processor.constant_bus_limit())
+        {
             self.constant_bus(instruction);
         }
         if shape.is(Traits::FIRST_HALF) {
@@ -264,18 +262,17 @@ impl Review {
     }
 
     fn constant_bus(&mut self, instruction: &Instruction) {
-        let (shape, processor) = (instruction.form().shape, instruction.target().processor);
+        let (shape, processor) = (instruction.form().shape(), instruction.target().processor);
         let limit = if shape.is(Traits::NARROW_BUS) { 1 } else { processor.constant_bus_limit() as u8 };
-        if self.scalars <= limit {
-            return;
-        }
         // The same registers, or the one literal at the same width, count once.
         let (mut seen, mut count) = ([(0, 0); 8], 0);
-        for (_, view) in instruction.halves() {
-            for operand in view.shape.operands().iter().chain(view.shape.implicit()).filter(|operand| operand.on_bus) {
-                let reading = view.read(operand);
+        instruction.each_half(|_, view| {
+            for operand in
+                view.shape.operands().iter().chain(view.shape.implicit()).filter(|operand| operand.on_bus != 0)
+            {
+                let reading =
+                    if operand.syntax == Syntax::Constant { view.literal_reading() } else { view.read(operand) };
                 let value = match reading.class() {
-                    _ if operand.syntax == Syntax::Constant => (LITERAL, operand.widths[0]),
                     _ if operand.field == Field::M0 => (crate::Registers::M0, 1),
                     Class::M0 if shape.is(Traits::FREE_M0) => continue,
                     Class::M0 => (crate::Registers::M0, 1),
@@ -289,7 +286,7 @@ impl Review {
                     count += 1;
                 }
             }
-        }
+        });
         if count > limit.into() {
             self.fail(Fault::ConstantBus { limit });
         }
@@ -297,8 +294,9 @@ impl Review {
 
     /// The halves of a dual instruction read through the same ports, so their VGPRs must lie in different banks.
     fn dual(&mut self, instruction: &Instruction) {
-        let mut halves = instruction.halves().map(|(_, view)| (view, view.ports()));
-        let (Some((x, first)), Some((y, second))) = (halves.next(), halves.next()) else { return };
+        let Some(form) = instruction.second_form() else { return };
+        let (x, y) = (instruction.view(), View::new(instruction.target(), form.shape(), instruction.padded_words()));
+        let (first, second) = (x.ports(), y.ports());
         let is_wide = x.shape.is(Traits::WIDE_DUAL);
         if x.target.wave == Wave::W64 {
             self.fail(Fault::DualInWave64);
@@ -320,6 +318,10 @@ impl Review {
 }
 
 impl View {
+    fn literal_reading(&self) -> Reading {
+        Reading { code: LITERAL, width: 1, spelling: self.dialect.spelling(LITERAL, 1), high: false }
+    }
+
     fn reading(&self, field: Field) -> Option<Reading> {
         self.shape.operands().iter().find(|operand| operand.field == field).map(|operand| self.read(operand))
     }
@@ -329,7 +331,9 @@ impl View {
     pub fn ports(&self) -> [Option<Reading>; 4] {
         let (mut ports, mut after_constant) = ([None; 4], false);
         for operand in self.shape.operands() {
-            let reading = Some(self.read(operand)).filter(|reading| reading.code >= VGPRS);
+            let reading = (operand.syntax == Syntax::Register)
+                .then(|| self.read(operand))
+                .filter(|reading| reading.code >= VGPRS);
             match operand.field {
                 Field::Constant => after_constant = true,
                 Field::Src0 => ports[0] = reading,
@@ -353,8 +357,8 @@ impl Instruction {
     /// The bits that its form ignores, and that differ from what the assembler writes there.
     #[inline]
     pub(crate) fn ignored_bits(&self) -> u128 {
-        let shape = self.form().shape;
+        let shape = self.form().shape();
         (self.bits() ^ shape.base)
-            & self.second_form().map_or(shape.ignored, |second| shape.ignored & second.shape.ignored)
+            & self.second_form().map_or(shape.ignored, |second| shape.ignored & second.shape().ignored)
     }
 }

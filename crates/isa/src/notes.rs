@@ -31,7 +31,7 @@ impl Instruction {
     /// Before gfx10 an image instruction does not say how many coordinates it reads.
     #[inline]
     pub(crate) fn hides_address_size(&self) -> bool {
-        let shape = self.form().shape;
+        let shape = self.form().shape();
         shape.unit == Unit::Image && shape.bits_of(Field::Da).is_some() && !shape.is(Traits::NO_COORDINATES)
     }
 

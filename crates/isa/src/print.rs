@@ -7,7 +7,7 @@ use core::fmt;
 use crate::constants::{self, FIRST_FLOAT, INV_2PI, LITERAL, LITERAL64};
 use crate::image::Address;
 use crate::legality::Review;
-use crate::tables::{Class, Constants, Form, InstructionName, Operand, Suffix, Syntax};
+use crate::tables::{Class, Constants, Form, InstructionName, Operand, Suffix, Syntax, Traits};
 use crate::view::{Reading, VGPRS, View};
 use crate::{Halves, Instruction, Status, Text, syntax};
 
@@ -36,18 +36,12 @@ impl Instruction {
     }
 
     pub(crate) fn print_and_review(&self, out: &mut Text, symbol: Option<&[u8]>) -> Review {
-        let mut printer = Printer { out, symbol, review: Review::default() };
-        let (mut form, mut second) = (self.form(), self.second_form());
-        if !form.is_known() {
+        if !self.form().is_known() {
             self.print_as_data(out);
             return Review::default();
         }
-        loop {
-            printer.half(form, &View::new(self.target(), form.shape, self.padded_words()));
-            let Some(next) = second.take() else { break };
-            printer.out.push(" :: ");
-            form = next;
-        }
+        let mut printer = Printer { out, symbol, review: Review::default() };
+        self.each_half(|form, view| printer.half(form, view));
         printer.review.finish(self);
         printer.review
     }
@@ -62,16 +56,16 @@ impl Instruction {
     /// The text of each operand and each modifier; of both halves, if it is dual.
     pub fn operands(&self) -> Vec<String> {
         let mut all = Vec::new();
-        for (_, view) in self.halves().filter(|(form, _)| form.is_known()) {
+        self.each_half(|_, view| {
             for operand in view.shape.operands() {
                 all.push(view.operand_text(operand));
             }
             for modifier in view.shape.modifiers() {
                 let mut text = Text::new();
-                syntax::print_modifier(&view, modifier, &mut text);
+                syntax::print_modifier(view, modifier, &mut text);
                 all.push(text.to_string().trim_start().into());
             }
-        }
+        });
         all.retain(|text| !text.is_empty());
         all
     }
@@ -102,8 +96,8 @@ struct Printer<'a> {
 impl Printer<'_> {
     #[inline(always)]
     fn half(&mut self, form: Form, view: &View) {
-        let shape = form.shape;
-        InstructionName(form.mnemonic).text().write::<48>(self.out);
+        let shape = form.shape();
+        InstructionName(form.mnemonic()).text().write::<48>(self.out);
         let (suffix, len) = shape.suffix.text();
         self.out.padded(suffix, len * usize::from(shape.shows_suffix));
         let mut separator = (b"  ", 1);
@@ -123,6 +117,7 @@ impl Printer<'_> {
             shape.modifiers().iter().for_each(|modifier| syntax::print_modifier(view, modifier, self.out));
         }
         self.review.modifiers(view);
+        self.out.padded(b" :: ", 4 * usize::from(shape.is(Traits::FIRST_HALF)));
     }
 
     #[inline(always)]
@@ -132,12 +127,12 @@ impl Printer<'_> {
         }
         let reading = view.read(operand);
         self.review.register(view, operand, reading);
-        if view.is_marked() { self.marked(view, operand, reading) } else { self.register(view, operand, reading) }
+        if view.is_marked { self.marked(view, operand, reading) } else { self.register(view, operand, reading) }
     }
 
     /// A register or constant with its neg, abs and sext.
     fn marked(&mut self, view: &View, operand: &Operand, reading: Reading) {
-        let [neg, abs, sext] = [operand.neg, operand.abs, operand.sext].map(|bit| bit.is_set(view.bits));
+        let [neg, abs, sext] = [operand.neg, operand.abs, operand.sext].map(|bit| bit.is_set(&view.words));
         // `-1` would read as another constant.
         let spelled_neg = neg & !abs & matches!(reading.class(), Class::Integer | Class::Float | Class::Literal);
         self.out.padded(b"sext(", 5 * usize::from(sext));

@@ -70,7 +70,7 @@ impl Instruction {
 
     /// The instruction whose text to write, whether that needs `words:`, and the bits to invert.
     fn recipe(&self) -> Option<(Instruction, bool, Words)> {
-        let shape = Some(self.form()).filter(|form| form.is_known())?.shape;
+        let shape = Some(self.form()).filter(|form| form.is_known())?.shape();
         // An illegal modifier is kept among the stray bits, since the assembler refuses its name.
         let forbidden = (self.bits() ^ shape.base) & shape.forbidden;
         let words = self.padded_words();

@@ -37,7 +37,7 @@ pub struct Fragment(u32);
 impl Fragment {
     #[inline]
     pub const fn len(self) -> usize {
-        self.0 as u8 as usize
+        self.0 as usize & 127
     }
 
     #[inline]
@@ -59,7 +59,13 @@ impl Fragment {
     /// The class of the operand code that this spells.
     #[inline]
     pub fn class(self) -> Class {
-        Class::ALL[(self.0 >> 8 & 15) as usize]
+        Class::ALL[(self.0 >> 7 & 31) as usize]
+    }
+
+    /// Whether that class is one of a set.
+    #[inline]
+    pub fn is_among(self, classes: u32) -> bool {
+        classes >> (self.0 >> 7 & 31) & 1 != 0
     }
 }
 
@@ -116,8 +122,8 @@ impl Bit {
     }
 
     #[inline]
-    pub fn is_set(self, bits: u128) -> bool {
-        self.exists() & (bits >> (self.0 & 127) & 1 != 0)
+    pub fn is_set(self, words: &[u32; 5]) -> bool {
+        self.exists() & (words[usize::from(self.0 >> 5 & 3)] >> (self.0 & 31) & 1 != 0)
     }
 
     pub fn mask(self) -> u128 {
@@ -265,7 +271,15 @@ pub struct Operand {
     pub shift: u8,
     pub flip: u16,
     /// A bit for each legal [`Class`].
-    pub accepts: u16,
+    pub accepts: u32,
+    /// The accepted classes that need no further thought.
+    pub usual: u32,
+    /// The classes that use the constant bus here.
+    pub on_bus: u32,
+    /// Whether it is a register of fixed width, in one run of bits.
+    pub is_simple: bool,
+    /// The word of its first run of bits, the run's place there, and its mask.
+    pub run: (u8, u8, u16),
     pub constants: Constants,
     /// Its registers in wave32 and wave64.
     pub widths: [u8; 2],
@@ -282,7 +296,6 @@ pub struct Operand {
     pub access: Use,
     /// Whether the hardware fetches a literal for it.
     pub fetches: bool,
-    pub on_bus: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -314,6 +327,8 @@ pub struct Shape {
     pub modified: u128,
     /// The lowest bits of the 8-bit and of the 9-bit sources, whose codes may call for more words.
     pub escapes: [u64; 2],
+    /// Those of them for which the hardware fetches a literal.
+    pub fetching: u64,
     pub traits: Traits,
     pub op: Bits,
     pub unit: Unit,
@@ -364,30 +379,29 @@ impl Shape {
 }
 
 /// One form of one opcode.
-#[derive(Clone, Copy)]
-pub struct Form {
-    /// Past all mnemonics if the opcode is unknown.
-    pub mnemonic: u16,
-    pub opcode: u16,
-    pub shape: &'static Shape,
-}
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Form(u32);
 
 impl Form {
+    /// A word of no encoding.
+    pub const NONE: Form = Form(0xffff);
+    /// An instruction that the end of the code cuts short.
+    pub const CUT_SHORT: Form = Form(0xfffe);
+
+    /// Its mnemonic; past all mnemonics if the opcode is unknown.
     #[inline]
-    pub fn get(index: u16) -> Form {
-        let record = u64::from_le_bytes(FORMS[usize::from(index)]);
-        let [mnemonic, opcode, shape] = [0, 16, 32].map(|at| (record >> at) as u16);
-        Form { mnemonic, opcode, shape: &SHAPES[usize::from(shape)] }
+    pub fn mnemonic(self) -> u16 {
+        self.0 as u16
     }
 
     #[inline]
-    pub fn is_known(&self) -> bool {
-        usize::from(self.mnemonic) < MNEMONIC_COUNT
+    pub fn shape(self) -> &'static Shape {
+        &SHAPES[self.0 as usize >> 16]
     }
 
     #[inline]
-    pub fn matches(&self, bits: u128) -> bool {
-        bits & self.shape.mask == self.shape.value && self.shape.op.read(bits) == u64::from(self.opcode)
+    pub fn is_known(self) -> bool {
+        usize::from(self.mnemonic()) < MNEMONIC_COUNT
     }
 }
 
@@ -396,15 +410,23 @@ impl Form {
 pub struct Leaf(u32);
 
 impl Leaf {
-    /// The form that it has unless one of the others matches.
+    /// The form that it has unless more bits say otherwise.
     #[inline]
-    pub fn usual(self) -> u16 {
-        (self.0 >> 16) as u16
+    pub fn usual(self) -> Form {
+        Form(u64::from_le_bytes(FORMS[self.0 as usize >> 16]) as u32)
     }
 
+    /// The form that these bits have.
     #[inline]
-    pub fn others(self) -> Range<u16> {
-        self.usual() + 1..self.usual() + 1 + u16::from((self.0 >> 8) as u8)
+    pub fn choose(self, bits: u128) -> Form {
+        let others = FORMS[(self.0 as usize >> 16) + 1..].iter().take(usize::from((self.0 >> 8) as u8));
+        let mut others =
+            others.map(|&record| u64::from_le_bytes(record)).map(|record| (Form(record as u32), record >> 32));
+        let matches = |&(form, opcode): &(Form, u64)| {
+            let shape = form.shape();
+            bits & shape.mask == shape.value && shape.op.read(bits) == opcode
+        };
+        others.find(matches).map_or_else(|| self.usual(), |(form, _)| form)
     }
 
     /// Whether the form or the size may be unusual, whatever the sources hold.
@@ -423,8 +445,8 @@ impl Leaf {
 pub struct Dialect {
     groups: u16,
     second_halves: u16,
-    /// For each width, the pages of scalar codes, VGPRs and AGPRs.
-    spellings: [[u16; 3]; 18],
+    /// For each width, the start of its page of codes.
+    spellings: [u32; 18],
     pub counters: [Bits; 10],
 }
 
@@ -447,8 +469,8 @@ impl Dialect {
     /// The text and the class of `width` registers from `code`.
     #[inline]
     pub fn spelling(&self, code: u16, width: u8) -> Fragment {
-        let page = self.spellings[usize::from(width).min(17)][usize::from(code >> 8).min(2)];
-        Fragment(u32::from_le_bytes(SPELLINGS[usize::from(page) << 8 | usize::from(code & 255)]))
+        let page = self.spellings[usize::from(width).min(17)] as usize;
+        Fragment(u32::from_le_bytes(SPELLINGS[page + usize::from(code)]))
     }
 }
 

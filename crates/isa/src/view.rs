@@ -14,7 +14,9 @@ pub const ACC_FLIP: u16 = 768;
 #[derive(Clone, Copy)]
 pub struct View {
     pub bits: u128,
-    pub last_word: u32,
+    pub words: [u32; LONGEST],
+    /// Whether any operand has a neg, abs, sext, half or acc bit set.
+    pub is_marked: bool,
     pub target: Target,
     pub shape: &'static Shape,
     pub dialect: &'static Dialect,
@@ -45,7 +47,8 @@ impl Reading {
 impl View {
     #[inline]
     pub fn new(target: Target, shape: &'static Shape, words: [u32; LONGEST]) -> View {
-        View { bits: join(&words), last_word: words[4], target, shape, dialect: Dialect::of(target.processor) }
+        let bits = join(&words);
+        View { bits, words, is_marked: bits & shape.marks != 0, target, shape, dialect: Dialect::of(target.processor) }
     }
 
     /// A field's value; 0 if the form has no such field.
@@ -59,25 +62,21 @@ impl View {
         self.bits.unbounded_shr(32 * u32::from(self.shape.literal_at)) as u64
     }
 
-    /// Whether any operand has a neg, abs, sext, half or acc bit set.
-    #[inline]
-    pub fn is_marked(&self) -> bool {
-        self.bits & self.shape.marks != 0
-    }
-
     #[inline(always)]
     pub fn read(&self, operand: &Operand) -> Reading {
-        let mut code = (operand.bits.read(self.bits) as u16) << operand.shift ^ operand.flip;
-        let mut high = false;
-        if self.is_marked() {
-            code ^= ACC_FLIP * u16::from(operand.acc.is_set(self.bits));
-            high = operand.half.is_set(self.bits) & (code >= VGPRS);
-            if high && operand.has_half_in_code() {
-                code &= !0x80;
-            }
+        let (word, at, mask) = operand.run;
+        let mut number = self.words[usize::from(word & 3)].wrapping_shr(at.into()) as u16 & mask;
+        let mut width = operand.widths[self.target.wave as usize];
+        if !operand.is_simple {
+            (number, width) = (operand.bits.read(self.bits) as u16, self.width(operand));
         }
-        let code = if code >= ACC_FLIP { code - ACC_FLIP } else { code };
-        let width = self.width(operand);
+        let (mut code, mut high) = (number.wrapping_shl(operand.shift.into()) ^ operand.flip, false);
+        if self.is_marked {
+            code ^= ACC_FLIP * u16::from(operand.acc.is_set(&self.words));
+            high = operand.half.is_set(&self.words) & (code >= VGPRS);
+            code &= !(u16::from(high & operand.has_half_in_code()) << 7);
+        }
+        code = code.min(code.wrapping_sub(ACC_FLIP));
         Reading { code, width, spelling: self.dialect.spelling(code, width), high }
     }
 
@@ -112,6 +111,6 @@ impl Operand {
 
     #[inline]
     pub fn accepts(&self, class: Class) -> bool {
-        self.accepts >> class as u8 & 1 != 0
+        self.accepts >> class as u32 & 1 != 0
     }
 }

@@ -40,7 +40,7 @@ pub struct Pending {
 impl Default for Attempt {
     #[inline]
     fn default() -> Attempt {
-        let shape = Form::get(0).shape;
+        let shape = Form::NONE.shape();
         Attempt { shape, size: None, fixup: None, caveat: None, bits: 0, given: 0, last_word: 0, stray: [0; LONGEST] }
     }
 }
@@ -341,8 +341,8 @@ impl Attempt {
 
     /// Whether the stray bits leave all that the text says as it is.
     fn only_strays(&self, plain: &Instruction, changed: &Instruction) -> bool {
-        let (shape, stray) = (plain.form().shape, join(&self.stray));
-        let ignored = plain.second_form().map_or(shape.ignored, |second| shape.ignored & second.shape.ignored);
+        let (shape, stray) = (plain.form().shape(), join(&self.stray));
+        let ignored = plain.second_form().map_or(shape.ignored, |second| shape.ignored & second.shape().ignored);
         if self.stray[plain.words().len()..].iter().any(|&word| word != 0) || plain.size() != changed.size() {
             return false;
         }
@@ -370,9 +370,10 @@ impl Fault {
         match self {
             Fault::Value(field) => matches!(field, Field::Th | Field::Simm16),
             Fault::Operand { code: Registers::LDS_DIRECT, .. } => instruction.second_form().is_some(),
-            Fault::DualBanks(_) => instruction
-                .halves()
-                .any(|(form, _)| form.shape.is(Traits::LOOSE_DUAL) && form.shape.is(Traits::WIDE_DUAL)),
+            Fault::DualBanks(_) => {
+                let shapes = [Some(instruction.form()), instruction.second_form()].map(|form| form.map(Form::shape));
+                shapes.into_iter().flatten().any(|shape| shape.is(Traits::LOOSE_DUAL) && shape.is(Traits::WIDE_DUAL))
+            }
             _ => false,
         }
     }
