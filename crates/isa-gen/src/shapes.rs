@@ -57,6 +57,7 @@ pub struct Masks {
     pub idle: u128,
     pub forbidden: u128,
     pub marks: u128,
+    pub signs: u128,
     pub modified: u128,
     /// The lowest bits of the 8-bit and of the 9-bit sources.
     pub escapes: [u64; 2],
@@ -314,6 +315,7 @@ impl Deriver<'_> {
         };
         let (neg, abs, sext, acc) = (mark("neg", true)?, mark("abs", true)?, mark("sext", true)?, mark("acc", false)?);
         let half = if names_half { mark("half", false)?.0 } else { Bit(0) };
+        masks.signs |= neg.1 | abs.1 | sext.1;
         if is_float {
             masks.idle |= if word.limits.iter().any(|limit| limit == "signs") { 0 } else { sext.1 };
         } else {

@@ -250,13 +250,13 @@ impl Tables {
         let (mut operands, mut modifiers, mut fields) = (Store::default(), Store::default(), Store::default());
         let shapes = self.shapes.items.iter().map(|shape| {
             let Shape { masks, op, shows_suffix, words, literal_at, traits, implicit_scalars, .. } = shape;
-            let Masks { mask, value, base, ignored, idle, forbidden, marks, modified, escapes, fetching } = masks;
+            let Masks { mask, value, base, ignored, idle, forbidden, marks, signs, modified, escapes, fetching } = masks;
             let (unit, suffix) = (Code::variant("Unit", &shape.unit), Code::variant("Suffix", &shape.suffix));
             let lists = [operands.run(&shape.operands), operands.run(&shape.implicit), modifiers.run(&shape.modifiers), fields.run(&shape.fields)];
             let always = shape.modifiers.iter().any(|modifier| modifier.always);
             Code(format!(
                 "Shape {{ mask: {mask}, value: {value}, base: {base}, ignored: {ignored}, idle: {idle}, forbidden: {forbidden}, \
-                 marks: {marks}, modified: {modified}, escapes: {escapes:?}, fetching: {fetching}, op: {op:?}, unit: {unit:?}, suffix: {suffix:?}, \
+                 marks: {marks}, signs: {signs}, modified: {modified}, escapes: {escapes:?}, fetching: {fetching}, op: {op:?}, unit: {unit:?}, suffix: {suffix:?}, \
                  shows_suffix: {shows_suffix}, always_modified: {always}, words: {words}, literal_at: {literal_at}, \
                  traits: Traits({traits}), implicit_scalars: {implicit_scalars}, lists: {lists:?} }}\n"
             ))

@@ -96,6 +96,18 @@ pub fn join(words: &[u32; LONGEST]) -> u128 {
     words[..4].iter().rev().fold(0, |bits, &word| bits << 32 | u128::from(word))
 }
 
+/// The words of these bits.
+#[inline]
+pub fn split(bits: u128) -> [u32; LONGEST] {
+    core::array::from_fn(|index| bits.unbounded_shr(32 * index as u32) as u32)
+}
+
+/// The words with these bits inverted.
+#[inline]
+pub fn invert(words: [u32; LONGEST], bits: [u32; LONGEST]) -> [u32; LONGEST] {
+    core::array::from_fn(|index| words[index] ^ bits[index])
+}
+
 /// The instructions of some code, each with its byte offset.
 #[derive(Clone)]
 pub struct Instructions<'a> {

@@ -3,7 +3,7 @@
 use core::fmt;
 
 use crate::constants::{self, LITERAL, LITERAL64};
-use crate::decode::{LONGEST, join};
+use crate::decode::{LONGEST, invert, join, split};
 use crate::tables::{Dialect, Field, Form, Suffix, Syntax, Traits};
 use crate::view::View;
 use crate::{Mnemonic, Role, Target};
@@ -138,6 +138,14 @@ impl Instruction {
         self.words
     }
 
+    /// A number that two instructions share only if they print alike, as the key of a cache; `None` past three words.
+    #[inline(always)]
+    pub fn fingerprint(&self) -> Option<u128> {
+        let Target { processor, wave, halves, .. } = self.target;
+        let rest = u32::from_le_bytes([self.len, processor.0, wave as u8, halves as u8]);
+        (self.len <= 3).then(|| self.bits() | u128::from(rest) << 96)
+    }
+
     /// Its size in bytes.
     #[inline]
     pub fn size(&self) -> usize {
@@ -224,9 +232,7 @@ impl Instruction {
     /// A copy with a field changed; `None` if there is no such field, or the value does not fit.
     pub fn with_field(&self, field: Field, value: u32) -> Option<Instruction> {
         let place = self.form().shape().bits_of(field).filter(|bits| u64::from(value) <= bits.max())?;
-        let bits = self.bits() & !place.mask() | place.place(value.into());
-        let words =
-            core::array::from_fn(|index| if index < 4 { (bits >> (32 * index)) as u32 } else { self.words[index] });
+        let words = invert(self.words, split((self.bits() ^ place.place(value.into())) & place.mask()));
         Some(self.target.decode_words(self.dialect(), words))
     }
 

@@ -54,4 +54,4 @@ pub use spelling::nearest;
 pub use syntax::Counter;
 pub use tables::Field;
 pub use target::{Halves, Setting, Target, TargetError, Wave};
-pub use text::Text;
+pub use text::{Pen, Text};

@@ -4,6 +4,7 @@ use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
+use crate::decode::split;
 use crate::legality::{Fault, Review};
 use crate::tables::{Class, Field, Operand, Shape, Suffix, Traits};
 use crate::view::View;
@@ -19,7 +20,7 @@ impl Instruction {
         let mut notes: Vec<_> = review.fault.map(|fault| fault.explain(&view)).into_iter().collect();
         notes.extend(self.idle_modifier());
         if review.status(self) == Status::Stray && notes.is_empty() {
-            notes.push(Diagnostic::new(Severity::Note, "stray-bits", self.describe_stray_bits()));
+            notes.push(Diagnostic::new(Severity::Note, "stray-bits", self.describe_stray_bits(review)));
         }
         if self.hides_address_size() {
             let message = "reads more address registers than are shown if the image's descriptor calls for them";
@@ -43,8 +44,9 @@ impl Instruction {
         (idle != 0).then(|| Diagnostic::new(Severity::Note, "idle-modifier", message()))
     }
 
-    fn describe_stray_bits(&self) -> String {
-        let runs: Vec<_> = (self.differences().into_iter().flat_map(crate::source::runs))
+    fn describe_stray_bits(&self, review: Review) -> String {
+        let differing = if review.hides_bits { self.differences() } else { Some(split(self.ignored_bits())) };
+        let runs: Vec<_> = (differing.into_iter().flat_map(crate::source::runs))
             .map(|(low, value)| if value == 1 { low.to_string() } else { format!("{}:{low}", low + value.ilog2()) })
             .collect();
         match runs.len() {

@@ -9,7 +9,7 @@ use crate::image::Address;
 use crate::legality::Review;
 use crate::tables::{Class, Constants, Form, InstructionName, Operand, Suffix, Syntax, Traits};
 use crate::view::{Reading, VGPRS, View};
-use crate::{Halves, Instruction, Status, Text, syntax};
+use crate::{Halves, Instruction, Pen, Status, Text, syntax};
 
 /// What printing found out on the way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +23,10 @@ pub struct Printed {
 impl Suffix {
     /// Its text, padded, and its length.
     pub const fn text(self) -> (&'static [u8; 8], usize) {
-        [(b"_e32    ", 4), (b"_e64    ", 4), (b"_sdwa   ", 5), (b"_dpp    ", 4), (b"_e64_dpp", 8)][self as usize]
+        static TEXTS: [([u8; 8], u8); 5] =
+            [(*b"_e32    ", 4), (*b"_e64    ", 4), (*b"_sdwa   ", 5), (*b"_dpp    ", 4), (*b"_e64_dpp", 8)];
+        let (text, len) = &TEXTS[self as usize];
+        (text, *len as usize)
     }
 }
 
@@ -82,8 +85,21 @@ impl fmt::Display for Instruction {
 impl View {
     pub(crate) fn operand_text(&self, operand: &Operand) -> String {
         let mut text = Text::new();
-        Printer { out: &mut text, symbol: None, review: Review::default() }.operand(self, operand);
-        text.to_string()
+        Printer { out: &mut text, symbol: None, review: Review::default() }
+            .operands(self, core::slice::from_ref(operand));
+        text.to_string().trim_start().into()
+    }
+
+    /// Writes a register or an inline constant as the table spells it.
+    #[inline(always)]
+    fn spell(&self, operand: &Operand, reading: Reading, pen: &mut Pen) {
+        pen.padded(reading.spelling.padded::<32>(), reading.spelling.len());
+        if operand.names_half {
+            // The older spelling has no name for a high half, but where op_sel shows it.
+            let named =
+                self.target.halves != Halves::Whole || reading.high && operand.half.mask() & self.shape.modified == 0;
+            pen.padded(if reading.high { b".h" } else { b".l" }, 2 * usize::from(named & (reading.code >= VGPRS)));
+        }
     }
 }
 
@@ -96,65 +112,63 @@ struct Printer<'a> {
 impl Printer<'_> {
     #[inline(always)]
     fn half(&mut self, form: Form, view: &View) {
-        let shape = form.shape();
-        InstructionName(form.mnemonic()).text().write::<48>(self.out);
-        let (suffix, len) = shape.suffix.text();
-        self.out.padded(suffix, len * usize::from(shape.shows_suffix));
-        let mut separator = (b"  ", 1);
-        for operand in shape.operands() {
-            self.out.padded(separator.0, separator.1);
-            separator = (b", ", 2);
-            self.operand(view, operand);
-            if operand.syntax != Syntax::Register {
-                match operand.syntax {
-                    Syntax::ExportTarget => separator = (b"  ", 1),
-                    Syntax::Optional if operand.bits.read(view.bits) == 0 => self.out.truncate(self.out.len() - 1),
-                    _ => {}
-                }
-            }
-        }
-        if ((view.bits ^ shape.base) & shape.modified != 0) | shape.always_modified {
+        let (shape, name) = (view.shape, InstructionName(form.mnemonic()).text());
+        let (mut pen, (suffix, len)) = (self.out.pen(), shape.suffix.text());
+        pen.padded(name.padded::<48>(), name.len());
+        pen.padded(suffix, len * usize::from(shape.shows_suffix));
+        drop(pen);
+        self.operands(view, shape.operands());
+        if view.is_modified() {
             shape.modifiers().iter().for_each(|modifier| syntax::print_modifier(view, modifier, self.out));
         }
         self.review.modifiers(view);
-        self.out.padded(b" :: ", 4 * usize::from(shape.is(Traits::FIRST_HALF)));
+        if shape.is(Traits::FIRST_HALF) {
+            self.out.push(" :: ");
+        }
     }
 
     #[inline(always)]
-    fn operand(&mut self, view: &View, operand: &Operand) {
-        if operand.syntax != Syntax::Register {
-            return self.other(view, operand);
+    fn operands(&mut self, view: &View, operands: &[Operand]) {
+        let (mut pen, mut has_comma) = (self.out.pen(), false);
+        for operand in operands {
+            pen.padded(if has_comma { b", " } else { b"  " }, 1 + usize::from(has_comma));
+            has_comma = true;
+            if operand.syntax == Syntax::Register {
+                let reading = view.read(operand);
+                self.review.register(view, operand, reading);
+                if !(view.has_signs | (FIRST_FLOAT..=LITERAL).contains(&reading.code)) {
+                    view.spell(operand, reading, &mut pen);
+                    continue;
+                }
+                drop(pen);
+                self.source(view, operand, reading);
+            } else {
+                drop(pen);
+                self.other(view, operand);
+                has_comma = operand.syntax != Syntax::ExportTarget;
+            }
+            pen = self.out.pen();
         }
-        let reading = view.read(operand);
-        self.review.register(view, operand, reading);
-        if view.is_marked { self.marked(view, operand, reading) } else { self.register(view, operand, reading) }
     }
 
-    /// A register or constant with its neg, abs and sext.
-    fn marked(&mut self, view: &View, operand: &Operand, reading: Reading) {
+    /// Writes a register or a constant with its neg, abs and sext.
+    #[inline(never)]
+    fn source(&mut self, view: &View, operand: &Operand, reading: Reading) {
         let [neg, abs, sext] = [operand.neg, operand.abs, operand.sext].map(|bit| bit.is_set(&view.words));
         // `-1` would read as another constant.
         let spelled_neg = neg & !abs & matches!(reading.class(), Class::Integer | Class::Float | Class::Literal);
-        self.out.padded(b"sext(", 5 * usize::from(sext));
-        self.out.padded(if spelled_neg { b"neg(" } else { b"-   " }, usize::from(neg) + 3 * usize::from(spelled_neg));
-        self.out.padded(b"|", abs.into());
-        self.register(view, operand, reading);
-        self.out.padded(b"|", abs.into());
-        self.out.padded(b"))", usize::from(spelled_neg) + usize::from(sext));
-    }
-
-    #[inline(always)]
-    fn register(&mut self, view: &View, operand: &Operand, reading: Reading) {
-        if (FIRST_FLOAT..=LITERAL).contains(&reading.code) && self.constant(view, operand, reading) {
-            return;
+        let mut pen = self.out.pen();
+        pen.padded(b"sext(", 5 * usize::from(sext));
+        pen.padded(if spelled_neg { b"neg(" } else { b"-   " }, usize::from(neg) + 3 * usize::from(spelled_neg));
+        pen.padded(b"|", abs.into());
+        drop(pen);
+        let is_written = (FIRST_FLOAT..=LITERAL).contains(&reading.code) && self.constant(view, operand, reading);
+        let mut pen = self.out.pen();
+        if !is_written {
+            view.spell(operand, reading, &mut pen);
         }
-        reading.spelling.write::<32>(self.out);
-        if operand.names_half {
-            // The older spelling has no name for a high half, but where op_sel shows it.
-            let named =
-                view.target.halves != Halves::Whole || reading.high && operand.half.mask() & view.shape.modified == 0;
-            self.out.padded(if reading.high { b".h" } else { b".l" }, 2 * usize::from(named & (reading.code >= VGPRS)));
-        }
+        pen.padded(b"|", abs.into());
+        pen.padded(b"))", usize::from(spelled_neg) + usize::from(sext));
     }
 
     /// Writes a constant whose text depends on more than its code, if it is one.
@@ -183,6 +197,7 @@ impl Printer<'_> {
         true
     }
 
+    #[inline(never)]
     fn other(&mut self, view: &View, operand: &Operand) {
         self.review.other(view, operand);
         match (operand.syntax, self.symbol) {
@@ -196,6 +211,7 @@ impl Printer<'_> {
                 }
                 self.out.padded(b"]", address.is_list.into());
             }
+            (Syntax::Optional, _) if operand.bits.read(view.bits) == 0 => self.out.truncate(self.out.len() - 1),
             (Syntax::Repeat, _) => view.read(&Operand { flip: VGPRS, ..*operand }).spelling.write::<32>(self.out),
             _ => syntax::print_operand(view, operand, self.out),
         }

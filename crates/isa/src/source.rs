@@ -4,7 +4,7 @@
 //! `stray:VALUE<<BIT|…` lists the bits to invert once the rest is assembled.
 
 use crate::assemble::NoSymbols;
-use crate::decode::LONGEST;
+use crate::decode::{LONGEST, invert, split};
 use crate::{Halves, Instruction, Status, Target, Text};
 
 pub type Words = [u32; LONGEST];
@@ -34,7 +34,7 @@ impl Instruction {
         }
         let ignored = self.ignored_bits();
         if ignored != 0 {
-            write_stray(core::array::from_fn(|index| ignored.unbounded_shr(32 * index as u32) as u32), out);
+            write_stray(split(ignored), out);
         }
         true
     }
@@ -73,9 +73,7 @@ impl Instruction {
         let shape = Some(self.form()).filter(|form| form.is_known())?.shape();
         // An illegal modifier is kept among the stray bits, since the assembler refuses its name.
         let forbidden = (self.bits() ^ shape.base) & shape.forbidden;
-        let words = self.padded_words();
-        let words = core::array::from_fn(|index| words[index] ^ forbidden.unbounded_shr(32 * index as u32) as u32);
-        let shown = self.target().decode_words(self.dialect(), words);
+        let shown = self.target().decode_words(self.dialect(), invert(self.padded_words(), split(forbidden)));
         let target = Target { halves: Halves::Named, ..self.target() };
         let assemble =
             |text: &Text| target.assemble_with(text.as_bytes(), &mut NoSymbols).ok().map(|done| done.instruction);
@@ -87,7 +85,7 @@ impl Instruction {
             write_size(self, &mut text);
             built = assemble(&text)?;
         }
-        let stray = core::array::from_fn(|index| built.padded_words()[index] ^ self.padded_words()[index]);
+        let stray = invert(built.padded_words(), self.padded_words());
         if stray != [0; LONGEST] {
             write_stray(stray, &mut text);
             built = assemble(&text)?;

@@ -49,11 +49,15 @@ impl Fragment {
         &TEXT[self.0 as usize >> 12..][..self.len()]
     }
 
+    /// Its text, and what follows it in the pool.
+    #[inline(always)]
+    pub fn padded<const N: usize>(self) -> &'static [u8; N] {
+        TEXT.as_bytes()[self.0 as usize >> 12..].first_chunk().expect("the pool ends with padding")
+    }
+
     #[inline]
-    pub fn write<const PADDED: usize>(self, out: &mut crate::Text) {
-        if let Some(padded) = TEXT.as_bytes()[self.0 as usize >> 12..].first_chunk::<PADDED>() {
-            out.padded(padded, self.len());
-        }
+    pub fn write<const N: usize>(self, out: &mut crate::Text) {
+        out.padded(self.padded::<N>(), self.len());
     }
 
     /// The class of the operand code that this spells.
@@ -76,7 +80,7 @@ pub struct Bits(pub [(u8, u8); 3]);
 impl Bits {
     #[inline]
     pub fn read(self, bits: u128) -> u64 {
-        let run = |(at, len): (u8, u8)| (bits >> (at & 127)) as u64 & u64::MAX.unbounded_shr(64 - u32::from(len));
+        let run = |(at, len): (u8, u8)| (bits >> (at & 127)) as u64 & ones(len);
         let [first, second, third] = self.0;
         if second.1 == 0 { run(first) } else { run(first) | (run(second) | run(third) << second.1) << first.1 }
     }
@@ -84,15 +88,12 @@ impl Bits {
     /// The instruction whose field holds the low bits of `value`, and whose other bits are 0.
     #[inline]
     pub fn place(self, value: u64) -> u128 {
-        let run = |(at, len): (u8, u8), value: u64| {
-            u128::from(value & u64::MAX.unbounded_shr(64 - u32::from(len))) << (at & 127)
-        };
+        let run = |(at, len): (u8, u8), value: u64| u128::from(value & ones(len)) << (at & 127);
         let [first, second, third] = self.0;
         if second.1 == 0 {
-            run(first, value)
-        } else {
-            run(first, value) | run(second, value >> first.1) | run(third, value >> (first.1 + second.1))
+            return run(first, value);
         }
+        run(first, value) | run(second, value >> first.1) | run(third, value >> (first.1 + second.1))
     }
 
     #[inline]
@@ -109,6 +110,12 @@ impl Bits {
     pub fn max(self) -> u64 {
         u64::MAX.unbounded_shr(64 - self.len())
     }
+}
+
+/// The lowest `count` bits, of up to 64.
+#[inline(always)]
+fn ones(count: u8) -> u64 {
+    (1u64 << (count & 63)).wrapping_sub(1) | u64::from(count >> 6).wrapping_neg()
 }
 
 /// The place of one bit; 0 where there is no such bit.
@@ -323,6 +330,8 @@ pub struct Shape {
     pub forbidden: u128,
     /// The neg, abs, sext, half and acc bits of all operands.
     pub marks: u128,
+    /// Of those, the neg, abs and sext bits.
+    pub signs: u128,
     /// The bits of all modifiers.
     pub modified: u128,
     /// The lowest bits of the 8-bit and of the 9-bit sources, whose codes may call for more words.

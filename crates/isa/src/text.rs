@@ -37,6 +37,13 @@ impl Text {
         &self.bytes[..self.len]
     }
 
+    /// The text from `start`, followed by whatever fills `N` bytes; `None` if it is longer.
+    #[inline]
+    pub fn padded_from<const N: usize>(&mut self, start: usize) -> Option<&[u8; N]> {
+        self.room(N);
+        self.bytes.get(start..)?.first_chunk().filter(|_| self.len <= start + N)
+    }
+
     /// Keeps the first `len` bytes, and the memory.
     #[inline]
     pub fn truncate(&mut self, len: usize) {
@@ -59,16 +66,24 @@ impl Text {
     #[inline]
     pub fn push(&mut self, piece: impl AsRef<[u8]>) {
         let piece = piece.as_ref();
-        self.room(piece.len()).copy_from_slice(piece);
+        self.room(piece.len())[..piece.len()].copy_from_slice(piece);
         self.len += piece.len();
     }
 
     /// Appends the first `len` bytes of `piece`, at the cost of one copy of constant size.
-    #[inline]
+    #[inline(always)]
     pub fn padded<const N: usize>(&mut self, piece: &[u8; N], len: usize) {
         debug_assert!(len <= N);
-        self.room(N).copy_from_slice(piece);
+        self.room(N)[..N].copy_from_slice(piece);
         self.len += len;
+    }
+
+    /// A pen for up to 255 more bytes.
+    #[inline(always)]
+    pub fn pen(&mut self) -> Pen<'_> {
+        self.room(PEN_ROOM);
+        let room = self.bytes[self.len..].first_chunk_mut().expect("room was just made");
+        Pen { room, written: 0, len: &mut self.len }
     }
 
     /// Appends up to 64 spaces, until the buffer has `len` bytes.
@@ -81,8 +96,13 @@ impl Text {
     pub fn decimal(&mut self, value: i64) {
         self.padded(b"-", usize::from(value < 0));
         let mut rest = value.unsigned_abs();
-        let count = rest.checked_ilog10().unwrap_or(0) as usize + 1;
-        for digit in self.room(count).iter_mut().rev() {
+        if rest < 10_000 {
+            let digits = [1000, 100, 10, 1].map(|place| b'0' + (rest as u32 / place % 10) as u8);
+            let zeros = [1000, 100, 10].iter().filter(|&&place| rest < place).count();
+            return self.padded(&(u32::from_le_bytes(digits) >> (8 * zeros)).to_le_bytes(), 4 - zeros);
+        }
+        let count = rest.ilog10() as usize + 1;
+        for digit in self.room(count)[..count].iter_mut().rev() {
             *digit = b'0' + (rest % 10) as u8;
             rest /= 10;
         }
@@ -92,34 +112,30 @@ impl Text {
     /// Appends `0x` and a number in lower-case hexadecimal.
     #[inline]
     pub fn hex(&mut self, value: u64) {
-        self.push("0x");
-        self.hex_digits::<false>(value, 1);
+        let mut pen = self.pen();
+        pen.put(b"0x");
+        pen.hex_digits::<false>(value, 1);
     }
 
     /// Appends a number as at least `width` (up to 16) hexadecimal digits.
     #[inline]
     pub fn hex_digits<const UPPER: bool>(&mut self, value: u64, width: u32) {
-        let count = (64 - value.leading_zeros()).div_ceil(4).max(width).clamp(1, 16);
-        let aligned = value << (64 - 4 * count);
-        self.padded(&eight_digits::<UPPER>((aligned >> 32) as u32), count.min(8) as usize);
-        if count > 8 {
-            self.padded(&eight_digits::<UPPER>(aligned as u32), count as usize - 8);
-        }
+        self.pen().hex_digits::<UPPER>(value, width);
     }
 
     /// Appends a word as eight hexadecimal digits.
     #[inline]
     pub fn word<const UPPER: bool>(&mut self, word: u32) {
-        self.padded(&eight_digits::<UPPER>(word), 8);
+        self.padded(&eight_digits::<UPPER>(word).to_be_bytes(), 8);
     }
 
-    #[inline]
+    /// The bytes past the end, of which there are at least `count`.
+    #[inline(always)]
     fn room(&mut self, count: usize) -> &mut [u8] {
-        let end = self.len + count;
-        if end > self.bytes.len() {
-            self.grow(end);
+        if self.bytes.get(self.len..).is_none_or(|room| room.len() < count) {
+            self.grow(self.len + count);
         }
-        &mut self.bytes[self.len..end]
+        &mut self.bytes[self.len..]
     }
 
     #[cold]
@@ -129,9 +145,81 @@ impl Text {
     }
 }
 
+const WIDEST_PIECE: usize = 64;
+const PEN_ROOM: usize = 256 + WIDEST_PIECE;
+
+/// Appends a short run of pieces to a [`Text`] with no checks, since one byte counts them. They join the text when it is dropped.
+pub struct Pen<'a> {
+    room: &'a mut [u8; PEN_ROOM],
+    written: u8,
+    len: &'a mut usize,
+}
+
+impl Pen<'_> {
+    /// The length that the text has with what is written so far.
+    #[inline(always)]
+    pub fn position(&self) -> usize {
+        *self.len + usize::from(self.written)
+    }
+
+    /// Appends all of a piece of up to 64 bytes.
+    #[inline(always)]
+    pub fn put<const N: usize>(&mut self, piece: &[u8; N]) {
+        self.padded(piece, N);
+    }
+
+    /// Appends the first `len` bytes of a piece of up to 64.
+    #[inline(always)]
+    pub fn padded<const N: usize>(&mut self, piece: &[u8; N], len: usize) {
+        const { assert!(N <= WIDEST_PIECE) };
+        self.room[usize::from(self.written)..][..N].copy_from_slice(piece);
+        self.written += len as u8;
+    }
+
+    /// Appends up to 64 spaces, until the text has `len` bytes.
+    #[inline(always)]
+    pub fn pad_to(&mut self, len: usize) {
+        self.padded(&[b' '; WIDEST_PIECE], len.saturating_sub(self.position()).min(WIDEST_PIECE));
+    }
+
+    /// Appends a number as at least `width` (up to 16) hexadecimal digits.
+    #[inline(always)]
+    pub fn hex_digits<const UPPER: bool>(&mut self, value: u64, width: u32) {
+        let count = ((value | 1).ilog2() / 4 + 1).max(width).min(16);
+        let mut last =
+            |digits: u64, count: u32| self.padded(&(digits << (64 - 8 * count)).to_be_bytes(), count as usize);
+        if count > 8 {
+            last(
+                if value >> 32 == 0 {
+                    u64::from_ne_bytes([b'0'; 8])
+                } else {
+                    eight_digits::<UPPER>((value >> 32) as u32)
+                },
+                count - 8,
+            );
+        }
+        last(eight_digits::<UPPER>(value as u32), count.min(8));
+    }
+
+    /// Appends a space and a word as eight hexadecimal digits, if `is_wanted`. It takes no branch either way.
+    #[inline(always)]
+    pub fn spaced_word<const UPPER: bool>(&mut self, word: u32, is_wanted: bool) {
+        let mut piece = [b' '; 9];
+        piece[1..].copy_from_slice(&eight_digits::<UPPER>(word).to_be_bytes());
+        self.padded(&piece, 9 * usize::from(is_wanted));
+    }
+}
+
+impl Drop for Pen<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        *self.len += usize::from(self.written);
+    }
+}
+
 /// Spreads the nibbles over eight bytes, and turns them all into digits at once.
-#[inline]
-fn eight_digits<const UPPER: bool>(word: u32) -> [u8; 8] {
+#[inline(always)]
+fn eight_digits<const UPPER: bool>(word: u32) -> u64 {
     const EACH: u64 = u64::from_ne_bytes([1; 8]);
     let mut spread = u64::from(word);
     spread = (spread | spread << 16) & 0x0000_ffff_0000_ffff;
@@ -139,7 +227,7 @@ fn eight_digits<const UPPER: bool>(word: u32) -> [u8; 8] {
     spread = (spread | spread << 4) & (0x0f * EACH);
     let letters = (spread + 6 * EACH) >> 4 & EACH;
     let gap = if UPPER { b'A' } else { b'a' } - b'9' - 1;
-    (spread + u64::from(b'0') * EACH + letters * u64::from(gap)).to_be_bytes()
+    spread + u64::from(b'0') * EACH + letters * u64::from(gap)
 }
 
 impl fmt::Write for Text {

@@ -17,6 +17,8 @@ pub struct View {
     pub words: [u32; LONGEST],
     /// Whether any operand has a neg, abs, sext, half or acc bit set.
     pub is_marked: bool,
+    /// Whether any has a neg, abs or sext bit set.
+    pub has_signs: bool,
     pub target: Target,
     pub shape: &'static Shape,
     pub dialect: &'static Dialect,
@@ -48,7 +50,15 @@ impl View {
     #[inline]
     pub fn new(target: Target, shape: &'static Shape, words: [u32; LONGEST]) -> View {
         let bits = join(&words);
-        View { bits, words, is_marked: bits & shape.marks != 0, target, shape, dialect: Dialect::of(target.processor) }
+        View {
+            bits,
+            words,
+            is_marked: bits & shape.marks != 0,
+            has_signs: bits & shape.signs != 0,
+            target,
+            shape,
+            dialect: Dialect::of(target.processor),
+        }
     }
 
     /// A field's value; 0 if the form has no such field.
@@ -62,13 +72,19 @@ impl View {
         self.bits.unbounded_shr(32 * u32::from(self.shape.literal_at)) as u64
     }
 
+    /// Whether the text has any modifier.
+    #[inline(always)]
+    pub fn is_modified(&self) -> bool {
+        ((self.bits ^ self.shape.base) & self.shape.modified != 0) | self.shape.always_modified
+    }
+
     #[inline(always)]
     pub fn read(&self, operand: &Operand) -> Reading {
         let (word, at, mask) = operand.run;
         let mut number = self.words[usize::from(word & 3)].wrapping_shr(at.into()) as u16 & mask;
         let mut width = operand.widths[self.target.wave as usize];
         if !operand.is_simple {
-            (number, width) = (operand.bits.read(self.bits) as u16, self.width(operand));
+            (number, width) = self.number_and_width(operand);
         }
         let (mut code, mut high) = (number.wrapping_shl(operand.shift.into()) ^ operand.flip, false);
         if self.is_marked {
@@ -78,6 +94,11 @@ impl View {
         }
         code = code.min(code.wrapping_sub(ACC_FLIP));
         Reading { code, width, spelling: self.dialect.spelling(code, width), high }
+    }
+
+    #[inline(never)]
+    fn number_and_width(&self, operand: &Operand) -> (u16, u8) {
+        (operand.bits.read(self.bits) as u16, self.width(operand))
     }
 
     /// How many registers an operand has.

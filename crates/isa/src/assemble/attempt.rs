@@ -6,7 +6,7 @@ use alloc::string::ToString;
 use super::cursor::Term;
 use super::{Assembled, Cursor, Fixup, FixupKind, Problem, Refusal};
 use crate::constants::Number;
-use crate::decode::{LONGEST, join};
+use crate::decode::{LONGEST, invert, join, split};
 use crate::image::{self, Address, MOST_SLOTS};
 use crate::legality::{Fault, Review};
 use crate::source::Words;
@@ -262,7 +262,7 @@ impl Attempt {
     }
 
     fn words(&self) -> Words {
-        core::array::from_fn(|index| if index < 4 { (self.bits >> (32 * index)) as u32 } else { self.last_word })
+        invert(split(self.bits), [0, 0, 0, 0, self.last_word])
     }
 
     fn view(&self, cursor: &Cursor) -> View {
@@ -329,8 +329,7 @@ impl Attempt {
             _ => {}
         }
         if self.stray != [0; LONGEST] {
-            let words = instruction.padded_words();
-            let changed = decode(core::array::from_fn(|index| words[index] ^ self.stray[index]));
+            let changed = decode(invert(instruction.padded_words(), self.stray));
             if !self.only_strays(&instruction, &changed) {
                 return Err(refuse(Problem::NotStray));
             }
@@ -350,9 +349,7 @@ impl Attempt {
         if self.stray[4] == 0 && stray & !(ignored | forbidden) == 0 {
             return true;
         }
-        let words = changed.padded_words();
-        let allowed = core::array::from_fn(|index| words[index] ^ forbidden.unbounded_shr(32 * index as u32) as u32);
-        let allowed = plain.target().decode_words(plain.dialect(), allowed);
+        let allowed = plain.target().decode_words(plain.dialect(), invert(changed.padded_words(), split(forbidden)));
         allowed.to_string() == plain.to_string()
     }
 

@@ -87,7 +87,7 @@ pub fn print_alu(value: u64, processor: Processor, out: &mut Text) {
 
 /// Names the counters that are waited for, or all of them if none is.
 fn print(counters: &Counters, value: u64, processor: Processor, out: &mut Text) {
-    let waits = !value & no_wait(counters, processor) != 0;
+    let waits = counters.iter().any(|(counter, _)| counter.get(processor, value as u32) != counter.max(processor));
     for &(counter, name) in counters {
         let (count, max) = (counter.get(processor, value as u32), counter.max(processor));
         if max != 0 && (count != max || !waits) {

@@ -17,7 +17,6 @@ pub fn print_operand(view: &View, operand: &Operand, out: &mut Text) {
         Syntax::Hex | Syntax::Hex16 => out.hex(value),
         Syntax::SignedHex => print_signed_hex(sign_extend(value, operand.bits.len()), out),
         Syntax::Word | Syntax::Small => constants::write_word(value, processor, out),
-        Syntax::Optional if value == 0 => {}
         Syntax::Optional | Syntax::Branch => out.decimal(value as i64),
         Syntax::Hwreg => hwreg::print(value, processor, out),
         Syntax::Message => message::print(value, processor, out),

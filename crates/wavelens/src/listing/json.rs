@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use super::marks::{Mark, Marks};
 use super::{Subject, Workshop};
-use crate::isa::{Status, Text};
+use crate::isa::{Status, Text, Unit};
+use crate::names::Demangler;
 use crate::parallel::Page;
 use crate::{Result, json};
 
@@ -16,9 +17,10 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
         json::text(&mut ending, "function", &String::from_utf8_lossy(&function.name));
     }
     ending.push("}\n");
-    let marks = Marks::of(object, function);
+    let marks = Marks::of(object, function, &mut workshop.decoded);
     let mut ahead = &marks.all[..];
-    for (address, instruction) in function.instructions() {
+    for (address, instruction, batch) in super::addressed(function, &workshop.decoded) {
+        batch.inspect(|batch| workshop.memo.expect(batch));
         let out = &mut page.text;
         out.push("{\"address\":");
         json::unsigned(out, address);
@@ -27,9 +29,14 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
             out.padded(b"\",\"", if index == 0 { 0 } else { 3 });
             out.word::<false>(word);
         }
-        // An instruction's text has nothing that needs an escape.
         out.push("\"],\"text\":\"");
-        let printed = workshop.memo.print(&instruction, out, None);
+        let start = out.len();
+        let printed = workshop.memo.print(instruction, out, None);
+        // Only the masks of `ds_swizzle_b32` have anything that needs an escape.
+        if instruction.unit() == Unit::Lds && out.as_bytes()[start..].contains(&b'"') {
+            out.truncate(start);
+            out.push(instruction.to_string().replace('"', "\\\""));
+        }
         out.push("\",\"status\":\"");
         out.push(printed.status.name());
         out.push("\",\"notes\":[");
@@ -42,9 +49,9 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
         out.byte(b']');
         let here = ahead.split_off(..ahead.iter().take_while(|(at, _)| *at == address).count()).unwrap_or_default();
         if !here.is_empty() {
-            append_marks(&marks, here, workshop, out);
+            append_marks(&marks, here, &mut workshop.demangler, out);
         }
-        annotations.iter_mut().for_each(|annotations| annotations.json(address, &instruction, out));
+        annotations.iter_mut().for_each(|annotations| annotations.json(address, instruction, out));
         out.push(ending.as_bytes());
         page.release()?;
     }
@@ -58,7 +65,7 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
     Ok(())
 }
 
-fn append_marks(marks: &Marks, here: &[(u64, Mark)], workshop: &mut Workshop, out: &mut Text) {
+fn append_marks(marks: &Marks, here: &[(u64, Mark)], demangler: &mut Demangler, out: &mut Text) {
     let mut name = Text::new();
     if marks.append_label(here[0].0, &mut name) {
         json::text(out, "label", &name.to_string());
@@ -66,7 +73,7 @@ fn append_marks(marks: &Marks, here: &[(u64, Mark)], workshop: &mut Workshop, ou
     match here.last() {
         Some((_, Mark::Branch(target) | Mark::Reach(target))) => {
             json::number(out, "reaches", *target);
-            json::text(out, "symbol", &marks.describe(*target, &mut workshop.demangler));
+            json::text(out, "symbol", &marks.describe(*target, demangler));
         }
         Some((_, Mark::Relocation(relocation))) => {
             name.clear();

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::code_object::{Place, Relocation, SymbolKind};
-use crate::isa::{Flow, Text};
+use crate::isa::{Flow, Instruction, Text};
 use crate::names::{Demangler, append_symbol};
 use crate::{CodeObject, Function, pc_relative};
 
@@ -26,7 +26,9 @@ pub(crate) struct Marks<'a> {
 }
 
 impl<'a> Marks<'a> {
-    pub fn of(object: &'a CodeObject, function: &'a Function) -> Marks<'a> {
+    /// Leaves the function's instructions in `decoded`, so that the caller need not decode them again.
+    pub fn of(object: &'a CodeObject, function: &'a Function, decoded: &mut Vec<Instruction>) -> Marks<'a> {
+        decoded.clear();
         let mut marks = Marks { object, function, all: Vec::new() };
         let range = function.address..function.end();
         let symbols = object.symbols_in(function.section, range.start..=range.end.saturating_sub(1));
@@ -40,6 +42,7 @@ impl<'a> Marks<'a> {
         let mut reaches = Vec::new();
         for (address, instruction) in function.instructions() {
             starts[address.wrapping_sub(range.start) as usize / 4] = true;
+            decoded.push(instruction);
             match instruction.flow() {
                 Flow::Jump(offset) | Flow::Branch(offset) | Flow::Call(offset) => {
                     reaches.push((

@@ -2,35 +2,37 @@
 
 use crate::isa::{Instruction, Printed, Text};
 
-/// So that a slot is two cache lines.
-const TEXT_BYTES: usize = 96;
+/// How many instructions to [`Memo::expect`] at a time.
+pub(crate) const BATCH: usize = 64;
 
-/// The table starts small, so that a short listing touches little memory, and ends well within a core's cache.
+/// A slot is one cache line. The few texts that do not fit it go on in a tail.
+const HEAD_BYTES: usize = 44;
+const TAIL_BYTES: usize = 64;
+
+/// The table starts small, so that a short listing touches little memory.
 const FEWEST_SLOTS: usize = 64;
-const MOST_SLOTS: usize = 4096;
+const MOST_SLOTS: usize = 16384;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 struct Slot<T> {
-    known: Option<(Instruction, T)>,
+    fingerprint: u128,
     len: u8,
-    text: [u8; TEXT_BYTES],
-}
-
-impl<T> Slot<T> {
-    const EMPTY: Slot<T> = Slot { known: None, len: 0, text: [0; TEXT_BYTES] };
+    outcome: Option<T>,
+    head: [u8; HEAD_BYTES],
 }
 
 /// A direct-mapped cache in front of [`Instruction::print`], or of another printer, which gives a `T`.
 pub struct Memo<T = Printed> {
     /// A power of two of them.
     slots: Vec<Slot<T>>,
+    tails: Vec<[u8; TAIL_BYTES]>,
     misses: usize,
 }
 
 impl<T: Copy> Default for Memo<T> {
     fn default() -> Memo<T> {
-        Memo { slots: vec![Slot::EMPTY; FEWEST_SLOTS], misses: 0 }
+        Memo::with_slots(FEWEST_SLOTS)
     }
 }
 
@@ -54,41 +56,57 @@ impl Memo<bool> {
 }
 
 impl<T: Copy> Memo<T> {
+    fn with_slots(count: usize) -> Memo<T> {
+        let empty = Slot { fingerprint: 0, len: 0, outcome: None, head: [0; HEAD_BYTES] };
+        Memo { slots: vec![empty; count], tails: vec![[0; TAIL_BYTES]; count], misses: 0 }
+    }
+
+    /// Brings the slots of the next instructions into the processor's cache, all at once and not one by one.
+    #[inline]
+    pub(crate) fn expect(&self, instructions: &[Instruction]) {
+        let slots =
+            instructions.iter().map(|instruction| &self.slots[slot_of(instruction, self.slots.len())]);
+        std::hint::black_box(slots.fold(0, |all, slot| all ^ slot.len));
+    }
+
     #[inline(always)]
     fn recall(&mut self, instruction: &Instruction, out: &mut Text, print: impl FnOnce(&mut Text) -> T) -> T {
+        let Some(fingerprint) = instruction.fingerprint() else { return print(out) };
         let index = slot_of(instruction, self.slots.len());
         match &self.slots[index] {
-            Slot { known: Some((known, printed)), len, text } if known == instruction => {
-                out.padded(text, usize::from(*len));
-                *printed
+            Slot { fingerprint: known, outcome: Some(outcome), len, head } if *known == fingerprint => {
+                let (mut pen, len) = (out.pen(), usize::from(*len));
+                pen.padded(head, len.min(HEAD_BYTES));
+                if len > HEAD_BYTES {
+                    pen.padded(&self.tails[index], len - HEAD_BYTES);
+                }
+                *outcome
             }
-            _ => self.learn(index, instruction, out, print),
+            _ => self.learn(index, fingerprint, out, print),
         }
     }
 
-    fn learn(
-        &mut self,
-        index: usize,
-        instruction: &Instruction,
-        out: &mut Text,
-        print: impl FnOnce(&mut Text) -> T,
-    ) -> T {
+    #[inline(never)]
+    fn learn(&mut self, index: usize, fingerprint: u128, out: &mut Text, print: impl FnOnce(&mut Text) -> T) -> T {
         let start = out.len();
-        let printed = print(out);
-        let (text, slot) = (&out.as_bytes()[start..], &mut self.slots[index]);
-        if let Some(room) = slot.text.get_mut(..text.len()) {
-            room.copy_from_slice(text);
-            (slot.known, slot.len) = (Some((*instruction, printed)), text.len() as u8);
+        let outcome = print(out);
+        let (len, slot) = (out.len() - start, &mut self.slots[index]);
+        if let Some(text) = out.padded_from::<{ HEAD_BYTES + TAIL_BYTES }>(start) {
+            (slot.fingerprint, slot.outcome, slot.len) = (fingerprint, Some(outcome), len as u8);
+            slot.head.copy_from_slice(&text[..HEAD_BYTES]);
+            if len > HEAD_BYTES {
+                self.tails[index].copy_from_slice(&text[HEAD_BYTES..]);
+            }
         }
         self.misses += 1;
         if self.misses > 4 * self.slots.len() && self.slots.len() < MOST_SLOTS {
-            self.slots = vec![Slot::EMPTY; MOST_SLOTS.min(16 * self.slots.len())];
+            *self = Memo::with_slots(16 * self.slots.len());
         }
-        printed
+        outcome
     }
 }
 
-/// Where an instruction goes in a table whose size is a power of two, up to 4096.
+/// Where an instruction goes in a table whose size is a power of two, up to 16,384.
 #[inline(always)]
 pub(crate) fn slot_of(instruction: &Instruction, slots: usize) -> usize {
     let [first, second, third, ..] = instruction.padded_words();

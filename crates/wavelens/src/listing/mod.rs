@@ -18,10 +18,11 @@ mod source_lines;
 mod text;
 
 pub use annotations::{Annotations, Annotator};
+pub(crate) use memo::BATCH;
 pub use memo::Memo;
 pub use source_lines::SourceLines;
 
-use crate::isa::{Field, Flow, Instruction, Severity, Text};
+use crate::isa::{Field, Flow, Instruction, Pen, Severity, Text};
 use crate::names::{Demangler, printable};
 use crate::parallel::{self, Destination, Page};
 use crate::select::Selection;
@@ -54,6 +55,7 @@ pub struct Listing<'a> {
 pub(crate) struct Workshop {
     pub demangler: Demangler,
     pub memo: Memo,
+    decoded: Vec<Instruction>,
 }
 
 /// One function on its way out.
@@ -119,19 +121,12 @@ pub fn append_notes(instruction: &Instruction, out: &mut Text) {
 
 /// Appends each word after a space.
 #[inline(always)]
-pub fn append_words<const UPPER: bool>(instruction: &Instruction, out: &mut Text) {
-    let end = out.len() + 9 * instruction.words().len();
-    let words = instruction.padded_words();
-    // Whether there is a second word is hard to predict, so it is written anyway, and cut off.
-    for &word in &words[..2] {
-        out.byte(b' ');
-        out.word::<UPPER>(word);
-    }
-    for &word in instruction.words().iter().skip(2) {
-        out.byte(b' ');
-        out.word::<UPPER>(word);
-    }
-    out.truncate(end);
+pub fn append_words<const UPPER: bool>(instruction: &Instruction, pen: &mut Pen) {
+    // Whether there is a second word is hard to predict.
+    let [first, second, ..] = instruction.padded_words();
+    pen.spaced_word::<UPPER>(first, true);
+    pen.spaced_word::<UPPER>(second, instruction.size() > 4);
+    instruction.words().iter().skip(2).for_each(|&word| pen.spaced_word::<UPPER>(word, true));
 }
 
 /// Where a branch or call goes whose operand is an offset in words, which a label can stand for.
@@ -139,6 +134,20 @@ pub fn append_words<const UPPER: bool>(instruction: &Instruction, out: &mut Text
 pub fn branch_target(address: u64, instruction: &Instruction) -> Option<u64> {
     let (Flow::Jump(offset) | Flow::Branch(offset) | Flow::Call(offset)) = instruction.flow() else { return None };
     instruction.field(Field::Simm16).map(|_| address.wrapping_add_signed(offset))
+}
+
+/// Each of a function's decoded instructions with its address, and at the start of a batch with all of that batch.
+#[inline]
+fn addressed<'a>(
+    function: &Function,
+    decoded: &'a [Instruction],
+) -> impl Iterator<Item = (u64, &'a Instruction, Option<&'a [Instruction]>)> {
+    let mut next = function.address;
+    decoded.iter().enumerate().map(move |(index, instruction)| {
+        let address = next;
+        next = next.wrapping_add(instruction.size() as u64);
+        (address, instruction, (index % BATCH == 0).then(|| &decoded[index..decoded.len().min(index + BATCH)]))
+    })
 }
 
 pub(crate) const LEFTOVER: &str = "the code ends in the middle of a word";

@@ -78,10 +78,11 @@ fn function_heading(subject: &mut Subject, workshop: &mut Workshop, out: &mut Te
 pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mut Page) -> Result<()> {
     function_heading(subject, workshop, &mut page.text);
     let Subject { object, function, annotations } = subject;
-    let marks = Marks::of(object, function);
+    let marks = Marks::of(object, function, &mut workshop.decoded);
     let (mut ahead, mut operand) = (&marks.all[..], Text::new());
     let digits = function.end().max(0x1000).ilog2() / 4 + 1;
-    for (address, instruction) in function.instructions() {
+    for (address, instruction, batch) in super::addressed(function, &workshop.decoded) {
+        batch.inspect(|batch| workshop.memo.expect(batch));
         let out = &mut page.text;
         let mut reach = None;
         operand.clear();
@@ -98,24 +99,26 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
             }
             ahead = &ahead[1..];
         }
-        annotations.iter_mut().for_each(|annotations| annotations.above(address, &instruction, out));
-        annotations.iter_mut().for_each(|annotations| annotations.margin(address, &instruction, out));
+        annotations.iter_mut().for_each(|annotations| annotations.above(address, instruction, out));
+        annotations.iter_mut().for_each(|annotations| annotations.margin(address, instruction, out));
         let start = out.len();
         out.byte(b'\t');
-        let printed = workshop.memo.print(&instruction, out, (!operand.is_empty()).then(|| operand.as_bytes()));
-        out.pad_to(start + COMMENT_COLUMN - 1);
-        out.push(" ; ");
-        out.hex_digits::<false>(address, digits);
-        out.byte(b':');
-        append_words::<false>(&instruction, out);
+        let printed = workshop.memo.print(instruction, out, (!operand.is_empty()).then(|| operand.as_bytes()));
+        let mut pen = out.pen();
+        pen.pad_to(start + COMMENT_COLUMN - 1);
+        pen.put(b" ; ");
+        pen.hex_digits::<false>(address, digits);
+        pen.put(b":");
+        append_words::<false>(instruction, &mut pen);
+        drop(pen);
         if let Some(target) = reach {
             out.push(" ; ");
             out.push(marks.describe(target, &mut workshop.demangler));
         }
         if printed.noted {
-            append_notes(&instruction, out);
+            append_notes(instruction, out);
         }
-        annotations.iter_mut().for_each(|annotations| annotations.remark(address, &instruction, out));
+        annotations.iter_mut().for_each(|annotations| annotations.remark(address, instruction, out));
         out.byte(b'\n');
         page.release()?;
     }

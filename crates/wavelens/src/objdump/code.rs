@@ -7,7 +7,7 @@ use super::{Objdump, Workshop, data};
 use crate::Result;
 use crate::code_object::{Line, Lines, Section, SymbolKind};
 use crate::isa::{Instruction, Target, Text};
-use crate::listing::{append_notes, append_words, branch_target, byte_directive};
+use crate::listing::{BATCH, append_notes, append_words, branch_target, byte_directive};
 use crate::names::{append_symbol, printable};
 use crate::parallel::Page;
 
@@ -97,7 +97,7 @@ impl<'a> Printer<'a> {
         let (object, target) = (&self.layout.object, self.target_at(number, range.start));
         let mut relocations =
             if self.flags.relocations { object.relocations_in(number, range.start..u64::MAX) } else { &[] };
-        let mut address = range.start;
+        let (mut address, mut batch, mut next) = (range.start, Vec::with_capacity(BATCH), 0);
         while address < range.end {
             page.release()?;
             let (out, code) = (&mut page.text, &section.data[(address - section.address) as usize..]);
@@ -106,19 +106,26 @@ impl<'a> Printer<'a> {
                 let zeros = code.iter().take((end - address) as usize).take_while(|&&byte| byte == 0).count();
                 if zeros >= FEWEST_SKIPPED {
                     out.push("\t\t...\n");
-                    address += zeros as u64 & !3;
+                    (address, next) = (address + (zeros as u64 & !3), batch.len());
                     continue;
                 }
             }
             if let Some(lines) = self.lines {
                 self.source_line(lines, number, address, out);
             }
-            let Some(instruction) = target.instructions(code).next().map(|(_, instruction)| instruction) else {
+            if next == batch.len() {
+                batch.clear();
+                next = 0;
+                batch.extend(target.instructions(code).take(BATCH).map(|(_, instruction)| instruction));
+                self.workshop.memo.expect(&batch);
+            }
+            let Some(instruction) = batch.get(next) else {
                 let bytes: String = code.iter().map(|byte| format!(" {byte:02X}")).collect();
                 out.push(format!("\t{:1$}// {address:012X}:{bytes}\n", byte_directive(code), COMMENT_COLUMN - 1));
                 break;
             };
-            self.instruction(number, address, &instruction, out);
+            self.instruction(number, address, instruction, out);
+            next += 1;
             address = address.saturating_add(instruction.size() as u64);
             while let Some((relocation, rest)) = relocations.split_first().filter(|(next, _)| next.address < address) {
                 data::inline_relocation(self.flags, object, relocation, self.workshop, out);
@@ -128,18 +135,20 @@ impl<'a> Printer<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn instruction(&mut self, section: usize, address: u64, instruction: &Instruction, out: &mut Text) {
         let target = branch_target(address, instruction);
         let is_named = target.is_some_and(|target| self.name_operand(section, target));
         let start = out.len();
         out.byte(b'\t');
         let printed = self.workshop.memo.print(instruction, out, is_named.then(|| self.operand.as_bytes()));
-        out.pad_to(start + COMMENT_COLUMN);
-        out.push("// ");
-        out.hex_digits::<true>(address, 12);
-        out.byte(b':');
-        append_words::<true>(instruction, out);
+        let mut pen = out.pen();
+        pen.pad_to(start + COMMENT_COLUMN);
+        pen.put(b"// ");
+        pen.hex_digits::<true>(address, 12);
+        pen.put(b":");
+        append_words::<true>(instruction, &mut pen);
+        drop(pen);
         // LLVM follows a branch only where the offset is its first operand.
         if let Some(target) = target.filter(|_| !is_named && instruction.unit() == crate::isa::Unit::Control) {
             self.landmark(section, target, out);
