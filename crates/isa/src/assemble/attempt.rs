@@ -367,6 +367,7 @@ impl Fault {
         match self {
             Fault::Value(field) => matches!(field, Field::Th | Field::Simm16),
             Fault::Operand { code: Registers::LDS_DIRECT, .. } => instruction.second_form().is_some(),
+            Fault::WideLiteral => true,
             Fault::DualBanks(_) => {
                 let shapes = [Some(instruction.form()), instruction.second_form()].map(|form| form.map(Form::shape));
                 shapes.into_iter().flatten().any(|shape| shape.is(Traits::LOOSE_DUAL) && shape.is(Traits::WIDE_DUAL))

@@ -154,7 +154,9 @@ impl Attempt {
         }
         let refuse = |problem| cursor.refuse_from(start, problem);
         let is_field = operand.syntax == Syntax::Constant;
-        let has_room = processor.has_literal64() && constants.is_wide() && self.shape.literal_at == 1;
+        let has_room = processor.has_literal64()
+            && constants.is_wide()
+            && (self.shape.literal_at == 1 || wrapper == Wrapper::Lit64);
         let must_be_wide = self.shape.words == self.shape.literal_at + 2;
         let chosen_wide = |usual: bool| {
             must_be_wide || has_room && self.size.map_or(usual, |words| words == self.shape.literal_at + 2)

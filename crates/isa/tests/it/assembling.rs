@@ -1,0 +1,81 @@
+//! Spellings that no listing has, and what the assembler says of wrong ones.
+
+use wavelens_isa::Place;
+
+use crate::{target, words};
+
+/// The words are those of `llvm-mc` 22.
+#[test]
+fn other_spellings_give_llvms_words() {
+    for (name, text, expected) in [
+        ("gfx900", "v_add_f32 v0, 1.5, v1", "020002ff 3fc00000"),
+        ("gfx900", "v_add_f32 v0, neg(1.0), v1", "020002f3"),
+        ("gfx900", "v_add_f32 v0, abs(v1), -v2", "d1010100 40020501"),
+        ("gfx900", "v_add_f16 v0, 0x1.8p0, v1", "3e0002ff 00003e00"),
+        ("gfx900", "V_ADD_F32 V0, S1, V2", "02000401"),
+        ("gfx900", "v_cndmask_b32 v1, v1, v2", "00020501"),
+        ("gfx900", "s_mov_b64 [s2,s3], [vcc_lo,vcc_hi]", "be82016a"),
+        ("gfx900", "s_waitcnt vmcnt(0) & lgkmcnt(1)", "bf8c0170"),
+        ("gfx900", "s_getreg_b32 s2, {id: 1, size: 4}", "b8821801"),
+        ("gfx900", "tbuffer_load_format_x v1, off, s[4:7], dfmt:4, nfmt:7, s1", "eba00000 01010100"),
+        ("gfx1100", "s_load_dwordx2 s[0:1], s[2:3], 0x10", "f4040001 f8000010"),
+        ("gfx1100", "v_add_f16 v5, v1, v2", "640a0501"),
+        ("gfx1250", "s_mov_b64 s[0:1], 0x123456789", "be8001fe 23456789 00000001"),
+    ] {
+        assert_eq!(target(name).assemble(text).unwrap().words(), words(expected), "{text}");
+    }
+}
+
+/// The words are those of the manuals' field layouts.
+#[test]
+fn what_the_hardware_runs_assembles_though_llvm_refuses_it() {
+    for (name, text, expected) in [
+        ("gfx1030", "s_buffer_load_dwordx4 s[104:107], s[60:63], s40", "f4281a1e 50000000"),
+        ("gfx1030", "s_buffer_load_dwordx4 s[104:105,vcc_lo:vcc_hi], s[60:63], s40", "f4281a1e 50000000"),
+        ("gfx900", "s_load_dword s7, s[6:7], 0x42, s5", "c00241c3 0a000042"),
+        ("gfx1010", "s_load_dword s7, s[6:7], s5, 0x42", "f40001c3 0a000042"),
+        ("gfx1030", "v_writelane_b32 v11, s1, 32 stray:0x10b<<50", "d761000b 042d4001"),
+        ("gfx700", "s_load_dword s1, s[2:3], 0x4 words:2", "c00082ff 00000004"),
+    ] {
+        assert_eq!(target(name).assemble(text).unwrap().words(), words(expected), "{text}");
+    }
+}
+
+#[test]
+fn a_refusal_points_at_its_cause_and_helps() {
+    for (name, text, place, said) in [
+        ("gfx900", "v_ad_f32 v0, v1, v2", "v_ad_f32", "the nearest: v_add_f32"),
+        ("gfx900", "s_load_b32 s0, s[0:1], 0", "s_load_b32", "its name here is s_load_dword"),
+        ("gfx1030", "v_add_u32 v0, v1, v2", "v_add_u32", "v_add_nc_u32"),
+        ("gfx900", "v_wmma_f32_16x16x16_f16 v[0:7]", "v_wmma_f32_16x16x16_f16", "it exists on gfx11, gfx11.5, gfx12"),
+        ("gfx900", "s_mov_b32 s102, 0", "s102", "gfx900 has 102 such registers"),
+        ("gfx900", "s_mov_b64 s[1:2], 0", "s[1:2]", "must start at a multiple of 2"),
+        ("gfx900", "s_add_u32 s0, 1000, 2000", "2000", "room for one literal"),
+        ("gfx900", "v_add_f32 v0, s1, s2", "v_add_f32 v0, s1, s2", "only one scalar register or literal"),
+        ("gfx900", "ds_read_b32 v0, v1 offset:65536", "65536", "from 0 to 65535"),
+        ("gfx900", "buffer_load_dword v0, v1, s[0:3], 0", "v1", "expected `off`"),
+        ("gfx900", "image_atomic_add v5, v1, s[8:15] dmask:0x3", "v5", "2 registers"),
+        (
+            "gfx900",
+            "image_atomic_add v[4:7], v1, s[8:15] dmask:0xf",
+            "image_atomic_add v[4:7], v1, s[8:15] dmask:0xf",
+            "use 0x1 or 0x3",
+        ),
+        ("gfx900", "global_atomic_add v0, v[2:3], v1, off", "", "needs `glc`"),
+        ("gfx1030", "v_add_f32_e32 v0, v1, v2 stray:1<<17", "v_add_f32_e32 v0, v1, v2 stray:1<<17", "would change"),
+    ] {
+        let refusal = target(name).assemble(text).unwrap_err();
+        let Some(Place::Text(range)) = refusal.place.clone() else { panic!("{text}: no place") };
+        assert!(
+            text[range.clone()] == *place && refusal.to_string().contains(said),
+            "{text}: {refusal} at {:?}",
+            &text[range]
+        );
+    }
+}
+
+#[test]
+fn an_unknown_processor_is_named_with_the_nearest_ones() {
+    let message = "gfx1104".parse::<wavelens_isa::Target>().unwrap_err().to_string();
+    assert_eq!(message, "unknown processor `gfx1104`; the nearest known: gfx1100, gfx1101, gfx1102");
+}
