@@ -204,7 +204,7 @@ impl View {
             Use::Read => (true, false),
             Use::Write => (self.shape.suffix == Suffix::Sdwa && self.preserves_destination(), true),
             Use::Both => (true, true),
-            Use::Returns => (true, self.field(Field::Returns) != 0),
+            Use::Returns => (true, self.field(Field::Returns) | self.field(Field::Tfe) != 0),
         };
         // With tfe, the status word follows a whole register.
         let part = if count > 1 { Part::Whole } else { part };

@@ -36,7 +36,9 @@ fn main() -> Result<()> {
             });
         });
         lines.retain(|(instruction, _)| instruction.status() <= Status::Stray);
-        time("assemble", lines.len(), || lines.iter().for_each(|(read, line)| _ = black_box(read.target().assemble(line))));
+        time("assemble", lines.len(), || {
+            lines.iter().for_each(|(read, line)| _ = black_box(read.target().assemble(line)))
+        });
     }
     Ok(())
 }

@@ -10,7 +10,8 @@ type Set = BTreeSet<(File, u16)>;
 
 /// The single registers that one of LLVM's columns names.
 fn recorded(column: &str, target: Target, instruction: &Instruction) -> Set {
-    let mask = if target.wave == Wave::W32 && !instruction.to_string().contains("exec_b64") { 1 } else { 2 };
+    let text = instruction.to_string();
+    let mask = if text.contains("exec_b32") || target.wave == Wave::W32 && !text.contains("exec_b64") { 1 } else { 2 };
     let mut set = Set::new();
     for name in column.split_whitespace() {
         let (file, first, count) = match name {
@@ -66,19 +67,35 @@ fn ours(instruction: &Instruction) -> (Set, Set) {
     (writes, reads)
 }
 
+/// Instructions for which LLVM's lists disagree with the manuals, by a part of their text.
+const LISTED_WRONGLY: [(&str, &str); 8] = [
+    ("image_atomic", "it writes its data only if it returns"),
+    ("movrel", "the shifted register is a destination, and exec is read"),
+    ("swaprel", "exec is read"),
+    ("s_bitset", "it reads its destination, not a third register"),
+    ("s_subvector", "it also writes its register"),
+    ("_sdwa s[", "it writes the SGPRs that it names, not vcc too"),
+    (":: v_dual_fmac", "LLVM loses the lowest bit of the accumulator's number"),
+    (":: v_dual_dot2acc", "the same"),
+];
+
 /// Whether the manuals have an instruction read a register, or not, where LLVM's list says the opposite.
 fn differs_by_the_manual(instruction: &Instruction, register: (File, u16), is_written: bool) -> bool {
-    let name = instruction.mnemonic().unwrap().name();
-    let is_in = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    let text = instruction.to_string();
+    let is_in = |parts: &[&str]| parts.iter().any(|part| text.contains(part));
     match register {
         // LLVM ties a destination to its old value wherever some lanes or bits may stay, and not always where they are read.
-        _ if is_written && register.0 != File::Scalar => {
-            instruction.variant() == Variant::Dpp || is_in(&["d16", "mix", "cvt_", "permlane", "bvh"])
+        (File::Vector, _) if is_written => {
+            instruction.variant() == Variant::Dpp
+                || is_in(&["d16", "mix", "cvt_", "permlane", "bvh", "pk_fmac", "interp_p2"])
         }
-        _ if is_written && is_in(&["bitset", "cmov", "subvector", "movreld"]) => true,
+        (File::Accumulator, _) => is_written && is_in(&["d16"]),
+        // It lists the sources that an export has turned off.
+        (File::Vector, _) => instruction.unit() == Unit::Export && is_in(&["off"]),
         // LDS needs m0 only up to gfx8, for GDS, and for the instructions that take an address from it.
-        (File::Scalar, Registers::M0) => matches!(instruction.unit(), Unit::Lds | Unit::Interp) || is_in(&["barrier"]),
-        _ => false,
+        (_, Registers::M0) => matches!(instruction.unit(), Unit::Lds | Unit::Interp) || is_in(&["barrier"]),
+        // A conditional move may keep its destination, and a load to LDS also finds scratch through flat_scratch.
+        _ => is_written && is_in(&["cmov"]) || instruction.unit() == Unit::Scratch && is_in(&["lds"]),
     }
 }
 
@@ -89,12 +106,10 @@ fn reads_and_writes_agree_with_llvm() {
         let instruction = decode(target, words);
         let (our_writes, our_reads) = ours(&instruction);
         let (writes, reads) = (recorded(writes, target, &instruction), recorded(reads, target, &instruction));
-        let name = instruction.mnemonic().unwrap().name();
-        // LLVM lists the register that m0 shifts as a source.
-        let writes_agree = our_writes == writes || name.contains("movrel");
+        let is_excused = LISTED_WRONGLY.iter().any(|(part, _)| instruction.to_string().contains(part));
         let mut differing = our_reads.symmetric_difference(&reads);
         let reads_agree = differing.all(|&one| differs_by_the_manual(&instruction, one, our_writes.contains(&one)));
-        (!writes_agree || !reads_agree).then(|| {
+        (!is_excused && (our_writes != writes || !reads_agree)).then(|| {
             let (writes, reads) = (&our_writes ^ &writes, &our_reads ^ &reads);
             format!("{instruction:?} differs in writes {writes:?} and reads {reads:?}")
         })

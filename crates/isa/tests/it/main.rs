@@ -43,8 +43,9 @@ fn recorded_forms() -> impl Iterator<Item = (Target, [&'static str; 4])> {
     })
 }
 
-/// Fails with the first few of the faults, if there are any.
+/// Fails with a few faults that start differently, if there are any.
 fn assert_none(faults: impl Iterator<Item = String>) {
-    let faults: Vec<_> = faults.collect();
+    let mut faults: Vec<_> = faults.collect();
+    faults.dedup_by(|a, b| a.get(..14) == b.get(..14));
     assert!(faults.is_empty(), "{} faults, among them:\n{}", faults.len(), faults[..faults.len().min(40)].join("\n"));
 }
