@@ -59,3 +59,7 @@ pub mod check;
 pub mod descriptor;
 pub mod flow;
 pub mod metadata;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/tasks/from-rust.md")]
+struct TaskPage;

@@ -10,3 +10,5 @@ mod profile;
 mod program;
 mod reading;
 mod report;
+#[cfg(unix)]
+mod tasks;

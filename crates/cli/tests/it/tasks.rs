@@ -17,7 +17,8 @@ fn every_task_page_works() {
         fs::create_dir(folder.path().join("examples")).unwrap();
         fs::copy(root.join("examples/saxpy.hsaco"), folder.path().join("examples/saxpy.hsaco")).unwrap();
         for block in fs::read_to_string(&page).unwrap().split("```").filter_map(|part| part.strip_prefix("sh\n")) {
-            let done = Command::new("sh").args(["-ec", block]).current_dir(&folder).env("PATH", &path).output().unwrap();
+            let done =
+                Command::new("sh").args(["-ec", block]).current_dir(&folder).env("PATH", &path).output().unwrap();
             assert!(done.status.success(), "{}:\n{block}{}", page.display(), String::from_utf8_lossy(&done.stderr));
             blocks += 1;
         }

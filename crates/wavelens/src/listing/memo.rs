@@ -64,8 +64,7 @@ impl<T: Copy> Memo<T> {
     /// Brings the slots of the next instructions into the processor's cache, all at once and not one by one.
     #[inline]
     pub(crate) fn expect(&self, instructions: &[Instruction]) {
-        let slots =
-            instructions.iter().map(|instruction| &self.slots[slot_of(instruction, self.slots.len())]);
+        let slots = instructions.iter().map(|instruction| &self.slots[slot_of(instruction, self.slots.len())]);
         std::hint::black_box(slots.fold(0, |all, slot| all ^ slot.len));
     }
 
