@@ -5,6 +5,7 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use crate::decode::split;
 use crate::image::{self, Address};
 use crate::legality::{Fault, Review};
 use crate::source::Words;
@@ -111,6 +112,12 @@ pub struct Slot {
 }
 
 impl Instruction {
+    fn halves(&self) -> Vec<(crate::tables::Form, View)> {
+        let mut halves = Vec::new();
+        self.each_half(|form, view| halves.push((form, *view)));
+        halves
+    }
+
     /// Its fields, which have each of its bits once: word by word, and from the top of each word down.
     ///
     /// ```
@@ -127,7 +134,7 @@ impl Instruction {
         let mut cutter = Cutter {
             instruction: self,
             fault: is_known.then(|| Review::of(self).fault).flatten(),
-            differences: self.differences().unwrap_or_else(|| spread(self.ignored_bits())),
+            differences: self.differences().unwrap_or_else(|| split(self.ignored_bits())),
             free: (0..8 * self.size() as u8).collect(),
             half: "",
             pieces: Vec::new(),
@@ -135,7 +142,7 @@ impl Instruction {
         if is_known {
             cutter.fixed(&self.view());
             let halves = if self.second_form().is_some() { ["x.", "y."] } else { [""; 2] };
-            for ((form, view), half) in self.halves().zip(halves) {
+            for ((form, view), half) in self.halves().into_iter().zip(halves) {
                 cutter.half = half;
                 cutter.fields(form, &view);
             }
@@ -150,8 +157,10 @@ impl Instruction {
 
     /// Its form; of a dual instruction, each half's. None if it is unknown.
     pub fn forms(&self) -> impl Iterator<Item = Form> {
-        let known = self.halves().filter(|(form, _)| form.is_known());
-        known.map(|(form, view)| Form::of(Mnemonic(form.mnemonic), view.target, form.shape, form.opcode))
+        let known = self.halves().into_iter();
+        known.map(|(form, view)| {
+            Form::of(Mnemonic(form.mnemonic()), view.target, form.shape(), view.shape.op.read(view.bits) as u16)
+        })
     }
 }
 
@@ -193,12 +202,12 @@ impl Cutter<'_> {
                 .rev()
                 .fold(0, |value, &bit| value << 1 | u64::from(words[usize::from(bit / 32)] >> (bit % 32) & 1))
         };
-        let (instruction, shape) = (self.instruction, self.instruction.form().shape);
+        let (instruction, shape) = (self.instruction, self.instruction.form().shape());
         let (mut stray, mut illegal) = (0, 0);
         if instruction.form().is_known() {
             let changed = instruction.bits() ^ shape.base;
-            illegal = if is_wrong { u64::MAX >> (64 - bits.len()) } else { gather(spread(changed & shape.forbidden)) };
-            stray = (gather(self.differences) | gather(spread(changed & shape.idle))) & !illegal;
+            illegal = if is_wrong { u64::MAX >> (64 - bits.len()) } else { gather(split(changed & shape.forbidden)) };
+            stray = (gather(self.differences) | gather(split(changed & shape.idle))) & !illegal;
         }
         let (name, value) = (format!("{}{name}", self.half), gather(instruction.padded_words()));
         self.pieces.push(Piece { name, purpose, bits, value, meaning, stray, illegal });
@@ -221,7 +230,7 @@ impl Cutter<'_> {
     }
 
     fn fields(&mut self, form: tables::Form, view: &View) {
-        let (shape, mnemonic) = (view.shape, Mnemonic(form.mnemonic).to_string());
+        let (shape, mnemonic) = (view.shape, Mnemonic(form.mnemonic()).to_string());
         self.cut("op", Purpose::Opcode, places(shape.op), mnemonic, self.blames(Field::Op));
         for operand in shape.operands().iter().chain(shape.implicit()) {
             self.marks(view, operand);
@@ -244,7 +253,7 @@ impl Cutter<'_> {
             ("acc", operand.acc, "in AGPRs"),
         ];
         for (mark, bit, meaning) in marks.into_iter().filter(|(_, bit, _)| bit.mask() & !own != 0) {
-            let meaning = if bit.is_set(view.bits) { meaning.into() } else { String::new() };
+            let meaning = if bit.is_set(&view.words) { meaning.into() } else { String::new() };
             self.cut(&format!("{name}.{mark}"), Purpose::Modifier, [bit.0].into_iter(), meaning, false);
         }
         if operand.sizing == Sizing::Switched && operand.sized_by.mask() & own == 0 {
@@ -307,7 +316,7 @@ impl Cutter<'_> {
     /// What no field has claimed, in runs that stay within a word.
     fn rest(&mut self, name: &str) {
         let form = self.instruction.form();
-        let fixed = if form.is_known() { form.shape.mask } else { 0 };
+        let fixed = if form.is_known() { form.shape().mask } else { 0 };
         let is_fixed = |bit: u8| fixed.unbounded_shr(bit.into()) & 1 != 0;
         let are_alike = |&low: &u8, &high: &u8| low + 1 == high && high % 32 != 0 && is_fixed(low) == is_fixed(high);
         for run in self.free.clone().chunk_by(are_alike) {
@@ -325,7 +334,7 @@ impl Cutter<'_> {
             Some(Fault::ConstantBus { .. }) => {
                 let is_free =
                     |class| matches!(class, Class::Vgpr | Class::Agpr | Class::Integer | Class::Float | Class::Null);
-                operand.on_bus && reading().is_none_or(|reading| !is_free(reading.class()))
+                operand.on_bus != 0 && reading().is_none_or(|reading| !is_free(reading.class()))
             }
             Some(Fault::DualBanks(port)) => {
                 let through_port = view.ports()[usize::from(port)].zip(reading());
@@ -354,10 +363,6 @@ impl Cutter<'_> {
         };
         fields.contains(&field)
     }
-}
-
-fn spread(mask: u128) -> Words {
-    core::array::from_fn(|word| mask.unbounded_shr(32 * word as u32) as u32)
 }
 
 /// A field's bits, least significant first.
