@@ -19,6 +19,9 @@ use slots::Shifts;
 /// The way down to a part, and its new bytes.
 type Change<'a> = (&'a [Step], Bytes);
 
+/// A part of a container, its place there, and the changes within it.
+type Changed<'a> = (Piece, Range<usize>, Vec<Change<'a>>);
+
 /// A part of a container, and its new bytes.
 type Replacement = (Range<usize>, Bytes);
 
@@ -44,7 +47,7 @@ struct Rewriter<'a> {
 }
 
 /// The changes within each part, in the order of the container.
-fn by_part<'a>(container: &Piece, changes: Vec<Change<'a>>) -> Result<Vec<(Piece, Range<usize>, Vec<Change<'a>>)>> {
+fn by_part<'a>(container: &Piece, changes: Vec<Change<'a>>) -> Result<Vec<Changed<'a>>> {
     let mut parts = BTreeMap::new();
     for (steps, bytes) in changes {
         let (step, rest) = steps.split_first().ok_or_else(|| Error::usage("it is replaced twice"))?;
