@@ -10,7 +10,8 @@ use crate::image::{self, Address};
 use crate::legality::{Fault, Review};
 use crate::source::Words;
 use crate::tables::{
-    self, Bits, Class, Field, InstructionName, Modifier, Operand, Shape, Sizing, Style, Suffix, Syntax, Traits, Use,
+    self, Bits, Class, Field, InstructionName, KIN, Modifier, Operand, Shape, Sizing, Style, Suffix, Syntax, Traits,
+    Use,
 };
 use crate::view::View;
 use crate::{Counter, Instruction, Mnemonic, Status, Target, Text, Unit, notes, syntax};
@@ -236,7 +237,8 @@ impl Cutter<'_> {
             self.marks(view, operand);
             self.operand(view, operand);
         }
-        for modifier in shape.modifiers() {
+        // The further registers of an image address have been cut with it, as far as they are used.
+        for modifier in shape.modifiers().iter().filter(|it| !matches!(it.field, Field::Vaddrs | Field::Vaddr4)) {
             let (meaning, is_wrong) = (modifier_text(view, modifier), self.blames(modifier.field));
             self.cut(modifier.name.as_str(), Purpose::Modifier, places(modifier.bits), meaning, is_wrong);
         }
@@ -421,6 +423,23 @@ fn extension(shape: &Shape) -> Option<&'static str> {
 }
 
 impl Form {
+    /// The same operation on another target, under that target's name: in the same encoding, or else in its first.
+    pub fn counterpart(&self, target: Target) -> Option<Form> {
+        let own = self.mnemonic.0;
+        let kin = KIN.iter().filter(|names| names.0 == own);
+        // Some names have meant two operations: `v_add_u32` has a carry on gfx8, and none on gfx9.
+        let is_reused = kin.clone().any(|names| KIN.iter().any(|back| back.1 == own && back.2 & names.2 != 0));
+        let results = |form: &Form| form.operands.iter().filter(|operand| operand.writes && !operand.implicit).count();
+        let names = self.mnemonic.renamed_on(target.processor).into_iter();
+        let there = kin.clone().filter(|names| names.2 >> target.processor.0 & 1 == 1);
+        let others = there.chain(kin).filter(|_| is_reused).map(|names| Mnemonic(names.1));
+        names.chain(others).find_map(|name| {
+            let mut forms = name.forms(target);
+            forms.retain(|form| !is_reused || results(form) == results(self));
+            forms.iter().find(|form| form.encoding == self.encoding).or(forms.first()).cloned()
+        })
+    }
+
     fn of(mnemonic: Mnemonic, target: Target, shape: &'static Shape, opcode: u16) -> Form {
         let (suffix, len) = shape.suffix.text();
         let suffix = String::from_utf8_lossy(&suffix[..len * usize::from(shape.shows_suffix)]);

@@ -37,7 +37,8 @@ impl Mnemonic {
 
     /// What a processor calls this operation, if it has it.
     pub fn renamed_on(self, processor: Processor) -> Option<Mnemonic> {
-        let kin = KIN.iter().filter(|names| names.0 == self.0 && names.2 >> processor.0 & 1 == 1);
+        let here = KIN.iter().filter(|names| names.2 >> processor.0 & 1 == 1);
+        let kin = here.clone().filter(|names| names.1 == self.0).chain(here.filter(|names| names.0 == self.0));
         kin.map(|names| Mnemonic(names.1)).next().or(Some(self).filter(|_| self.exists_on(processor)))
     }
 

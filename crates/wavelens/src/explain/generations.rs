@@ -1,6 +1,6 @@
 //! The same question put to every processor, with equal answers gathered.
 
-use crate::isa::{Form, Instruction, Mnemonic, Processor, Target, Wave, name_processors};
+use crate::isa::{Form, Instruction, Processor, Target, Wave, name_processors};
 
 /// Something that several processors have in common.
 #[derive(Clone, Debug)]
@@ -43,13 +43,9 @@ pub(super) fn readings(wave: Option<Wave>, read: impl Fn(Target) -> Reading) -> 
     all
 }
 
-/// What each processor calls an operation, and its form there: one in the same encoding as `like`, else the first.
-pub(super) fn kin(mnemonic: Mnemonic, like: Option<&Form>) -> Vec<Shared<Option<Form>>> {
-    let form = |processor| {
-        let forms = mnemonic.renamed_on(processor)?.forms(Target::new(processor));
-        let same = forms.iter().find(|form| like.is_some_and(|like| like.encoding == form.encoding));
-        same.or(forms.first()).cloned()
-    };
+/// The form that an operation has on each processor. Those that lack it come last.
+pub(super) fn kin(like: &Form) -> Vec<Shared<Option<Form>>> {
+    let form = |processor| like.counterpart(Target::new(processor));
     let mut all = gather(form, |form| form.as_ref().map(|form| (form.mnemonic, form.encoding.clone(), form.opcode)));
     all.sort_by_key(|shared| shared.value.is_none());
     all

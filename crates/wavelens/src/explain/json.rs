@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Explanation, Reading, Shared, accessed, generations};
 use crate::check::{self, Waits};
-use crate::isa::{Form, Instruction, Mnemonic, Piece, Slot};
+use crate::isa::{Form, Instruction, Piece, Slot};
 
 pub(super) fn render(explanation: &Explanation) -> Value {
     match explanation {
@@ -13,7 +13,7 @@ pub(super) fn render(explanation: &Explanation) -> Value {
             "mnemonic": mnemonic.name(),
             "target": target.to_string(),
             "forms": mnemonic.forms(*target).iter().map(form).collect::<Value>(),
-            "generations": kin(*mnemonic, None).collect::<Value>(),
+            "generations": mnemonic.forms(*target).iter().take(1).flat_map(kin).collect::<Value>(),
         }),
         Explanation::Readings(readings) => {
             let reading = |shared: &Shared<Reading>| {
@@ -40,7 +40,6 @@ fn whole(instruction: &Instruction) -> Value {
         let all = accessed(instruction, writes).into_iter();
         all.map(|access| json!({"registers": access.registers.name(target), "implicit": access.implicit})).collect()
     };
-    let halves = instruction.mnemonic().into_iter().chain(instruction.second_mnemonic()).zip(&forms);
     let waits = Waits::of(instruction);
     let mut object = brief(instruction);
     object["target"] = target.to_string().into();
@@ -50,7 +49,7 @@ fn whole(instruction: &Instruction) -> Value {
     object["writes"] = registers(true);
     object["raises"] = check::counters(instruction).iter().map(|counter| counter.name(target.processor)).collect();
     object["waits"] = waits.counts().map(|(counter, count)| (counter.name(target.processor), count)).collect();
-    object["generations"] = halves.flat_map(|(mnemonic, form)| kin(mnemonic, Some(form))).collect();
+    object["generations"] = forms.iter().flat_map(kin).collect();
     object
 }
 
@@ -81,8 +80,8 @@ fn form(form: &Form) -> Value {
     })
 }
 
-fn kin(mnemonic: Mnemonic, like: Option<&Form>) -> impl Iterator<Item = Value> + use<> {
-    generations::kin(mnemonic, like).into_iter().filter_map(|shared| {
+fn kin(like: &Form) -> impl Iterator<Item = Value> + use<> {
+    generations::kin(like).into_iter().filter_map(|shared| {
         let Form { mnemonic, encoding, opcode, .. } = shared.value.as_ref()?;
         Some(json!({"targets": targets(&shared), "name": mnemonic.name(), "encoding": encoding, "opcode": opcode}))
     })

@@ -62,9 +62,9 @@ fn instruction(instruction: &Instruction, page: &mut Page) {
         page.gap();
         page.table(&effects);
     }
-    for (mnemonic, form) in instruction.mnemonic().into_iter().chain(instruction.second_mnemonic()).zip(&forms) {
+    for form in &forms {
         page.gap();
-        kin(mnemonic, Some(form), target, page);
+        kin(form, target, page);
     }
 }
 
@@ -116,9 +116,9 @@ fn effects(instruction: &Instruction) -> Vec<Vec<Cell>> {
 }
 
 /// The operation on each generation. The target's own row stands out.
-fn kin(mnemonic: Mnemonic, like: Option<&Form>, target: Target, page: &mut Page) {
+fn kin(like: &Form, target: Target, page: &mut Page) {
     let mut rows = vec![headings(["", "NAME", "ENCODING", "OPCODE", "ON"])];
-    for shared in generations::kin(mnemonic, like) {
+    for shared in generations::kin(like) {
         let (style, arrow) = if shared.processors.contains(&target.processor) { (STRONG, ">") } else { (PLAIN, " ") };
         rows.push(match &shared.value {
             Some(Form { mnemonic, encoding, opcode, .. }) => {
@@ -134,7 +134,8 @@ fn kin(mnemonic: Mnemonic, like: Option<&Form>, target: Target, page: &mut Page)
 
 fn mnemonic(mnemonic: Mnemonic, target: Target, page: &mut Page) {
     page.line([cell(STRONG, mnemonic), (PLAIN, format!(" on {target}, wave{}", target.wave.lanes()))]);
-    for form in mnemonic.forms(target) {
+    let forms = mnemonic.forms(target);
+    for form in &forms {
         let (shown, implicit): (Vec<_>, Vec<_>) = form.operands.iter().partition(|operand| !operand.implicit);
         let names: Vec<_> =
             shown.iter().map(|it| if it.takes.contains([' ', '|']) { it.name } else { &it.takes }).collect();
@@ -157,8 +158,10 @@ fn mnemonic(mnemonic: Mnemonic, target: Target, page: &mut Page) {
         rows.extend(lines.enumerate().map(|(place, line)| labelled(if place == 0 { "modifiers" } else { "" }, line)));
         page.table(&rows);
     }
-    page.gap();
-    kin(mnemonic, None, target, page);
+    if let Some(first) = forms.first() {
+        page.gap();
+        kin(first, target, page);
+    }
 }
 
 fn usage(operand: &Slot) -> &'static str {

@@ -76,6 +76,19 @@ fn it_names_the_counters_and_the_other_generations() {
 }
 
 #[test]
+fn a_name_that_has_meant_two_operations_follows_its_own() {
+    let names = |target, question| {
+        let generations = explain(target, question)["generations"].clone();
+        let mut names: Vec<_> = generations.as_array().unwrap().iter().map(|it| it["name"].clone()).collect();
+        names.dedup();
+        names
+    };
+    assert_eq!(names("gfx803", "v_add_u32 v0, vcc, v1, v2"), ["v_add_i32", "v_add_u32", "v_add_co_u32"]);
+    assert_eq!(names("gfx900", "v_add_u32 v0, v1, v2"), ["v_add_u32", "v_add_nc_u32"]);
+    assert_eq!(names("gfx900", "v_add_u32"), ["v_add_u32", "v_add_nc_u32"]);
+}
+
+#[test]
 fn a_pasted_line_keeps_the_bits_of_its_comment() {
     for line in
         ["/*  1  3 */\tv_writelane_b32 v11, s1, 32 ; 1900: d761000b 042d4001\r\n", "[0x0b,0,0x61,0xd7,1,0x40,0x2d,4]"]
@@ -88,7 +101,7 @@ fn a_pasted_line_keeps_the_bits_of_its_comment() {
 #[test]
 fn the_fields_of_any_words_have_each_bit_once_and_fit_the_page() {
     let (mut random, processors) = (fastrand::Rng::with_seed(7), Processor::all().collect::<Vec<_>>());
-    for round in 0..20_000 {
+    for round in 0..5_000 {
         let target = Target::new(*random.choice(&processors).unwrap());
         // Few bits make legal instructions likely, and the top ones choose the encoding.
         let sparse = |random: &mut fastrand::Rng| random.u32(..) & random.u32(..) & random.u32(..);

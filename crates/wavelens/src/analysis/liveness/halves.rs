@@ -49,10 +49,6 @@ impl Halves {
             .filter(|&word| others[file_of(word)] > own[file_of(word)])
             .for_each(|word| self.0[word] = other.0[word]);
     }
-
-    pub fn subtract(&mut self, other: &Halves) {
-        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own &= !other);
-    }
 }
 
 /// The words of a set that hold some halves, each with their bits.

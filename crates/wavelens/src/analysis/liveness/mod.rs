@@ -264,28 +264,13 @@ fn step_back(effect: &Effect, is_on: bool, needed: &mut Halves) {
 
 /// What each group of lanes needs when it enters its stretch: backward data flow, to a fixed point.
 fn needed(lanes: &Lanes, effects: &Effects) -> Vec<Halves> {
-    // For lanes that are off, then on: what a stretch reads first, and what it replaces.
-    let summary = |stretch: &Stretch| {
-        [false, true].map(|is_on| {
-            let [mut read, mut replaced] = [Halves::NONE; 2];
-            for effect in effects.within(stretch.instructions.clone()).iter().rev() {
-                step_back(effect, is_on, &mut read);
-                if effect.action == Action::Replace && effect.reaches(is_on) {
-                    replaced.insert(effect.span);
-                }
-            }
-            (read, replaced)
-        })
-    };
-    let summaries: Vec<_> = lanes.stretches.iter().map(summary).collect();
     let mut needed = vec![Halves::NONE; lanes.groups.len()];
     let mut due: BTreeSet<_> = lanes.groups.iter().enumerate().map(|(number, group)| (group.stretch, number)).collect();
     while let Some((stretch, number)) = due.pop_last() {
         let (group, mut halves) = (&lanes.groups[number], Halves::NONE);
-        let (read, replaced) = &summaries[stretch][usize::from(group.is_on())];
         group.next.iter().for_each(|&next| halves.unite(&needed[next]));
-        halves.subtract(replaced);
-        halves.unite(read);
+        let backwards = effects.within(lanes.stretches[stretch].instructions.clone()).iter().rev();
+        backwards.for_each(|effect| step_back(effect, group.is_on(), &mut halves));
         if needed[number] != halves {
             needed[number] = halves;
             due.extend(group.previous.iter().map(|&previous| (lanes.groups[previous].stretch, previous)));
