@@ -143,6 +143,40 @@ fn source_with_a_word_in_a_comment_is_still_source() {
     assert_eq!(findings("vega10", source), ["missing-wait error 2"]);
 }
 
+/// Source as a listing of ACO's, whose first instruction is on line 2.
+fn listed(target: &str, source: &str) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |arguments: &str, input: &str| {
+        run_in(folder.path(), &arguments.split(' ').collect::<Vec<_>>(), input.as_bytes())
+    };
+    run(&format!("asm - -t {target} --no-check --format raw -o code"), source).ok();
+    run(&format!("dis code -t {target} --from raw --format aco"), "").ok()
+}
+
+/// LLVM separates every pair here. ACO leaves the first of each two as it is.
+#[test]
+fn hazards_that_aco_disputes_are_warnings_in_its_listings() {
+    let load = "buffer_load_dword v1, v0, s[4:7], 0 offen";
+    let reloaded = "v_readlane_b32 s4, v1, 0\ns_load_dwordx4 s[4:7], s[4:5], 0\ns_waitcnt lgkmcnt(0)";
+    let rewritten = "v_mov_b32 v0, s2\ns_mov_b32 s3, 0";
+    for (target, rule, source, severity) in [
+        ("tahiti", "salu-sgpr-smem", "s_mov_b32 s0, 0\ns_buffer_load_dword s1, s[4:7], s0".into(), "warning"),
+        ("tahiti", "salu-sgpr-smem", "s_mov_b32 s4, 0\ns_buffer_load_dword s1, s[4:7], s0".into(), "error"),
+        ("vega10", "valu-sgpr-vmem", format!("v_cmpx_eq_u32 vcc, 0, v0\n{load}"), "warning"),
+        ("vega10", "valu-sgpr-vmem", format!("v_readfirstlane_b32 s4, v0\n{load}"), "error"),
+        ("vega10", "valu-sgpr-vmem", format!("{reloaded}\n{load}"), "warning"),
+        ("vega10", "valu-sgpr-vmem", format!("{}\n{load}", reloaded.replace("x4 s[4:7]", " s8")), "error"),
+        ("navi10", "exec-read-cmpx", format!("{load}\nv_cmpx_eq_u32 0, v0"), "warning"),
+        ("navi10", "exec-read-cmpx", "s_mov_b32 s0, exec_lo\nv_cmpx_eq_u32 0, v0".into(), "error"),
+        ("gfx1201", "sgpr-wait-alu", format!("{rewritten}\nv_cmpx_eq_u32 0, v0\nv_mov_b32 v2, s3"), "warning"),
+        ("gfx1201", "sgpr-wait-alu", format!("{rewritten}\nv_mov_b32 v1, v0\nv_mov_b32 v2, s3"), "error"),
+    ] {
+        let last = source.lines().count();
+        assert_eq!(findings(target, &listed(target, &source)), [format!("{rule} {severity} {}", last + 1)], "{source}");
+        assert_eq!(findings(target, &format!("{source}\ns_endpgm")), [format!("{rule} error {last}")], "{source}");
+    }
+}
+
 #[test]
 fn clrxdisasm_gives_each_instruction_its_offset() {
     let words: [u32; 7] = [0xbf850005, 0, 0, 0xbe8003ff, 0x12345678, 0xbf820001, 0xbf82fff9];

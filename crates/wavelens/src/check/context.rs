@@ -17,6 +17,7 @@ pub(super) struct Context<'a> {
     /// Every class that occurs.
     pub present: Class,
     pub start: Start,
+    pub is_from_aco: bool,
     pub descriptor: Option<Descriptor>,
     pub is_code: &'a dyn Fn(u64) -> bool,
     /// Whether the faults are wanted for their repairs, rather than for a report.
@@ -28,13 +29,14 @@ pub(super) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(checker: &'a Checker, subject: &'a Subject<'a>, steps: &'a [Step], is_repairing: bool) -> Context<'a> {
-        let Subject { graph, start, descriptor, is_code, .. } = *subject;
+        let Subject { graph, start, is_from_aco, descriptor, is_code, .. } = *subject;
         let present = steps.iter().fold(0, |all, step| all | step.class);
         Context {
             graph,
             steps,
             present,
             start,
+            is_from_aco,
             descriptor,
             is_code,
             is_repairing,

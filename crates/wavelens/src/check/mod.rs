@@ -88,6 +88,8 @@ pub struct Subject<'a> {
     pub graph: &'a Graph,
     /// How it is entered.
     pub start: Start,
+    /// Whether Mesa's ACO made it. A hazard that ACO disputes is then a warning.
+    pub is_from_aco: bool,
     /// Says which registers it has.
     pub descriptor: Option<Descriptor>,
     /// Whether there is other code at an address outside it.
@@ -101,7 +103,15 @@ pub struct Subject<'a> {
 impl<'a> Subject<'a> {
     /// Code of which nothing more is known.
     pub fn new(graph: &'a Graph, start: Start) -> Subject<'a> {
-        Subject { graph, start, descriptor: None, is_code: &|_| false, level_at: &|_, _| None, can_rewrite: &|_| true }
+        Subject {
+            graph,
+            start,
+            is_from_aco: false,
+            descriptor: None,
+            is_code: &|_| false,
+            level_at: &|_, _| None,
+            can_rewrite: &|_| true,
+        }
     }
 }
 

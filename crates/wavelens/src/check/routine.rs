@@ -87,6 +87,7 @@ impl<'a> Routine<'a> {
         let (section, graph) = (self.function.section, &self.graph);
         job(&Subject {
             descriptor: self.function.descriptor(),
+            is_from_aco: self.object.origin().excerpt().is_some(),
             is_code: &|address| {
                 self.object.sections()[section].has_code_at(address)
                     || !self.object.relocations_in(section, self.function.address..self.function.end()).is_empty()

@@ -93,7 +93,7 @@ impl Step {
         let variant = instruction.variant();
         self.add(DPP, variant == Variant::Dpp);
         self.add(VALU_WRITES_VCC, uses.written & bank::VCC != 0);
-        if processor.has_scalar_overwrite_hazards() {
+        if processor.has_scalar_overwrite_hazards() || processor.has_sgpr_read_hazard() {
             // A carry out to `null` counts too.
             self.add(VALU_WRITES_SCALAR, uses.written & bank::SCALAR != 0 || instruction.field(Field::Sdst).is_some());
         }

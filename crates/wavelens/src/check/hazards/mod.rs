@@ -1,5 +1,6 @@
 //! The engine that every hazard between two instructions runs on: data flow over the hazards that are still open.
 
+mod aco;
 mod gcn;
 mod marks;
 mod matrix;
@@ -66,7 +67,7 @@ impl State for Hazards {
 
 pub(super) fn check(context: &Context) -> Vec<Fault> {
     let target = context.graph.target();
-    let table = Table::of(target);
+    let table = Table::of(target, context.is_from_aco);
     let possible = table.possible(context.present);
     let parts = parts(context, &table, possible);
     if parts.iter().all(|parts| parts.first == 0) {
@@ -219,7 +220,7 @@ impl Engine<'_> {
                     u8::from(entered.follows(queue) && open.queue_distance < self.counting.max(queue));
             }
         }
-        if self.possible & self.table.until_rewritten != 0 && step.is(VALU) {
+        if self.possible & self.table.until_rewritten != 0 && step.is(VALU | SALU | SMEM) {
             for written in graph.operands(index).iter().filter(|operand| operand.writes()).map(|operand| operand.span) {
                 let rewritten =
                     hazards.iter_mut().filter(|open| written.overlaps(open.span) || written.overlaps(open.partner));

@@ -153,7 +153,7 @@ pub(super) struct Row {
     pub cleared_by: Pattern,
     /// Whether it is over once a wait has retired the first instruction.
     pub until_retired: bool,
-    /// Whether it is over once a VALU instruction has rewritten its registers.
+    /// Whether it is over once an ALU instruction or a scalar load has rewritten its registers.
     pub until_rewritten: bool,
     pub need: fn(&Pair) -> Need,
     pub cure: Cure,

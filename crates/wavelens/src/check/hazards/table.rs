@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::row::{CLOCKS, Carry, Clock, Pattern, Row};
-use super::{gcn, matrix, rdna};
+use super::{aco, gcn, matrix, rdna};
 use crate::check::class::{CLASSES, Class};
 use crate::flow::Operand;
 use crate::isa::{Processor, Role, Target, Wave};
@@ -85,21 +85,23 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub fn of(target: Target) -> Arc<Table> {
-        type Built = ((Processor, Wave), Arc<Table>);
+    pub fn of(target: Target, is_from_aco: bool) -> Arc<Table> {
+        type Built = ((Processor, Wave, bool), Arc<Table>);
         static BUILT: Mutex<Vec<Built>> = Mutex::new(Vec::new());
-        let (mut built, key) = (BUILT.lock().unwrap_or_else(PoisonError::into_inner), (target.processor, target.wave));
+        let (mut built, key) =
+            (BUILT.lock().unwrap_or_else(PoisonError::into_inner), (target.processor, target.wave, is_from_aco));
         if let Some((_, table)) = built.iter().find(|(known, _)| *known == key) {
             return table.clone();
         }
-        built.push_mut((key, Arc::new(Table::build(target)))).1.clone()
+        built.push_mut((key, Arc::new(Table::build(target, is_from_aco)))).1.clone()
     }
 
-    fn build(target: Target) -> Table {
+    fn build(target: Target, is_from_aco: bool) -> Table {
         let declared = [gcn::rows(target.processor), matrix::rows(target.processor), rdna::rows(target)];
         // The next row of a chain is the next in the table.
         let chain = |row| std::iter::successors(Some(row), |row: &Row| row.then.clone().map(|(_, next)| *next));
-        let rows: Vec<Row> = declared.into_iter().flatten().flat_map(chain).collect();
+        let adapt = |row| if is_from_aco { aco::rows(row) } else { vec![row] };
+        let rows: Vec<Row> = declared.into_iter().flatten().flat_map(adapt).flat_map(chain).collect();
         assert!(rows.len() <= Rows::BITS as usize, "{target} has too many hazards for one word");
         let parts = |pick: &dyn Fn(Pattern) -> bool| Parts {
             first: set(&rows, |row| pick(row.first)),
