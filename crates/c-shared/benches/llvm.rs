@@ -14,8 +14,9 @@ use std::error::Error;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::hint::black_box;
 use std::ptr::null;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use cpu_time::ThreadTime;
 use libloading::Library;
 use wavelens::isa::Target;
 use wavelens::{Bytes, Input, Options};
@@ -136,12 +137,12 @@ fn code() -> wavelens::Result<BTreeMap<Target, Vec<Bytes>>> {
     Ok(found.into_iter().map(|(target, (functions, _))| (target, functions)).collect())
 }
 
-/// The best time of each library for one of `count` items, and their ratio.
+/// The least processor time of each library for one of `count` items, and their ratio.
 fn compare(both: [Interface; 2], count: f64, job: impl Fn(Interface) + Sync) -> String {
     let mut best = [Duration::MAX; 2];
     for pass in 0..2 * PASSES {
         let timed = || {
-            let start = Instant::now();
+            let start = ThreadTime::now();
             job(both[pass % 2]);
             start.elapsed()
         };
