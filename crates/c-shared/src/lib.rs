@@ -6,6 +6,7 @@
 mod labels;
 mod llvm;
 mod native;
+mod recent;
 
 use std::ffi::{c_char, c_int, c_void};
 
@@ -148,7 +149,7 @@ pub unsafe extern "C" fn LLVMDisasmInstruction(
         Ok(match context.as_ref() {
             Some(Disassembler::Native(native)) => {
                 let code = boundary::bytes(bytes.cast(), size.min(native::LONGEST) as usize)?;
-                native.disassemble(code, address, |text| boundary::write_text(text, out, out_size))
+                native.disassemble(code, address, out, out_size)
             }
             Some(Disassembler::Llvm(context)) => context.disassemble(bytes, size, address, out, out_size),
             // ACO does not look whether it got a context.

@@ -1,14 +1,16 @@
 //! The contexts that wavelens answers itself.
 
-use std::ffi::c_void;
+use std::cell::RefCell;
+use std::ffi::{c_char, c_void};
 
-use interface::printer::with_printer;
+use interface::boundary::{with_own, write_text};
 use wavelens::features::Features;
 use wavelens::isa::{Processor, Target};
 use wavelens::listing::branch_target;
 use wavelens::mesa;
 
 use crate::labels::Labels;
+use crate::recent::{LINE_BYTES, Probe, Reading, Recent};
 
 /// The bytes of the longest instruction.
 pub const LONGEST: u64 = 20;
@@ -17,8 +19,13 @@ pub const LONGEST: u64 = 20;
 /// nothing. Latencies, which it does add, are not among them.
 const IDLE_OPTIONS: u64 = 1 | 2 | 4 | 8 | 32;
 
+thread_local! {
+    static RECENT: RefCell<Recent> = RefCell::default();
+}
+
 pub struct Native {
     target: Target,
+    reading: Reading,
     labels: Option<Labels>,
 }
 
@@ -43,26 +50,53 @@ impl Native {
         // Other callers pass anything as `info`.
         // SAFETY: the caller's promise.
         let labels = (system == "mesa-mesa3d").then(|| unsafe { Labels::new(info) }).flatten();
-        Some(Native { target: known.apply(Target::new(processor)), labels })
+        let target = known.apply(Target::new(processor));
+        Some(Native { target, reading: Reading::of(target), labels })
     }
 
     pub fn takes(options: u64) -> bool {
         options & !IDLE_OPTIONS == 0
     }
 
-    /// Gives `deliver` the line of the first instruction, if that is whole and known, and gives its size.
+    /// Writes the line of the first instruction, if that is whole and known, and gives its size.
+    ///
+    /// # Safety
+    ///
+    /// `out` is NULL, or has `room` bytes.
     #[inline(always)]
-    pub fn disassemble(&self, code: &[u8], address: u64, deliver: impl FnOnce(&[u8])) -> usize {
-        let Some(instruction) = self.target.decode(code).filter(|instruction| instruction.mnemonic().is_some()) else {
-            return 0;
-        };
-        let label = self.labels.as_ref().and_then(|labels| labels.at(branch_target(address, &instruction)?));
-        with_printer(|memo, line| {
-            line.byte(b'\t');
-            mesa::append_text(&instruction, label, memo, line);
-            deliver(line.as_bytes());
-        });
-        instruction.size()
+    pub unsafe fn disassemble(&self, code: &[u8], address: u64, out: *mut c_char, room: usize) -> usize {
+        let probe = Probe::new(code, self.reading);
+        with_own(&RECENT, |recent| {
+            let Some(line) = probe.and_then(|probe| recent.find(probe)) else {
+                let size = self.draft(code, address, probe, recent);
+                // SAFETY: the caller's promise.
+                return size.inspect(|_| unsafe { write_text(recent.draft.as_bytes(), out, room) }).unwrap_or(0);
+            };
+            // SAFETY: the caller's promise. A copy of constant size has no branch on the text's length.
+            unsafe {
+                if room >= LINE_BYTES && !out.is_null() {
+                    out.cast::<[u8; LINE_BYTES]>().write(line.text);
+                } else {
+                    write_text(&line.text[..line.length.into()], out, room);
+                }
+            }
+            line.size.into()
+        })
+    }
+
+    #[inline(never)]
+    fn draft(&self, code: &[u8], address: u64, probe: Option<Probe>, recent: &mut Recent) -> Option<usize> {
+        let instruction = self.target.decode(code).filter(|instruction| instruction.mnemonic().is_some())?;
+        let reached = branch_target(address, &instruction);
+        let label = self.labels.as_ref().and_then(|labels| labels.at(reached?));
+        recent.draft.clear();
+        recent.draft.byte(b'\t');
+        mesa::append_text(&instruction, &mut recent.draft, |out| instruction.print(out, label));
+        // A branch's text depends on where it is.
+        if let (Some(probe), None) = (probe, reached) {
+            recent.keep(probe, instruction.size());
+        }
+        Some(instruction.size())
     }
 }
 

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread::LocalKey;
 use std::{ptr, slice};
 
 /// Why a call failed.
@@ -37,6 +38,16 @@ pub fn guard<T: Default>(body: impl FnOnce() -> Result<T, Failure>) -> T {
 fn remember(message: &str) {
     // A thread that is ending has no place for it.
     _ = LAST_ERROR.try_with(|error| error.replace(c_string(message)));
+}
+
+/// Calls `job` with what this thread keeps from call to call, so that contexts need never change.
+#[inline(always)]
+pub fn with_own<S: Default, T>(key: &'static LocalKey<RefCell<S>>, job: impl FnOnce(&mut S) -> T) -> T {
+    let mut spare = None;
+    // A thread that is ending has lost its own.
+    let own = key.try_with(ptr::from_ref).unwrap_or_else(|_| ptr::from_ref(spare.insert(RefCell::default())));
+    // SAFETY: a thread's values are not dropped while it runs `job`. Calling it in one place lets it be inlined.
+    job(&mut unsafe { &*own }.borrow_mut())
 }
 
 pub(crate) fn c_string(text: &str) -> CString {

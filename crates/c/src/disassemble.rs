@@ -1,14 +1,14 @@
 //! From code to text.
 
+use std::cell::RefCell;
 use std::ffi::{c_char, c_void};
 use std::num::NonZero;
 
-use wavelens::isa::Status;
-use wavelens::listing::{Format, Listing, append_notes};
+use wavelens::isa::{Status, Text};
+use wavelens::listing::{Format, Listing, Memo, append_notes};
 use wavelens::parallel::{self, Destination};
 
-use crate::boundary::{self, choose, guard};
-use crate::printer::with_printer;
+use crate::boundary::{self, choose, guard, with_own};
 use crate::{Buffer, Context, context};
 
 /// An instruction as the manual describes it.
@@ -26,6 +26,10 @@ pub const WAVELENS_LISTING_TEXT: u32 = 0;
 pub const WAVELENS_LISTING_JSON: u32 = 1;
 /// The layout of Mesa's shader compiler.
 pub const WAVELENS_LISTING_ACO: u32 = 2;
+
+thread_local! {
+    static PRINTER: RefCell<(Memo, Text)> = RefCell::default();
+}
 
 /// Disassembles the instruction at the start of `code`, and returns its size in bytes; 0 if `code` ends before it does.
 ///
@@ -49,7 +53,8 @@ pub unsafe extern "C" fn wavelens_disassemble_instruction(
         let (context, code) = unsafe { (Context::from_c(context)?, boundary::bytes(code, size)?) };
         let instruction = context.target.decode(code).filter(|instruction| !instruction.is_cut_short());
         let instruction = instruction.ok_or("the code ends before the instruction does")?;
-        let printed = with_printer(|memo, line| {
+        let printed = with_own(&PRINTER, |(memo, line)| {
+            line.clear();
             let printed = memo.print(&instruction, line, None);
             if printed.status >= Status::Illegal {
                 append_notes(&instruction, line);

@@ -9,7 +9,6 @@ mod buffer;
 mod check;
 mod context;
 mod disassemble;
-pub mod printer;
 
 pub use assemble::*;
 pub use boundary::wavelens_last_error;

@@ -140,6 +140,22 @@ static void llvm_instructions(void) {
     LLVMDisasmDispose(context);
 }
 
+/* A line that is remembered is given only for the same words and target, whatever follows them. */
+static void llvm_repeats(void) {
+    LLVMDisasmContextRef narrow = LLVMCreateDisasmCPU("amdgcn--", "gfx1030", NULL, 0, NULL, NULL);
+    LLVMDisasmContextRef wide = LLVMCreateDisasmCPUFeatures("amdgcn--", "gfx1030", "+wavefrontsize64", NULL, 0, NULL, NULL);
+    for (uint32_t round = 0; round < 1500; round++) {
+        char text[200];
+        snprintf(text, sizeof text, "\tv_mov_b32_e32 v0, 0x%x", 0x1000 + round / 2);
+        CHECK(reads(narrow, WORDS(0x7e0002ff, 0x1000 + round / 2, round), 0, 200, 8, text));
+        CHECK(reads(narrow, WORDS(0x7c040300, round, 0), 0, 200, 4, "\tv_cmp_eq_f32_e32 vcc_lo, v0, v1"));
+        CHECK(reads(narrow, WORDS(0x7c040300, 0, round), 0, 6, 4, "\tv_cm"));
+        CHECK(reads(wide, WORDS(0x7c040300, round, 0), 0, 200, 4, "\tv_cmp_eq_f32_e32 vcc, v0, v1"));
+    }
+    LLVMDisasmDispose(wide);
+    LLVMDisasmDispose(narrow);
+}
+
 static void llvm_labels(void) {
     struct symbol {
         uint64_t address;
@@ -152,7 +168,8 @@ static void llvm_labels(void) {
     struct symbol *vector[] = {symbols, symbols + 4, symbols + 4};
 
     LLVMDisasmContextRef context = LLVMCreateDisasmCPU("amdgcn-mesa-mesa3d", "polaris10", vector, 0, NULL, NULL);
-    CHECK(reads(context, WORDS(0xbf820002), 4, 99, 4, "\ts_branch BB7"));
+    CHECK(reads(context, WORDS(0xbf820002, 0, 0), 0, 200, 4, "\ts_branch 2"));
+    CHECK(reads(context, WORDS(0xbf820002, 0, 0), 4, 200, 4, "\ts_branch BB7"));
     CHECK(reads(context, WORDS(0xbf85fffd), 16, 99, 4, "\ts_cbranch_scc1 BB2"));
     CHECK(reads(context, WORDS(0xbf82fff0), 16, 99, 4, "\ts_branch 65520"));
     LLVMDisasmDispose(context);
@@ -177,6 +194,7 @@ int main(void) {
     instructions();
     threads();
     llvm_instructions();
+    llvm_repeats();
     llvm_labels();
     return 0;
 }

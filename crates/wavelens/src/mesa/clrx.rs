@@ -44,7 +44,8 @@ pub fn listing(input: &Input, gpu: &str, wave: Option<Wave>) -> Result<Text> {
             label.clear();
             let target = branch_target(address, &instruction).filter(|target| labels.binary_search(target).is_ok());
             target.into_iter().for_each(|target| append_label(target, &mut label));
-            super::append_text(&instruction, target.map(|_| label.as_bytes()), &mut memo, &mut out);
+            let label = target.map(|_| label.as_bytes());
+            super::append_text(&instruction, &mut out, |out| memo.print(&instruction, out, label));
             out.byte(b'\n');
         }
         if let Some((address, bytes)) = listing::leftover(function) {

@@ -21,22 +21,20 @@ pub use read::{Excerpt, Survey, shaders};
 pub use write::{render, write};
 
 use crate::isa::{Field, Instruction, Printed, Role, Status, Text};
-use crate::listing::Memo;
 
-/// Appends an instruction as ACO may show it, with `label` for its branch offset.
+/// Appends an instruction as ACO may show it, with `print` to give its plain text.
 ///
 /// An illegal one names its rule in a C comment. RADV's hang reports split a line at `;`, and keep it in 160 bytes.
 #[inline(always)]
-pub fn append_text(instruction: &Instruction, label: Option<&[u8]>, memo: &mut Memo, out: &mut Text) -> Printed {
+pub fn append_text(instruction: &Instruction, out: &mut Text, print: impl FnOnce(&mut Text) -> Printed) {
     let start = out.len();
-    let printed = memo.print(instruction, out, label);
+    let printed = print(out);
     if instruction.size() > 8 && instruction.field(Field::Nsa).is_some() {
         space_as_llvm(instruction, start, out);
     }
     if printed.status == Status::Illegal {
         append_broken_rule(instruction, out);
     }
-    printed
 }
 
 /// LLVM puts two spaces after the mnemonic of a sampler with a list of addresses. So do we, and a listing differs from

@@ -50,7 +50,7 @@ fn list(object: &CodeObject, function: &Function, workshop: &mut Workshop, page:
         if instruction.mnemonic().is_some() {
             out.byte(b'\t');
             let label = branch_target(address, &instruction).and_then(label_at);
-            super::append_text(&instruction, label, &mut workshop.memo, out);
+            super::append_text(&instruction, out, |out| workshop.memo.print(&instruction, out, label));
         } else {
             out.push("(invalid instruction)");
         }
