@@ -6,6 +6,12 @@ use crate::analysis::Liveness;
 use crate::flow::{Graph, Operand};
 use crate::isa::{File, Registers};
 
+/// Values that share a register without replacing each other can each reach every use, which is quadratic. These
+/// bound the time and the page's size, several times above what shipped kernels take.
+const STEPS_FOR_EACH_INSTRUCTION: usize = 8192;
+const STEPS_FOR_EACH_USE: usize = 32;
+const MOST_STEPS: usize = 1 << 27;
+
 /// One number for a register of any file. `code.js` has the same.
 fn number(file: File, register: u16) -> u32 {
     2048 * file as u32 + u32::from(register)
@@ -31,13 +37,14 @@ pub(super) fn operands(graph: &Graph, instruction: usize) -> Vec<u32> {
 /// For each instruction, the values that it writes: `[first register, count, distance to each use…]`. Registers of a
 /// tuple that have the same uses share an entry. `None` if following them takes too long.
 pub(super) fn values(graph: &Graph, liveness: &Liveness) -> Option<Value> {
-    let mut steps = STEPS_FOR_EACH_INSTRUCTION * graph.instructions().len();
+    let mut steps = MOST_STEPS.min(STEPS_FOR_EACH_INSTRUCTION * graph.instructions().len());
     let of_instruction = |index: usize| {
         let mut values: Vec<(u32, u32, Vec<usize>)> = Vec::new();
         for operand in graph.operands(index).iter().filter(is_followed).filter(|operand| operand.writes()) {
             let registers = operand.registers();
             for first in registers.first..registers.first + registers.count {
                 let uses = liveness.uses_within(index, Registers { first, count: 1, ..registers }, &mut steps)?;
+                steps = steps.checked_sub(STEPS_FOR_EACH_USE * uses.len())?;
                 match (values.last_mut(), number(registers.file, first)) {
                     (Some(last), next) if last.0 + last.1 == next && last.2 == uses => last.1 += 1,
                     (_, next) => values.push((next, 1, uses)),
@@ -52,6 +59,3 @@ pub(super) fn values(graph: &Graph, liveness: &Liveness) -> Option<Value> {
     };
     (0..graph.instructions().len()).map(of_instruction).collect()
 }
-
-/// Following all values takes about a step for each instruction and register, unless many share one register.
-const STEPS_FOR_EACH_INSTRUCTION: usize = 4096;

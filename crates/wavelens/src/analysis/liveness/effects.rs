@@ -1,5 +1,7 @@
 //! What each instruction does to the values in registers.
 
+use std::sync::OnceLock;
+
 use crate::flow::{Destination, Graph, Span, bank};
 use crate::isa::{Field, File, Instruction, Part, Registers, Variant};
 
@@ -37,12 +39,17 @@ impl Effect {
 pub(super) struct Effects {
     all: Vec<Effect>,
     starts: Vec<u32>,
+    by_register: OnceLock<Vec<Vec<(usize, Effect)>>>,
 }
 
 impl Effects {
     pub fn of(graph: &Graph) -> Effects {
         let count = graph.instructions().len();
-        let mut effects = Effects { all: Vec::with_capacity(3 * count), starts: Vec::with_capacity(count + 1) };
+        let mut effects = Effects {
+            all: Vec::with_capacity(3 * count),
+            starts: Vec::with_capacity(count + 1),
+            by_register: OnceLock::new(),
+        };
         let ends = if graph.has_indexed_operands() { ends_of_files(graph) } else { [0; 3] };
         for block in graph.blocks() {
             let first = effects.all.len();
@@ -69,6 +76,20 @@ impl Effects {
     #[inline]
     pub fn within(&self, instructions: std::ops::Range<usize>) -> &[Effect] {
         &self.all[self.starts[instructions.start] as usize..self.starts[instructions.end] as usize]
+    }
+
+    /// The effects on one register of [`Span`]'s numbering, in order, each with its instruction.
+    pub fn on_register(&self, number: usize) -> &[(usize, Effect)] {
+        let by_register = self.by_register.get_or_init(|| {
+            let mut by_register = vec![Vec::new(); Span::REGISTERS];
+            for index in 0..self.starts.len() - 1 {
+                for &effect in self.at(index) {
+                    effect.span.numbers().for_each(|number| by_register[number].push((index, effect)));
+                }
+            }
+            by_register
+        });
+        &by_register[number]
     }
 
     fn append(&mut self, graph: &Graph, index: usize, ends: [u16; 3]) {

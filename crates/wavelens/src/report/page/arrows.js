@@ -10,7 +10,13 @@ function bundleArrows(pairs, rowCount, mostLanes) {
   const bundles = [...sources].map(([key, rows]) => {
     const to = key >> 1;
     rows.sort((a, b) => a - b);
-    return { to, sources: rows, isBackward: key % 2 === 1, low: Math.min(to, rows[0]), high: Math.max(to, rows.at(-1)) };
+    return {
+      to,
+      sources: rows,
+      isBackward: key % 2 === 1,
+      low: Math.min(to, rows[0]),
+      high: Math.max(to, rows.at(-1)),
+    };
   });
   bundles.sort((a, b) => a.high - a.low - (b.high - b.low));
   const taken = Array.from({ length: mostLanes - 1 }, () => new Uint8Array(rowCount));
@@ -30,7 +36,11 @@ function drawArrows(bundles, first, end, { x, side, gap, spacing, leave, arrive,
   const inSight = bundles.filter(bundle => bundle.high >= first && bundle.low < end);
   const draw = bundle => {
     const clamp = row => Math.min(end + 1, Math.max(first - 2, row));
-    const [lane, down, tip] = [x + side * (gap + spacing * bundle.lane), bundle.isBackward ? -4 : 4, arrive(clamp(bundle.to))];
+    const [lane, down, tip] = [
+      x + side * (gap + spacing * bundle.lane),
+      bundle.isBackward ? -4 : 4,
+      arrive(clamp(bundle.to)),
+    ];
     const [corner, rows] = [lane - 4 * side, new Set(bundle.sources.map(clamp))];
     const stubs = [...rows].map(leave).map(y => `M${x} ${y}H${corner}Q${lane} ${y} ${lane} ${y + down}`);
     const farthest = leave(clamp(bundle.sources.at(bundle.isBackward ? -1 : 0)));

@@ -12,7 +12,9 @@ class Code {
     Object.assign(this, data);
     this.length = this.texts.length;
     this.offsets = new Uint32Array(this.length + 1);
-    this.words.forEach((words, index) => (this.offsets[index + 1] = this.offsets[index] + 4 * (words.length + 1) / 9));
+    this.words.forEach(
+      (words, index) => (this.offsets[index + 1] = this.offsets[index] + (4 * (words.length + 1)) / 9),
+    );
     this.vectors = this.vgprs.map((count, index) => count + this.agprs[index]);
     this.mostVectors = largest(this.vectors);
     this.findingsAt = new Map();
@@ -38,7 +40,7 @@ class Code {
 
   blockName(block) {
     const { first } = this.blocks[block];
-    return block === 0 ? 'entry' : this.labels[first] ?? this.addressOf(first);
+    return block === 0 ? 'entry' : (this.labels[first] ?? this.addressOf(first));
   }
 
   loopDepth(index) {
@@ -57,23 +59,32 @@ class Code {
   }
 
   operandsOf(index) {
-    return this.operands[index].map(bits => (
-      { first: bits >> 9, count: bits >> 3 & 63, isImplicit: !!(bits & 4), writes: !!(bits & 2), reads: !!(bits & 1) }
-    ));
+    return this.operands[index].map(bits => ({
+      first: bits >> 9,
+      count: (bits >> 3) & 63,
+      isImplicit: !!(bits & 4),
+      writes: !!(bits & 2),
+      reads: !!(bits & 1),
+    }));
   }
 
   /** The registers in an instruction's text, each with its `name`, its place `at`, and what is done to it. */
   registersOf(index) {
     const operands = this.operandsOf(index);
     const unclaimed = operands.filter(operand => !operand.isImplicit);
-    return [...this.texts[index].matchAll(REGISTER)].flatMap(({ 0: name, 1: file, 2: only, 3: low, 4: high, index: at }) => {
-      const [first, count] = SPECIAL_REGISTERS[name] ?? [FILE_STARTS[file] + Number(only ?? low), only ? 1 : high - low + 1];
-      // The text leaves out the top bits that `s_set_vgpr_msb` gives.
-      const fits = operand => (operand.first & ~0x300) === first;
-      const place = unclaimed.findIndex(fits);
-      const operand = place >= 0 ? unclaimed.splice(place, 1)[0] : operands.find(fits);
-      return operand ? [{ ...operand, count, name, at }] : [];
-    });
+    return [...this.texts[index].matchAll(REGISTER)].flatMap(
+      ({ 0: name, 1: file, 2: only, 3: low, 4: high, index: at }) => {
+        const [first, count] = SPECIAL_REGISTERS[name] ?? [
+          FILE_STARTS[file] + Number(only ?? low),
+          only ? 1 : high - low + 1,
+        ];
+        // The text leaves out the top bits that `s_set_vgpr_msb` gives.
+        const fits = operand => (operand.first & ~0x300) === first;
+        const place = unclaimed.findIndex(fits);
+        const operand = place >= 0 ? unclaimed.splice(place, 1)[0] : operands.find(fits);
+        return operand ? [{ ...operand, count, name, at }] : [];
+      },
+    );
   }
 
   /** The values that an instruction writes to `registers`, each with the instructions that use it. */
@@ -98,9 +109,11 @@ class Code {
     const read = register.reads ? this.valuesSeenBy(index, register) : [];
     const followed = register.writes ? this.valuesOf(index, register) : read;
     const isInput = register.reads && read.length === 0;
-    const readsInput = other => this.operandsOf(other).some(it => it.reads && overlap(it, register)) &&
+    const readsInput = other =>
+      this.operandsOf(other).some(it => it.reads && overlap(it, register)) &&
       this.valuesSeenBy(other, register).length === 0;
-    const uses = isInput && !register.writes ? [...this.texts.keys()].filter(readsInput) : followed.flatMap(it => it.uses);
+    const uses =
+      isInput && !register.writes ? [...this.texts.keys()].filter(readsInput) : followed.flatMap(it => it.uses);
     const inOrder = indices => [...new Set(indices)].sort((a, b) => a - b);
     return { isInput, definitions: inOrder(read.map(it => it.index)), uses: inOrder(uses) };
   }
@@ -114,7 +127,11 @@ class Code {
       return [
         isInput && { title: `${register.name} comes from outside the function`, entries: [] },
         definitions.length && list(`${register.name} is defined by`, 'defines', definitions),
-        list(`${register.writes ? 'The new' : 'This'} ${register.name} is ${uses.length ? 'used by' : 'never used'}`, 'uses', uses),
+        list(
+          `${register.writes ? 'The new' : 'This'} ${register.name} is ${uses.length ? 'used by' : 'never used'}`,
+          'uses',
+          uses,
+        ),
       ].filter(Boolean);
     }
     const [retired, target, block] = [this.waits[index], this.targetOf(index), this.blockOf(index)];
@@ -122,10 +139,19 @@ class Code {
     const others = (this.findingsAt.get(index) ?? []).flatMap(finding => finding.others);
     return [
       others.length && { title: 'Also involved', role: 'involved', entries: others },
-      retired && { title: retired.length ? 'Waits for' : 'Waits for nothing that is pending', role: 'awaited', entries: retired },
+      retired && {
+        title: retired.length ? 'Waits for' : 'Waits for nothing that is pending',
+        role: 'awaited',
+        entries: retired,
+      },
       this.awaitedBy.has(index) && { title: 'Awaited by', role: 'awaited', entries: this.awaitedBy.get(index) },
       target !== null && list('Goes to', 'joined', [target]),
-      sources.length && list('Reached from', 'joined', sources.map(source => source.last)),
+      sources.length &&
+        list(
+          'Reached from',
+          'joined',
+          sources.map(source => source.last),
+        ),
     ].filter(Boolean);
   }
 }

@@ -4,7 +4,7 @@ const byId = id => document.getElementById(id);
 const readData = id => JSON.parse(byId(id).textContent);
 const number = value => value.toLocaleString('en-US');
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
-const percent = (part, whole) => `${(100 * part / (whole || 1)).toFixed(1)}%`;
+const percent = (part, whole) => `${((100 * part) / (whole || 1)).toFixed(1)}%`;
 const largest = values => values.reduce((most, value) => Math.max(most, value), 0);
 const sum = values => values.reduce((total, value) => total + value, 0);
 
@@ -56,7 +56,11 @@ function mixBar(mix) {
 }
 
 function mixLegend(mix) {
-  return html('div', 'legend', byCount(mix).map(([kind, count]) => html('span', kind, `${number(count)} ${kind}`)));
+  return html(
+    'div',
+    'legend',
+    byCount(mix).map(([kind, count]) => html('span', kind, `${number(count)} ${kind}`)),
+  );
 }
 
 const byCount = mix => Object.entries(mix).sort((a, b) => b[1] - a[1]);

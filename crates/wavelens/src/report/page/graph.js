@@ -22,7 +22,10 @@ function orderBlocks({ blocks, loops }) {
     } else if (opens !== undefined) {
       frames[opens] = { ...loops[opens], first: order.length };
       due.push({ closes: opens });
-      members.get(opens).reverse().forEach(member => due.push(member));
+      members
+        .get(opens)
+        .reverse()
+        .forEach(member => due.push(member));
     } else {
       frames[closes].last = order.length - 1;
     }
@@ -34,7 +37,12 @@ class Graph {
   constructor(view) {
     this.view = view;
     this.drawing = svg('svg', { width: NODE.sheet });
-    this.rows = new Rows(byId('graph'), NODE.pitch, place => this.node(place), (first, end) => this.drawn(first, end));
+    this.rows = new Rows(
+      byId('graph'),
+      NODE.pitch,
+      place => this.node(place),
+      (first, end) => this.drawn(first, end),
+    );
     this.rows.sheet.prepend(this.drawing);
   }
 
@@ -42,10 +50,19 @@ class Graph {
     Object.assign(this, { code, placeOf: [], inSight: [0, 0] }, orderBlocks(code));
     this.order.forEach((block, place) => (this.placeOf[block] = place));
     const edges = code.blocks.flatMap(({ next, taken }, block) =>
-      [...new Set([next, taken])].filter(to => to !== null).map(to => [this.placeOf[block], this.placeOf[to]]));
+      [...new Set([next, taken])].filter(to => to !== null).map(to => [this.placeOf[block], this.placeOf[to]]),
+    );
     this.steps = new Set(edges.filter(([from, to]) => to === from + 1).map(([from]) => from));
-    this.forward = bundleArrows(edges.filter(([from, to]) => to > from + 1), this.order.length, 4);
-    this.backward = bundleArrows(edges.filter(([from, to]) => to <= from), this.order.length, 4);
+    this.forward = bundleArrows(
+      edges.filter(([from, to]) => to > from + 1),
+      this.order.length,
+      4,
+    );
+    this.backward = bundleArrows(
+      edges.filter(([from, to]) => to <= from),
+      this.order.length,
+      4,
+    );
     this.latencies = code.trace && code.blocks.map(({ first, last }) => sum(code.trace.latency.slice(first, last + 1)));
     this.mostLatency = largest(this.latencies ?? []);
     byId('graph-count').textContent = `${counted(code.blocks.length, 'block')}, ${counted(code.loops.length, 'loop')}`;
@@ -60,12 +77,22 @@ class Graph {
     for (let index = first; index <= last; index++) mix[code.kindOf(index)] = (mix[code.kindOf(index)] ?? 0) + 1;
     const latency = this.latencies?.[block];
     const isSelected = view.index !== null && first <= view.index && view.index <= last;
-    return html('div', 'place', html('button', {
-      class: `node${runs ? '' : ' dead'}${ends ? ' end' : ''}${isSelected ? ' selected' : ''}`,
-      style: `--share:${latency / this.mostLatency || 0}`,
-      title: `${code.blockName(block)}: ${counted(last - first + 1, 'instruction')}${runs ? '' : ' that cannot run'}`,
-      onclick: () => view.go(first),
-    }, html('b', {}, code.blockName(block)), html('span', 'dim', latency ? percent(latency, code.totalLatency) : number(last - first + 1)), mixBar(mix)));
+    return html(
+      'div',
+      'place',
+      html(
+        'button',
+        {
+          class: `node${runs ? '' : ' dead'}${ends ? ' end' : ''}${isSelected ? ' selected' : ''}`,
+          style: `--share:${latency / this.mostLatency || 0}`,
+          title: `${code.blockName(block)}: ${counted(last - first + 1, 'instruction')}${runs ? '' : ' that cannot run'}`,
+          onclick: () => view.go(first),
+        },
+        html('b', {}, code.blockName(block)),
+        html('span', 'dim', latency ? percent(latency, code.totalLatency) : number(last - first + 1)),
+        mixBar(mix),
+      ),
+    );
   }
 
   drawn(first, end) {
@@ -76,7 +103,10 @@ class Graph {
     const shape = { gap: 12, spacing: 7, leave: y(NODE.height - 8.5), arrive: y(8.5), isActive };
     const frame = ({ first: top, last: bottom, depth }) => {
       const inset = 2 * Math.min(depth - 1, 3);
-      const [above, below] = [y(-17 + inset)(Math.max(top, first - 2)), y(NODE.height + 7 - inset)(Math.min(bottom, end + 1))];
+      const [above, below] = [
+        y(-17 + inset)(Math.max(top, first - 2)),
+        y(NODE.height + 7 - inset)(Math.min(bottom, end + 1)),
+      ];
       const [x, width] = [5 + 2 * inset, NODE.sheet - 10 - 4 * inset];
       return svg('rect', { class: 'frame', x, y: above, width, height: below - above, rx: 8 });
     };
@@ -88,7 +118,8 @@ class Graph {
     };
     const frames = this.frames.filter(it => it.last >= first && it.first < end);
     const titles = new Map(frames.filter(it => it.first >= first).map(it => [it.first, it.depth]));
-    const title = ([top, depth]) => svg('text', { x: NODE.left, y: y(-3.5)(top) }, depth > 1 ? `loop, depth ${depth}` : 'loop');
+    const title = ([top, depth]) =>
+      svg('text', { x: NODE.left, y: y(-3.5)(top) }, depth > 1 ? `loop, depth ${depth}` : 'loop');
     const places = Array.from({ length: end - first }, (_, at) => first + at);
     fill(this.drawing, { height: (end - first) * NODE.pitch, style: `top:${first * NODE.pitch}px` }, []);
     setChildren(

@@ -4,10 +4,18 @@
 const PAGE_OF_ENTRIES = 40;
 
 function section(title, classes, items, entry) {
-  const element = html('section', classes, html('h3', {}, title, items.length > 1 && html('span', 'dim', number(items.length))));
+  const element = html(
+    'section',
+    classes,
+    html('h3', {}, title, items.length > 1 && html('span', 'dim', number(items.length))),
+  );
   const extend = from => {
     const end = from + PAGE_OF_ENTRIES;
-    const more = html('button', { class: 'more', onclick: () => (more.remove(), extend(end)) }, `${number(items.length - end)} more`);
+    const more = html(
+      'button',
+      { class: 'more', onclick: () => (more.remove(), extend(end)) },
+      `${number(items.length - end)} more`,
+    );
     fill(element, {}, [items.slice(from, end).map(entry), end < items.length && more]);
   };
   extend(0);
@@ -16,20 +24,34 @@ function section(title, classes, items, entry) {
 
 function instructionLink(code, index, onclick, tag) {
   const attributes = { class: 'link', 'data-index': index, title: code.texts[index], onclick };
-  return html('button', attributes, html('span', 'faint', code.addressOf(index)), html('span', 'text', instructionText(code, index)), tag && html('span', 'tag', tag));
+  return html(
+    'button',
+    attributes,
+    html('span', 'faint', code.addressOf(index)),
+    html('span', 'text', instructionText(code, index)),
+    tag && html('span', 'tag', tag),
+  );
 }
 
 /** Messages have code between backticks. */
-const withCode = message => message.split('`').map((piece, at) => at % 2 ? html('code', {}, piece) : piece);
+const withCode = message => message.split('`').map((piece, at) => (at % 2 ? html('code', {}, piece) : piece));
 
 function findingCard({ severity, rule, message, help }, isFull) {
-  return [html('b', {}, `${severity} `), html('span', 'dim', rule), html('p', {}, withCode(message)), isFull && help && html('p', 'help', html('b', {}, 'Repair: '), withCode(help))];
+  return [
+    html('b', {}, `${severity} `),
+    html('span', 'dim', rule),
+    html('p', {}, withCode(message)),
+    isFull && help && html('p', 'help', html('b', {}, 'Repair: '), withCode(help)),
+  ];
 }
 
 function showSelection(view) {
   const { code, index } = view;
   if (index === null) {
-    setChildren(byId('selection'), html('p', 'hint', 'Click a register for its definitions and uses, or a wait for what it waits for.'));
+    setChildren(
+      byId('selection'),
+      html('p', 'hint', 'Click a register for its definitions and uses, or a wait for what it waits for.'),
+    );
     return;
   }
   const [line, hits] = [code.source.lines[code.lineOf(index)], code.trace?.hits[index]];
@@ -47,10 +69,21 @@ function showSelection(view) {
   const link = ([other, tag]) => instructionLink(code, other, () => view.visit(other), tag);
   setChildren(
     byId('selection'),
-    html('section', {},
-      html('button', { class: 'chosen', title: 'Show in the listing', onclick: () => view.visit(index) }, instructionText(code, index)),
-      html('dl', {}, facts.filter(Boolean).map(([name, value]) => [html('dt', {}, name), html('dd', {}, value)])),
-      code.findingsAt.get(index)?.map(finding => html('div', `card ${finding.severity}`, findingCard(finding, true)))),
+    html(
+      'section',
+      {},
+      html(
+        'button',
+        { class: 'chosen', title: 'Show in the listing', onclick: () => view.visit(index) },
+        instructionText(code, index),
+      ),
+      html(
+        'dl',
+        {},
+        facts.filter(Boolean).map(([name, value]) => [html('dt', {}, name), html('dd', {}, value)]),
+      ),
+      code.findingsAt.get(index)?.map(finding => html('div', `card ${finding.severity}`, findingCard(finding, true))),
+    ),
     view.relations.map(({ title, role, entries }) => section(title, `relation ${role ?? ''}`, entries, link)),
   );
   byId('inspector').scrollTop = 0;
@@ -61,18 +94,38 @@ function showOverview(view) {
   const weight = { error: 0, warning: 1, note: 2 };
   const findings = code.findings.toSorted((a, b) => weight[a.severity] - weight[b.severity]);
   const latency = code.trace?.latency ?? [];
-  const hottest = [...latency.keys()].filter(index => latency[index] > 0).sort((a, b) => latency[b] - latency[a]).slice(0, 8);
-  const loop = ({ header, depth, mix }) => html(
-    'button', { class: 'loop', style: `--depth:${Math.min(depth, 6)}`, onclick: () => view.go(code.blocks[header].first) },
-    html('code', {}, code.blockName(header)), html('span', 'dim', counted(sum(Object.values(mix)), 'instruction')), mixBar(mix), mixLegend(mix),
-  );
+  const hottest = [...latency.keys()]
+    .filter(index => latency[index] > 0)
+    .sort((a, b) => latency[b] - latency[a])
+    .slice(0, 8);
+  const loop = ({ header, depth, mix }) =>
+    html(
+      'button',
+      { class: 'loop', style: `--depth:${Math.min(depth, 6)}`, onclick: () => view.go(code.blocks[header].first) },
+      html('code', {}, code.blockName(header)),
+      html('span', 'dim', counted(sum(Object.values(mix)), 'instruction')),
+      mixBar(mix),
+      mixLegend(mix),
+    );
   setChildren(
     byId('overview'),
     code.faults.map(fault => html('section', {}, html('div', 'card warning', withCode(fault)))),
     section(findings.length > 0 ? 'Findings' : 'No findings', 'findings', findings, finding =>
-      html('button', { class: `card ${finding.severity}`, onclick: () => view.go(finding.at) }, findingCard(finding, false))),
-    hottest.length > 0 && html('section', 'hottest', html('h3', {}, 'Most latency'),
-      hottest.map(index => instructionLink(code, index, () => view.go(index), percent(latency[index], code.totalLatency)))),
+      html(
+        'button',
+        { class: `card ${finding.severity}`, onclick: () => view.go(finding.at) },
+        findingCard(finding, false),
+      ),
+    ),
+    hottest.length > 0 &&
+      html(
+        'section',
+        'hottest',
+        html('h3', {}, 'Most latency'),
+        hottest.map(index =>
+          instructionLink(code, index, () => view.go(index), percent(latency[index], code.totalLatency)),
+        ),
+      ),
     code.loops.length > 0 && section('Loops', 'loop-list', code.loops, loop),
   );
 }

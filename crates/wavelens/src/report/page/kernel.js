@@ -20,8 +20,15 @@ class KernelView {
     byId('unlisted').hidden = !!code;
     byId('find').value = byId('found').textContent = '';
     if (!code) {
-      setChildren(byId('unlisted'), 'This page has no listing of it. For one that has, run ', html('code', {}, 'wavelens report'),
-        ' with ', html('code', {}, '-k'), ' and this name:', html('pre', {}, row.symbol));
+      setChildren(
+        byId('unlisted'),
+        'This page has no listing of it. For one that has, run ',
+        html('code', {}, 'wavelens report'),
+        ' with ',
+        html('code', {}, '-k'),
+        ' and this name:',
+        html('pre', {}, row.symbol),
+      );
       return;
     }
     this.pressure.show(code);
@@ -36,7 +43,9 @@ class KernelView {
   select(index, register = null) {
     Object.assign(this, { index, register, visited: null });
     this.relations = index === null ? [] : this.code.relationsOf(index, register);
-    this.roles = new Map(this.relations.toReversed().flatMap(({ role, entries }) => entries.map(([other]) => [other, role])));
+    this.roles = new Map(
+      this.relations.toReversed().flatMap(({ role, entries }) => entries.map(([other]) => [other, role])),
+    );
     this.listing.rows.redraw();
     this.graph.rows.redraw();
     this.pressure.mark(index, this.roles);
@@ -72,7 +81,8 @@ class KernelView {
 
   pressed(event) {
     const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
-    const target = this.index === null ? null : this.code.targetOf(this.index) ?? this.relations[0]?.entries[0]?.[0] ?? null;
+    const target =
+      this.index === null ? null : (this.code.targetOf(this.index) ?? this.relations[0]?.entries[0]?.[0] ?? null);
     if (step && this.index !== null) this.go(Math.max(0, Math.min(this.code.length - 1, this.index + step)), true);
     else if (event.key === 'Enter' && target !== null) this.go(target);
     else if (event.key === 'Escape') this.select(null);
@@ -85,13 +95,22 @@ class KernelView {
     const { code } = this;
     const wanted = byId('find').value.trim().toLowerCase();
     const holds = text => text?.toLowerCase().includes(wanted);
-    const lines = new Set(code.source.starts.filter(([, line]) => holds(code.source.lines[line][2])).map(([index]) => index));
-    const offset = /^(0x)?[0-9a-f]+$/.test(wanted) ? Number(BigInt(`0x${wanted.replace('0x', '')}`) - BigInt(code.address)) : -1;
-    const fits = index => holds(code.texts[index]) || holds(code.labels[index]) || lines.has(index) || code.offsets[index] === offset;
+    const lines = new Set(
+      code.source.starts.filter(([, line]) => holds(code.source.lines[line][2])).map(([index]) => index),
+    );
+    const offset = /^(0x)?[0-9a-f]+$/.test(wanted)
+      ? Number(BigInt(`0x${wanted.replace('0x', '')}`) - BigInt(code.address))
+      : -1;
+    const fits = index =>
+      holds(code.texts[index]) || holds(code.labels[index]) || lines.has(index) || code.offsets[index] === offset;
     const matches = wanted ? [...code.texts.keys()].filter(fits) : [];
     const next = partitionPoint(matches, index => index < (this.index ?? 0) + Math.max(0, direction));
     const place = (next + Math.min(0, direction) + matches.length) % matches.length;
-    byId('found').textContent = !wanted ? '' : matches.length > 0 ? `${number(place + 1)} of ${number(matches.length)}` : 'no match';
+    byId('found').textContent = !wanted
+      ? ''
+      : matches.length > 0
+        ? `${number(place + 1)} of ${number(matches.length)}`
+        : 'no match';
     if (matches.length > 0) this.go(matches[place]);
   }
 }
@@ -100,10 +119,13 @@ function showHeading(row, code) {
   setChildren(byId('name'), functionName(row.name));
   byId('name').title = `${row.name}\n${row.symbol}`;
   const tile = (classes, heading, ...value) => html('div', `tile ${classes}`, html('span', 'dim', heading), value);
-  const figure = key => row[key] !== null && (row[key] > 0 || !['agprs', 'scratch'].includes(key)) &&
+  const figure = key =>
+    row[key] !== null &&
+    (row[key] > 0 || !['agprs', 'scratch'].includes(key)) &&
     tile(row[key] > 0 && COSTLY.includes(key) ? 'costly' : '', HEADINGS[key], html('b', {}, number(row[key])));
   const occupancy = code?.occupancy;
-  const pips = occupancy && Array.from({ length: occupancy.most }, (_, wave) => html('i', wave < occupancy.waves ? 'on' : ''));
+  const pips =
+    occupancy && Array.from({ length: occupancy.most }, (_, wave) => html('i', wave < occupancy.waves ? 'on' : ''));
   setChildren(
     byId('figures'),
     ['vgprs', 'agprs', 'sgprs', 'lds', 'scratch', 'spills', 'size'].map(figure),

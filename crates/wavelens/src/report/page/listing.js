@@ -6,11 +6,18 @@ const LANE_WIDTH = 7;
 /** An instruction's text in colours. With `decorate`, each register goes through that. */
 function instructionText(code, index, decorate) {
   const text = code.texts[index];
-  const mnemonics = [...text.matchAll(/(?<=^|:: )\S+/g)].map(({ 0: name, index: at }) => ({ name, at, isMnemonic: true }));
+  const mnemonics = [...text.matchAll(/(?<=^|:: )\S+/g)].map(({ 0: name, index: at }) => ({
+    name,
+    at,
+    isMnemonic: true,
+  }));
   const parts = [];
   let done = 0;
   for (const word of [...mnemonics, ...(decorate ? code.registersOf(index) : [])].sort((a, b) => a.at - b.at)) {
-    parts.push(text.slice(done, word.at), word.isMnemonic ? html('span', code.kindOf(index), word.name) : decorate(word));
+    parts.push(
+      text.slice(done, word.at),
+      word.isMnemonic ? html('span', code.kindOf(index), word.name) : decorate(word),
+    );
     done = word.at + word.name.length;
   }
   return [parts, text.slice(done)];
@@ -20,7 +27,12 @@ class Listing {
   constructor(view) {
     this.view = view;
     this.arrows = svg('svg', 'arrows');
-    this.rows = new Rows(byId('listing'), ROW_HEIGHT, row => this.row(row), (first, end) => this.drawn(first, end));
+    this.rows = new Rows(
+      byId('listing'),
+      ROW_HEIGHT,
+      row => this.row(row),
+      (first, end) => this.drawn(first, end),
+    );
     this.rows.sheet.append(this.arrows);
   }
 
@@ -58,16 +70,28 @@ class Listing {
     const [index, extra] = [this.owners[row], this.extras.get(row)];
     const block = code.blocks[code.blockOf(index)];
     const nesting = html('span', { class: 'nesting', style: `--depth:${Math.min(6, code.loopDepth(index))}` });
-    const line = (classes, margin, ...text) => html('div', {
-      class: `row ${classes}${block.runs ? '' : ' dead'}`,
-      'data-index': index,
-      onclick: () => getSelection().isCollapsed && view.select(index),
-    }, html('span', 'margin', margin), nesting, html('span', 'text', text));
+    const line = (classes, margin, ...text) =>
+      html(
+        'div',
+        {
+          class: `row ${classes}${block.runs ? '' : ' dead'}`,
+          'data-index': index,
+          onclick: () => getSelection().isCollapsed && view.select(index),
+        },
+        html('span', 'margin', margin),
+        nesting,
+        html('span', 'text', text),
+      );
 
     if (extra?.label) {
       const loop = code.loops[block.loop];
       const isHeader = loop && code.blocks[loop.header].first === index;
-      return line('label', [], `${extra.label}:`, isHeader && html('span', 'remark', `loop of ${counted(sum(Object.values(loop.mix)), 'instruction')}`));
+      return line(
+        'label',
+        [],
+        `${extra.label}:`,
+        isHeader && html('span', 'remark', `loop of ${counted(sum(Object.values(loop.mix)), 'instruction')}`),
+      );
     }
     if (extra?.finding) {
       const { severity, message } = extra.finding;
@@ -79,10 +103,15 @@ class Listing {
       return line(isCurrent ? 'source current' : 'source', [], html('span', 'place', `${file}:${lineNumber}`), text);
     }
     const role = view.roles.get(index) ?? '';
-    const register = it => html('span', {
-      class: view.highlights(index, it) ? `register ${it.writes ? 'defines' : 'uses'}` : 'register',
-      onclick: event => (event.stopPropagation(), view.select(index, it)),
-    }, it.name);
+    const register = it =>
+      html(
+        'span',
+        {
+          class: view.highlights(index, it) ? `register ${it.writes ? 'defines' : 'uses'}` : 'register',
+          onclick: event => (event.stopPropagation(), view.select(index, it)),
+        },
+        it.name,
+      );
     const classes = `instruction ${role}${index === view.index ? ' selected' : ''}${index === view.visited ? ' visited' : ''}`;
     return line(classes, this.margin(index), instructionText(code, index, register), this.remark(index));
   }
@@ -94,7 +123,11 @@ class Listing {
       html('span', 'hits', hits > 0 && number(hits)),
       html('span', 'heat', hits > 0 && meter(latency / (code.mostLatency || 1), number(latency))),
       html('span', 'address', code.addressOf(index)),
-      html('span', live > 0 && live === code.mostVectors ? 'live peak' : 'live', meter(live / (code.mostVectors || 1), live)),
+      html(
+        'span',
+        live > 0 && live === code.mostVectors ? 'live peak' : 'live',
+        meter(live / (code.mostVectors || 1), live),
+      ),
     ];
   }
 
@@ -110,7 +143,8 @@ class Listing {
     if (!this.code) return;
     const y = row => (row - first + 0.5) * ROW_HEIGHT + 0.5;
     const { index } = this.view;
-    const isActive = bundle => index !== null && (this.owners[bundle.to] === index || bundle.sources.includes(this.rowOf[index]));
+    const isActive = bundle =>
+      index !== null && (this.owners[bundle.to] === index || bundle.sources.includes(this.rowOf[index]));
     const shape = { x: this.gutter - 2.5, side: -1, gap: 10, spacing: LANE_WIDTH, leave: y, arrive: y, isActive };
     fill(this.arrows, { height: (end - first) * ROW_HEIGHT, style: `top:${first * ROW_HEIGHT}px` }, []);
     setChildren(this.arrows, drawArrows(this.bundles, first, end, shape));

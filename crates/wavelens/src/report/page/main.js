@@ -12,7 +12,10 @@ function route() {
   byId('kernel-view').hidden = !row;
   document.title = `${row?.name.slice(0, 80) || title} · wavelens`;
   const tags = row ? [row.object.isPipeline && row.object.parts.at(-1), row.target, `wave${row.wave}`, row.kind] : [];
-  setChildren(byId('crumb'), tags.map(tag => tag && html('span', 'tag', tag)));
+  setChildren(
+    byId('crumb'),
+    tags.map(tag => tag && html('span', 'tag', tag)),
+  );
   byId('crumb').title = row ? [row.object.file, ...row.object.parts].join(', ') : '';
   byId('home').textContent = row && functions.length > 1 ? `← ${title}` : title;
   if (!row) return byId('search').focus();
@@ -23,7 +26,8 @@ function route() {
 addEventListener('hashchange', route);
 addEventListener('keydown', event => {
   // The browser's own search would see only the rows in sight.
-  const isSearch = event.key === 'f' ? event.ctrlKey || event.metaKey : event.key === '/' && event.target.tagName !== 'INPUT';
+  const isSearch =
+    event.key === 'f' ? event.ctrlKey || event.metaKey : event.key === '/' && event.target.tagName !== 'INPUT';
   if (!isSearch) return;
   event.preventDefault();
   byId(byId('table-view').hidden ? 'find' : 'search').select();
