@@ -69,9 +69,9 @@ const byCount = mix => Object.entries(mix).sort((a, b) => b[1] - a[1]);
 class Rows {
   static SPARE = 8;
 
-  /** `drawn(first, end)` is called whenever rows have come or gone. */
-  constructor(scroller, height, makeRow, drawn = () => {}) {
-    Object.assign(this, { scroller, height, makeRow, drawn, count: 0, first: 0, end: 0 });
+  /** `drawn(first, end)` is called when rows have come or gone, and `moved(top, bottom)` with the rows at the edges. */
+  constructor(scroller, height, makeRow, { drawn, moved } = {}) {
+    Object.assign(this, { scroller, height, makeRow, drawn, moved, count: 0, first: 0, end: 0 });
     this.inSight = html('div', 'in-sight');
     this.sheet = html('div', 'sheet', this.inSight);
     scroller.replaceChildren(this.sheet);
@@ -88,7 +88,7 @@ class Rows {
 
   redraw() {
     this.inSight.replaceChildren();
-    this.end = this.first;
+    this.first = this.end = -1;
     this.update();
   }
 
@@ -96,6 +96,9 @@ class Rows {
     const { scrollTop, clientHeight } = this.scroller;
     const end = Math.min(this.count, Math.ceil((scrollTop + clientHeight) / this.height) + Rows.SPARE);
     const first = Math.min(end, Math.max(0, Math.floor(scrollTop / this.height) - Rows.SPARE));
+    // Before the document changes, so that nothing has to be laid out twice.
+    this.moved?.(scrollTop / this.height, (scrollTop + clientHeight) / this.height);
+    if (first === this.first && end === this.end) return;
     if (first >= this.end || end <= this.first) {
       this.inSight.replaceChildren();
       this.first = this.end = first;
@@ -105,7 +108,7 @@ class Rows {
     while (this.first > first) this.inSight.prepend(this.makeRow(--this.first));
     while (this.end < end) this.inSight.append(this.makeRow(this.end++));
     this.inSight.style.top = `${first * this.height}px`;
-    this.drawn(first, end);
+    this.drawn?.(first, end);
   }
 
   centre(row) {

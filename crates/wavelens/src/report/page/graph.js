@@ -37,12 +37,9 @@ class Graph {
   constructor(view) {
     this.view = view;
     this.drawing = svg('svg', { width: NODE.sheet });
-    this.rows = new Rows(
-      byId('graph'),
-      NODE.pitch,
-      place => this.node(place),
-      (first, end) => this.drawn(first, end),
-    );
+    this.rows = new Rows(byId('graph'), NODE.pitch, place => this.node(place), {
+      drawn: (first, end) => this.drawn(first, end),
+    });
     this.rows.sheet.prepend(this.drawing);
   }
 

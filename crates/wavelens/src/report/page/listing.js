@@ -27,12 +27,10 @@ class Listing {
   constructor(view) {
     this.view = view;
     this.arrows = svg('svg', 'arrows');
-    this.rows = new Rows(
-      byId('listing'),
-      ROW_HEIGHT,
-      row => this.row(row),
-      (first, end) => this.drawn(first, end),
-    );
+    this.rows = new Rows(byId('listing'), ROW_HEIGHT, row => this.row(row), {
+      drawn: (first, end) => this.drawn(first, end),
+      moved: (top, bottom) => this.moved(top, bottom),
+    });
     this.rows.sheet.append(this.arrows);
   }
 
@@ -148,9 +146,11 @@ class Listing {
     const shape = { x: this.gutter - 2.5, side: -1, gap: 10, spacing: LANE_WIDTH, leave: y, arrive: y, isActive };
     fill(this.arrows, { height: (end - first) * ROW_HEIGHT, style: `top:${first * ROW_HEIGHT}px` }, []);
     setChildren(this.arrows, drawArrows(this.bundles, first, end, shape));
-    const { scrollTop, clientHeight } = this.rows.scroller;
-    const owner = pixels => this.owners[Math.min(this.owners.length - 1, Math.floor(pixels / ROW_HEIGHT))] ?? 0;
-    this.view.scrolled(owner(scrollTop), owner(scrollTop + clientHeight));
+  }
+
+  moved(top, bottom) {
+    const owner = row => this.owners[Math.min(this.owners.length - 1, Math.floor(row))] ?? 0;
+    if (this.code) this.view.scrolled(owner(top), owner(bottom));
   }
 
   centre(index) {
