@@ -18,7 +18,7 @@ pub type Stream<'a, T> = Box<dyn Iterator<Item = Result<T>> + Send + 'a>;
 /// Which code to read: the files, `-t`, `--wave` and `-k`.
 #[derive(clap::Args)]
 pub struct CodeArguments {
-    /// Code objects, bundles, libraries, programs, archives or captures; `-` is standard input
+    /// Code objects, bundles, libraries, programs, archives, wheels, captures, or folders of them; `-` is standard input
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
@@ -67,7 +67,7 @@ pub fn read_files<'a>(
     let (progress, mut done) = (Progress::new(files), 0);
     Box::new(files.iter().flat_map(move |file| {
         let before = done;
-        let objects = match Input::open(file) {
+        let objects = match Input::search(file) {
             Ok(input) => {
                 done += input.bytes().len() as u64;
                 read(&input)

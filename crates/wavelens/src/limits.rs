@@ -32,6 +32,15 @@ pub const UNPACKED_BYTES: Limit = Limit { what: "bytes unpacked from one compres
 /// What one code object of a compressed stream may take, since it is held in memory.
 pub const UNPACKED_OBJECT_BYTES: Limit = Limit { what: "bytes in one compressed code object", most: 1 << 30 };
 
+/// What one member of a zip file may take, since it is held in memory.
+pub const ZIPPED_BYTES: Limit = Limit { what: "bytes in one member of a zip file", most: 8 << 30 };
+
+/// The best that deflate can do. Only members that overlap, or a zip file that is packed again, can unpack to more.
+pub const ZIP_RATIO: Limit = Limit { what: "bytes unpacked for each byte of a zip file", most: 1032 };
+
+/// A build's artefact holds wheels.
+pub const ZIP_DEPTH: Limit = Limit { what: "zip files inside each other", most: 2 };
+
 /// An archive of objects with sections of bundles is three deep.
 pub const CONTAINER_DEPTH: Limit = Limit { what: "containers inside each other", most: 16 };
 

@@ -178,5 +178,8 @@ pub fn map<T: Sync, S: Default, R: Send + Sync>(
 pub fn to_string(write: impl FnOnce(Destination) -> Result<()>) -> Result<String> {
     let (mut text, mut first_error) = (Vec::new(), None);
     write(Destination { out: &mut text, on_error: &mut |error| _ = first_error.get_or_insert(error), threads: None })?;
-    first_error.map_or_else(|| Ok(String::from_utf8_lossy(&text).into_owned()), Err)
+    first_error.map_or_else(
+        || Ok(String::from_utf8(text).unwrap_or_else(|text| String::from_utf8_lossy(text.as_bytes()).into())),
+        Err,
+    )
 }

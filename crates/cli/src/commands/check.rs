@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use wavelens::check::report::{self, Job, Report, Tally};
-use wavelens::check::{Checker, Level, Rule, Source};
+use wavelens::check::{Checker, Rule, Source};
 use wavelens::isa::Severity;
 use wavelens::select::{Pattern, Selection};
 use wavelens::{CodeObject, Error, ErrorKind, Input, Output, Result, assembler};
@@ -70,15 +70,8 @@ impl Check {
             Rule::all().iter().try_for_each(|rule| writeln!(out, "{:22}{}", rule.name, rule.summary))?;
             return out.finish().map(|()| Exit::Done);
         }
-        if let Some(rule) = self.allow.iter().find(|rule| self.deny.contains(rule)) {
-            return Err(Error::usage(format_args!("`{}` is both allowed and denied", rule.name)));
-        }
-        let levels = self
-            .allow
-            .iter()
-            .map(|&rule| (rule, Level::Allow))
-            .chain(self.deny.iter().map(|&rule| (rule, Level::Deny)));
-        let checker = Checker { levels: levels.collect(), unneeded: self.unneeded, all_notes: self.all_notes };
+        let levels = Checker::with_levels(&self.allow, &self.deny)?.levels;
+        let checker = Checker { levels, unneeded: self.unneeded, all_notes: self.all_notes };
         let (options, output) =
             (self.source.options_for(&self.code.target), self.output.as_deref().unwrap_or(Path::new("-")));
         if self.fix {

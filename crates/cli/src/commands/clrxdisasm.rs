@@ -14,7 +14,7 @@ use crate::Exit;
 /// Disassemble bare AMD GPU code, with the flags and the layout that Mesa expects of clrxdisasm
 #[derive(Parser)]
 #[command(name = "wavelens clrxdisasm", version, args_override_self = true, disable_help_flag = true)]
-struct Flags {
+pub struct Flags {
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// The chip, such as bonaire or gfx1010

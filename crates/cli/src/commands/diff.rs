@@ -17,7 +17,7 @@ const FEW: usize = 4;
 /// Show what changed in the kernels between two builds
 #[derive(clap::Args)]
 pub struct Diff {
-    /// The old build: a code object, bundle, library, program, archive or capture
+    /// The old build: a code object, bundle, library, program, archive, wheel, capture or folder
     old: PathBuf,
     /// The new build
     new: PathBuf,
@@ -66,7 +66,7 @@ impl Diff {
         }
         // What a damaged file lacks would pass for a change, so any error ends the comparison.
         let read = |_: &mut (), path: &&PathBuf| -> Result<Vec<CodeObject>> {
-            Input::open(path)?.as_found(self.target.options()).collect()
+            Input::search(path)?.as_found(self.target.options()).collect()
         };
         let builds = wavelens::parallel::map(&[&self.old, &self.new], self.jobs, read);
         let builds = builds.into_iter().collect::<Result<Vec<_>>>()?;

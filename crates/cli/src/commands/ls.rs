@@ -1,6 +1,9 @@
 //! `wavelens ls`
 
+use std::path::PathBuf;
+
 use wavelens::inventory::{Filter, Inventory, Order};
+use wavelens::select::Selection;
 use wavelens::{Output, Result, listing};
 
 use crate::Exit;
@@ -42,13 +45,23 @@ impl Ls {
             Format::Text => listing::Format::Text,
             Format::Json => listing::Format::Json,
         };
-        let widths = self.code.files.iter().map(|file| file.to_string_lossy().chars().count().min(48));
-        let file_column = widths.max().filter(|_| self.code.files.len() > 1);
+        let mut selections = self.code.selections(self.code.objects()?).peekable();
+        let errors = Vec::from_iter(std::iter::from_fn(|| selections.next_if(Result::is_err)));
+        let file_column = file_column(&self.code.files, selections.peek().and_then(|first| first.as_ref().ok()));
         let Ls { mangled, filters, sort: order, reverse, .. } = self;
         let inventory = Inventory { format, mangled, file_column, filters, order, reverse };
-        let selections = self.code.selections(self.code.objects()?);
         terminal::deliver(Output::stdout(), Colour::Never, self.code.jobs, |destination| {
-            inventory.write(selections, destination)
+            inventory.write(errors.into_iter().chain(selections), destination)
         })
     }
+}
+
+/// The width of the column of file names, if kernels can come from more than one file.
+fn file_column(files: &[PathBuf], first: Option<&Selection>) -> Option<usize> {
+    const WIDEST: usize = 48;
+    let is_zipped = first.is_some_and(|first| first.object.origin().zipped().is_some());
+    if is_zipped || files.iter().any(|file| file.is_dir()) {
+        return Some(WIDEST);
+    }
+    files.iter().map(|file| file.to_string_lossy().chars().count().min(WIDEST)).max().filter(|_| files.len() > 1)
 }

@@ -18,7 +18,7 @@ use crate::{Exit, terminal};
 /// Assemble and disassemble AMD GPU code, with the flags and the output of llvm-mc. Flags take one dash or two
 #[derive(Parser)]
 #[command(name = "wavelens mc", version, args_override_self = true)]
-struct Flags {
+pub struct Flags {
     #[arg(default_value = "-")]
     file: PathBuf,
     /// Where to write

@@ -8,6 +8,7 @@ mod dis;
 mod explain;
 mod extract;
 mod ls;
+mod manual;
 mod mc;
 mod objdump;
 mod patch;
@@ -35,11 +36,15 @@ pub enum Command {
     Explain(explain::Explain),
     Diff(diff::Diff),
     Report(report::Report),
+    Completions(manual::Completions),
+    Man(manual::Manual),
 }
 
 impl Command {
     pub fn run(self) -> Result<Exit> {
         match self {
+            Command::Completions(command) => command.run(),
+            Command::Man(command) => command.run(),
             Command::Ls(command) => command.run(),
             Command::Asm(command) => command.run(),
             Command::Check(command) => command.run(),
@@ -59,6 +64,12 @@ impl Command {
         Command::command().subcommands(listed)
     }
 
+    /// The parser, with the drop-ins' flags as well.
+    fn whole_parser() -> clap::Command {
+        let whole = DROP_INS.iter().map(|drop_in| (drop_in.parser)().name(drop_in.name).about(drop_in.about));
+        Command::command().subcommands(whole)
+    }
+
     /// Ends the program on bad usage, and after printing help.
     pub fn from_arguments(arguments: Vec<OsString>) -> Command {
         Command::from_arg_matches(&Command::parser().get_matches_from(arguments)).unwrap_or_else(|error| error.exit())
@@ -69,6 +80,7 @@ impl Command {
 pub struct DropIn {
     pub name: &'static str,
     pub about: &'static str,
+    pub parser: fn() -> clap::Command,
     /// Takes the flags after the name. An error gives exit status 1, as in the model.
     pub run: fn(&[OsString]) -> Result<Exit>,
 }
@@ -82,7 +94,22 @@ fn parse_flags<F: Parser>(arguments: impl IntoIterator<Item = OsString>, run: fn
 }
 
 pub const DROP_INS: &[DropIn] = &[
-    DropIn { name: "mc", about: "Assemble and disassemble with the flags and the output of llvm-mc", run: mc::run },
-    DropIn { name: "objdump", about: "Disassemble with the flags and the output of llvm-objdump", run: objdump::run },
-    DropIn { name: "clrxdisasm", about: "Disassemble bare code as Mesa expects of clrxdisasm", run: clrxdisasm::run },
+    DropIn {
+        name: "mc",
+        about: "Assemble and disassemble with the flags and the output of llvm-mc",
+        parser: mc::Flags::command,
+        run: mc::run,
+    },
+    DropIn {
+        name: "objdump",
+        about: "Disassemble with the flags and the output of llvm-objdump",
+        parser: objdump::Flags::command,
+        run: objdump::run,
+    },
+    DropIn {
+        name: "clrxdisasm",
+        about: "Disassemble bare code as Mesa expects of clrxdisasm",
+        parser: clrxdisasm::Flags::command,
+        run: clrxdisasm::run,
+    },
 ];

@@ -24,7 +24,7 @@ use crate::terminal::{self, Colour};
     disable_help_flag = true,
     disable_version_flag = true
 )]
-struct Flags {
+pub struct Flags {
     #[arg(value_name = "FILE", default_value = "a.out")]
     files: Vec<PathBuf>,
     /// Disassemble the sections of code

@@ -34,7 +34,8 @@ impl Progress<'_> {
     }
 
     fn bar(&self) -> Option<ProgressBar> {
-        std::io::stderr().is_terminal().then_some(())?;
+        // What a folder holds is not known ahead.
+        (std::io::stderr().is_terminal() && !self.files.iter().any(|file| file.is_dir())).then_some(())?;
         let total = self.files.iter().filter_map(|file| file.metadata().ok()).map(|facts| facts.len()).sum();
         let style = ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left").ok()?;
         Some(ProgressBar::new(total).with_style(style))

@@ -5,6 +5,7 @@ mod assembler;
 mod checking;
 mod diff;
 mod mesa;
+mod packages;
 mod patching;
 mod profile;
 mod program;

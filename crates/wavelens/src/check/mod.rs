@@ -50,6 +50,7 @@ use step::Step;
 use crate::descriptor::Descriptor;
 use crate::flow::Graph;
 use crate::isa::{Diagnostic, Instruction, Severity, Target};
+use crate::{Error, Result};
 
 /// How code is entered, which decides what may be assumed there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,6 +132,15 @@ const ANALYSES: [fn(&Context) -> Vec<Fault>; 5] =
     [counters::check, neighbours::check, hazards::check, neighbours::check_replay, neighbours::check_branch_offsets];
 
 impl Checker {
+    /// One that drops the findings of some rules, and makes errors of those of others. No rule may be in both.
+    pub fn with_levels(allow: &[&'static Rule], deny: &[&'static Rule]) -> Result<Checker> {
+        if let Some(rule) = allow.iter().find(|rule| deny.contains(rule)) {
+            return Err(Error::usage(format_args!("`{}` is both allowed and denied", rule.name)));
+        }
+        let levels = allow.iter().map(|&rule| (rule, Level::Allow)).chain(deny.iter().map(|&rule| (rule, Level::Deny)));
+        Ok(Checker { levels: levels.collect(), ..Checker::default() })
+    }
+
     /// Checks one function. The findings come by address.
     pub fn check(&self, subject: &Subject) -> Vec<Finding> {
         let steps = steps(subject);

@@ -3,12 +3,14 @@
 
 mod bundle;
 mod capture;
+mod folder;
 mod host;
 mod objects;
 mod offload_binary;
 mod origin;
 mod rewrite;
 mod series;
+mod zip;
 
 use std::ops::Range;
 
@@ -39,6 +41,10 @@ pub struct Piece {
 type Contents = Box<dyn Iterator<Item = Result<Piece>> + Send>;
 
 impl Piece {
+    fn whole(file: &Input) -> Piece {
+        Piece { origin: Origin::new(file.name()), bytes: file.bytes().clone(), exact_target: None }
+    }
+
     /// The part of it at `range`. One that reaches past the end keeps what there is.
     pub fn part(&self, part: Part, range: Range<u64>) -> Piece {
         let within = |at: u64| at.min(self.bytes.len() as u64) as usize;
@@ -49,8 +55,10 @@ impl Piece {
     /// Fails if it has fewer bytes than its container says.
     pub fn check_whole(&self) -> Result<()> {
         let promised = self.origin.steps.last().map_or(0, |step| step.range.end.saturating_sub(step.range.start));
+        let is_unpacked = self.origin.pipeline().is_some_and(|pipeline| pipeline.is_compressed)
+            || matches!(self.origin.steps.last(), Some(Step { part: Part::Zipped(_), .. }));
         match self.bytes.len() as u64 {
-            size if size < promised && !self.origin.pipeline().is_some_and(|pipeline| pipeline.is_compressed) => {
+            size if size < promised && !is_unpacked => {
                 Err(self.damaged(size, format_args!("cut short after {size} of {promised} bytes")))
             }
             _ => Ok(()),
@@ -68,6 +76,8 @@ impl Piece {
             None
         } else if is_capture(&self.bytes) {
             Some(capture::code_objects(self))
+        } else if zip::is_zip(&self.bytes) {
+            Some(zip::members(self))
         } else if host::is_archive(&self.bytes) {
             Some(host::members(self))
         } else if host::is_program(&self.bytes) {
@@ -89,8 +99,9 @@ pub struct Pieces {
 impl Pieces {
     /// A compressed entry that is named for another target than `wanted` is not unpacked, and comes with no bytes.
     pub fn new(input: &Input, wanted: Option<Target>) -> Pieces {
-        let file = Piece { origin: Origin::new(input.name()), bytes: input.bytes().clone(), exact_target: None };
-        Pieces { open: vec![Box::new(std::iter::once(Ok(file)))], wanted }
+        let files =
+            input.folder().map_or_else(|| Box::new(std::iter::once(Ok(Piece::whole(input)))) as _, folder::files);
+        Pieces { open: vec![files], wanted }
     }
 }
 
@@ -120,6 +131,7 @@ pub fn is_recognised(bytes: &[u8]) -> bool {
         || host::is_program(bytes)
         || series::starts_one(bytes)
         || is_capture(bytes)
+        || zip::is_zip(bytes)
         || objects::other_content(bytes).is_some()
 }
 

@@ -24,7 +24,7 @@ pub struct Origin {
 pub struct Step {
     /// What is found there.
     pub part: Part,
-    /// Its bytes within those of the step before; after a [`Part::CompressedBundle`], within the unpacked bundle.
+    /// Its bytes within those of the step before; after a part that is compressed, within what that unpacks to.
     pub range: Range<u64>,
 }
 
@@ -34,6 +34,8 @@ pub struct Step {
 pub enum Part {
     /// A member of an archive, by name.
     Member(String),
+    /// A member of a zip file, by its path there. Its range starts at its header, and is as long as its packed bytes.
+    Zipped(String),
     /// A section of a host file, by name.
     Section(String),
     /// A plain offload bundle. Bundles and offload binaries are numbered from 0 in their section or file.
@@ -66,6 +68,10 @@ pub struct Image {
 }
 
 impl Part {
+    fn is_packed(&self) -> bool {
+        matches!(self, Part::CompressedBundle(_) | Part::Zipped(_))
+    }
+
     /// The target that an entry or image is named for, if it is a known one.
     pub fn target(&self) -> Option<Target> {
         match self {
@@ -92,17 +98,23 @@ impl Origin {
     /// Its offset in the file; `None` if it is compressed, or written as text.
     pub fn file_offset(&self) -> Option<u64> {
         let outer = self.steps.split_last().map_or(&[][..], |(_, outer)| outer);
-        let packed = outer.iter().any(|step| matches!(step.part, Part::CompressedBundle(_)))
+        let packed = outer.iter().any(|step| step.part.is_packed())
+            || self.zipped().is_some()
             || self.pipeline().is_some_and(|pipeline| pipeline.is_compressed)
             || self.excerpt().is_some();
         (!packed).then(|| self.position())
     }
 
-    /// How far into the file it lies: its offset, or that of the compressed bundle that holds it.
+    /// How far into the file it lies: its offset, or that of the compressed part that holds it.
     pub fn position(&self) -> u64 {
-        let packed = self.steps.iter().position(|step| matches!(step.part, Part::CompressedBundle(_)));
+        let packed = self.steps.iter().position(|step| step.part.is_packed());
         let outer = packed.map_or(&self.steps[..], |packed| &self.steps[..=packed]);
         outer.iter().map(|step| step.range.start).fold(0, u64::saturating_add)
+    }
+
+    /// The path of the zip file's member that holds it.
+    pub fn zipped(&self) -> Option<&str> {
+        self.steps.iter().rev().find_map(|step| if let Part::Zipped(path) = &step.part { Some(&**path) } else { None })
     }
 
     /// The entry of a bundle, or the image of an offload binary, that it is.
@@ -148,7 +160,7 @@ impl fmt::Display for Origin {
 impl fmt::Display for Part {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Part::Member(name) | Part::Section(name) | Part::Entry(name) => f.write_str(name),
+            Part::Member(name) | Part::Zipped(name) | Part::Section(name) | Part::Entry(name) => f.write_str(name),
             Part::Bundle(number) | Part::CompressedBundle(number) => write!(f, "bundle {number}"),
             Part::Image(image) => write!(f, "{}-{}--{}", image.producer, image.triple, image.arch),
             Part::OffloadBinary(number) => write!(f, "offload binary {number}"),

@@ -1,4 +1,4 @@
-//! The bytes that a user hands over: a mapped file, standard input, memory, or hex.
+//! The bytes that a user hands over: a mapped file, a folder, standard input, memory, or hex.
 
 pub mod hex;
 
@@ -21,6 +21,7 @@ pub struct Input {
     name: Arc<str>,
     bytes: Bytes,
     mapping: Option<Mapping>,
+    folder: Option<Arc<Path>>,
 }
 
 #[derive(Clone, Debug)]
@@ -41,14 +42,28 @@ impl Input {
         input.map_err(|error| error.in_file(&name))
     }
 
+    /// Maps a file, or else takes a folder. That has no bytes of its own, and its code objects are those of its files.
+    pub fn search(path: impl AsRef<Path>) -> Result<Input> {
+        let path = path.as_ref();
+        if path == "-" || !path.is_dir() {
+            return Input::open(path);
+        }
+        Ok(Input { folder: Some(path.into()), ..Input::from_bytes(&path.to_string_lossy(), Bytes::new()) })
+    }
+
     /// Bytes from memory. Messages call them `name`.
     pub fn from_bytes(name: &str, bytes: impl Into<Bytes>) -> Input {
-        Input { name: name.into(), bytes: bytes.into(), mapping: None }
+        Input { name: name.into(), bytes: bytes.into(), mapping: None, folder: None }
     }
 
     /// What messages call it.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Its path, if it is a folder.
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
     }
 
     /// All of its bytes.
@@ -92,7 +107,8 @@ impl Input {
             return Box::new(mesa::shaders(self, options).into_iter());
         }
         let is_text = !self.bytes.is_empty() && hex::is_text(&self.bytes);
-        if container::is_recognised(&self.bytes)
+        if self.folder.is_some()
+            || container::is_recognised(&self.bytes)
             || options.target.is_none() && !(is_text && hex::parse(&self.bytes).is_ok())
         {
             return Box::new(self.code_objects(options));
@@ -102,6 +118,9 @@ impl Input {
 
     fn bare(&self, code: Result<Bytes>, options: Options) -> Result<CodeObject> {
         let read = || {
+            if self.folder.is_some() {
+                return Err(Error::usage("a folder cannot be read as bare code; name its files"));
+            }
             let target = options
                 .target
                 .ok_or_else(|| Error::usage("bare code names no processor; give one, as in `-t gfx1100`"))?;
@@ -122,7 +141,7 @@ fn load(name: &str, path: &Path) -> Result<Input> {
     // changes the file meanwhile is the accepted price of not copying gigabytes.
     #[allow(unsafe_code)]
     let mapping = Mapping(Arc::new(unsafe { memmap2::Mmap::map(&file) }?));
-    Ok(Input { name: name.into(), bytes: Bytes::from_owner(mapping.clone()), mapping: Some(mapping) })
+    Ok(Input { name: name.into(), bytes: Bytes::from_owner(mapping.clone()), mapping: Some(mapping), folder: None })
 }
 
 fn read(name: &str, stream: impl Read, expected: usize) -> Result<Input> {

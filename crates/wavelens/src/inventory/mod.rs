@@ -112,7 +112,7 @@ impl Inventory {
         let (origin, mut shared) = (object.origin(), Shared::default());
         if self.format == Format::Text {
             shared.target.push(object.target().to_string());
-            shared.file.push(self.file_cell(&printable(origin.file.as_bytes())));
+            shared.file.push(self.file_cell(&printable(origin.zipped().unwrap_or(&origin.file).as_bytes())));
             // Every pipeline of a capture has the same few names.
             if let Some(step) = origin.steps.last().filter(|_| origin.pipeline().is_some()) {
                 shared.pipeline.push(&*printable(format!(" ({})", step.part).as_bytes()));

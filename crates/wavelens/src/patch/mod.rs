@@ -29,12 +29,11 @@ mod registers;
 mod shape;
 
 use bytes::Bytes;
-use rayon::prelude::*;
 
 use crate::container::{self, Origin};
 use crate::isa::{Diagnostic, Place, Severity};
 use crate::source_map::SourceMap;
-use crate::{CodeObject, Error, Input, Result, assembler};
+use crate::{CodeObject, Error, Input, Result, assembler, parallel};
 use draft::Draft;
 
 /// One change to the instructions of a code object.
@@ -100,17 +99,18 @@ pub fn with_source(original: &Input, sources: &[Input], options: &assembler::Opt
         definitions: options.definitions.clone(),
         ..Default::default()
     };
-    let rebuild = |(object, texts): (CodeObject, Vec<_>)| {
-        let rebuilt = rebuild::rebuild(&object, Draft::of_texts(&object, &texts)?, &options);
-        Ok((object, rebuilt))
+    let rebuild = |_: &mut (), (object, texts): &(CodeObject, Vec<_>)| {
+        Ok((object.clone(), rebuild::rebuild(object, Draft::of_texts(object, texts)?, &options)))
     };
-    put_back(original, matching::objects(original, sources)?.into_par_iter().map(rebuild).collect::<Result<_>>()?)
+    let rebuilt = parallel::map(&matching::objects(original, sources)?, None, rebuild);
+    put_back(original, rebuilt.into_iter().collect::<Result<_>>()?)
 }
 
 /// Makes the edits to code objects of `original`, each of which comes once.
 pub fn with_edits(original: &Input, edits: &[(CodeObject, Vec<Edit>)]) -> Result<Patched> {
-    let rebuild = |(object, edits): &(CodeObject, Vec<Edit>)| Ok((object.clone(), edit_object(object, edits)?));
-    put_back(original, edits.par_iter().map(rebuild).collect::<Result<_>>()?)
+    let rebuild =
+        |_: &mut (), (object, edits): &(CodeObject, Vec<Edit>)| Ok((object.clone(), edit_object(object, edits)?));
+    put_back(original, parallel::map(edits, None, rebuild).into_iter().collect::<Result<_>>()?)
 }
 
 /// Makes the edits to one code object or to bare code, and gives that alone.

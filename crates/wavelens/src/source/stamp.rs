@@ -8,7 +8,7 @@ use memchr::memmem;
 
 use super::Spot;
 use crate::assembler::Cursor;
-use crate::container::Origin;
+use crate::container::{Origin, Part};
 
 /// Tells one code object's bytes from another's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,7 +36,9 @@ impl fmt::Display for Fingerprint {
 
 /// Tells apart equal code objects in one file.
 pub fn place_in_file(origin: &Origin) -> String {
-    origin.steps.iter().map(|step| step.part.to_string()).collect::<Vec<_>>().join(", ")
+    // A zip file is not patched, but the file that is unpacked from it is.
+    let steps = origin.steps.iter().filter(|step| !matches!(step.part, Part::Zipped(_)));
+    steps.map(|step| step.part.to_string()).collect::<Vec<_>>().join(", ")
 }
 
 /// The source of one code object.

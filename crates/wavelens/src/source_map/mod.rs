@@ -63,6 +63,13 @@ pub struct Location<'a> {
     pub text: &'a [u8],
 }
 
+impl Location<'_> {
+    /// The column as an editor shows it: in characters, from 1.
+    pub fn character(&self) -> usize {
+        String::from_utf8_lossy(&self.text[..self.column]).trim_start_matches('\u{feff}').chars().count() + 1
+    }
+}
+
 impl SourceMap {
     /// A map of one file, whose positions are its byte offsets.
     pub fn of_file(name: &str, bytes: Bytes) -> SourceMap {

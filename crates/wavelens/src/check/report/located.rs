@@ -77,10 +77,13 @@ impl Location {
         let in_source = routine.source.and_then(|source| {
             let span = source.span_at(routine.function.section, address);
             let line = source.map().locate(span.start)?;
-            let column =
-                String::from_utf8_lossy(&line.text[..line.column]).trim_start_matches('\u{feff}').chars().count() + 1;
             let text = String::from_utf8_lossy(source.map().text(span)).into();
-            Some(Location { file: line.file.into(), position: Some((line.line, column)), address: None, text })
+            Some(Location {
+                file: line.file.into(),
+                position: Some((line.line, line.character())),
+                address: None,
+                text,
+            })
         });
         in_source.unwrap_or_else(|| Location {
             file: routine.object.origin().file.to_string(),

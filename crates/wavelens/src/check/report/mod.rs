@@ -44,6 +44,18 @@ pub struct Job {
     pub source: Option<Arc<Source>>,
 }
 
+impl Job {
+    /// Parts that threads can share. Source stays whole.
+    fn split(job: Result<Job>) -> Vec<Result<Job>> {
+        match job {
+            Ok(Job { selection, source: None }) => {
+                selection.split(JOB_BYTES).into_iter().map(|selection| Ok(Job { selection, source: None })).collect()
+            }
+            whole => vec![whole],
+        }
+    }
+}
+
 /// How much was checked, and what was found.
 #[derive(Debug, Default)]
 pub struct Tally {
@@ -98,19 +110,32 @@ impl Report {
         Ok(log.finish(&failures)?)
     }
 
+    /// Checks the jobs on all cores, and gives each finding with what [`Report::write`] writes of it. The first error
+    /// among the jobs fails it.
+    pub fn collect(&self, jobs: impl Iterator<Item = Result<Job>>) -> Result<Vec<(Located, String)>> {
+        let jobs: Vec<_> = jobs.flat_map(Job::split).collect::<Result<_>>()?;
+        let found = parallel::map(&jobs, None, |demangler, job| {
+            let mut found = Vec::new();
+            for routine in Routine::all_of(&job.selection, job.source.as_deref()) {
+                let mut place = None;
+                for finding in routine.check(&self.checker) {
+                    let mut text = Text::new();
+                    self.write_one(&routine, &finding, &mut place, demangler, &mut text);
+                    found.push((Located::new(&routine, &finding), text.to_string()));
+                }
+            }
+            found
+        });
+        Ok(found.into_iter().flatten().collect())
+    }
+
     fn write_findings(
         &self,
         jobs: impl Iterator<Item = Result<Job>> + Send,
         destination: Destination,
         tally: &Tally,
     ) -> Result<()> {
-        let jobs = jobs.flat_map(|job| match job {
-            Ok(Job { selection, source: None }) => {
-                selection.split(JOB_BYTES).into_iter().map(|selection| Ok(Job { selection, source: None })).collect()
-            }
-            whole => vec![whole],
-        });
-        parallel::ordered(jobs, destination, |demangler, job, page| {
+        parallel::ordered(jobs.flat_map(Job::split), destination, |demangler, job, page| {
             for routine in Routine::all_of(&job.selection, job.source.as_deref()) {
                 tally.functions.fetch_add(1, Ordering::Relaxed);
                 let findings = routine.check(&self.checker);

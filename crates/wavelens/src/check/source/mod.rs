@@ -49,7 +49,8 @@ impl Source {
         let is_named = [".s", ".asm"].iter().any(|ending| input.name().to_ascii_lowercase().ends_with(ending));
         let survey = || mesa::Survey::of(bytes);
         let is_other_text = || hex::is_text(bytes) && hex::parse(bytes).is_err() && !survey().is_listing();
-        !container::is_recognised(bytes)
+        input.folder().is_none()
+            && !container::is_recognised(bytes)
             && if is_named { !survey().is_only_a_listing() } else { !bytes.is_empty() && is_other_text() }
     }
 

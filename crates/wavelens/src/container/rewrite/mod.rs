@@ -38,8 +38,10 @@ struct Grown {
 /// The whole new file. Bytes that no change concerns stay as they are.
 pub fn rewrite(file: &Input, objects: Vec<(Origin, Bytes)>, warn: &mut dyn FnMut(String)) -> Result<Bytes> {
     let changes = objects.iter().map(|(origin, bytes)| (&origin.steps[..], bytes.clone())).collect();
-    let whole = Piece { origin: Origin::new(file.name()), bytes: file.bytes().clone(), exact_target: None };
-    Rewriter { warn }.piece(&whole, changes, None)
+    if file.folder().is_some() {
+        return Err(Error::usage("a folder cannot be patched; name the file that holds the code").in_file(file.name()));
+    }
+    Rewriter { warn }.piece(&Piece::whole(file), changes, None)
 }
 
 struct Rewriter<'a> {
@@ -86,6 +88,9 @@ impl Rewriter<'_> {
             (_, [([Step { part: Part::Section(_), .. }, ..], _), ..]) => self.host(piece, changes),
             (_, [([Step { part: Part::Pipeline(_), .. }, ..], _), ..]) => {
                 Err(Error::unsupported("a capture records a run, and cannot be patched; `extract` its code object"))
+            }
+            (_, [([Step { part: Part::Zipped(path), .. }, ..], _), ..]) => {
+                Err(Error::unsupported(format_args!("a zip file cannot be patched; unpack it, and name `{path}`")))
             }
             _ if !series::starts_one(&piece.bytes) => {
                 Err(Error::unsupported("code cannot be put back into this file; patch what `extract` takes out of it"))

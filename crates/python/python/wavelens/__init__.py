@@ -1,0 +1,60 @@
+"""Read, rebuild and check AMD GPU machine code.
+
+>>> import wavelens
+>>> code = wavelens.assemble("v_add_f32 v0, v1, v2", "gfx1100", format="raw")
+>>> wavelens.disassemble(code, "gfx1100")[0]
+<Instruction 0x0: v_add_f32_e32 v0, v1, v2>
+"""
+
+from collections.abc import Sequence as _Sequence
+
+from ._errors import AssemblyError, AssemblyWarning, Error
+from ._records import Diagnostic, Edit, Finding, Fixed, Line, Related, Resources
+from ._wavelens import (
+    Change,
+    Code,
+    CodeObject,
+    Diff,
+    File,
+    Function,
+    Instruction,
+    Instructions,
+    assemble,
+    check,
+    diff,
+    disassemble,
+    fix,
+    patch,
+)
+from ._wavelens import __version__ as __version__
+from ._wavelens import open as open
+
+# `open` is left out, so that `import *` does not hide the built-in one.
+__all__ = [
+    "AssemblyError",
+    "AssemblyWarning",
+    "Change",
+    "Code",
+    "CodeObject",
+    "Diagnostic",
+    "Diff",
+    "Edit",
+    "Error",
+    "File",
+    "Finding",
+    "Fixed",
+    "Function",
+    "Instruction",
+    "Instructions",
+    "Line",
+    "Related",
+    "Resources",
+    "assemble",
+    "check",
+    "diff",
+    "disassemble",
+    "fix",
+    "patch",
+]
+
+_Sequence.register(Instructions)

@@ -1,0 +1,120 @@
+"""Plain results, which the native module fills in."""
+
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+from . import _notebook
+
+Content = TypeVar("Content", str, bytes, covariant=True)
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnostic:
+    """An error, a warning or a note. It prints as the command prints it, with the lines that it points at."""
+
+    severity: Literal["error", "warning", "note"]
+    rule: str
+    message: str
+    help: str | None
+    file: str | None
+    line: int | None
+    """Counted from 1, as `column` is."""
+    column: int | None
+    rendered: str
+
+    def _place(self) -> str:
+        return "" if self.line is None else f" at line {self.line}"
+
+    def __str__(self) -> str:
+        return self.rendered.rstrip()
+
+    def __repr__(self) -> str:
+        return f"<{self.severity} {self.rule}{self._place()}: {self.message}>"
+
+    def _repr_html_(self) -> str:
+        return _notebook.plain(str(self))
+
+
+@dataclass(frozen=True)
+class Related:
+    """Another instruction that a finding mentions."""
+
+    message: str
+    line: int | None
+    address: int | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One step of a repair."""
+
+    action: Literal["insert-before", "insert-after", "replace"]
+    instructions: list[str]
+    line: int | None
+    address: int | None
+
+
+@dataclass(frozen=True, repr=False)
+class Finding(Diagnostic):
+    """What `check` has found. In source it has a `line`, and in a binary an `address`."""
+
+    address: int | None
+    text: str
+    """The instruction that it is about."""
+    function: str | None
+    target: str | None
+    origin: str
+    """The file, and the code object within it."""
+    registers: str | None
+    related: list[Related]
+    repair: list[Edit]
+    """Empty if no edit can repair it."""
+
+    def _place(self) -> str:
+        return super()._place() if self.address is None else f" at {self.address:#x}"
+
+
+@dataclass(frozen=True, repr=False)
+class Fixed(Generic[Content]):
+    """What `fix` has made."""
+
+    code: Content
+    """The repaired copy: a `str` if text was given, and otherwise the bytes of the file."""
+    edits: int
+    """How many instructions were added or changed."""
+    findings: list[Finding]
+    """What `check` still finds."""
+
+    def __repr__(self) -> str:
+        return f"<Fixed: edits={self.edits}, findings={self.findings}>"
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What a kernel takes of the GPU. A figure is `None` where the file does not say."""
+
+    vgprs: int | None
+    """Without the AGPRs."""
+    agprs: int | None
+    sgprs: int | None
+    lds: int | None
+    """Bytes for each work-group, without what a dispatch adds."""
+    scratch: int | None
+    """Bytes for each lane."""
+    vgpr_spills: int | None
+    sgpr_spills: int | None
+    workgroup_size: int | None
+    """The most lanes in a work-group."""
+    occupancy: int | None
+    """Waves for each SIMD."""
+
+
+@dataclass(frozen=True)
+class Line:
+    """An instruction or a label of a changed function, with its address in each build that has it."""
+
+    kind: Literal["same", "removed", "added"]
+    text: str
+    old: int | None
+    new: int | None

@@ -1,0 +1,228 @@
+//! `open`, and the files and code objects that it gives.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pyo3::exceptions::PyKeyError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyString};
+use wavelens::listing::Listing;
+use wavelens::names::printable;
+use wavelens::parallel::{self, Destination};
+use wavelens::select::{Pattern, Selection};
+use wavelens::source::Source;
+use wavelens::{Error, Options, Output};
+
+use crate::arguments::{Given, options, select};
+use crate::failure::{Failure, Outcome};
+use crate::function::Function;
+use crate::metadata::Described;
+use crate::sequence::Instructions;
+
+/// Reads a code object, a library, a wheel, a folder, or whatever else holds GPU code, from a path or from bytes.
+///
+/// `target` selects among a file's targets, and says what bare code is. A damaged file raises `Error`; with `partial`,
+/// what is sound in it is given, and `File.errors` says what was not.
+#[pyfunction]
+#[pyo3(signature = (file, target=None, *, wave=None, partial=false))]
+pub fn open<'py>(
+    file: &Bound<'py, PyAny>,
+    target: Option<&str>,
+    wave: Option<u32>,
+    partial: bool,
+) -> Outcome<Bound<'py, File>> {
+    let (given, options) = (Given::file(file)?, options(target, wave)?);
+    let (mut objects, mut errors) = (Vec::new(), Vec::new());
+    let name = file.py().detach(|| -> Outcome<_> {
+        let input = given.search()?;
+        for object in input.as_found(options) {
+            match object {
+                Ok(object) => objects.push(Described::new(object)),
+                Err(error) if partial => errors.push(PyErr::from(Failure::from(error))),
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(input.name().to_owned())
+    })?;
+    Ok(Bound::new(file.py(), PyClassInitializer::from(Code(objects)).add_subclass(File { name, errors }))?)
+}
+
+/// The functions of what `open` gave; `None` if `code` is something else.
+pub fn opened(code: &Bound<PyAny>, options: Options, kernel: Option<&str>) -> Outcome<Option<Vec<Selection>>> {
+    let (whole, function) = (code.cast::<Code>().ok(), code.cast::<Function>().ok());
+    if (whole.is_some() || function.is_some()) && (options.target.is_some() || options.wave.is_some()) {
+        return Err(Error::usage("this code has its target and wave size already; give them to `open`").into());
+    }
+    Ok(match (whole.map(Bound::get), function) {
+        (Some(whole), _) => Some(code.py().detach(|| select(whole.objects(), kernel))?),
+        (_, Some(_)) if kernel.is_some() => return Err(Error::usage("one function has no kernels to choose").into()),
+        (_, function) => function.map(|function| vec![function.get().selection()]),
+    })
+}
+
+/// What files and code objects have in common.
+#[pyclass(frozen, subclass, module = "wavelens")]
+pub struct Code(Vec<Arc<Described>>);
+
+impl Code {
+    fn objects(&self) -> impl Iterator<Item = wavelens::Result<wavelens::CodeObject>> + Send {
+        self.0.iter().map(|described| Ok(described.object.clone()))
+    }
+
+    fn selections(&self) -> impl Iterator<Item = wavelens::Result<Selection>> + Send {
+        self.objects().map(|object| object.map(Selection::from))
+    }
+
+    fn summary(&self) -> String {
+        let kernels: usize = self.0.iter().map(|described| described.object.kernels().count()).sum();
+        format!("{kernels} kernel{} for {}", if kernels == 1 { "" } else { "s" }, self.targets().join(", "))
+    }
+}
+
+#[pymethods]
+impl Code {
+    /// Its targets, each once, such as `gfx90a:xnack+`.
+    #[getter]
+    fn targets(&self) -> Vec<String> {
+        let targets = self.0.iter().map(|described| described.object.target().to_string());
+        Vec::from_iter(std::collections::BTreeSet::from_iter(targets))
+    }
+
+    /// Its kernels, its shaders, and the functions that they call.
+    #[getter]
+    fn functions(&self, py: Python) -> Vec<Function> {
+        let all_of = |object| (0..Described::count(object)).map(move |index| Function::new(Arc::clone(object), index));
+        py.detach(|| self.0.iter().flat_map(all_of).collect())
+    }
+
+    /// The functions that the GPU starts: kernels and shaders.
+    #[getter]
+    fn kernels(&self, py: Python) -> Vec<Function> {
+        self.functions(py).into_iter().filter(|function| function.get().is_entry()).collect()
+    }
+
+    /// The functions with this name, mangled or not; if there are none, those that have it as a part.
+    fn find(&self, py: Python, name: &str) -> Vec<Function> {
+        py.detach(|| {
+            let found = Pattern::new(name).select(self.objects(), None).into_iter().flatten();
+            found.flat_map(Function::all_of).collect()
+        })
+    }
+
+    /// The one function that `find` gives. Raises `KeyError` if there is none, or more than one.
+    fn kernel(&self, py: Python, name: &str) -> PyResult<Function> {
+        const SHOWN: usize = 5;
+        let found =
+            py.detach(|| select(self.objects(), Some(name))).map_err(|it| PyKeyError::new_err(it.to_string()))?;
+        let mut found: Vec<_> = found.into_iter().flat_map(Function::all_of).collect();
+        if found.len() == 1 {
+            return Ok(found.remove(0));
+        }
+        let first: Vec<_> = found.iter().take(SHOWN).map(Function::title).collect();
+        let (count, first, more) = (found.len(), first.join("; "), if found.len() > SHOWN { "; …" } else { "" });
+        Err(PyKeyError::new_err(format!("{count} functions fit `{name}`, and `find` gives them all: {first}{more}")))
+    }
+
+    /// The instructions of all its functions.
+    #[getter]
+    fn instructions(&self) -> Instructions {
+        Instructions::of(self.0.iter().flat_map(|described| described.object.functions()))
+    }
+
+    /// What `wavelens dis` prints.
+    fn listing<'py>(&self, py: Python<'py>) -> Outcome<Bound<'py, PyString>> {
+        let text = py.detach(|| parallel::to_string(|out| Listing::default().write(self.selections(), out)))?;
+        Ok(PyString::new(py, &text))
+    }
+
+    /// Writes the listing to a file, without holding it in memory. After an error, a file that is there stays as it is.
+    fn save_listing(&self, py: Python, path: PathBuf) -> Outcome<()> {
+        py.detach(|| {
+            let (mut output, mut first_error) = (Output::create(path)?, None);
+            let on_error = &mut |error| _ = first_error.get_or_insert(error);
+            Listing::default().write(self.selections(), Destination { out: &mut output, on_error, threads: None })?;
+            Ok(first_error.map_or_else(|| output.finish(), Err)?)
+        })
+    }
+
+    /// Source to edit, which `assemble` and `patch` turn back into the same bits.
+    fn source(&self, py: Python) -> Outcome<String> {
+        Ok(py.detach(|| parallel::to_string(|out| Source::default().write(self.selections(), out)))?)
+    }
+
+    fn _repr_html_<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        this.py().import("wavelens._notebook")?.call_method1("kernel_table", (this,))
+    }
+}
+
+/// A file or a folder, with all the code objects in it.
+#[pyclass(frozen, extends = Code, module = "wavelens")]
+pub struct File {
+    /// Its path, or `<bytes>`.
+    #[pyo3(get)]
+    name: String,
+    errors: Vec<PyErr>,
+}
+
+#[pymethods]
+impl File {
+    /// Its code objects, in file order.
+    #[getter]
+    fn objects<'py>(this: &Bound<'py, Self>) -> PyResult<Vec<Bound<'py, CodeObject>>> {
+        this.as_super().get().0.iter().map(|described| CodeObject::new(this.py(), described)).collect()
+    }
+
+    /// What could not be read, if it was opened with `partial`.
+    #[getter]
+    fn errors<'py>(&self, py: Python<'py>) -> Vec<Bound<'py, PyAny>> {
+        self.errors.iter().map(|error| error.value(py).clone().into_any()).collect()
+    }
+
+    fn __repr__(this: &Bound<Self>) -> String {
+        format!("<File {}: {}>", printable(this.get().name.as_bytes()), this.as_super().get().summary())
+    }
+}
+
+/// One ELF file for one target, or bare code.
+#[pyclass(frozen, extends = Code, module = "wavelens")]
+pub struct CodeObject(Arc<Described>);
+
+impl CodeObject {
+    pub fn new<'py>(py: Python<'py>, described: &Arc<Described>) -> PyResult<Bound<'py, CodeObject>> {
+        Bound::new(
+            py,
+            PyClassInitializer::from(Code(vec![described.clone()])).add_subclass(CodeObject(described.clone())),
+        )
+    }
+}
+
+#[pymethods]
+impl CodeObject {
+    /// Where it lies, such as `libfoo.so(.hip_fatbin, bundle 3, hipv4-amdgcn-amd-amdhsa--gfx90a)`.
+    #[getter]
+    fn origin(&self) -> String {
+        self.0.object.origin().to_string()
+    }
+
+    /// Such as `gfx90a:xnack+`.
+    #[getter]
+    fn target(&self) -> String {
+        self.0.object.target().to_string()
+    }
+
+    /// Its bytes, which a runtime can load.
+    #[getter]
+    fn data<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
+        PyBytes::new(py, self.0.object.bytes())
+    }
+
+    /// Its MessagePack metadata as dicts and lists; `None` if it has none.
+    #[getter]
+    fn metadata<'py>(&self, py: Python<'py>) -> Outcome<Option<Bound<'py, PyAny>>> {
+        self.0.whole(py)
+    }
+
+    fn __repr__(this: &Bound<Self>) -> String {
+        format!("<CodeObject {}: {}>", printable(this.get().origin().as_bytes()), this.as_super().get().summary())
+    }
+}

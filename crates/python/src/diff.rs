@@ -1,0 +1,164 @@
+//! `diff`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use wavelens::diff::{self as library, Comparison, Edit, Style, Version};
+use wavelens::listing::Format;
+use wavelens::select::Pattern;
+use wavelens::{CodeObject, Error, Options, parallel};
+
+use crate::arguments::{Given, options};
+use crate::code::opened;
+use crate::failure::Outcome;
+use crate::function::Function;
+use crate::metadata::Described;
+use crate::records::Record;
+
+/// Compares the kernels of two builds, by name and target. Code that has only moved counts as the same.
+///
+/// With `ignore_registers`, so does code that keeps the same values in other registers.
+#[pyfunction]
+#[pyo3(signature = (old, new, target=None, *, wave=None, kernel=None, ignore_registers=false))]
+pub fn diff(
+    old: &Bound<PyAny>,
+    new: &Bound<PyAny>,
+    target: Option<&str>,
+    wave: Option<u32>,
+    kernel: Option<&str>,
+    ignore_registers: bool,
+) -> Outcome<Diff> {
+    let (py, options) = (old.py(), options(target, wave)?);
+    let (old, new) = (build(old, options)?, build(new, options)?);
+    let comparison = Comparison { kernel: kernel.map(Pattern::new), ignore_registers, threads: None };
+    Ok(Diff(py.detach(|| comparison.compare(&old, &new))?.into()))
+}
+
+fn build(code: &Bound<PyAny>, options: Options) -> Outcome<Vec<CodeObject>> {
+    if code.is_instance_of::<Function>() {
+        return Err(Error::usage("give the function's `code_object`, and its name as `kernel`").into());
+    }
+    if let Some(selections) = opened(code, options, None)? {
+        return Ok(selections.into_iter().map(|selection| selection.object).collect());
+    }
+    let given = Given::file(code)?;
+    Ok(code.py().detach(|| given.search()?.as_found(options).collect::<Result<_, _>>())?)
+}
+
+/// What changed between two builds. It is true if anything did, and prints as `wavelens diff --all` does.
+#[pyclass(frozen, module = "wavelens")]
+pub struct Diff(Arc<library::Diff>);
+
+#[pymethods]
+impl Diff {
+    /// The functions that were changed or added, in the new build's order; then those that were removed.
+    #[getter]
+    fn changes(&self) -> Vec<Change> {
+        (0..self.0.changes.len()).map(|index| Change { diff: self.0.clone(), index }).collect()
+    }
+
+    /// How many functions are the same in both.
+    #[getter]
+    fn unchanged(&self) -> usize {
+        self.0.unchanged
+    }
+
+    fn __bool__(&self) -> bool {
+        !self.0.changes.is_empty()
+    }
+
+    fn __str__(&self, py: Python) -> Outcome<String> {
+        let style = Style { format: Format::Text, instructions: true, context: 3 };
+        Ok(py.detach(|| parallel::to_string(|out| self.0.write(style, out)))?)
+    }
+
+    fn __repr__(&self) -> String {
+        let count = |kind| self.0.changes.iter().filter(|change| change.kind() == kind).count();
+        let [changed, added, removed] = ["changed", "added", "removed"].map(count);
+        format!("<Diff: {changed} changed, {added} added, {removed} removed, {} unchanged>", self.0.unchanged)
+    }
+
+    fn _repr_html_<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let text = if self.__bool__() { self.__str__(py)? } else { self.__repr__() };
+        py.import("wavelens._notebook")?.call_method1("listing", (text,))
+    }
+}
+
+/// A function that was added, removed or changed.
+#[pyclass(frozen, module = "wavelens")]
+pub struct Change {
+    diff: Arc<library::Diff>,
+    index: usize,
+}
+
+#[derive(IntoPyObject)]
+struct Line {
+    kind: &'static str,
+    text: String,
+    old: Option<u64>,
+    new: Option<u64>,
+}
+
+impl Change {
+    fn get(&self) -> &library::Change {
+        &self.diff.changes[self.index]
+    }
+}
+
+fn function(version: &Version) -> Option<Function> {
+    let index = version.object().functions().element_offset(version.function())?;
+    Some(Function::new(Described::new(version.object().clone()), index))
+}
+
+#[pymethods]
+impl Change {
+    /// "added", "removed" or "changed".
+    #[getter]
+    fn kind(&self) -> &'static str {
+        self.get().kind()
+    }
+
+    /// As in the symbol table.
+    #[getter]
+    fn name(&self) -> String {
+        String::from_utf8_lossy(&self.get().latest().function().name).into()
+    }
+
+    /// The function in the old build; `None` if it was added.
+    #[getter]
+    fn old(&self) -> Option<Function> {
+        function(self.get().old.as_ref()?)
+    }
+
+    /// The function in the new build; `None` if it was removed.
+    #[getter(new)]
+    fn newer(&self) -> Option<Function> {
+        function(self.get().new.as_ref()?)
+    }
+
+    /// The instructions and labels of both versions, with those that they share once.
+    #[getter]
+    fn lines(&self, py: Python) -> Vec<Record<Line>> {
+        let line = |line: library::Line| {
+            let kind = match line.edit() {
+                Edit::Same => "same",
+                Edit::Removed => "removed",
+                Edit::Added => "added",
+            };
+            Record("Line", Line { kind, text: line.text, old: line.old, new: line.new })
+        };
+        py.detach(|| self.get().lines().into_iter().map(line).collect())
+    }
+
+    /// The old and the new value of each directive of the descriptor that changed.
+    #[getter]
+    fn descriptor(&self) -> BTreeMap<&'static str, (u32, u32)> {
+        self.get().settings().into_iter().map(|setting| (setting.directive, (setting.old, setting.new))).collect()
+    }
+
+    fn __repr__(&self) -> String {
+        let title = function(self.get().latest()).map(|function| function.title());
+        format!("<Change: {} {}>", self.kind(), title.unwrap_or_default())
+    }
+}

@@ -1,0 +1,31 @@
+//! The native part of the Python package `wavelens`. Plain records and exceptions are defined in Python, beside it.
+
+mod arguments;
+mod assemble;
+mod check;
+mod code;
+mod diff;
+mod failure;
+mod function;
+mod instruction;
+mod metadata;
+mod records;
+mod sequence;
+
+#[pyo3::pymodule]
+mod _wavelens {
+    #[pymodule_export]
+    use crate::{
+        assemble::{assemble, patch},
+        check::{check, fix},
+        code::{Code, CodeObject, File, open},
+        diff::{Change, Diff, diff},
+        function::Function,
+        instruction::Instruction,
+        sequence::{Instructions, disassemble},
+    };
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}
