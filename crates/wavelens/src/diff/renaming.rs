@@ -41,12 +41,12 @@ impl<'a> Renaming<'a> {
 
     /// Goes on to a pair of rows whose keys are equal, and says whether they read the same values.
     pub fn advance(&mut self, rows: [usize; 2]) -> bool {
-        for side in 0..2 {
-            for row in &self.code[side].rows[self.next[side]..=rows[side]] {
+        for (side, here) in rows.into_iter().enumerate() {
+            for row in &self.code[side].rows[self.next[side]..=here] {
                 match &row.content {
                     Content::Label => self.partners.iter_mut().for_each(FxHashMap::clear),
                     // What an edit writes may stand for any value: the edit is shown, and its readers need not be.
-                    Content::Instruction(edit) if row.address != self.code[side].rows[rows[side]].address => {
+                    Content::Instruction(edit) if row.address != self.code[side].rows[here].address => {
                         let written = accesses(edit).into_iter().filter(|access| access.writes);
                         for register in written.flat_map(|access| each(access.registers)) {
                             let partner = self.partners[side].remove(&register).flatten();
@@ -56,7 +56,7 @@ impl<'a> Renaming<'a> {
                     _ => {}
                 }
             }
-            self.next[side] = rows[side] + 1;
+            self.next[side] = here + 1;
         }
         let [Content::Instruction(old), Content::Instruction(new)] =
             [0, 1].map(|side| &self.code[side].rows[rows[side]].content)

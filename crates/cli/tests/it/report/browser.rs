@@ -124,7 +124,7 @@ impl Browser {
             Some("Runtime.exceptionThrown" | "Runtime.consoleAPICalled" | "Log.entryAdded") => true,
             Some("Network.requestWillBeSent") => {
                 let url = event["params"]["request"]["url"].as_str().unwrap();
-                !url.starts_with("data:") && !(url.starts_with("file:") && event["params"]["type"] == "Document")
+                !(url.starts_with("data:") || url.starts_with("file:") && event["params"]["type"] == "Document")
             }
             _ => false,
         };
