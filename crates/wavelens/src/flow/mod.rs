@@ -18,6 +18,7 @@
 
 mod blocks;
 mod by_mnemonic;
+mod list;
 mod loops;
 mod modes;
 mod operand;
@@ -28,11 +29,12 @@ use std::sync::OnceLock;
 
 pub use blocks::{Block, Destination, Reach};
 pub(crate) use by_mnemonic::ByMnemonic;
+pub(crate) use list::List;
 pub use loops::{Loop, Loops};
 pub(crate) use modes::HardwareRegister;
 pub use operand::Operand;
 pub(crate) use operand::{Span, bank};
-pub(crate) use solve::{Solution, State};
+pub(crate) use solve::{RECENT, Solution, State};
 
 use crate::Function;
 use crate::isa::{Instruction, Status, Target};

@@ -9,6 +9,10 @@ use super::Graph;
 /// How many blocks a search for a path visits before it gives up, which keeps many findings from taking quadratic time.
 const SEARCHED_BLOCKS: usize = 256;
 
+/// How many kept states a new one may share with. The arms of a branch and their join differ, but each is like the last
+/// of its kind.
+pub(crate) const RECENT: usize = 4;
+
 /// What is known at one point of the code.
 pub(crate) trait State: Clone + PartialEq {
     /// Takes in what holds on another path.
@@ -16,6 +20,9 @@ pub(crate) trait State: Clone + PartialEq {
 
     /// Brings it to the one form in which equal states compare equal.
     fn settle(&mut self) {}
+
+    /// Makes a settled state cheap to keep, given those that were kept last.
+    fn share(&mut self, _recent: [Option<&Self>; RECENT]) {}
 }
 
 impl State for u64 {
@@ -43,7 +50,7 @@ impl Graph {
         self.order().enumerate().for_each(|(place, block)| rank[block] = place);
         let mut exits: Vec<Option<S>> = vec![None; self.blocks.len()];
         let mut heads: FxHashMap<usize, S> = FxHashMap::default();
-        let mut due = Due::all(self.order.len());
+        let (mut due, mut recent) = (Due::all(self.order.len()), [0; RECENT]);
         while let Some(place) = due.next() {
             let block = self.order[place] as usize;
             let mut sources = self.predecessors(block).filter_map(|source| exits[source].as_ref());
@@ -60,12 +67,15 @@ impl Graph {
                         continue;
                     }
                 }
-                heads.insert(block, state.clone());
+                let mut head = state.clone();
+                head.share(recent.map(|block| exits[block].as_ref()));
+                heads.insert(block, head);
             }
             run(block, &mut state);
             state.settle();
             if exits[block].as_ref() != Some(&state) {
-                exits[block] = Some(state);
+                state.share(recent.map(|block| exits[block].as_ref()));
+                (exits[block], recent[place % RECENT]) = (Some(state), block);
                 self.blocks[block].successors().for_each(|successor| due.insert(rank[successor]));
             }
         }

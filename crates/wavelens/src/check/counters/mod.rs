@@ -44,7 +44,7 @@ pub(super) fn check(context: &Context) -> Vec<Fault> {
     let solution = context.graph.solve(|_| Pending::default(), |block, pending| analysis.run(block, pending));
     analysis
         .faults
-        .with_paths(context, &solution, |pending, first| pending.entries.iter().any(|entry| entry.operation == first))
+        .with_paths(context, &solution, |pending, first| pending.entries.all().any(|entry| entry.operation == first))
 }
 
 struct Analysis<'a> {
@@ -190,7 +190,7 @@ impl Analysis<'_> {
     fn test_operand(&mut self, index: usize, operand: &Operand, pending: &Pending) {
         let step = &self.context.steps[index];
         let span = if operand.writes() { written(self.context.graph, step, operand) } else { operand.span };
-        for entry in &pending.entries {
+        for entry in pending.entries.iter() {
             if operand.is_indexed() {
                 let (held, base) = (entry.span.registers(), operand.registers());
                 if matches!(entry.hold, Hold::Result(_))
@@ -267,7 +267,7 @@ impl Analysis<'_> {
 
     fn test_memory(&mut self, index: usize, pending: &Pending) {
         let is_barrier = self.context.steps[index].is(BARRIER);
-        for entry in &pending.entries {
+        for entry in pending.entries.iter() {
             let (rule, wording) = match entry.hold {
                 Hold::Memory if is_barrier => {
                     (&BARRIER_PENDING, "other waves may pass this barrier before {first} is done")

@@ -1,7 +1,7 @@
 //! The operations that may be in flight at one point of the code.
 
 use super::{Counting, Queue, QueueSet, Waits};
-use crate::flow::{Span, State};
+use crate::flow::{List, RECENT, Span, State};
 
 /// How many operations are told apart in one queue, where paths bring more than it can hold.
 const MOST_OPERATIONS: usize = 64;
@@ -93,7 +93,7 @@ impl Entry {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Pending {
-    pub entries: Vec<Entry>,
+    pub entries: List<Entry>,
     /// Whether `s_setvskip` may have turned vector instructions off.
     pub may_skip: bool,
 }
@@ -101,7 +101,7 @@ pub(super) struct Pending {
 impl Pending {
     /// Another operation enters these queues.
     pub fn advance(&mut self, counting: &Counting, queues: QueueSet) {
-        for entry in &mut self.entries {
+        for entry in self.entries.iter_mut() {
             let step = u8::from(queues.follows(entry.queue) && entry.distance < counting.max(entry.queue));
             entry.distance += step;
             entry.sure_distance += step * u8::from(!self.may_skip);
@@ -137,14 +137,14 @@ impl Pending {
         if self.entries.len() > MOST_OPERATIONS {
             self.entries.sort_unstable_by_key(|entry| (entry.queue, entry.distance, u32::MAX - entry.operation));
             let queues = self.entries.chunk_by(|a, b| a.queue == b.queue);
-            self.entries = queues.flat_map(|queue| queue.iter().take(MOST_OPERATIONS).copied()).collect();
+            *self.entries = queues.flat_map(|queue| queue.iter().take(MOST_OPERATIONS).copied()).collect();
         }
     }
 }
 
 impl State for Pending {
     fn join(&mut self, other: &Pending) {
-        self.entries.extend_from_slice(&other.entries);
+        self.entries.join(&other.entries);
         self.may_skip |= other.may_skip;
     }
 
@@ -160,5 +160,9 @@ impl State for Pending {
             }
             is_like
         });
+    }
+
+    fn share(&mut self, recent: [Option<&Pending>; RECENT]) {
+        self.entries.share(recent.map(|kept| Some(&kept?.entries)), |entry| entry.span);
     }
 }

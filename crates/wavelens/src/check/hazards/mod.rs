@@ -18,7 +18,7 @@ use super::counters::{Counting, Queue, waits_of_step};
 use super::fault::{Fault, Faults, Gap};
 use super::remedy::Remedy;
 use super::step::Step;
-use crate::flow::{Operand, Span, State};
+use crate::flow::{List, Operand, RECENT, Span, State};
 use crate::isa::Severity;
 
 /// With this many hazards open, those that another makes redundant are dropped.
@@ -52,16 +52,20 @@ impl Open {
 }
 
 #[derive(Clone, Default, PartialEq)]
-struct Hazards(Vec<Open>);
+struct Hazards(List<Open>);
 
 impl State for Hazards {
     fn join(&mut self, other: &Hazards) {
-        self.0.extend_from_slice(&other.0);
+        self.0.join(&other.0);
     }
 
     fn settle(&mut self) {
         self.0.sort();
         self.0.dedup_by(|later, kept| kept.implies(later));
+    }
+
+    fn share(&mut self, recent: [Option<&Hazards>; RECENT]) {
+        self.0.share(recent.map(|kept| Some(&kept?.0)), |open| open.span);
     }
 }
 
@@ -85,7 +89,7 @@ pub(super) fn check(context: &Context) -> Vec<Fault> {
         handed_on: Vec::new(),
     };
     let solution = context.graph.solve(|_| Hazards::default(), |block, hazards| engine.run(block, hazards));
-    engine.faults.with_paths(context, &solution, |hazards, first| hazards.0.iter().any(|open| open.first == first))
+    engine.faults.with_paths(context, &solution, |hazards, first| hazards.0.all().any(|open| open.first == first))
 }
 
 /// The parts of each step. It is no first in a row of short reach unless a second, or the end of its block, is near.
@@ -152,7 +156,7 @@ impl Engine<'_> {
             hazards.0.clear();
         }
         // A distance that no row looks at must not tell two states apart.
-        for open in &mut hazards.0 {
+        for open in hazards.0.iter_mut() {
             for (age, reaching) in open.ages.iter_mut().zip(&self.table.reaching) {
                 *age *= u8::from(open.rows & !reaching[usize::from(FAR)] != 0);
             }
