@@ -1,6 +1,7 @@
 //! Appends the members of a JSON object to a line of JSON Lines.
 
 use crate::isa::Text;
+use crate::names::is_control;
 
 /// Appends `,"key":`. The key needs no escapes.
 #[inline]
@@ -12,7 +13,22 @@ pub fn key(out: &mut Text, key: &str) {
 
 /// Appends a string in quotes.
 pub fn string(out: &mut Text, text: &str) {
-    out.push(serde_json::to_vec(text).unwrap_or_default());
+    out.push(escaped(serde_json::to_string(text).unwrap_or_default()));
+}
+
+/// A value on one line.
+pub(crate) fn line(value: &serde_json::Value) -> String {
+    escaped(value.to_string())
+}
+
+/// JSON lets a string hold most control characters as they are, but a terminal would obey them.
+fn escaped(json: String) -> String {
+    // No early exit, so that this is vectorised.
+    if json.bytes().fold(true, |plain, byte| plain & (byte < 0x7f)) {
+        return json;
+    }
+    let escape = |c: char| if is_control(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
+    json.chars().map(escape).collect()
 }
 
 /// Appends `,"key":"text"`.

@@ -21,9 +21,14 @@ pub fn printable(name: &[u8]) -> Cow<'_, str> {
     }
     let mut shown = String::with_capacity(name.len());
     for character in String::from_utf8_lossy(name).chars() {
-        if character.is_control() { shown.extend(character.escape_debug()) } else { shown.push(character) }
+        if is_control(character) { shown.extend(character.escape_debug()) } else { shown.push(character) }
     }
     Cow::Owned(shown)
+}
+
+/// Whether a character steers a terminal, breaks a line, or reorders the text after it.
+pub(crate) fn is_control(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Appends a symbol's name as an operand or a label: in quotes, unless it is an identifier.

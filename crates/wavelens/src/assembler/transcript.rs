@@ -6,7 +6,7 @@ use super::cursor::Cursor;
 use super::expression::Expression;
 use super::symbols::Symbols;
 use crate::isa::{Assembled, FixupKind, Instruction, Severity, Target, Text};
-use crate::names::append_symbol;
+use crate::names::{append_symbol, is_control};
 
 /// The column of comments, counted from the end of an instruction's tab.
 const COMMENT_COLUMN: usize = 40;
@@ -139,8 +139,20 @@ impl Transcriber {
         }
     }
 
+    /// A line as it was written. Control characters, which only a string can hold, become escapes.
     pub fn verbatim(&mut self, line: &[u8]) {
-        self.out.push(line);
+        for chunk in line.utf8_chunks() {
+            for character in chunk.valid().chars() {
+                let buffer = &mut [0; 4];
+                let bytes = character.encode_utf8(buffer).as_bytes();
+                if is_control(character) && !character.is_ascii_whitespace() {
+                    bytes.iter().for_each(|byte| self.out.push(format!("\\{byte:03o}")));
+                } else {
+                    self.out.push(bytes);
+                }
+            }
+            self.out.push(chunk.invalid());
+        }
         self.out.byte(b'\n');
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn write(change: &Change, style: Style, demangler: &mut Demangler, ou
         });
         record["instructions"] = edits.collect();
     }
-    out.push(record.to_string());
+    out.push(crate::json::line(&record));
     out.byte(b'\n');
 }
 

@@ -127,7 +127,7 @@ impl Inventory {
             let facts = serde_json::json!({"index": pipeline.index, "name": pipeline.name, "api_hashes": api_hashes,
                 "load_addresses": pipeline.load_addresses});
             json::key(&mut shared.pipeline, "pipeline");
-            shared.pipeline.push(facts.to_string());
+            shared.pipeline.push(json::line(&facts));
         }
         shared
     }

@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::{Location, SourceMap};
 use crate::isa::{Diagnostic, Place, Severity};
-use crate::names::printable;
+use crate::names::{is_control, printable};
 
 /// How diagnostics look.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +58,7 @@ impl SourceMap {
         let [before, meant, after] =
             [start.saturating_sub(REACH)..start, start..end, end..clip(end + REACH)].map(|part| {
                 let text = String::from_utf8_lossy(&location.text[part]).replace('\u{feff}', "");
-                text.replace(|character: char| character.is_control() && character != '\t', "\u{fffd}")
+                text.replace(|character: char| is_control(character) && character != '\t', "\u{fffd}")
             });
         let span = before.len()..before.len() + meant.len();
         Some(Excerpt { location, text: before + &meant + &after, span, message: printable(message.as_bytes()).into() })

@@ -12,7 +12,7 @@ use super::{Coverage, Figures, Profile, ShaderId, ShaderTime, Site};
 use crate::flow::Graph;
 use crate::listing::Format;
 use crate::select::Selection;
-use crate::{Result, check};
+use crate::{Result, check, json};
 
 /// How many of a wait's loads the text names.
 const LOADS_SHOWN: usize = 8;
@@ -179,7 +179,7 @@ fn write_json(
         let (function, object) = names(shader);
         let line = json!({"kind": "shader", "function": function, "object": object, "waves": waves, "cycles": cycles,
             "traced_waves": traced_waves, "traced_cycles": traced_cycles});
-        writeln!(out, "{line}")?;
+        writeln!(out, "{}", json::line(&line))?;
     }
     for &Hot { site, figures: Figures { hits, stall, latency }, ref awaited } in hottest {
         let (function, object) = names(program.function_at(site));
@@ -187,7 +187,7 @@ fn write_json(
             awaited.iter().map(|&load| json!({"address": load.address, "text": text_at(profile, load)})).collect();
         let line = json!({"kind": "instruction", "function": function, "object": object, "address": site.address,
             "text": text_at(profile, site), "hits": hits, "stall": stall, "latency": latency, "waits_for": loads});
-        writeln!(out, "{line}")?;
+        writeln!(out, "{}", json::line(&line))?;
     }
     for (problem, waves) in profile.problems() {
         let message = problem.describe(program, *waves);

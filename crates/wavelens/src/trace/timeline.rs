@@ -9,6 +9,7 @@ use serde_json::json;
 use super::walk::shader_at;
 use super::{Profile, ShaderId, Site};
 use crate::Result;
+use crate::json::line;
 
 /// Where a wave sits in its shader engine.
 #[derive(Clone, Copy, Debug, Default)]
@@ -66,7 +67,7 @@ impl Profile {
         write!(out, r#"{{"displayTimeUnit":"ns","traceEvents":["#)?;
         for (process, trace) in (1..).zip(&self.traces) {
             let name = json!({"ph": "M", "name": "process_name", "pid": process, "args": {"name": trace.name()}});
-            write!(out, "{}\n{name}", if process == 1 { "" } else { "," })?;
+            write!(out, "{}\n{}", if process == 1 { "" } else { "," }, line(&name))?;
             let mut is_named = vec![false; Seat::COUNT];
             let mut write = |Span { seat, start, end, subject }: Span| -> io::Result<()> {
                 let thread = seat.index() + 1;
@@ -110,14 +111,14 @@ impl Profile {
     fn label(&self, subject: Subject) -> String {
         let program = self.program();
         match subject {
-            Subject::Wave(shader) => format!(r#""cat":"wave","name":{}"#, json!(program.name(shader))),
+            Subject::Wave(shader) => format!(r#""cat":"wave","name":{}"#, line(&json!(program.name(shader)))),
             Subject::WaveAt(_) => r#""cat":"wave","name":"wave""#.into(),
             Subject::Instruction(site) => {
                 let text = program.instruction(site).map(|instruction| instruction.to_string());
                 format!(
                     r#""cat":"instruction","name":{},"args":{}"#,
                     json!(text),
-                    json!({"at": program.describe(site)})
+                    line(&json!({"at": program.describe(site)}))
                 )
             }
         }

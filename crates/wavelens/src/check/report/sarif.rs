@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Located, Location};
 use crate::check::Rule;
 use crate::isa::Text;
+use crate::json;
 
 const SCHEMA: &str = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
@@ -84,7 +85,7 @@ impl Located {
             value.into_iter().for_each(|value| result["properties"][key] = value.into());
         }
         out.push(",\n");
-        out.push(result.to_string());
+        out.push(json::line(&result));
     }
 }
 
