@@ -37,7 +37,7 @@ impl Explain {
     pub fn run(self) -> Result<Exit> {
         let mut question = self.question.join(" ");
         if question == "-" {
-            question = String::from_utf8_lossy(Input::open("-")?.bytes()).into();
+            question = Input::open("-")?.text().into();
         }
         let coloured = self.color.is_on(std::io::stdout().is_terminal());
         let mut output = Output::stdout();

@@ -122,6 +122,7 @@ pub fn assemble(source: &Input, options: &Options) -> Assembly {
         let (mut assembly, learned) = pass::Pass::new(options, &foresight, source.bytes().len()).run(source);
         passes += 1;
         if learned == foresight {
+            pasted::explain_listing(source.bytes(), &mut assembly.diagnostics);
             return assembly;
         }
         if let Err(refusal) = within(limits::ASSEMBLER_PASSES, passes + 1, &(0..0)) {

@@ -90,6 +90,8 @@ pub(super) fn other_content(bytes: &[u8]) -> Option<&'static str> {
             Some("LLVM bitcode (a compiler's intermediate form, which becomes machine code when it is linked)")
         }
         b"\x03\x02\x23\x07" => Some("SPIR-V (an intermediate form, which a driver compiles)"),
+        // xz, Zstandard and gzip. With a target, these would be listed as bare code.
+        b"\xfd7zX" | b"\x28\xb5\x2f\xfd" | [0x1f, 0x8b, 8, 0 | 8] => Some("compressed data (unpack the file first)"),
         _ => None,
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod hex;
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -71,6 +72,11 @@ impl Input {
         &self.bytes
     }
 
+    /// Its bytes as text: UTF-8, or what a byte order mark says.
+    pub fn text(&self) -> Cow<'_, str> {
+        encoding_rs::UTF_8.decode(&self.bytes).0
+    }
+
     /// Gives back the memory of a part of a mapped file that has been read. The bytes stay readable.
     #[cfg_attr(not(unix), allow(unused_variables))]
     pub(crate) fn release(&self, part: &[u8]) {
@@ -112,6 +118,10 @@ impl Input {
             || options.target.is_none() && !(is_text && hex::parse(&self.bytes).is_ok())
         {
             return Box::new(self.code_objects(options));
+        }
+        if self.bytes.is_empty() {
+            // More likely what a failed build has left than bare code, and it must not pass a check.
+            return Box::new(std::iter::once(Err(Error::damaged("the file is empty").in_file(&self.name))));
         }
         Box::new(std::iter::once(if is_text { self.as_hex(options) } else { self.as_raw(options) }))
     }

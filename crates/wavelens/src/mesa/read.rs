@@ -45,7 +45,7 @@ impl Survey {
     pub fn of(bytes: &[u8]) -> Survey {
         let mut survey = Survey::default();
         let is_utf16 = encoding_rs::Encoding::for_bom(bytes).is_some_and(|(found, _)| found != encoding_rs::UTF_8);
-        if !is_utf16 && (bytes[..bytes.len().min(4096)].contains(&0) || !has_word_in_comment(bytes)) {
+        if !is_utf16 && (bytes[..bytes.len().min(64)].contains(&0) || !has_word_in_comment(bytes)) {
             return survey;
         }
         for (_, line) in lines(&decode(bytes)) {

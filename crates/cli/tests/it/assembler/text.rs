@@ -41,6 +41,23 @@ fn pasted_listings_assemble() {
 }
 
 #[test]
+fn a_paste_that_cannot_assemble_says_what_to_do() {
+    let log = std::fs::read_to_string(crate::program::fixtures("mesa").join("digits.log")).unwrap();
+    for (source, cure) in [("\t\t...", "its `-z`"), ("\x1b[1ms_nop 0", "--color never"), (&log, "dis --format source")]
+    {
+        let message = super::asm("-t gfx1030", source).0.refused();
+        assert!(message.contains(cure) && !message.contains("``"), "{message}");
+    }
+}
+
+#[test]
+fn explain_reads_text_with_a_byte_order_mark() {
+    let utf_16: Vec<u8> = "\u{feff}S_NOP 1\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let page = crate::program::run_in(".".as_ref(), &["explain", "-t", "gfx900", "-"], &utf_16).ok();
+    assert!(page.starts_with("s_nop 1\n"), "{page}");
+}
+
+#[test]
 fn a_symbol_that_is_set_later_is_a_plain_literal() {
     assert_eq!(words("-t gfx900", "s_mov_b32 s0, later + 1\nlater = 6"), [0xbe80_00ff, 7]);
 }

@@ -47,6 +47,23 @@ fn a_size_past_a_limit_is_refused_by_name() {
 }
 
 #[test]
+fn an_empty_or_compressed_file_is_not_taken_for_bare_code() {
+    let packed = zstd::encode_all(&file("pal.elf")[..], 1).unwrap();
+    for command in ["dis", "check"] {
+        assert!(pipe(&[command, "-t", "gfx900", "-"], b"").refused().contains("the file is empty"));
+        assert!(pipe(&[command, "-t", "gfx900", "-"], &packed).refused().contains("unpack the file first"));
+    }
+}
+
+#[test]
+fn a_stray_zero_does_not_turn_a_log_into_bare_code() {
+    let mut log = std::fs::read(fixtures("mesa").join("digits.log")).unwrap();
+    let expected = pipe(&["dis", "-t", "gfx1030", "-"], &log).ok();
+    log.insert(200, 0);
+    assert_eq!(pipe(&["dis", "-t", "gfx1030", "-"], &log).ok(), expected);
+}
+
+#[test]
 fn an_unknown_processor_is_named_and_can_be_overridden() {
     let mut object = file("wave64.hsaco");
     object[48] = 0xfe;
