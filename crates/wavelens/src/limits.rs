@@ -71,6 +71,9 @@ pub const EXPANSION_DEPTH: Limit = Limit { what: "macros, repetitions and includ
 /// The text that macros, repetitions and includes add to one source.
 pub const EXPANDED_BYTES: Limit = Limit { what: "bytes of text from macros, repetitions and includes", most: 1 << 29 };
 
+/// Arrays and maps inside each other. A compiler's metadata has five levels.
+pub const METADATA_DEPTH: Limit = Limit { what: "levels in metadata", most: 64 };
+
 /// What one source may assemble to.
 pub const ASSEMBLED_BYTES: Limit = Limit { what: "bytes of assembled code and data", most: 1 << 30 };
 
@@ -90,4 +93,4 @@ pub const REPAIR_ROUNDS: Limit = Limit { what: "rounds of repairs", most: 256 };
 pub const PATCHED_BUNDLE_BYTES: Limit = Limit { what: "bytes in a compressed bundle that is patched", most: 4 << 30 };
 
 /// The words that one question to `explain` may hold.
-pub const EXPLAINED_WORDS: usize = 64;
+pub const EXPLAINED_WORDS: Limit = Limit { what: "words to explain at once", most: 64 };

@@ -4,7 +4,10 @@ mod analysis;
 mod assembler;
 mod checking;
 mod diff;
+#[cfg(target_os = "linux")]
+mod limits;
 mod mesa;
+mod names;
 mod packages;
 mod patching;
 mod profile;

@@ -115,9 +115,9 @@ impl Question<'_> {
         let is_name = first.starts_with(|c: char| c.is_ascii_alphabetic())
             && (first.contains('_') || !first.contains(|c: char| c.is_ascii_digit()));
         match input::hex::parse(line.as_bytes()) {
-            Ok(code) if code.len() > 4 * limits::EXPLAINED_WORDS => Err(Error::new(
+            Ok(code) if code.len() as u64 > 4 * limits::EXPLAINED_WORDS.most => Err(Error::new(
                 ErrorKind::Limit,
-                format_args!("`explain` takes at most {} words; `dis -x` lists more", limits::EXPLAINED_WORDS),
+                format_args!("`explain` takes at most {} words; `dis -x` lists more", limits::EXPLAINED_WORDS.most),
             )),
             Ok(code) => Ok(Question::Code(code)),
             Err(_) if is_name && line.lines().count() > 1 => Err(Error::usage("give the text of one instruction")),

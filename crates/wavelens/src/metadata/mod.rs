@@ -14,8 +14,7 @@ pub use kernels::{Kernel, Summary, kernels};
 pub use reader::{Reader, Token};
 pub use value::{Kind, Value};
 
-/// How deep arrays and maps may nest.
-pub const MAX_DEPTH: usize = 64;
+use crate::limits;
 
 /// What is wrong with metadata.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,8 +31,8 @@ impl Error {
         Error { offset, message: message.into() }
     }
 
-    fn too_deep(offset: usize) -> Error {
-        Error::new(offset, format!("the metadata nests deeper than the limit of {MAX_DEPTH}"))
+    fn check_depth(offset: usize, depth: usize) -> Result<(), Error> {
+        limits::METADATA_DEPTH.check(depth as u64).map_err(|refusal| Error::new(offset, refusal.message()))
     }
 }
 

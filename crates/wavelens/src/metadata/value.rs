@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 
 use rmp::{Marker, encode};
 
-use super::{Error, MAX_DEPTH, Reader, Token};
+use super::{Error, Reader, Token};
 
 /// One value, with all that it holds.
 #[derive(Clone, Debug)]
@@ -49,9 +49,7 @@ impl<'a> Value<'a> {
 
     fn next(reader: &mut Reader<'a>, depth: usize) -> Result<Value<'a>, Error> {
         let (offset, start) = (reader.offset(), reader.rest());
-        if depth > MAX_DEPTH {
-            return Err(Error::too_deep(offset));
-        }
+        Error::check_depth(offset, depth)?;
         let token = reader.token()?;
         let encoded = Kind::Encoded(start[..reader.offset() - offset].into());
         let mut child = || Value::next(reader, depth + 1);

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use rmp::Marker;
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
 
-use super::{Error, Kind, MAX_DEPTH, Value};
+use super::{Error, Kind, Value};
 use crate::isa::Text;
 
 /// A map whose keys stay in the order written. A map with a format does too.
@@ -56,9 +56,7 @@ impl<'a> Events<'a> {
                 None => return Ok(None),
             }
         };
-        if depth > MAX_DEPTH {
-            return Err(Error::too_deep(offset));
-        }
+        Error::check_depth(offset, depth)?;
         let tag = match &event {
             Event::Scalar(.., tag) | Event::SequenceStart(_, tag) | Event::MappingStart(_, tag) => tag.clone(),
             _ => None,

@@ -115,21 +115,3 @@ fn a_misaligned_kernel_gets_a_warning() {
     let (run, written) = asm("-t gfx900", source);
     assert!(written.is_some() && run.errors.starts_with("warning[alignment]: `k` must lie at a multiple of 256"));
 }
-
-#[test]
-fn past_a_limit_the_refusal_names_it() {
-    for (source, limit) in [
-        (".macro m\nm\nm\n.endm\nm".into(), "inside each other"),
-        (".include \"in.s\"".into(), "inside each other"),
-        (".rept 1 << 40\n.endr".into(), "bytes of text"),
-        (".fill 1 << 40, 4".into(), "bytes of assembled"),
-        (".byte 1\n.p2align 31".into(), "bytes of assembled"),
-        ("a: .fill b - a + 1\nb:".into(), "passes"),
-        (format!(".long {}", "(".repeat(100_000)), "levels in one expression"),
-        (format!("a: .long a{}", "+a-a".repeat(100_000)), "levels in one expression"),
-        (format!(".amdgpu_metadata\n{}1\n.end_amdgpu_metadata", "- ".repeat(100)), "nests deeper"),
-    ] {
-        let said = refusal(&source);
-        assert!(said.contains("the limit of") && said.contains(limit) && said.len() < 4000, "{limit}: {said}");
-    }
-}

@@ -1,0 +1,76 @@
+//! Large and deep input, under a cap on memory and processor time.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::program::{PROGRAM, assemble, kernel};
+
+/// The exit status and the messages of a run with this many MiB for its data.
+fn capped(folder: &Path, mebibytes: u64, command: &str) -> (Option<i32>, String) {
+    let script = format!("ulimit -d {} && ulimit -t 60 && exec \"$0\" {command}", mebibytes << 10);
+    let done = Command::new("sh").args(["-c", &script, PROGRAM]).current_dir(folder).output().unwrap();
+    (done.status.code(), String::from_utf8(done.stderr).unwrap())
+}
+
+#[test]
+fn source_past_a_limit_is_refused_by_name() {
+    let folder = tempfile::tempdir().unwrap();
+    let deep = |opening: &str| opening.repeat(100_000);
+    for (source, limit) in [
+        (".rept 0x7fffffff\n.rept 0x7fffffff\n.endr\n.endr".into(), "bytes of text from macros"),
+        (".fill 0x7fffffffffff, 8, 1".into(), "bytes of assembled code"),
+        (".org 0x7fffffffff".into(), "bytes of assembled code"),
+        (".byte 1\n.p2align 31".into(), "bytes of assembled code"),
+        ("a: .fill b - a + 1\nb:".into(), "passes"),
+        (format!("a: .long a{}", deep("+a-a")), "levels in one expression"),
+        (".macro m\nm\nm\n.endm\nm".into(), "inside each other"),
+        (".include \"in.s\"\n.include \"in.s\"".into(), "inside each other"),
+        (format!("s_nop {}1", deep("(")), "levels in one expression"),
+        (format!(".long {}1\na = 1", deep("a+")), "levels in one expression"),
+        (format!(".amdgpu_metadata\n{}1\n.end_amdgpu_metadata", "- ".repeat(100)), "levels in metadata"),
+    ] {
+        std::fs::write(folder.path().join("in.s"), source).unwrap();
+        for command in ["asm -t gfx900 in.s -o out", "check -t gfx900 in.s"] {
+            let (status, messages) = capped(folder.path(), 128, command);
+            assert!(status == Some(2) && messages.contains("over the limit") && messages.contains(limit), "{messages}");
+            assert!(messages.len() < 4000, "{messages}");
+        }
+    }
+}
+
+/// Each of these blocks may be skipped, so what it leaves open stays open in all the later ones.
+#[test]
+fn many_blocks_share_what_is_open_in_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let block = |number: usize| format!("s_cbranch_scc0 1\nv_rcp_f32 v{}, v255\n", number % 250);
+    let code = (0..3000).map(block).collect::<String>() + "v_add_f32 v0, v1, v2\ns_endpgm";
+    assemble(folder.path(), "k.co", "gfx1100", &kernel("k", &code, ""));
+    let (status, messages) = capped(folder.path(), 40, "check -j 1 k.co");
+    assert_eq!(status, Some(1), "{messages}");
+}
+
+#[test]
+fn a_full_disk_leaves_the_old_file_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = kernel("k", &"s_load_dword s0, s[0:1], 0\ns_mov_b32 s1, s0\n".repeat(100), "");
+    assemble(folder.path(), "k.co", "gfx900", &source);
+    assert_eq!(capped(folder.path(), 128, "dis --format source k.co -o k.s").0, Some(0));
+    for command in ["asm k.s", "dis k.co", "patch k.co k.s", "check k.co", "check --fix k.s", "report k.co"] {
+        std::fs::write(folder.path().join("out"), "old").unwrap();
+        // Past the cap on a file's size, a write fails as it does on a full disk.
+        let script = format!("trap '' XFSZ; ulimit -f 1 && exec \"$0\" {command} -o out");
+        let done = Command::new("sh").args(["-c", &script, PROGRAM]).current_dir(&folder).output().unwrap();
+        assert_eq!(done.status.code(), Some(2), "{command}");
+        assert!(String::from_utf8(done.stderr).unwrap().contains("error: out: File too large"), "{command}");
+        assert_eq!(std::fs::read(folder.path().join("out")).unwrap(), b"old", "{command}");
+        assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 3, "{command}");
+    }
+}
+
+#[test]
+fn the_docs_state_every_limit() {
+    let (code, page) = (include_str!("../../../wavelens/src/limits.rs"), include_str!("../../../../docs/limits.md"));
+    let names: Vec<_> = code.split("what: \"").skip(1).filter_map(|rest| rest.split('"').next()).collect();
+    assert!(names.len() > 20);
+    names.iter().for_each(|name| assert!(page.contains(name), "docs/limits.md lacks `{name}`"));
+}
