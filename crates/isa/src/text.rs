@@ -185,18 +185,15 @@ impl Pen<'_> {
     /// Appends a number as at least `width` (up to 16) hexadecimal digits.
     #[inline(always)]
     pub fn hex_digits<const UPPER: bool>(&mut self, value: u64, width: u32) {
-        let count = ((value | 1).ilog2() / 4 + 1).max(width).min(16);
+        // Counting digits is slow on some processors, and an address seldom outgrows its width.
+        let is_narrow = value >> 32 == 0;
+        let count = if is_narrow && width >= 8 { width } else { ((value | 1).ilog2() / 4 + 1).max(width) }.min(16);
         let mut last =
             |digits: u64, count: u32| self.padded(&(digits << (64 - 8 * count)).to_be_bytes(), count as usize);
         if count > 8 {
-            last(
-                if value >> 32 == 0 {
-                    u64::from_ne_bytes([b'0'; 8])
-                } else {
-                    eight_digits::<UPPER>((value >> 32) as u32)
-                },
-                count - 8,
-            );
+            let high =
+                if is_narrow { u64::from_ne_bytes([b'0'; 8]) } else { eight_digits::<UPPER>((value >> 32) as u32) };
+            last(high, count - 8);
         }
         last(eight_digits::<UPPER>(value as u32), count.min(8));
     }

@@ -25,6 +25,8 @@ pub(super) struct Printer<'a> {
     shown_line: Option<Line<'a>>,
     shown_function: &'a [u8],
     operand: Text,
+    /// The instructions that are decoded ahead.
+    batch: Vec<Instruction>,
     /// The label that the last branch went past, and its name as printed: most go past the same one.
     landmark: (&'a [u8], Text),
 }
@@ -32,8 +34,8 @@ pub(super) struct Printer<'a> {
 impl<'a> Printer<'a> {
     pub fn new(flags: &'a Objdump, layout: &'a Layout, workshop: &'a mut Workshop) -> Printer<'a> {
         let lines = (flags.line_numbers || flags.source).then(|| layout.object.lines().ok()).flatten();
-        let (operand, landmark) = Default::default();
-        Printer { flags, layout, workshop, lines, shown_line: None, shown_function: &[], operand, landmark }
+        let (operand, batch, landmark) = Default::default();
+        Printer { flags, layout, workshop, lines, shown_line: None, shown_function: &[], operand, batch, landmark }
     }
 
     pub fn block(&mut self, index: usize, page: &mut Page) -> Result<()> {
@@ -97,7 +99,8 @@ impl<'a> Printer<'a> {
         let (object, target) = (&self.layout.object, self.target_at(number, range.start));
         let mut relocations =
             if self.flags.relocations { object.relocations_in(number, range.start..u64::MAX) } else { &[] };
-        let (mut address, mut batch, mut next) = (range.start, Vec::with_capacity(BATCH), 0);
+        let mut batch = std::mem::take(&mut self.batch);
+        let (mut address, mut next) = (range.start, batch.len());
         while address < range.end {
             page.release()?;
             let (out, code) = (&mut page.text, &section.data[(address - section.address) as usize..]);
@@ -116,7 +119,9 @@ impl<'a> Printer<'a> {
             if next == batch.len() {
                 batch.clear();
                 next = 0;
-                batch.extend(target.instructions(code).take(BATCH).map(|(_, instruction)| instruction));
+                // The last one may run over the end of the block.
+                let inside = target.instructions(code).take_while(|&(offset, _)| (offset as u64) < range.end - address);
+                batch.extend(inside.take(BATCH).map(|(_, instruction)| instruction));
                 self.workshop.memo.expect(&batch);
             }
             let Some(instruction) = batch.get(next) else {
@@ -132,6 +137,7 @@ impl<'a> Printer<'a> {
                 relocations = rest;
             }
         }
+        self.batch = batch;
         Ok(())
     }
 
