@@ -59,7 +59,7 @@ impl<'a> Printer<'a> {
         let start = block.range.start.saturating_add(header.unwrap_or(0)).max(self.flags.start.unwrap_or(0));
         match shown {
             _ if start >= end => Ok(()),
-            Some(_) => self.code(number, section, start..end, page),
+            Some(_) => self.code(block.labels.start, section, start..end, page),
             None => data::bytes(section, start..end, page),
         }
     }
@@ -95,7 +95,9 @@ impl<'a> Printer<'a> {
         Target { halves: self.flags.halves, ..function.map_or(object.target(), |function| function.target) }
     }
 
-    fn code(&mut self, number: usize, section: &Section, range: Range<u64>, page: &mut Page) -> Result<()> {
+    /// Prints the code after the label with this index.
+    fn code(&mut self, label: usize, section: &Section, range: Range<u64>, page: &mut Page) -> Result<()> {
+        let number = self.layout.labels[label].section;
         let (object, target) = (&self.layout.object, self.target_at(number, range.start));
         let mut relocations =
             if self.flags.relocations { object.relocations_in(number, range.start..u64::MAX) } else { &[] };
@@ -129,7 +131,7 @@ impl<'a> Printer<'a> {
                 out.push(format!("\t{:1$}// {address:012X}:{bytes}\n", byte_directive(code), COMMENT_COLUMN - 1));
                 break;
             };
-            self.instruction(number, address, instruction, out);
+            self.instruction(label, address, instruction, out);
             next += 1;
             address = address.saturating_add(instruction.size() as u64);
             while let Some((relocation, rest)) = relocations.split_first().filter(|(next, _)| next.address < address) {
@@ -142,9 +144,9 @@ impl<'a> Printer<'a> {
     }
 
     #[inline(always)]
-    fn instruction(&mut self, section: usize, address: u64, instruction: &Instruction, out: &mut Text) {
+    fn instruction(&mut self, label: usize, address: u64, instruction: &Instruction, out: &mut Text) {
         let target = branch_target(address, instruction);
-        let is_named = target.is_some_and(|target| self.name_operand(section, target));
+        let is_named = target.is_some_and(|target| self.name_operand(label, target));
         let start = out.len();
         out.byte(b'\t');
         let printed = self.workshop.memo.print(instruction, out, is_named.then(|| self.operand.as_bytes()));
@@ -157,7 +159,7 @@ impl<'a> Printer<'a> {
         drop(pen);
         // LLVM follows a branch only where the offset is its first operand.
         if let Some(target) = target.filter(|_| !is_named && instruction.unit() == crate::isa::Unit::Control) {
-            self.landmark(section, target, out);
+            self.landmark(label, target, out);
         }
         if printed.noted {
             append_notes(instruction, out);
@@ -166,8 +168,8 @@ impl<'a> Printer<'a> {
     }
 
     /// Puts the name of the plain label at `target` in `self.operand`, if there is one.
-    fn name_operand(&mut self, section: usize, target: u64) -> bool {
-        let here = self.layout.labels_up_to(section, target).take_while(|label| label.address == target);
+    fn name_operand(&mut self, near: usize, target: u64) -> bool {
+        let here = self.layout.labels_up_to(near, target).take_while(|label| label.address == target);
         let Some(label) = here.filter(|label| label.kind == SymbolKind::Label).last() else { return false };
         self.operand.clear();
         append_symbol(self.layout.name(label), &mut self.operand);
@@ -175,9 +177,9 @@ impl<'a> Printer<'a> {
     }
 
     /// Appends ` <symbol+0x10>`.
-    fn landmark(&mut self, section: usize, target: u64, out: &mut Text) {
+    fn landmark(&mut self, near: usize, target: u64, out: &mut Text) {
         let layout = self.layout;
-        let Some(label) = layout.labels_up_to(section, target).next() else { return };
+        let Some(label) = layout.labels_up_to(near, target).next() else { return };
         let (name, printed) = &mut self.landmark;
         if !std::ptr::eq(*name, layout.name(label)) {
             *name = layout.name(label);

@@ -75,10 +75,20 @@ impl Layout {
         flags.symbols.iter().map(String::as_bytes).find(|asked| *asked == name)
     }
 
-    /// The labels of a section up to and including `address`, among others before them.
-    pub fn labels_up_to(&self, section: usize, address: u64) -> impl Iterator<Item = &Label> {
-        let end = self.labels.partition_point(|label| (label.section, label.address) <= (section, address));
-        self.labels[..end].iter().rev().take_while(move |label| label.section == section)
+    /// The labels up to and including `address`, last first, in the section of the label with the index `near`.
+    pub fn labels_up_to(&self, near: usize, address: u64) -> impl Iterator<Item = &Label> {
+        let (labels, section) = (&self.labels, self.labels[near].section);
+        let is_before = |label: &Label| (label.section, label.address) <= (section, address);
+        // Most branches are short, so the search widens from where they start.
+        let (mut start, mut end, mut step) = (near, near, 1);
+        while start > 0 && !is_before(&labels[start - 1]) {
+            (start, end, step) = (start.saturating_sub(step), start, 4 * step);
+        }
+        while labels.get(end).is_some_and(is_before) {
+            (start, end, step) = (end, labels.len().min(end + step), 4 * step);
+        }
+        let end = start + labels[start..end].partition_point(is_before);
+        labels[..end].iter().rev().take_while(move |label| label.section == section)
     }
 
     fn add_labels(&mut self, index: usize, section: &Section, flags: &Objdump) {
