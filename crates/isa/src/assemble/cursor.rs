@@ -248,9 +248,10 @@ impl<'a> Cursor<'a> {
         let is_negative = self.eat(b'-');
         let text = self.rest();
         let (radix, skipped) = if let [b'0', b'x' | b'X', ..] = text { (16, 2) } else { (10, 0) };
-        let (mut value, mut len) = (0u64, skipped);
+        // Too many digits for an integer may still begin a float.
+        let (mut value, mut len) = (Some(0u64), skipped);
         while let Some(digit) = text.get(len).and_then(|&byte| char::from(byte).to_digit(radix)) {
-            value = value.checked_mul(radix.into())?.checked_add(digit.into())?;
+            value = value.and_then(|value| value.checked_mul(radix.into())?.checked_add(digit.into()));
             len += 1;
         }
         if is_symbol(self.byte(len)) {
@@ -263,7 +264,7 @@ impl<'a> Cursor<'a> {
             self.at += len;
             return Some(Number::Float(if is_negative { -value } else { value }));
         }
-        let is_octal = radix == 10 && len > 1 && text[0] == b'0';
+        let (value, is_octal) = (value?, radix == 10 && len > 1 && text[0] == b'0');
         self.at += len;
         (len > skipped && !is_octal)
             .then_some(Number::Integer(if is_negative { value.wrapping_neg() } else { value } as i64))

@@ -9,6 +9,7 @@ use crate::{target, words};
 fn other_spellings_give_llvms_words() {
     for (name, text, expected) in [
         ("gfx900", "v_add_f32 v0, 1.5, v1", "020002ff 3fc00000"),
+        ("gfx900", "v_add_f32 v0, 200000000000000000000000.0, v1", "020002ff 66296816"),
         ("gfx900", "v_add_f32 v0, neg(1.0), v1", "020002f3"),
         ("gfx900", "v_add_f32 v0, abs(v1), -v2", "d1010100 40020501"),
         ("gfx900", "v_add_f16 v0, 0x1.8p0, v1", "3e0002ff 00003e00"),
