@@ -22,7 +22,7 @@ import wavelens
 COMMAND = Path(sysconfig.get_path("scripts"), "wavelens")
 TRIPLE = "amdgcn-amd-amdhsa"
 ITERATED_BYTES = 1 << 20
-KERNEL_LINES = 200
+KERNELS, KERNEL_LINES = 20, 200
 
 Job = Callable[[], object]
 
@@ -97,25 +97,33 @@ def iteration(kernels: list[wavelens.Function], processor: str) -> Row:
     return Row(f"text of {count} instructions, beside ctypes", ours, lambda: theirs(data), 8)
 
 
-def assembly(kernels: list[wavelens.Function], processor: str) -> Row:
-    """A kernel of different instructions of the library, since the assembler remembers lines that it has seen."""
-    texts = (found.text for kernel in kernels for found in kernel.instructions if found.branch_target is None)
+def source_of(kernel: wavelens.Function) -> str | None:
+    """A kernel of its first instructions, each once, since the assembler remembers the lines that it has seen."""
     head = [".globl k", ".type k,@function", ".p2align 8", "k:"]
     tail = [".rodata", ".p2align 6", ".amdhsa_kernel k", ".amdhsa_next_free_vgpr 128", ".amdhsa_next_free_sgpr 96"]
-    tail += [".amdhsa_accum_offset 128"] * (".amdhsa_accum_offset" in (kernels[0].descriptor or {}))
+    tail += [".amdhsa_accum_offset 128"] * (".amdhsa_accum_offset" in (kernel.descriptor or {}))
     tail += [".end_amdhsa_kernel"]
-    body = islice(dict.fromkeys(islice(texts, 20_000)), KERNEL_LINES - len(head) - len(tail))
-    source, wave = "\n".join([*head, *body, *tail, ""]), kernels[0].wave
+    texts = dict.fromkeys(found.text for found in kernel.instructions if found.branch_target is None)
+    lines = [*head, *islice(texts, KERNEL_LINES - len(head) - len(tail)), *tail]
+    return "\n".join(lines) + "\n" if len(lines) == KERNEL_LINES else None
+
+
+def assembly(kernels: list[wavelens.Function], processor: str) -> Row:
+    """Different kernels, one call each, as a tuner makes them."""
+    sources, wave = list(islice(dict.fromkeys(filter(None, map(source_of, kernels))), KERNELS)), kernels[0].wave
     flags = f"-triple={TRIPLE} -mcpu={processor} -mattr=+wavefrontsize{wave} -filetype=obj -o -".split()
 
-    def ours() -> bytes:
-        return wavelens.assemble(source, processor, wave=wave, format="object")
+    def ours() -> list[bytes]:
+        return [wavelens.assemble(source, processor, wave=wave, format="object") for source in sources]
 
-    def theirs() -> bytes:
-        return run("llvm-mc-22", *flags, feed=source.encode())
+    def theirs() -> list[bytes]:
+        return [run("llvm-mc-22", *flags, feed=source.encode()) for source in sources]
 
-    assert wavelens.open(ours()).kernel("k").code == wavelens.open(theirs()).kernel("k").code
-    return Row(f"assemble {source.count(chr(10))} lines, beside llvm-mc", ours, theirs, 100)
+    if not sources:
+        sys.exit(f"the library has no kernel of {KERNEL_LINES} different instructions")
+    for our, their in zip(ours(), theirs(), strict=True):
+        assert wavelens.open(our).kernel("k").code == wavelens.open(their).kernel("k").code
+    return Row(f"{len(sources)} kernels of {KERNEL_LINES} lines, beside llvm-mc", ours, theirs, 100)
 
 
 def rows(library: Path, folder: Path) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 //! `open`, and the files and code objects that it gives.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use wavelens::{Error, Options, Output};
 use crate::arguments::{Given, options, select};
 use crate::failure::{Failure, Outcome};
 use crate::function::Function;
+use crate::long_text::LongText;
 use crate::metadata::Described;
 use crate::sequence::Instructions;
 
@@ -71,6 +73,13 @@ impl Code {
 
     fn selections(&self) -> impl Iterator<Item = wavelens::Result<Selection>> + Send {
         self.objects().map(|object| object.map(Selection::from))
+    }
+
+    fn list(&self, out: &mut (dyn Write + Send)) -> wavelens::Result<()> {
+        let mut first_error = None;
+        let on_error = &mut |error| _ = first_error.get_or_insert(error);
+        Listing::default().write(self.selections(), Destination { out, on_error, threads: None })?;
+        first_error.map_or(Ok(()), Err)
     }
 
     fn summary(&self) -> String {
@@ -131,17 +140,17 @@ impl Code {
 
     /// What `wavelens dis` prints.
     fn listing<'py>(&self, py: Python<'py>) -> Outcome<Bound<'py, PyString>> {
-        let text = py.detach(|| parallel::to_string(|out| Listing::default().write(self.selections(), out)))?;
-        Ok(PyString::new(py, &text))
+        let mut text = LongText::default();
+        py.detach(|| self.list(&mut text))?;
+        Ok(text.take(py)?)
     }
 
     /// Writes the listing to a file, without holding it in memory. After an error, a file that is there stays as it is.
     fn save_listing(&self, py: Python, path: PathBuf) -> Outcome<()> {
         py.detach(|| {
-            let (mut output, mut first_error) = (Output::create(path)?, None);
-            let on_error = &mut |error| _ = first_error.get_or_insert(error);
-            Listing::default().write(self.selections(), Destination { out: &mut output, on_error, threads: None })?;
-            Ok(first_error.map_or_else(|| output.finish(), Err)?)
+            let mut output = Output::create(path)?;
+            self.list(&mut output)?;
+            Ok(output.finish()?)
         })
     }
 

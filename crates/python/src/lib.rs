@@ -8,6 +8,7 @@ mod diff;
 mod failure;
 mod function;
 mod instruction;
+mod long_text;
 mod metadata;
 mod records;
 mod sequence;

@@ -38,6 +38,15 @@ def test_the_module_and_the_command_agree(samples, command, tmp_path):
     assert file.source() == command("dis", path, "--format", "source")
 
 
+def test_a_long_listing_is_whole(tmp_path):
+    (path := tmp_path / "größe.bin").write_bytes(bytes.fromhex("000080bf") * 100_000)
+    file = wavelens.open(path, "gfx900")
+    file.save_listing(tmp_path / "listing")
+    listing = file.listing()
+    assert (listing.count("s_nop 0"), len(listing) > 6e6) == (100_000, True)
+    assert listing.encode() == (tmp_path / "listing").read_bytes()
+
+
 def test_a_name_must_choose_one_kernel(samples):
     file = wavelens.open((samples / "library.so").read_bytes())
     name, target = file.kernels[0].name, file.targets[0]
