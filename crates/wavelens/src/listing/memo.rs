@@ -64,8 +64,7 @@ impl<T: Copy> Memo<T> {
     /// Brings the slots of the next instructions into the processor's cache, all at once and not one by one.
     #[inline]
     pub(crate) fn expect(&self, instructions: &[Instruction]) {
-        let slots = instructions.iter().map(|instruction| &self.slots[slot_of(instruction, self.slots.len())]);
-        std::hint::black_box(slots.fold(0, |all, slot| all ^ slot.len));
+        instructions.iter().for_each(|instruction| prefetch(&self.slots[slot_of(instruction, self.slots.len())]));
     }
 
     #[inline(always)]
@@ -111,4 +110,15 @@ pub(crate) fn slot_of(instruction: &Instruction, slots: usize) -> usize {
     let [first, second, third, ..] = instruction.padded_words();
     let hash = (u64::from(second ^ third.rotate_left(11)) << 32 | u64::from(first)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (hash >> (64 - MOST_SLOTS.ilog2())) as usize & (slots - 1)
+}
+
+#[inline(always)]
+#[allow(unsafe_code, reason = "waiting for a plain load of the slot takes up to a tenth of a listing's time")]
+fn prefetch<T>(_slot: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it changes nothing.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(_slot).cast());
+    }
 }

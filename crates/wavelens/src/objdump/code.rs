@@ -96,13 +96,13 @@ impl<'a> Printer<'a> {
     }
 
     /// Prints the code after the label with this index.
+    #[inline(never)]
     fn code(&mut self, label: usize, section: &Section, range: Range<u64>, page: &mut Page) -> Result<()> {
         let number = self.layout.labels[label].section;
         let (object, target) = (&self.layout.object, self.target_at(number, range.start));
         let mut relocations =
             if self.flags.relocations { object.relocations_in(number, range.start..u64::MAX) } else { &[] };
-        let mut batch = std::mem::take(&mut self.batch);
-        let (mut address, mut next) = (range.start, batch.len());
+        let (mut address, mut batch) = (range.start, std::mem::take(&mut self.batch));
         while address < range.end {
             page.release()?;
             let (out, code) = (&mut page.text, &section.data[(address - section.address) as usize..]);
@@ -111,32 +111,27 @@ impl<'a> Printer<'a> {
                 let zeros = code.iter().take((end - address) as usize).take_while(|&&byte| byte == 0).count();
                 if zeros >= FEWEST_SKIPPED {
                     out.push("\t\t...\n");
-                    (address, next) = (address + (zeros as u64 & !3), batch.len());
+                    address += zeros as u64 & !3;
                     continue;
                 }
             }
-            if let Some(lines) = self.lines {
-                self.source_line(lines, number, address, out);
-            }
-            if next == batch.len() {
-                batch.clear();
-                next = 0;
-                // The last one may run over the end of the block.
-                let inside = target.instructions(code).take_while(|&(offset, _)| (offset as u64) < range.end - address);
-                batch.extend(inside.take(BATCH).map(|(_, instruction)| instruction));
-                self.workshop.memo.expect(&batch);
-            }
-            let Some(instruction) = batch.get(next) else {
+            decode_batch(target, code, (range.end - address) as usize, &mut batch);
+            if batch.is_empty() {
                 let bytes: String = code.iter().map(|byte| format!(" {byte:02X}")).collect();
                 out.push(format!("\t{:1$}// {address:012X}:{bytes}\n", byte_directive(code), COMMENT_COLUMN - 1));
                 break;
-            };
-            self.instruction(label, address, instruction, out);
-            next += 1;
-            address = address.saturating_add(instruction.size() as u64);
-            while let Some((relocation, rest)) = relocations.split_first().filter(|(next, _)| next.address < address) {
-                data::inline_relocation(self.flags, object, relocation, self.workshop, out);
-                relocations = rest;
+            }
+            self.workshop.memo.expect(&batch);
+            for instruction in &batch {
+                if let Some(lines) = self.lines {
+                    self.source_line(lines, number, address, out);
+                }
+                self.instruction(label, address, instruction, out);
+                address = address.saturating_add(instruction.size() as u64);
+                while let Some(relocation) = relocations.first().filter(|next| next.address < address) {
+                    data::inline_relocation(self.flags, object, relocation, self.workshop, out);
+                    relocations = &relocations[1..];
+                }
             }
         }
         self.batch = batch;
@@ -168,6 +163,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Puts the name of the plain label at `target` in `self.operand`, if there is one.
+    #[inline(never)]
     fn name_operand(&mut self, near: usize, target: u64) -> bool {
         let here = self.layout.labels_up_to(near, target).take_while(|label| label.address == target);
         let Some(label) = here.filter(|label| label.kind == SymbolKind::Label).last() else { return false };
@@ -177,6 +173,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Appends ` <symbol+0x10>`.
+    #[inline(never)]
     fn landmark(&mut self, near: usize, target: u64, out: &mut Text) {
         let layout = self.layout;
         let Some(label) = layout.labels_up_to(near, target).next() else { return };
@@ -195,6 +192,7 @@ impl<'a> Printer<'a> {
         out.byte(b'>');
     }
 
+    #[inline(never)]
     fn source_line(&mut self, lines: &'a Lines, section: usize, address: u64, out: &mut Text) {
         let function = self.layout.object.function_at(section, address).filter(|function| address < function.end());
         let (function, line) = (function.map_or(&[][..], |function| &function.name), lines.at(section, address));
@@ -217,5 +215,16 @@ impl<'a> Printer<'a> {
             }
         }
         (self.shown_function, self.shown_line) = (function, line);
+    }
+}
+
+/// Decodes the next instructions that start in the first `len` bytes, and stops before a zero word, which may be skipped.
+fn decode_batch(target: Target, code: &[u8], len: usize, batch: &mut Vec<Instruction>) {
+    batch.clear();
+    for (offset, instruction) in target.instructions(code) {
+        if offset >= len.min(4 * BATCH) || (offset > 0 && instruction.padded_words()[0] == 0) {
+            break;
+        }
+        batch.push(instruction);
     }
 }
