@@ -1,0 +1,24 @@
+//! Assembly source, to each kind of output and to rendered messages.
+
+#![no_main]
+
+use libfuzzer_sys::Corpus;
+use wavelens::Input;
+use wavelens::assembler::{Format, Options, assemble};
+use wavelens::source_map::Style;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| -> Corpus {
+    // `.include` and `.incbin` would read whichever files of the machine the fuzzer spells.
+    if bytes.windows(4).any(|word| word.eq_ignore_ascii_case(b".inc")) {
+        return Corpus::Reject;
+    }
+    let target = ["gfx700", "gfx90a", "gfx1030", "gfx1100", "gfx1250"][bytes.len() % 5];
+    let names_its_own = bytes.windows(14).any(|word| word == b".amdgcn_target");
+    let options = Options { target: target.parse().ok().filter(|_| !names_its_own), ..Options::default() };
+    let mut assembly = assemble(&Input::from_bytes("source.s", bytes.to_vec()), &options);
+    _ = [Format::Loadable, Format::Relocatable, Format::Raw].map(|format| assembly.write(format));
+    for diagnostic in assembly.diagnostics.iter().take(4) {
+        _ = [Style::Plain, Style::Llvm].map(|style| assembly.sources.render(diagnostic, style));
+    }
+    Corpus::Keep
+});
