@@ -12,6 +12,7 @@ use wavelens::names::printable;
 use wavelens::parallel::{self, Destination};
 use wavelens::select::{Pattern, Selection};
 use wavelens::source::Source;
+use wavelens::wording::counted;
 use wavelens::{Error, Options, Output};
 
 use crate::arguments::{Given, options, select};
@@ -84,7 +85,7 @@ impl Code {
 
     fn summary(&self) -> String {
         let kernels: usize = self.0.iter().map(|described| described.object.kernels().count()).sum();
-        format!("{kernels} kernel{} for {}", if kernels == 1 { "" } else { "s" }, self.targets().join(", "))
+        format!("{} for {}", counted(kernels, "kernel"), self.targets().join(", "))
     }
 }
 

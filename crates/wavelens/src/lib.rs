@@ -24,19 +24,23 @@
 
 pub mod analysis;
 pub mod assembler;
+pub mod check;
 pub mod code_object;
 pub mod container;
+pub mod descriptor;
 pub mod diff;
 mod error;
 pub mod explain;
 pub mod extract;
 pub mod features;
+pub mod flow;
 pub mod input;
 pub mod inventory;
 pub mod json;
 pub mod limits;
 pub mod listing;
 pub mod mesa;
+pub mod metadata;
 pub mod names;
 pub mod objdump;
 mod output;
@@ -48,6 +52,7 @@ pub mod select;
 pub mod source;
 pub mod source_map;
 pub mod trace;
+pub mod wording;
 
 pub use bytes::Bytes;
 pub use code_object::{CodeObject, Function, Options};
@@ -55,10 +60,6 @@ pub use error::{Error, ErrorKind, Result};
 pub use input::Input;
 pub use output::Output;
 pub use wavelens_isa as isa;
-pub mod check;
-pub mod descriptor;
-pub mod flow;
-pub mod metadata;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/tasks/from-rust.md")]

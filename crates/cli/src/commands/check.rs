@@ -9,6 +9,7 @@ use wavelens::check::report::{self, Job, Report, Tally};
 use wavelens::check::{Checker, Rule, Source};
 use wavelens::isa::Severity;
 use wavelens::select::{Pattern, Selection};
+use wavelens::wording::counted;
 use wavelens::{CodeObject, Error, ErrorKind, Input, Output, Result, assembler};
 
 use super::asm::SourceArguments;
@@ -108,10 +109,7 @@ impl Check {
         } else {
             self.repair_binary(&checker, &input, output)?
         };
-        terminal::status(
-            "repaired",
-            format_args!("{edits} instruction{} added or changed", if edits == 1 { "" } else { "s" }),
-        );
+        terminal::status("repaired", format_args!("{} added or changed", counted(edits, "instruction")));
         self.report(checker, jobs, if output == "-" { Output::stderr() } else { Output::stdout() })
     }
 

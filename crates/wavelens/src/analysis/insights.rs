@@ -7,6 +7,7 @@ use crate::check::{self, Retired, Wait};
 use crate::flow::{Graph, Operand, bank};
 use crate::isa::{File, Instruction, Text};
 use crate::listing::{Annotations, Annotator};
+use crate::wording::counted;
 use crate::{CodeObject, Function, json};
 
 /// Each file with its name in text and its key in JSON.
@@ -96,9 +97,9 @@ impl Annotations for Analysed {
     fn heading(&mut self, out: &mut Text) {
         self.occupancy.iter().for_each(|occupancy| _ = writeln!(out, "; occupancy: {occupancy}"));
         let mix: Mix = self.graph.instructions().iter().copied().collect();
-        let _ = writeln!(out, "; {}: {mix}", counted(mix.total() as usize, "instruction"));
+        let _ = writeln!(out, "; {}: {mix}", counted(mix.total(), "instruction"));
         let peak = |(_, name, peak): (File, &str, Peak)| {
-            format!("{} at {:04x}", counted(peak.registers.into(), name), self.graph.address(peak.instruction))
+            format!("{} at {:04x}", counted(peak.registers, name), self.graph.address(peak.instruction))
         };
         let peaks: Vec<_> = self.columns().map(peak).collect();
         if !peaks.is_empty() {
@@ -111,7 +112,7 @@ impl Annotations for Analysed {
         let here = self.seek(address);
         if let Some((number, _)) = self.innermost().filter(|&(_, header)| Some(header) == here) {
             let (depth, mix) = (self.graph.loops().all()[number].depth, self.mixes[number]);
-            let _ = writeln!(out, "; loop of depth {depth}, {}: {mix}", counted(mix.total() as usize, "instruction"));
+            let _ = writeln!(out, "; loop of depth {depth}, {}: {mix}", counted(mix.total(), "instruction"));
         }
     }
 
@@ -179,8 +180,4 @@ impl Annotations for Analysed {
             });
         }
     }
-}
-
-fn counted(count: usize, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }

@@ -4,6 +4,7 @@ use super::fault::{Fault, Gap};
 use super::{Context, Edit, Rule, remedy};
 use crate::flow::{Graph, Span};
 use crate::isa::{Diagnostic, Label, Place, Registers, Severity};
+use crate::wording::counted;
 
 /// One thing that the checker has found. Instructions go by their index in the [`Graph`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,10 +48,7 @@ impl Finding {
             message += rest;
         }
         if let Some(Gap { found, needed, unit }) = fault.gap {
-            message += &format!(
-                ": it needs {needed} {unit}{} between them, and has {found}",
-                if needed == 1 { "" } else { "s" }
-            );
+            message += &format!(": it needs {} between them, and has {found}", counted(needed, unit));
         }
         if repeats > 0 {
             message += &format!(" (and {repeats} more like it in this function)");

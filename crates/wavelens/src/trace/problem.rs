@@ -2,6 +2,7 @@
 
 use super::{Program, ShaderId, Site};
 use crate::names::printable;
+use crate::wording::counted;
 
 /// How many of the shaders in a tie are named.
 const NAMED_IN_TIE: usize = 4;
@@ -93,6 +94,6 @@ impl Problem {
             Problem::Unfinished => "had not ended when the trace did".into(),
             Problem::Other => "could not be followed, for further reasons like these".into(),
         };
-        printable(format!("{waves} wave{} {what}", if waves == 1 { "" } else { "s" }).as_bytes()).into_owned()
+        printable(format!("{} {what}", counted(waves, "wave")).as_bytes()).into_owned()
     }
 }

@@ -19,6 +19,7 @@ use crate::names::{Demangler, printable};
 use crate::parallel::{self, Destination};
 use crate::select::Selection;
 use crate::source_map::Style;
+use crate::wording::counted;
 use crate::{Error, Result};
 
 /// The form of a [`Report`].
@@ -73,7 +74,6 @@ impl Tally {
 /// Such as `1 error, 0 warnings and 2 notes in 3 functions`.
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let [errors, warnings, notes] =
             [Severity::Error, Severity::Warning, Severity::Note].map(|it| counted(self.count(it), it.name()));
         write!(f, "{errors}, {warnings} and {notes} in {}", counted(self.functions.load(Ordering::Relaxed), "function"))
