@@ -19,8 +19,8 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
     ending.push("}\n");
     let marks = Marks::of(object, function, &mut workshop.decoded);
     let mut ahead = &marks.all[..];
-    for (address, instruction, batch) in super::addressed(function, &workshop.decoded) {
-        batch.inspect(|batch| workshop.memo.expect(batch));
+    for (address, instruction, coming) in super::addressed(function, &workshop.decoded) {
+        coming.inspect(|coming| workshop.memo.expect(coming));
         let out = &mut page.text;
         out.push("{\"address\":");
         json::unsigned(out, address);

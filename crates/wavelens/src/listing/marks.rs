@@ -15,7 +15,7 @@ pub(crate) enum Mark<'a> {
     /// It makes or goes to this address, which has no label.
     Reach(u64),
     /// The linker fills in its literal or its branch offset.
-    Relocation(Relocation),
+    Relocation(&'a Relocation),
 }
 
 /// A function's marks, each with its address, in order; at one address, labels come first.
@@ -77,7 +77,7 @@ impl<'a> Marks<'a> {
         for relocation in relocations {
             let word = (relocation.address - range.start) as usize / 4;
             let start = starts[..=word].iter().rposition(|&is_start| is_start).unwrap_or(0);
-            marks.all.push((range.start + 4 * start as u64, Mark::Relocation(relocation.clone())));
+            marks.all.push((range.start + 4 * start as u64, Mark::Relocation(relocation)));
         }
         marks.all.retain(|&(address, _)| is_start(address));
         marks.all.sort_by_key(|(address, mark)| (*address, !matches!(mark, Mark::Label(_))));

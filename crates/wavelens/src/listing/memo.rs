@@ -2,8 +2,8 @@
 
 use crate::isa::{Instruction, Printed, Text};
 
-/// How many instructions to [`Memo::expect`] at a time.
-pub(crate) const BATCH: usize = 64;
+/// How many instructions ahead of the printer to [`Memo::expect`] one.
+pub(crate) const LEAD: usize = 6;
 
 /// A slot is one cache line. The few texts that do not fit it go on in a tail.
 const HEAD_BYTES: usize = 44;
@@ -61,10 +61,10 @@ impl<T: Copy> Memo<T> {
         Memo { slots: vec![empty; count], tails: vec![[0; TAIL_BYTES]; count], misses: 0 }
     }
 
-    /// Brings the slots of the next instructions into the processor's cache, all at once and not one by one.
-    #[inline]
-    pub(crate) fn expect(&self, instructions: &[Instruction]) {
-        instructions.iter().for_each(|instruction| prefetch(&self.slots[slot_of(instruction, self.slots.len())]));
+    /// Starts to bring the slot of a coming instruction into the processor's cache.
+    #[inline(always)]
+    pub(crate) fn expect(&self, instruction: &Instruction) {
+        prefetch(&self.slots[slot_of(instruction, self.slots.len())]);
     }
 
     #[inline(always)]

@@ -18,7 +18,7 @@ mod source_lines;
 mod text;
 
 pub use annotations::{Annotations, Annotator};
-pub(crate) use memo::BATCH;
+pub(crate) use memo::LEAD;
 pub use memo::Memo;
 pub use source_lines::SourceLines;
 
@@ -136,17 +136,17 @@ pub fn branch_target(address: u64, instruction: &Instruction) -> Option<u64> {
     instruction.field(Field::Simm16).map(|_| address.wrapping_add_signed(offset))
 }
 
-/// Each of a function's decoded instructions with its address, and at the start of a batch with all of that batch.
+/// Each of a function's decoded instructions with its address, and with the one to expect meanwhile.
 #[inline]
 fn addressed<'a>(
     function: &Function,
     decoded: &'a [Instruction],
-) -> impl Iterator<Item = (u64, &'a Instruction, Option<&'a [Instruction]>)> {
+) -> impl Iterator<Item = (u64, &'a Instruction, Option<&'a Instruction>)> {
     let mut next = function.address;
     decoded.iter().enumerate().map(move |(index, instruction)| {
         let address = next;
         next = next.wrapping_add(instruction.size() as u64);
-        (address, instruction, (index % BATCH == 0).then(|| &decoded[index..decoded.len().min(index + BATCH)]))
+        (address, instruction, decoded.get(index + LEAD))
     })
 }
 

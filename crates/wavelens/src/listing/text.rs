@@ -81,8 +81,8 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
     let marks = Marks::of(object, function, &mut workshop.decoded);
     let (mut ahead, mut operand) = (&marks.all[..], Text::new());
     let digits = function.end().max(0x1000).ilog2() / 4 + 1;
-    for (address, instruction, batch) in super::addressed(function, &workshop.decoded) {
-        batch.inspect(|batch| workshop.memo.expect(batch));
+    for (address, instruction, coming) in super::addressed(function, &workshop.decoded) {
+        coming.inspect(|coming| workshop.memo.expect(coming));
         let out = &mut page.text;
         let mut reach = None;
         operand.clear();

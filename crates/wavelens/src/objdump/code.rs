@@ -7,7 +7,7 @@ use super::{Objdump, Workshop, data};
 use crate::Result;
 use crate::code_object::{Line, Lines, Section, SymbolKind};
 use crate::isa::{Instruction, Target, Text};
-use crate::listing::{BATCH, append_notes, append_words, branch_target, byte_directive};
+use crate::listing::{LEAD, append_notes, append_words, branch_target, byte_directive};
 use crate::names::{append_symbol, printable};
 use crate::parallel::Page;
 
@@ -17,6 +17,12 @@ const COMMENT_COLUMN: usize = 60;
 /// Fewer zero bytes than this are printed as instructions.
 const FEWEST_SKIPPED: usize = 8;
 
+/// Room for the instruction that is printed, and those that are decoded ahead of it.
+const RING: usize = (LEAD + 1).next_power_of_two();
+
+/// How much code is printed between two chances to write the page.
+const RUN_BYTES: usize = 2048;
+
 pub(super) struct Printer<'a> {
     flags: &'a Objdump,
     layout: &'a Layout,
@@ -25,8 +31,6 @@ pub(super) struct Printer<'a> {
     shown_line: Option<Line<'a>>,
     shown_function: &'a [u8],
     operand: Text,
-    /// The instructions that are decoded ahead.
-    batch: Vec<Instruction>,
     /// The label that the last branch went past, and its name as printed: most go past the same one.
     landmark: (&'a [u8], Text),
 }
@@ -34,8 +38,8 @@ pub(super) struct Printer<'a> {
 impl<'a> Printer<'a> {
     pub fn new(flags: &'a Objdump, layout: &'a Layout, workshop: &'a mut Workshop) -> Printer<'a> {
         let lines = (flags.line_numbers || flags.source).then(|| layout.object.lines().ok()).flatten();
-        let (operand, batch, landmark) = Default::default();
-        Printer { flags, layout, workshop, lines, shown_line: None, shown_function: &[], operand, batch, landmark }
+        let (operand, landmark) = Default::default();
+        Printer { flags, layout, workshop, lines, shown_line: None, shown_function: &[], operand, landmark }
     }
 
     pub fn block(&mut self, index: usize, page: &mut Page) -> Result<()> {
@@ -102,7 +106,7 @@ impl<'a> Printer<'a> {
         let (object, target) = (&self.layout.object, self.target_at(number, range.start));
         let mut relocations =
             if self.flags.relocations { object.relocations_in(number, range.start..u64::MAX) } else { &[] };
-        let (mut address, mut batch) = (range.start, std::mem::take(&mut self.batch));
+        let mut address = range.start;
         while address < range.end {
             page.release()?;
             let (out, code) = (&mut page.text, &section.data[(address - section.address) as usize..]);
@@ -115,14 +119,24 @@ impl<'a> Printer<'a> {
                     continue;
                 }
             }
-            decode_batch(target, code, (range.end - address) as usize, &mut batch);
-            if batch.is_empty() {
+            let mut run = run(target, code, (range.end - address) as usize);
+            let Some(first) = run.next() else {
                 let bytes: String = code.iter().map(|byte| format!(" {byte:02X}")).collect();
                 out.push(format!("\t{:1$}// {address:012X}:{bytes}\n", byte_directive(code), COMMENT_COLUMN - 1));
                 break;
-            }
-            self.workshop.memo.expect(&batch);
-            for instruction in &batch {
+            };
+            // Decoding waits on one load after another. A few instructions ahead, it does so while others are printed.
+            let (mut ring, mut decoded, mut printed) = ([first; RING], 1, 0);
+            while printed < decoded {
+                while decoded <= printed + LEAD
+                    && let Some(coming) = run.next()
+                {
+                    self.workshop.memo.expect(&coming);
+                    ring[decoded % RING] = coming;
+                    decoded += 1;
+                }
+                let instruction = &ring[printed % RING];
+                printed += 1;
                 if let Some(lines) = self.lines {
                     self.source_line(lines, number, address, out);
                 }
@@ -134,7 +148,6 @@ impl<'a> Printer<'a> {
                 }
             }
         }
-        self.batch = batch;
         Ok(())
     }
 
@@ -218,13 +231,18 @@ impl<'a> Printer<'a> {
     }
 }
 
-/// Decodes the next instructions that start in the first `len` bytes, and stops before a zero word, which may be skipped.
-fn decode_batch(target: Target, code: &[u8], len: usize, batch: &mut Vec<Instruction>) {
-    batch.clear();
-    for (offset, instruction) in target.instructions(code) {
-        if offset >= len.min(4 * BATCH) || (offset > 0 && instruction.padded_words()[0] == 0) {
-            break;
-        }
-        batch.push(instruction);
-    }
+/// The next instructions that start in the first `len` bytes, up to a zero word, which may be skipped.
+#[inline(always)]
+fn run(target: Target, code: &[u8], len: usize) -> impl Iterator<Item = Instruction> {
+    let (mut instructions, end) = (target.instructions(code), len.min(RUN_BYTES));
+    let mut offset = 0;
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let goes_on = offset < end && (offset == 0 || !code[offset..].starts_with(&[0; 4]));
+            let (_, instruction) = if goes_on { instructions.next()? } else { return None };
+            offset += instruction.size();
+            Some(instruction)
+        },
+    )
 }
