@@ -197,14 +197,6 @@ impl Pen<'_> {
         }
         last(eight_digits::<UPPER>(value as u32), count.min(8));
     }
-
-    /// Appends a space and a word as eight hexadecimal digits, if `is_wanted`. It takes no branch either way.
-    #[inline(always)]
-    pub fn spaced_word<const UPPER: bool>(&mut self, word: u32, is_wanted: bool) {
-        let mut piece = [b' '; 9];
-        piece[1..].copy_from_slice(&eight_digits::<UPPER>(word).to_be_bytes());
-        self.padded(&piece, 9 * usize::from(is_wanted));
-    }
 }
 
 impl Drop for Pen<'_> {

@@ -138,12 +138,9 @@ fn parse_value(cursor: &mut Cursor, shape: &Shape, modifier: &Modifier) -> Resul
         Style::Signed | Style::SignedHex => cursor.integer_in(-max / 2 - 1, max / 2),
         Style::Bits => {
             let bits = parse_items(cursor, 1..=4, 1)?;
-            if bits > max as u64
-                && modifier.default == 0
-                && modifier.field == Field::OpSel
-                && modifier.bits.len() == 2
-                && shape.op.len() > 8
-            {
+            // Sources written for LLVM pad a list to four items. Only where VOP3's op_sel is two flags does it count them.
+            let is_counted = modifier.field == Field::OpSel && modifier.bits.len() == 2 && shape.op.len() > 8;
+            if is_counted && modifier.default == 0 && bits > max as u64 {
                 return Err(cursor.refuse_from(start, Problem::Items(modifier.bits.len() as u8)));
             }
             Ok(bits)
