@@ -10,8 +10,8 @@ const HEAD_BYTES: usize = 44;
 const TAIL_BYTES: usize = 64;
 
 /// The table starts small, so that a short listing touches little memory.
-const FEWEST_SLOTS: usize = 64;
-const MOST_SLOTS: usize = 16384;
+const FEWEST_SLOTS: usize = 128;
+const MOST_SLOTS: usize = 32768;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -75,9 +75,9 @@ impl<T: Copy> Memo<T> {
             Slot { fingerprint: known, outcome: Some(outcome), len, head } if *known == fingerprint => {
                 let (mut pen, len) = (out.pen(), usize::from(*len));
                 pen.padded(head, len.min(HEAD_BYTES));
-                if len > HEAD_BYTES {
-                    pen.padded(&self.tails[index], len - HEAD_BYTES);
-                }
+                // Whether there is a tail is hard to predict, so nothing is taken from the first one if there is none.
+                let tail = &self.tails[std::hint::select_unpredictable(len > HEAD_BYTES, index, 0)];
+                pen.padded(tail, len.saturating_sub(HEAD_BYTES));
                 *outcome
             }
             _ => self.learn(index, fingerprint, out, print),
@@ -97,14 +97,14 @@ impl<T: Copy> Memo<T> {
             }
         }
         self.misses += 1;
-        if self.misses > 4 * self.slots.len() && self.slots.len() < MOST_SLOTS {
+        if self.misses > 2 * self.slots.len() && self.slots.len() < MOST_SLOTS {
             *self = Memo::with_slots(16 * self.slots.len());
         }
         outcome
     }
 }
 
-/// Where an instruction goes in a table whose size is a power of two, up to 16,384.
+/// Where an instruction goes in a table whose size is a power of two, up to 32,768.
 #[inline(always)]
 pub(crate) fn slot_of(instruction: &Instruction, slots: usize) -> usize {
     let [first, second, third, ..] = instruction.padded_words();

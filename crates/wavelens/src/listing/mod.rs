@@ -16,13 +16,16 @@ pub(crate) mod marks;
 pub(crate) mod memo;
 mod source_lines;
 mod text;
+mod words;
 
 pub use annotations::{Annotations, Annotator};
 pub(crate) use memo::LEAD;
 pub use memo::Memo;
 pub use source_lines::SourceLines;
+pub(crate) use words::append_address_and_words;
+pub use words::append_words;
 
-use crate::isa::{Field, Flow, Instruction, Pen, Severity, Text};
+use crate::isa::{Field, Flow, Instruction, Severity, Text};
 use crate::names::{Demangler, printable};
 use crate::parallel::{self, Destination, Page};
 use crate::select::Selection;
@@ -117,16 +120,6 @@ pub fn append_notes(instruction: &Instruction, out: &mut Text) {
         out.push(": ");
         out.push(&*printable(note.to_string().as_bytes()));
     }
-}
-
-/// Appends each word after a space.
-#[inline(always)]
-pub fn append_words<const UPPER: bool>(instruction: &Instruction, pen: &mut Pen) {
-    // Whether there is a second word is hard to predict.
-    let [first, second, ..] = instruction.padded_words();
-    pen.spaced_word::<UPPER>(first, true);
-    pen.spaced_word::<UPPER>(second, instruction.size() > 4);
-    instruction.words().iter().skip(2).for_each(|&word| pen.spaced_word::<UPPER>(word, true));
 }
 
 /// Where a branch or call goes whose operand is an offset in words, which a label can stand for.

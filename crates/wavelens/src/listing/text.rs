@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::marks::{self, Mark, Marks};
-use super::{Subject, Workshop, append_notes, append_words};
+use super::{Subject, Workshop, append_address_and_words, append_notes};
 use crate::code_object::{Abi, FunctionKind};
 use crate::isa::Text;
 use crate::names::{append_symbol, printable};
@@ -107,9 +107,7 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
         let mut pen = out.pen();
         pen.pad_to(start + COMMENT_COLUMN - 1);
         pen.put(b" ; ");
-        pen.hex_digits::<false>(address, digits);
-        pen.put(b":");
-        append_words::<false>(instruction, &mut pen);
+        append_address_and_words::<false>(address, digits, instruction, &mut pen);
         drop(pen);
         if let Some(target) = reach {
             out.push(" ; ");

@@ -7,7 +7,7 @@ use super::{Objdump, Workshop, data};
 use crate::Result;
 use crate::code_object::{Line, Lines, Section, SymbolKind};
 use crate::isa::{Instruction, Target, Text};
-use crate::listing::{LEAD, append_notes, append_words, branch_target, byte_directive};
+use crate::listing::{LEAD, append_address_and_words, append_notes, branch_target, byte_directive};
 use crate::names::{append_symbol, printable};
 use crate::parallel::Page;
 
@@ -161,9 +161,10 @@ impl<'a> Printer<'a> {
         let mut pen = out.pen();
         pen.pad_to(start + COMMENT_COLUMN);
         pen.put(b"// ");
-        pen.hex_digits::<true>(address, 12);
-        pen.put(b":");
-        append_words::<true>(instruction, &mut pen);
+        append_address_and_words::<true>(address, 12, instruction, &mut pen);
+        if target.is_none() && !printed.noted {
+            return pen.put(b"\n");
+        }
         drop(pen);
         // LLVM follows a branch only where the offset is its first operand.
         if let Some(target) = target.filter(|_| !is_named && instruction.unit() == crate::isa::Unit::Control) {
