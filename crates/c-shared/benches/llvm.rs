@@ -95,10 +95,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let llvm = Interface::load("libLLVM-22.so".as_ref(), &["TargetInfo", "TargetMC", "Disassembler"])?;
     let both = [Interface::load(&ours, &[])?, llvm];
 
-    println!(
-        "{:24}{:>13}{:>11}{:>30}{:>34}",
-        "", "instructions", "same text", "ns each: ours, LLVM", "ns a context: ours, LLVM"
-    );
+    println!("| Target | Instructions | With the same text | ns each: ours, LLVM | ns a context: ours, LLVM |");
+    println!("|---|---|---|---|---|");
     for (target, functions) in code()? {
         let halves = if target.processor.has_register_halves() { ",+real-true16" } else { "" };
         let features = format!("+wavefrontsize{}{halves}", target.wave.lanes());
@@ -113,7 +111,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let listing = compare(both, count as f64, |it| it.context(&names).list(&functions, |text| _ = black_box(text)));
         let making = compare(both, CONTEXTS.into(), |it| (0..CONTEXTS).for_each(|_| drop(it.context(&names))));
         let name = format!("{} wave{}", target.processor, target.wave.lanes());
-        println!("{name:24}{count:>13}{same:>11}{listing:>30}{making:>34}");
+        println!("| {name} | {count} | {same} | {listing} | {making} |");
     }
     Ok(())
 }

@@ -140,13 +140,13 @@ def main() -> int:
     parser.add_argument("library", type=Path, metavar="LIBRARY")
     parser.add_argument("--turns", type=int, default=5, help="how often each side runs (default: 5)")
     arguments, misses = parser.parse_args(), 0
-    print(f"{'':46}{'ours, ms':>10}{'theirs, ms':>12}{'as fast':>9}{'goal':>8}")
+    print("| Job | Ours, ms | Theirs, ms | Times as fast | Goal |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for row in rows(arguments.library, Path(folder)):
             turns = [(seconds(row.ours), seconds(row.theirs)) for _ in range(arguments.turns)]
             ours, theirs = map(min, zip(*turns, strict=True))
             misses += theirs / ours < row.goal
-            print(f"{row.name:46}{ours * 1e3:10.3f}{theirs * 1e3:12.3f}{theirs / ours:9.2f}{row.goal:8.2f}", flush=True)
+            print(f"| {row.name} | {ours * 1e3:.2f} | {theirs * 1e3:.2f} | {theirs / ours:.2f} | {row.goal:.2f} |")
     return 1 if misses else 0
 
 

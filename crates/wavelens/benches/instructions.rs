@@ -25,7 +25,7 @@ fn main() -> Result<()> {
             objects.push(object?);
             each(&objects[objects.len() - 1..], |instruction| lines.push((*instruction, instruction.to_string())));
         }
-        println!("{path}: {} instructions; millions a second:", lines.len());
+        println!("| Step, on {} instructions | Millions a second |\n|---|---|", lines.len());
         let (count, mut text) = (lines.len(), Text::new());
         time("decode", count, || each(&objects, |instruction| _ = black_box(instruction)));
         time("decode and judge", count, || each(&objects, |instruction| _ = black_box(instruction.status())));
@@ -39,6 +39,7 @@ fn main() -> Result<()> {
         time("assemble", lines.len(), || {
             lines.iter().for_each(|(read, line)| _ = black_box(read.target().assemble(line)))
         });
+        println!();
     }
     Ok(())
 }
@@ -58,5 +59,5 @@ fn time(name: &str, count: usize, mut work: impl FnMut()) {
         start.elapsed()
     };
     let best = (0..RUNS).map(once).min().unwrap_or(Duration::MAX);
-    println!("  {name:24} {:6.1}", count as f64 / best.as_secs_f64() / 1e6);
+    println!("| {name} | {:.1} |", count as f64 / best.as_secs_f64() / 1e6);
 }

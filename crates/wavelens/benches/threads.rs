@@ -19,6 +19,7 @@ fn main() -> Result<()> {
     };
     let objects = || (0..copies).flat_map(|_| input.code_objects(Options::default()));
     let objdump = Objdump { disassemble: true, ..Objdump::default() };
+    println!("| Output | On one thread | On two | Times as fast |\n|---|---|---|---|");
     compare("listing", |destination| {
         Listing::default().write(objects().map(|object| Ok(object?.into())), destination)
     })?;
@@ -33,6 +34,6 @@ fn compare(name: &str, write: impl Fn(Destination) -> Result<()>) -> Result<()> 
         best[run % 2] = best[run % 2].min(start.elapsed());
     }
     let [one, two] = best;
-    println!("{name}: {one:.1?} on one thread, {two:.1?} on two, {:.2} times as fast", one.div_duration_f64(two));
+    println!("| {name} | {one:.1?} | {two:.1?} | {:.2} |", one.div_duration_f64(two));
     Ok(())
 }

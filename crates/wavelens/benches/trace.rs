@@ -2,6 +2,8 @@
 //!
 //! Ten waves run a loop of matrix arithmetic. Which wave issues next, and when, is drawn at random, so that the order of
 //! the tokens is no easier to predict than on a GPU.
+//!
+//! With `--write FOLDER` it times nothing, and leaves a `trace` and its `code` there for the command to read.
 
 #[path = "../tests/it/trace/files.rs"]
 #[allow(dead_code)]
@@ -85,17 +87,31 @@ fn peak_memory() -> String {
     status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap_or("not known").trim().into()
 }
 
+/// The code object whose loop the waves run.
+fn code(generation: Generation) -> Result<Vec<u8>> {
+    let target = generation.processor().parse()?;
+    let body = Vec::from_iter(body(generation).into_iter().map(|(text, _)| text)).join("\n");
+    let back = files::assemble(target, &body).len() / 4 + 1;
+    Ok(files::elf(target, &[("kernel", &format!("{body}\ns_cbranch_scc1 -{back}\ns_endpgm"))], None))
+}
+
 fn main() -> Result<()> {
     let megabytes: usize = std::env::args().find_map(|argument| argument.parse().ok()).unwrap_or(500);
+    if let Some(folder) = std::env::args().skip_while(|argument| argument != "--write").nth(1) {
+        write_trace(Generation::Gfx11, &Path::new(&folder).join("trace"), megabytes * 1_000_000)?;
+        return Ok(std::fs::write(Path::new(&folder).join("code"), code(Generation::Gfx11)?)?);
+    }
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("trace");
+    let cores = std::thread::available_parallelism()?;
+    println!(
+        "| Trace of {megabytes} MB | Millions of tokens | Millions a second on one core | With {ENGINES} engines on \
+         {cores} cores | Peak memory |\n|---|---|---|---|---|"
+    );
     for generation in GENERATIONS {
         let (tokens, instructions) = write_trace(generation, &path, megabytes * 1_000_000)?;
-        let target = generation.processor().parse()?;
-        let body = Vec::from_iter(body(generation).into_iter().map(|(text, _)| text)).join("\n");
-        let back = files::assemble(target, &body).len() / 4 + 1;
-        let code = files::elf(target, &[("kernel", &format!("{body}\ns_cbranch_scc1 -{back}\ns_endpgm"))], None);
-        let object = Input::from_bytes("code", code).code_objects(Options::default()).next().expect("one object")?;
+        let input = Input::from_bytes("code", code(generation)?);
+        let object = input.code_objects(Options::default()).next().expect("one object")?;
 
         let rate = |engines: usize, threads: Option<NonZero<usize>>| -> Result<f64> {
             let start = Instant::now();
@@ -104,15 +120,8 @@ fn main() -> Result<()> {
             assert_eq!((coverage.charged.hits, coverage.left_out.hits), (instructions * engines as u64, 0));
             Ok((tokens * engines as u64) as f64 / start.elapsed().as_secs_f64() / 1e6)
         };
-        println!(
-            "{target:8} {megabytes} MB, {} million tokens: {:.0} million a second on one core, {:.0} with {ENGINES} engines on \
-             {} cores; peak memory {}",
-            tokens / 1_000_000,
-            rate(1, NonZero::new(1))?,
-            rate(ENGINES, None)?,
-            std::thread::available_parallelism()?,
-            peak_memory(),
-        );
+        let (one, all) = (rate(1, NonZero::new(1))?, rate(ENGINES, None)?);
+        println!("| {} | {} | {one:.0} | {all:.0} | {} |", generation.processor(), tokens / 1_000_000, peak_memory());
     }
     Ok(())
 }
