@@ -67,6 +67,7 @@ fn a_dll_points_at_its_moved_bundle() {
 }
 
 const TARGETS: &str = "--offload-arch=gfx90a --offload-arch=gfx1100";
+const LOAD: &str = "./load /proc/self/cwd/HOST";
 
 fn unbundle(bench: &Bench, bundle: &str, processor: &str, object: &str) {
     let entry = format!("hipv4-amdgcn-amd-amdhsa--{processor}");
@@ -114,28 +115,81 @@ fn objects_for_a_host() -> Bench {
     bench
 }
 
-#[test]
-#[ignore = "needs LLVM 22 with clang, GNU ld and Linux"]
-fn hosts_load_and_find_their_bundles() {
-    let bench = objects_for_a_host();
-    for flags in ["-fuse-ld=bfd", "--ld-path=ld.lld-22 -s", "--ld-path=ld.lld-22 -Wl,-z,pack-relative-relocs"] {
-        bench.tool(&format!("clang-22 -shared {flags} program.o fill.o -o host.so"));
-        registers_the_patched_bundle(&bench, "host.so", "./load /proc/self/cwd/HOST", 12);
+/// Packagers strip what they ship. The result must register the same bundles, and can be patched again.
+fn survives_stripping(bench: &Bench, load: &str) {
+    let found = || ["found-0", "found-1"].map(|name| bench.read(name));
+    let before = found();
+    for strip in ["llvm-strip-22", "strip"] {
+        bench.tool(&format!("{strip} patched -o stripped"));
+        bench.tool(&load.replace("HOST", "stripped"));
+        assert!(found() == before, "{strip}");
     }
-    bench.tool("clang-22 -no-pie runtime.c program.o fill.o -o host");
-    std::fs::remove_file(bench.0.path().join("patched")).unwrap();
-    registers_the_patched_bundle(&bench, "host", "./HOST", 12);
+    let source = bench.source("stripped -t gfx1100");
+    let first = &source[..source.rfind(".wavelens_source").unwrap()];
+    bench.patch("stripped", &first.replacen("\ts_endpgm", &edited("\ts_endpgm", 4000), 1)).ok();
+    bench.tool("strip patched");
+    bench.tool(&load.replace("HOST", "patched"));
+    let after = found();
+    assert!(after[0].len() > before[0].len() + 8000 && after[1] == before[1]);
 }
 
 #[test]
-#[ignore = "needs LLVM 22 with clang, and Linux"]
+#[ignore = "needs LLVM 22 with clang, GNU binutils and Linux"]
+fn hosts_load_and_find_their_bundles() {
+    let bench = objects_for_a_host();
+    let lld = ["-s", "-Wl,-z,pack-relative-relocs,--build-id=none"].map(|flags| format!("--ld-path=ld.lld-22 {flags}"));
+    for flags in ["-fuse-ld=bfd", "-fuse-ld=bfd -Wl,-z,noseparate-code", &lld[0], &lld[1]] {
+        bench.tool(&format!("clang-22 -shared {flags} program.o fill.o -o host.so"));
+        registers_the_patched_bundle(&bench, "host.so", LOAD, 12);
+        survives_stripping(&bench, LOAD);
+    }
+    for flags in ["-no-pie", "-pie --ld-path=ld.lld-22"] {
+        bench.tool(&format!("clang-22 {flags} runtime.c program.o fill.o -o host"));
+        std::fs::remove_file(bench.0.path().join("patched")).unwrap();
+        registers_the_patched_bundle(&bench, "host", "./HOST", 12);
+        survives_stripping(&bench, "./HOST");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22 with clang, GNU binutils and Linux"]
 fn a_large_section_is_not_in_the_file_twice() {
     let bench = objects_for_a_host();
     bench.write("large.hip", "__attribute__((device)) int large[1 << 17] = {1};");
     bench.compile(&format!("{TARGETS} -fPIC -c large.hip -o large.o"));
     bench.tool("clang-22 -shared --ld-path=ld.lld-22 program.o large.o -o host.so");
-    registers_the_patched_bundle(&bench, "host.so", "./load /proc/self/cwd/HOST", 12);
+    registers_the_patched_bundle(&bench, "host.so", LOAD, 12);
     assert!(bench.read("patched").len() < bench.read("host.so").len() * 5 / 4);
+    survives_stripping(&bench, LOAD);
+}
+
+#[test]
+#[ignore = "needs LLVM 22 with clang, GNU binutils and Linux"]
+fn a_bundle_that_only_code_leads_to_stays_where_it_is() {
+    let bench = objects_for_a_host();
+    bench.compile(&format!("{TARGETS} --cuda-device-only fill.hip -o bundle"));
+    let by_hand = r#"
+        asm(".pushsection .hip_fatbin, \"a\"; .p2align 12; bundle: .incbin \"bundle\"; .popsection");
+        extern const char bundle[] __attribute__((visibility("hidden")));
+        void *__hipRegisterFatBinary(const void *);
+        __attribute__((constructor)) static void start(void) { __hipRegisterFatBinary((const char *[]){0, bundle}); }"#;
+    bench.write("by_hand.c", by_hand);
+    bench.tool("clang-22 -shared -fPIC program.o by_hand.c -o host.so");
+    registers_the_patched_bundle(&bench, "host.so", LOAD, 12);
+    survives_stripping(&bench, LOAD);
+}
+
+#[test]
+#[ignore = "needs LLVM 22 with clang, GNU binutils and Linux"]
+fn a_table_of_segments_that_another_tool_has_moved_moves_again() {
+    let bench = objects_for_a_host();
+    bench.tool("clang-22 -shared -fuse-ld=bfd program.o fill.o -o host.so");
+    let mut host = bench.read("host.so");
+    let end = host.len() as u64;
+    host.extend_from_within(64..64 + 56 * usize::from(host[56]));
+    host[32..40].copy_from_slice(&end.to_le_bytes());
+    bench.write("host.so", host);
+    registers_the_patched_bundle(&bench, "host.so", LOAD, 12);
 }
 
 #[test]
