@@ -64,8 +64,18 @@ impl Diff {
         self.0.unchanged
     }
 
+    /// The variables and tables that were changed, added or removed: for each, one of those words and its name.
+    #[getter]
+    fn data(&self) -> Vec<(&'static str, String)> {
+        self.0
+            .data
+            .iter()
+            .map(|change| (change.kind(), String::from_utf8_lossy(&change.latest().name).into()))
+            .collect()
+    }
+
     fn __bool__(&self) -> bool {
-        !self.0.changes.is_empty()
+        !self.0.is_empty()
     }
 
     fn __str__(&self, py: Python) -> Outcome<String> {
@@ -76,7 +86,8 @@ impl Diff {
     fn __repr__(&self) -> String {
         let count = |kind| self.0.changes.iter().filter(|change| change.kind() == kind).count();
         let [changed, added, removed] = ["changed", "added", "removed"].map(count);
-        format!("<Diff: {changed} changed, {added} added, {removed} removed, {} unchanged>", self.0.unchanged)
+        let data = if self.0.data.is_empty() { "" } else { "; data differs" };
+        format!("<Diff: {changed} changed, {added} added, {removed} removed, {} unchanged{data}>", self.0.unchanged)
     }
 
     fn _repr_html_<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {

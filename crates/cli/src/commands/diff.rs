@@ -14,7 +14,7 @@ use crate::terminal::{self, Colour};
 /// With more changed functions than this, text has only the table unless more is asked for.
 const FEW: usize = 4;
 
-/// Show what changed in the kernels between two builds
+/// Show what changed in the kernels and their data between two builds
 #[derive(clap::Args)]
 pub struct Diff {
     /// The old build: a code object, bundle, library, program, archive, wheel, capture or folder
@@ -55,7 +55,7 @@ pub struct Diff {
 enum Format {
     /// A table, then the instructions
     Text,
-    /// JSON Lines, one for each function that was added, removed or changed
+    /// JSON Lines, one for each function or piece of data that was added, removed or changed
     Json,
 }
 
@@ -83,6 +83,6 @@ impl Diff {
         let style = Style { format, instructions: are_wanted && !self.brief, context: self.context };
         let output = Output::create(&self.output)?;
         let exit = terminal::deliver(output, colour, self.jobs, |destination| diff.write(style, destination))?;
-        Ok(exit.max(if diff.changes.is_empty() { Exit::Done } else { Exit::Found }))
+        Ok(exit.max(if diff.is_empty() { Exit::Done } else { Exit::Found }))
     }
 }

@@ -157,3 +157,27 @@ fn a_damaged_build_is_refused() {
     let run = run_in(&fixtures("reading"), &["diff", "wave64.hsaco", "-"], &library[..library.len() / 2]);
     assert_eq!((run.status, run.out.as_str()), (2, ""));
 }
+
+#[test]
+fn changed_data_is_a_change_but_moved_data_is_not() {
+    let object = |name, words: &str| format!(".type {name},@object\n{name}: {words}\n.size {name}, . - {name}\n");
+    let build = |data: &[&str]| format!(".rodata\n{}{}", data.concat(), k("f", "s_endpgm"));
+    let changes = |old: &[&str], new: &[&str]| {
+        let run = diff(&build(old), &build(new), &["--format", "json"]);
+        assert_eq!(run.status, i32::from(!run.out.is_empty()), "{run:?}");
+        let row = |it: &Value| json!([it["change"], it["name"], it["first_difference"]]);
+        json!(Vec::from_iter(json_lines(&run.out).iter().map(row)))
+    };
+    let (a, b, other_a) = (object("a", ".long 1, 2"), object("b", ".long 3"), object("a", ".long 1, 0x102"));
+    assert_eq!(changes(&[&a, &b], &[&b, ".p2align 5\n", &a]), json!([]));
+    assert_eq!(changes(&[&a, &b], &[&other_a]), json!([["changed", "a", 5], ["removed", "b", null]]));
+    assert_eq!(changes(&[".long 0, 7, 8\n"], &[".long 7, 8, 0\n"]), json!([["changed", ".rodata", 0]]));
+
+    let pointer = |to| format!(".data\n{}", object("p", &format!(".quad 0, {to}")));
+    assert_eq!(changes(&[&a, &b, &pointer("b")], &[&b, &a, &pointer("b")]), json!([]));
+    assert_eq!(changes(&[&a, &b, &pointer("b")], &[&a, &b, &pointer("a")]), json!([["changed", "p", 8]]));
+
+    let expected = "CHANGE   TARGET   SIZE  FROM  DATA\nchanged  gfx1030     8  +0x5  a\n\n\
+                    0 changed, 0 added, 0 removed, 1 unchanged; data: 1 changed, 0 added, 0 removed\n";
+    assert_eq!(diff(&build(&[&a]), &build(&[&other_a]), &[]).out, expected);
+}

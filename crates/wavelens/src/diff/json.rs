@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Change, Edit, Style, Version};
+use super::{Change, Data, DataChange, Edit, Style, Version};
 use crate::inventory::COLUMNS;
 use crate::isa::Text;
 use crate::names::Demangler;
@@ -30,6 +30,23 @@ pub(super) fn write(change: &Change, style: Style, demangler: &mut Demangler, ou
         record["instructions"] = edits.collect();
     }
     out.push(crate::json::line(&record));
+    out.byte(b'\n');
+}
+
+pub(super) fn write_data(change: &DataChange, demangler: &mut Demangler, out: &mut Text) {
+    let figures = |data: &Data| json!({"size": data.size(), "object": data.object.origin().to_string()});
+    let latest = change.latest();
+    out.push(crate::json::line(&json!({
+        "change": change.kind(),
+        "name": String::from_utf8_lossy(&latest.name),
+        "demangled": demangler.show(&latest.name),
+        "target": latest.object.target().to_string(),
+        "is_kernel": false,
+        "is_data": true,
+        "old": change.old.as_ref().map(figures),
+        "new": change.new.as_ref().map(figures),
+        "first_difference": change.first_difference(),
+    })));
     out.byte(b'\n');
 }
 

@@ -1,4 +1,4 @@
-//! What changed in the kernels between two builds.
+//! What changed in the kernels and their data between two builds.
 //!
 //! ```
 //! use wavelens::diff::{Comparison, Edit};
@@ -17,6 +17,7 @@
 
 mod align;
 mod code;
+mod data;
 mod json;
 mod pairing;
 mod renaming;
@@ -26,6 +27,7 @@ use std::num::NonZero;
 
 pub use align::{Edit, Line};
 use code::Code;
+pub use data::{Data, DataChange};
 
 use crate::analysis::Mix;
 use crate::code_object::Resources;
@@ -53,6 +55,8 @@ pub struct Diff {
     pub changes: Vec<Change>,
     /// How many functions are the same in both.
     pub unchanged: usize,
+    /// The data that was changed, added or removed, in the same order. None is compared if a kernel is named.
+    pub data: Vec<DataChange>,
 }
 
 /// A function that was added, removed or changed. It has one version at least.
@@ -98,35 +102,52 @@ impl Comparison {
     /// Matches the functions of two builds by name and target, and compares them. It fails on damaged metadata, and if
     /// no function has the name that was asked for.
     pub fn compare(&self, old: &[CodeObject], new: &[CodeObject]) -> Result<Diff> {
-        let (pairs, identical) = pairing::pairs(old, new, self)?;
+        let objects = pairing::objects(old, new);
+        let (pairs, identical) = pairing::functions(&objects, self)?;
         let verdicts = parallel::map(&pairs, self.threads, |_: &mut (), pair| pair.is_real());
         let unchanged = identical + verdicts.iter().filter(|&&is_real| !is_real).count();
         let changes = pairs.into_iter().zip(verdicts).filter_map(|(pair, is_real)| is_real.then_some(pair)).collect();
-        Ok(Diff { changes, unchanged })
+        let data = if self.kernel.is_some() { Vec::new() } else { pairing::changed_data(&objects, self) };
+        Ok(Diff { changes, unchanged, data })
     }
 }
 
 impl Diff {
+    /// Whether the builds are the same.
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.data.is_empty()
+    }
+
     /// Writes the changes; nothing if there are none. It fails only if writing does.
     pub fn write(&self, style: Style, destination: Destination) -> Result<()> {
         match style.format {
             Format::Text => text::write(self, style, destination),
-            Format::Json => parallel::ordered(self.changes.iter().map(Ok), destination, |demangler, change, page| {
-                json::write(change, style, demangler, &mut page.text);
-                Ok(())
-            }),
+            Format::Json => {
+                let jobs = self.changes.iter().map(Some).chain([None]).map(Ok);
+                parallel::ordered(jobs, destination, |demangler, job, page| {
+                    match job {
+                        Some(change) => json::write(change, style, demangler, &mut page.text),
+                        None => self.data.iter().for_each(|change| json::write_data(change, demangler, &mut page.text)),
+                    }
+                    Ok(())
+                })
+            }
         }
+    }
+}
+
+fn kind_of<T>(old: &Option<T>, new: &Option<T>) -> &'static str {
+    match (old, new) {
+        (None, _) => "added",
+        (_, None) => "removed",
+        _ => "changed",
     }
 }
 
 impl Change {
     /// `added`, `removed` or `changed`.
     pub fn kind(&self) -> &'static str {
-        match (&self.old, &self.new) {
-            (None, _) => "added",
-            (_, None) => "removed",
-            _ => "changed",
-        }
+        kind_of(&self.old, &self.new)
     }
 
     /// The new version, or else the old one.

@@ -1,33 +1,48 @@
-//! Decides which function of the new build each function of the old one became.
+//! Decides which function or data of the new build each of the old one became.
 
 use std::collections::VecDeque;
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use super::{Change, Code, Comparison, Version};
+use super::{Change, Code, Comparison, Data, DataChange, Version};
 use crate::isa::{Target, Wave};
 use crate::select::Pattern;
 use crate::{Bytes, CodeObject, Result, parallel};
 
-/// The pairs that may differ, and how many functions lie in code objects that are the same byte for byte.
-pub(super) fn pairs(old: &[CodeObject], new: &[CodeObject], how: &Comparison) -> Result<(Vec<Change>, usize)> {
+/// The code objects that only the old build has, those that only the new one has, and those in both byte for byte.
+pub(super) type Objects = [Vec<CodeObject>; 3];
+
+pub(super) fn objects(old: &[CodeObject], new: &[CodeObject]) -> Objects {
     let mut objects = Pairing::new([old, new]);
     objects.join_by(|objects| objects.iter().map(|it| (it.target(), Content(it.bytes().clone()))).collect());
+    let [old_only, new_only] =
+        [0, 1].map(|side| objects.single(side).map(|at| objects.items[side][at].clone()).collect());
+    [old_only, new_only, objects.partners[1].iter().flatten().map(|&at| old[at].clone()).collect()]
+}
+
+pub(super) fn changed_data([old, new, _]: &Objects, how: &Comparison) -> Vec<DataChange> {
+    let [old, new] = [old, new].map(|all| parallel::map(all, how.threads, |_: &mut (), it| Data::all_in(it)).concat());
+    let mut data = Pairing::new([&old, &new]);
+    let identity = |data: &Data| (any_wave(&data.object), data.name.clone());
+    data.join_by(|all| all.iter().map(|&data| (identity(data), &data.content)).collect());
+    data.join_by(|all| all.iter().map(|&data| identity(data)).collect());
+    let differ = |(old, new): &(Option<&Data>, Option<&Data>)| old.map(|it| &it.content) != new.map(|it| &it.content);
+    data.pairs().filter(differ).map(|(old, new)| DataChange { old: old.cloned(), new: new.cloned() }).collect()
+}
+
+/// The pairs that may differ, and how many functions lie in code objects that are the same byte for byte.
+pub(super) fn functions(groups: &Objects, how: &Comparison) -> Result<(Vec<Change>, usize)> {
     let versions = |object: &CodeObject| {
         let object = object.clone();
         (0..object.functions().len()).map(move |index| Version { object: object.clone(), index })
     };
-    let [old_only, new_only] =
-        [0, 1].map(|side| objects.single(side).map(|at| objects.items[side][at].clone()).collect());
-    let shared = objects.partners[1].iter().flatten().map(|&at| old[at].clone());
-    let groups: [Vec<CodeObject>; 3] = [old_only, new_only, shared.collect()];
     for group in &groups[..2] {
         let checks = parallel::map(group, how.threads, |_: &mut (), object| object.check_metadata());
         checks.into_iter().collect::<Result<()>>()?;
     }
-    let mut groups = groups.map(|objects| {
-        let each = parallel::map(&objects, how.threads, |_: &mut (), object| versions(object).collect::<Vec<_>>());
+    let mut groups = groups.each_ref().map(|objects| {
+        let each = parallel::map(objects, how.threads, |_: &mut (), object| versions(object).collect::<Vec<_>>());
         each.into_iter().flatten().collect::<Vec<_>>()
     });
     if let Some(pattern) = &how.kernel {
@@ -53,19 +68,20 @@ pub(super) fn pairs(old: &[CodeObject], new: &[CodeObject], how: &Comparison) ->
     });
     functions.join_by(|versions| versions.iter().map(|&version| identity(version)).collect());
 
-    let change = |old: Option<&Version>, new: Option<&Version>| Change {
+    let change = |(old, new): (Option<&Version>, Option<&Version>)| Change {
         old: old.cloned(),
         new: new.cloned(),
         ignore_registers: how.ignore_registers,
     };
-    let kept =
-        new.iter().zip(&functions.partners[1]).map(|(new, partner)| change(partner.map(|at| &old[at]), Some(new)));
-    let removed = functions.single(0).map(|at| change(Some(&old[at]), None));
-    Ok((kept.chain(removed).collect(), shared.len()))
+    Ok((functions.pairs().map(change).collect(), shared.len()))
+}
+
+fn any_wave(object: &CodeObject) -> Target {
+    Target { wave: Wave::W64, ..object.target() }
 }
 
 fn identity(version: &Version) -> (Target, Bytes) {
-    (Target { wave: Wave::W64, ..version.object.target() }, version.function().name.clone())
+    (any_wave(&version.object), version.function().name.clone())
 }
 
 fn keep_best_fits(groups: &mut [Vec<Version>; 3], pattern: &Pattern, how: &Comparison) -> Result<()> {
@@ -104,6 +120,13 @@ impl<'a, T> Pairing<'a, T> {
 
     fn single(&self, side: usize) -> impl Iterator<Item = usize> {
         (0..self.items[side].len()).filter(move |&at| self.partners[side][at].is_none())
+    }
+
+    /// Each new item with its partner, and then the old ones that have none.
+    fn pairs(&self) -> impl Iterator<Item = (Option<&'a T>, Option<&'a T>)> {
+        let [old, new] = self.items;
+        let kept = new.iter().zip(&self.partners[1]).map(|(new, partner)| (partner.map(|at| &old[at]), Some(new)));
+        kept.chain(self.single(0).map(|at| (Some(&old[at]), None)))
     }
 
     /// Joins items that have no partner yet and whose keys are equal, first with first.

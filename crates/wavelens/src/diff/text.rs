@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use super::{Change, Diff, Edit, Line, Style, Version};
+use super::{Change, DataChange, Diff, Edit, Line, Style, Version};
 use crate::Result;
 use crate::analysis::Kind;
 use crate::inventory::COLUMNS;
@@ -12,7 +12,7 @@ use crate::names::{Demangler, printable};
 use crate::parallel::{self, Destination};
 
 pub(super) fn write(diff: &Diff, style: Style, destination: Destination) -> Result<()> {
-    if diff.changes.is_empty() {
+    if diff.is_empty() {
         return Ok(());
     }
     let rows = parallel::map(&diff.changes, destination.threads, |demangler, change| cells(change, demangler));
@@ -20,7 +20,7 @@ pub(super) fn write(diff: &Diff, style: Style, destination: Destination) -> Resu
     let jobs = [None].into_iter().chain(detailed.map(Some)).map(Ok);
     parallel::ordered(jobs, destination, |demangler, job, page| {
         match job {
-            None => table(diff, &rows, &mut page.text),
+            None => overview(diff, &rows, demangler, &mut page.text),
             Some(change) => details(change, style.context, demangler, &mut page.text),
         }
         Ok(())
@@ -44,7 +44,7 @@ fn cells(change: &Change, demangler: &mut Demangler) -> Vec<String> {
     let figures = COLUMNS.iter().filter(|column| !column.heading.is_empty()).map(|column| {
         let [old, new] =
             both.map(|(function, uses)| (column.value)(function, &uses).map_or("-".into(), |it| it.to_string()));
-        if old == new { new } else { format!("{old}→{new}") }
+        before_and_after(old, new)
     });
     let start = [change.kind().into(), latest.object().target().to_string()];
     start.into_iter().chain(figures).chain([mix(change), name(latest, demangler)]).collect()
@@ -58,11 +58,40 @@ fn mix(change: &Change) -> String {
     words.join(" ")
 }
 
-fn table(diff: &Diff, rows: &[Vec<String>], out: &mut Text) {
+fn data_cells(change: &DataChange, demangler: &mut Demangler) -> Vec<String> {
+    let latest = change.latest();
+    let [old, new] = [&change.old, &change.new].map(|data| data.as_ref().unwrap_or(latest).size().to_string());
+    let from = change.first_difference().map_or("-".into(), |offset| format!("+{offset:#x}"));
+    let name = demangler.show(&latest.name).into();
+    vec![change.kind().into(), latest.object.target().to_string(), before_and_after(old, new), from, name]
+}
+
+fn before_and_after(old: String, new: String) -> String {
+    if old == new { new } else { format!("{old}→{new}") }
+}
+
+/// Such as `1 changed, 0 added, 0 removed`.
+fn counts(rows: &[Vec<String>]) -> String {
+    let count = |kind| format!("{} {kind}", rows.iter().filter(|row| row[0] == kind).count());
+    ["changed", "added", "removed"].map(count).join(", ")
+}
+
+fn overview(diff: &Diff, rows: &[Vec<String>], demangler: &mut Demangler, out: &mut Text) {
     let figures: Vec<_> = COLUMNS.iter().map(|column| column.heading.trim()).filter(|it| !it.is_empty()).collect();
+    table(&figures, &["MIX", "NAME"], rows, out);
+    let data: Vec<_> = diff.data.iter().map(|change| data_cells(change, demangler)).collect();
+    table(&["SIZE", "FROM"], &["DATA"], &data, out);
+    _ = write!(out, "{}, {} unchanged", counts(rows), diff.unchanged);
+    _ = if data.is_empty() { writeln!(out) } else { writeln!(out, "; data: {}", counts(&data)) };
+}
+
+/// Each row has a change, a target, the figures and the texts.
+fn table(figures: &[&str], texts: &[&str], rows: &[Vec<String>], out: &mut Text) {
+    if rows.is_empty() {
+        return;
+    }
     let numeric = 2..2 + figures.len();
-    let headings: Vec<String> =
-        [&["CHANGE", "TARGET"], &figures[..], &["MIX", "NAME"]].concat().into_iter().map(Into::into).collect();
+    let headings: Vec<String> = [&["CHANGE", "TARGET"], figures, texts].concat().into_iter().map(Into::into).collect();
     let last = headings.len() - 1;
     // A column that has nothing but zeros is left out.
     let shown = (0..last).filter(|&column| rows.iter().any(|row| !["", "0", "-"].contains(&&*row[column])));
@@ -80,9 +109,7 @@ fn table(diff: &Diff, rows: &[Vec<String>], out: &mut Text) {
         }
         _ = writeln!(out, "{}", row[last]);
     }
-    let [changed, added, removed] =
-        ["changed", "added", "removed"].map(|kind| diff.changes.iter().filter(|change| change.kind() == kind).count());
-    _ = writeln!(out, "\n{changed} changed, {added} added, {removed} removed, {} unchanged", diff.unchanged);
+    out.byte(b'\n');
 }
 
 fn details(change: &Change, context: usize, demangler: &mut Demangler, out: &mut Text) {
