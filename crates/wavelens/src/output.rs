@@ -100,12 +100,19 @@ impl Output {
 }
 
 fn open(path: &Path) -> io::Result<(File, Option<(TempPath, PathBuf)>)> {
-    let old = fs::metadata(path).ok();
+    let old = match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        found => Some(found?),
+    };
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return Ok((File::options().write(true).open(path)?, None));
     }
-    // A symbolic link stays a link: the file behind it is replaced.
-    let place = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    // A symbolic link stays a link: the file behind it is replaced, or made. Links that loop were refused above.
+    let mut place = std::path::absolute(path)?;
+    while let Ok(next) = fs::read_link(&place) {
+        place.pop();
+        place.push(next);
+    }
     let folder = place.parent().ok_or(io::ErrorKind::IsADirectory)?;
     // Not hidden, since a kill leaves it behind.
     let draft =

@@ -46,3 +46,21 @@ fn devices_are_written_in_place() {
     assert_eq!(run(&["dis", "pal.elf", "-o", "/dev/null"]).ok(), "");
     assert!(run(&["dis", "pal.elf", "-o", "/dev/full"]).refused().starts_with("error: /dev/full: No space left"));
 }
+
+#[test]
+#[cfg(unix)]
+fn a_link_is_written_through_even_if_it_leads_to_no_file_yet() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name| folder.path().join(name);
+    std::fs::create_dir(path("out")).unwrap();
+    for (link, to) in [("first", "out/second"), ("out/second", "listing"), ("loop", "loop")] {
+        std::os::unix::fs::symlink(to, path(link)).unwrap();
+    }
+    let list = |words, output| run_in(folder.path(), &["dis", "-t", "gfx900", "-x", words, "-o", output], b"");
+    for (words, text) in [("bf810000", "s_endpgm"), ("bf800000", "s_nop")] {
+        list(words, "first").ok();
+        assert!(std::fs::read_to_string(path("out/listing")).unwrap().contains(text));
+    }
+    assert!(list("bf810000", "loop").refused().starts_with("error: loop: "));
+    assert!(["first", "out/second", "loop"].into_iter().all(|link| path(link).is_symlink()));
+}
