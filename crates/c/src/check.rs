@@ -83,6 +83,7 @@ pub unsafe extern "C" fn wavelens_check(
         let (start, checker, mut found) = (choose("start", start, &starts)?, Checker::default(), Vec::new());
         for object in context.objects(&input)? {
             for routine in Routine::all_of(&object.into(), None) {
+                let routine = routine?;
                 let findings = match routine.object.abi() {
                     Abi::Raw => checker.check(&Subject::new(&routine.graph, start)),
                     _ => routine.check(&checker),

@@ -76,12 +76,12 @@ pub fn fix<'py>(
     let (py, given, checker, options) = (code.py(), Given::file(code)?, checker(allow, deny)?, options(target, wave)?);
     let (bytes, edits, messages, findings) = py.detach(|| -> Outcome<_> {
         let input = given.search()?;
-        if Source::is_in(&input) {
+        if Source::is_repaired_in(&input) {
             let options = source_options(options, include, define);
             let fixed = assemble(&input, &options)?.fix(&checker, &options, kernel.map(Pattern::new).as_ref())?;
             let unrepaired: Vec<_> = fixed.unrepaired.iter().map(|unrepaired| unrepaired.diagnostic()).collect();
             let map = fixed.source.map();
-            let (text, messages) = (Bytes::copy_from_slice(map.first_file()), Message::all(map, &unrepaired));
+            let (text, messages) = (Bytes::from(fixed.text_like(&input)), Message::all(map, &unrepaired));
             return Ok((text, fixed.edits, messages, findings_in_source(checker, fixed.source, kernel)?));
         }
         let fixed =

@@ -23,14 +23,42 @@ impl Limit {
     }
 }
 
+/// Refuses a job if the system would not give it this much more memory, as under `ulimit -v`. An allocation that
+/// fails later could only end the program. The memory is not touched, and is given back.
+pub(crate) fn afford(bytes: u64) -> Result<()> {
+    const SMALL: u64 = 16 << 20;
+    let mut room = Vec::<u8>::new();
+    if bytes > SMALL && room.try_reserve_exact(bytes.try_into().unwrap_or(usize::MAX)).is_err() {
+        let cause = format_args!("over the limit of the system's memory: this may need {} MiB more", bytes >> 20);
+        return Err(Error::new(ErrorKind::Limit, cause));
+    }
+    std::hint::black_box(room);
+    Ok(())
+}
+
+/// Refuses code that is too long to be analysed as one function.
+pub(crate) fn analysable(bytes: u64) -> Result<()> {
+    /// As when every word has a finding. Real code takes far less.
+    const MEMORY_PER_BYTE: u64 = 200;
+    ANALYSED_BYTES.check(bytes)?;
+    if bytes > 1 << 20 { afford(bytes * MEMORY_PER_BYTE) } else { Ok(()) }
+}
+
+/// A size that a few bytes can ask for. Fuzzers get less of it, so that only a fault makes one of their runs slow.
+const fn cheaply_asked(bytes: u64) -> u64 {
+    if cfg!(fuzzing) { bytes >> 10 } else { bytes }
+}
+
 /// Input that cannot be mapped is held in memory.
 pub const PIPED_BYTES: Limit = Limit { what: "bytes read from a pipe or device", most: 4 << 30 };
 
 /// What one compressed stream may unpack to.
-pub const UNPACKED_BYTES: Limit = Limit { what: "bytes unpacked from one compressed stream", most: 16 << 30 };
+pub const UNPACKED_BYTES: Limit =
+    Limit { what: "bytes unpacked from one compressed stream", most: cheaply_asked(16 << 30) };
 
 /// What one code object of a compressed stream may take, since it is held in memory.
-pub const UNPACKED_OBJECT_BYTES: Limit = Limit { what: "bytes in one compressed code object", most: 1 << 30 };
+pub const UNPACKED_OBJECT_BYTES: Limit =
+    Limit { what: "bytes in one compressed code object", most: cheaply_asked(1 << 30) };
 
 /// What one member of a zip file may take, since it is held in memory.
 pub const ZIPPED_BYTES: Limit = Limit { what: "bytes in one member of a zip file", most: 8 << 30 };
@@ -56,11 +84,18 @@ pub const DEMANGLED_BYTES: Limit = Limit { what: "bytes in a demangled name", mo
 /// A browser scrolls through about a million rows. A larger function is in a page's table, but has no listing.
 pub const PAGE_FUNCTION_BYTES: Limit = Limit { what: "bytes of one function on a page", most: 4 << 20 };
 
+/// A function's graph and findings are held in memory.
+pub const ANALYSED_BYTES: Limit = Limit { what: "bytes of one function that is checked or annotated", most: 32 << 20 };
+
+/// Each takes kilobytes, to follow the lanes that it turns on and off.
+pub const LANE_CHANGES: Limit = Limit { what: "blocks and writes to exec in one function", most: 1 << 17 };
+
 /// A pipeline is loaded once or a few times, under one name or a few.
 pub const PIPELINE_RECORDS: Limit = Limit { what: "load addresses or names of one pipeline", most: 1024 };
 
 /// What `(then repeated N times)` may add to the listings of one file.
-pub const REPEATED_BYTES: Limit = Limit { what: "bytes of repeated instructions in pasted listings", most: 16 << 20 };
+pub const REPEATED_BYTES: Limit =
+    Limit { what: "bytes of repeated instructions in pasted listings", most: cheaply_asked(16 << 20) };
 
 /// Parentheses and operators in source, and symbols that are defined by other symbols.
 pub const EXPRESSION_DEPTH: Limit = Limit { what: "levels in one expression", most: 400 };
@@ -69,13 +104,14 @@ pub const EXPRESSION_DEPTH: Limit = Limit { what: "levels in one expression", mo
 pub const EXPANSION_DEPTH: Limit = Limit { what: "macros, repetitions and includes inside each other", most: 128 };
 
 /// The text that macros, repetitions and includes add to one source.
-pub const EXPANDED_BYTES: Limit = Limit { what: "bytes of text from macros, repetitions and includes", most: 1 << 29 };
+pub const EXPANDED_BYTES: Limit =
+    Limit { what: "bytes of text from macros, repetitions and includes", most: cheaply_asked(1 << 29) };
 
 /// Arrays and maps inside each other. A compiler's metadata has five levels.
 pub const METADATA_DEPTH: Limit = Limit { what: "levels in metadata", most: 64 };
 
 /// What one source may assemble to.
-pub const ASSEMBLED_BYTES: Limit = Limit { what: "bytes of assembled code and data", most: 1 << 30 };
+pub const ASSEMBLED_BYTES: Limit = Limit { what: "bytes of assembled code and data", most: cheaply_asked(1 << 30) };
 
 /// With their relocations, they need more than the 16 bits that ELF has for a section's number.
 pub const SECTIONS: Limit = Limit { what: "sections in one object", most: 65000 };

@@ -104,7 +104,7 @@ impl Check {
             return Err(Error::usage("--fix takes one file, and -o names its repaired copy"));
         };
         let input = Input::open(file)?;
-        let (jobs, edits) = if Source::is_in(&input) {
+        let (jobs, edits) = if Source::is_repaired_in(&input) {
             self.repair_source(&checker, &input, options, output)?
         } else {
             self.repair_binary(&checker, &input, output)?
@@ -135,7 +135,7 @@ impl Check {
     ) -> Result<(Stream<'_, Job>, usize)> {
         let pattern = self.code.kernel.as_deref().map(Pattern::new);
         let fixed = assemble(input, options)?.fix(checker, options, pattern.as_ref())?;
-        Output::save(output, fixed.source.map().first_file())?;
+        Output::save(output, &fixed.text_like(input))?;
         let unrepaired: Vec<_> = fixed.unrepaired.iter().map(|unrepaired| unrepaired.diagnostic()).collect();
         terminal::diagnostics(fixed.source.map(), &unrepaired, terminal::diagnostic_style());
 
@@ -175,8 +175,13 @@ impl Check {
 
 /// Prints the assembler's errors.
 fn assemble(input: &Input, options: &assembler::Options) -> Result<Source> {
-    Source::assemble(input, options).map_err(|assembly| {
+    let source = Source::assemble(input, options).map_err(|assembly| {
         terminal::diagnostics(&assembly.sources, &assembly.diagnostics, terminal::diagnostic_style());
         Error::usage("it cannot be checked, because it does not assemble").in_file(input.name())
-    })
+    })?;
+    // No error, since a file of macros may be among those that a pattern names.
+    if source.object().functions().is_empty() {
+        terminal::warning(Error::usage("it has no instructions, so nothing is checked").in_file(input.name()));
+    }
+    Ok(source)
 }

@@ -142,3 +142,54 @@ fn bad_usage_names_its_cause() {
     assert!(refusal("check -t gfx600 SOURCE").contains("does not assemble"));
     assert!(refusal("check -t gfx942 --fix SOURCE SOURCE -o out.s").contains("--fix takes one file"));
 }
+
+#[test]
+fn source_with_nothing_to_check_does_not_pass_in_silence() {
+    let (_, folder) = run_beside_source("check --rules");
+    fs::write(folder.path().join("empty.s"), "").unwrap();
+    for line in ["check empty.s", "check -t gfx942 empty.s", "check -t gfx942 --fix empty.s -o out"] {
+        assert_eq!(run_again(&folder, line).refused(), "error: empty.s: the file is empty\n");
+    }
+    fs::write(folder.path().join("macros.s"), ".macro m\ns_nop 0\n.endm\n").unwrap();
+    let run = run_again(&folder, "check -t gfx942 macros.s");
+    assert!(run.status == 0 && run.errors.starts_with("warning: macros.s: it has no instructions"), "{run:?}");
+}
+
+#[test]
+fn a_repaired_file_is_saved_as_the_original_was() {
+    fn utf_16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+        format!("\u{feff}; café\n{text}").replace('\n', "\r\n").encode_utf16().flat_map(bytes).collect()
+    }
+    let ways: [fn(&str) -> Vec<u8>; 4] = [
+        |text| utf_16(text, u16::to_le_bytes),
+        |text| utf_16(text, u16::to_be_bytes),
+        |text| text.replace('\n', "\r").into(),
+        |text| [b"\xef\xbb\xbf; caf\xe9\n", text.as_bytes()].concat(),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    for saved in ways {
+        fs::write(folder.path().join("k.s"), saved(LOOP)).unwrap();
+        assert_eq!(run_again(&folder, "check -t gfx942 --fix k.s -o k.s").status, 0);
+        let repaired = LOOP.replace("v_add", "s_waitcnt vmcnt(0)\n    v_add");
+        assert_eq!(fs::read(folder.path().join("k.s")).unwrap(), saved(&repaired));
+    }
+}
+
+#[test]
+fn pasted_listings_are_repaired_as_text() {
+    let ours = "s_load_dword s0, s[0:1], 0x0 ; 0000: c0020000 00000000\ns_mov_b32 s1, s0 ; 0008: be810000\ns_endpgm ; 000c: bf810000\n";
+    for listing in [ours, &ours.replace(';', "//")] {
+        let run = run_in(".".as_ref(), &["check", "-t", "gfx900", "--fix", "-", "-o", "-"], listing.as_bytes());
+        assert_eq!((run.status, run.out), (0, listing.replace("s_mov", "s_waitcnt lgkmcnt(0)\ns_mov")));
+    }
+}
+
+#[test]
+fn a_pasted_listing_keeps_its_wave_size_and_each_command_says_who_reads_it() {
+    let listing = run_in(&fixtures("reading"), &["dis", "wave64.hsaco"], b"").ok();
+    let run = |line: &str, text: &str| run_in(".".as_ref(), &Vec::from_iter(line.split(' ')), text.as_bytes());
+    let again = run("dis -t gfx1201 -", &listing).ok();
+    assert!(again.contains(" vcc, ") && !again.contains("vcc_lo"), "{again}");
+    assert!(run("ls -t gfx1201 -", &listing).refused().contains("`dis` and `check` read hex and pasted listings"));
+    assert!(run("dis -t gfx942 -", LOOP).refused().contains("`wavelens check` read source"));
+}

@@ -38,6 +38,47 @@ fn source_past_a_limit_is_refused_by_name() {
     }
 }
 
+#[test]
+fn source_that_would_outgrow_the_memory_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let many = |line: &str| format!(".rept 1000\n{}.endr", line.repeat(10_000));
+    for source in [
+        ".space 0x3fffff00".into(),
+        ".fill 20000000, 4, 1\ns_nop 0".into(),
+        many("s_nop 0\n"),
+        many(".long a\n"),
+        many("1:\n"),
+    ] {
+        std::fs::write(folder.path().join("in.s"), source).unwrap();
+        let (status, messages) = capped(folder.path(), 128, "asm -t gfx900 in.s -o out");
+        assert!(status == Some(2) && messages.contains("over the limit of the system's memory"), "{messages}");
+    }
+}
+
+#[test]
+fn a_function_that_is_too_long_is_assembled_but_not_checked() {
+    let folder = tempfile::tempdir().unwrap();
+    for (size, limit) in [(33 << 20, "bytes of one function"), (2 << 20, "the system's memory")] {
+        std::fs::write(folder.path().join("in.s"), format!(".space {size}\ns_endpgm")).unwrap();
+        for (command, expected) in
+            [("asm -t gfx900 in.s -o k.co", 0), ("check k.co", 2), ("check --fix k.co -o out", 2)]
+        {
+            let (status, messages) = capped(folder.path(), 300, command);
+            let is_named = messages.contains("is not checked: over the limit of") && messages.contains(limit);
+            assert!(status == Some(expected) && is_named, "{command}: {messages}");
+        }
+    }
+}
+
+#[test]
+fn live_registers_are_left_out_past_their_limit() {
+    let folder = tempfile::tempdir().unwrap();
+    assemble(folder.path(), "k.co", "gfx900", ".rept 140000\ns_and_saveexec_b64 s[0:1], vcc\n.endr\ns_endpgm");
+    assert_eq!(capped(folder.path(), 200, "dis -j 1 --annotate k.co -o out"), (Some(0), String::new()));
+    let listing = std::fs::read_to_string(folder.path().join("out")).unwrap();
+    assert!(listing.contains("; live registers are not shown: over the limit of 131072 blocks and writes to exec"));
+}
+
 /// Each of these blocks may be skipped, so what it leaves open stays open in all the later ones.
 #[test]
 fn many_blocks_share_what_is_open_in_them() {

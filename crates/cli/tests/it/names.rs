@@ -2,7 +2,7 @@
 
 use crate::program::{assemble, json_lines, kernel, run_in};
 
-const NAME: &str = "k\x1b[2J\n\"\x7f\u{9b}\u{202e}é";
+pub const NAME: &str = "k\x1b[2J\n\"\x7f\u{9b}\u{202e}é";
 
 /// A folder with `k.s` and `k.co`, whose one kernel has that name and a missing wait, and with a plain `other.co`.
 fn folder() -> tempfile::TempDir {

@@ -80,6 +80,31 @@ fn profile_reports_and_writes_a_timeline() {
 }
 
 #[test]
+fn names_stay_text_in_every_output_of_a_trace() {
+    use crate::names::NAME;
+    let (folder, target) = (folder(), "gfx1100".parse().unwrap());
+    let trace = std::fs::read(folder.path().join("se0.att")).unwrap();
+    let pipeline =
+        |hash, address| files::Loaded { name: NAME, ..files::Loaded::new(target, &[(NAME, KERNEL)], hash, address) };
+    let capture = files::chunks("NAVI31", &[pipeline(1, 0x4000), pipeline(2, 0x8000)], &[&trace], 0);
+    std::fs::write(folder.path().join("named.rgp"), capture).unwrap();
+    let tied = files::elf(target, &[(NAME, KERNEL), ("second", KERNEL)], None);
+    std::fs::write(folder.path().join("named.o"), tied).unwrap();
+    for command in ["profile", "profile --format json", "profile --timeline -", "dis", "dis --format json"] {
+        for input in ["named.rgp", "named.o -k [2J --trace se0.att", "named.o --trace se0.att"] {
+            let done = run(&folder, &format!("{command} {input}"));
+            let is_named = done.out.contains("[2J") || input == "named.o --trace se0.att";
+            assert!(done.status == 0 && is_named, "{command} {input}: {done:?}");
+            assert!(!(done.out + &done.errors).contains(['\x1b', '\x7f', '\u{9b}', '\u{202e}']), "{command} {input}");
+        }
+    }
+    assert_eq!(json_lines(&run(&folder, "profile named.rgp --format json").ok())[0]["function"], NAME);
+    let timeline: Value = serde_json::from_str(&run(&folder, "profile named.rgp --timeline -").ok()).unwrap();
+    let wave = timeline["traceEvents"].as_array().unwrap().last().unwrap();
+    assert!(wave["name"].as_str().unwrap().starts_with(r"k\u{1b}[2J\n"), "{wave}");
+}
+
+#[test]
 fn profile_says_what_it_lacks() {
     let folder = folder();
     let empty = run(&folder, "profile empty.rgp");

@@ -8,7 +8,7 @@ use crate::flow::{Graph, Operand, bank};
 use crate::isa::{File, Instruction, Text};
 use crate::listing::{Annotations, Annotator};
 use crate::wording::counted;
-use crate::{CodeObject, Function, json};
+use crate::{CodeObject, Error, Function, json};
 
 /// Each file with its name in text and its key in JSON.
 const FILES: [(File, &str, &str); 3] =
@@ -24,6 +24,9 @@ pub struct Insights;
 
 impl Annotator for Insights {
     fn function<'a>(&'a self, object: &'a CodeObject, function: &'a Function) -> Option<Box<dyn Annotations + 'a>> {
+        if let Err(refusal) = function.check_size("annotated") {
+            return Some(Box::new(Refused(refusal)));
+        }
         let graph = Graph::of(function);
         let liveness = Liveness::of(object, function, &graph);
         Some(Box::new(Analysed {
@@ -32,6 +35,7 @@ impl Annotator for Insights {
             waits: check::waits(&graph),
             mixes: Mix::of_loops(&graph),
             bars: graph.loops().all().iter().map(|each| each.depth).max().unwrap_or(0).min(MOST_BARS),
+            has_liveness: liveness.check().is_ok(),
             graph,
             liveness,
             instruction: 0,
@@ -40,9 +44,19 @@ impl Annotator for Insights {
     }
 }
 
+/// Says why a function has no annotations.
+struct Refused(Error);
+
+impl Annotations for Refused {
+    fn heading(&mut self, out: &mut Text) {
+        let _ = writeln!(out, "; {}", self.0);
+    }
+}
+
 struct Analysed {
     graph: Graph,
     liveness: Liveness,
+    has_liveness: bool,
     occupancy: Option<Occupancy>,
     peaks: [Option<Peak>; 3],
     waits: Vec<Wait>,
@@ -98,6 +112,7 @@ impl Annotations for Analysed {
         self.occupancy.iter().for_each(|occupancy| _ = writeln!(out, "; occupancy: {occupancy}"));
         let mix: Mix = self.graph.instructions().iter().copied().collect();
         let _ = writeln!(out, "; {}: {mix}", counted(mix.total(), "instruction"));
+        self.liveness.check().err().iter().for_each(|refusal| _ = writeln!(out, "; {refusal}"));
         let peak = |(_, name, peak): (File, &str, Peak)| {
             format!("{} at {:04x}", counted(peak.registers, name), self.graph.address(peak.instruction))
         };
@@ -152,12 +167,14 @@ impl Annotations for Analysed {
 
     fn json(&mut self, address: u64, _: &Instruction, out: &mut Text) {
         let Some(index) = self.seek(address) else { return };
-        let Pressure { vgprs, agprs, sgprs } = self.liveness.pressure()[index];
-        out.push(",\"live\":{\"vgprs\":");
-        out.decimal(vgprs.into());
-        json::number(out, "agprs", agprs.into());
-        json::number(out, "sgprs", sgprs.into());
-        out.byte(b'}');
+        if self.has_liveness {
+            let Pressure { vgprs, agprs, sgprs } = self.liveness.pressure()[index];
+            out.push(",\"live\":{\"vgprs\":");
+            out.decimal(vgprs.into());
+            json::number(out, "agprs", agprs.into());
+            json::number(out, "sgprs", sgprs.into());
+            out.byte(b'}');
+        }
         let is_here = |peak: &Option<Peak>| peak.is_some_and(|peak| peak.instruction == index);
         if self.peaks.iter().any(is_here) {
             let files = FILES.iter().zip(&self.peaks).filter(|(_, peak)| is_here(peak));

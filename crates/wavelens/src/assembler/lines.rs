@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
+use encoding_rs::Encoding;
 use memchr::{memchr, memchr2, memchr3, memmem};
 
 use super::Span;
@@ -10,13 +11,33 @@ use super::cursor::Cursor;
 
 /// A file's text with line breaks that the rest knows, in UTF-8 or any superset of ASCII.
 pub fn normalised(bytes: &Bytes) -> Bytes {
-    match encoding_rs::Encoding::for_bom(bytes) {
-        Some((encoding, _)) if encoding != encoding_rs::UTF_8 => encoding.decode(bytes).0.into_owned().into(),
-        _ if memchr(b'\n', bytes).is_none() => {
-            bytes.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect()
-        }
-        _ => bytes.clone(),
+    let text = decoded(bytes);
+    if has_only_returns(&text) {
+        text.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect()
+    } else {
+        text
     }
+}
+
+/// The way back: text that came from `original`, in the encoding and with the line breaks of that.
+pub fn saved_like(original: &Bytes, text: &[u8]) -> Vec<u8> {
+    let line_break = if has_only_returns(&decoded(original)) { b'\r' } else { b'\n' };
+    let text: Vec<u8> = text.iter().map(|&byte| if byte == b'\n' { line_break } else { byte }).collect();
+    let Some(encoding) = utf_16(original) else { return text };
+    let bytes = if encoding == encoding_rs::UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+    [0xfeff].into_iter().chain(String::from_utf8_lossy(&text).encode_utf16()).flat_map(bytes).collect()
+}
+
+fn utf_16(bytes: &[u8]) -> Option<&'static Encoding> {
+    Encoding::for_bom(bytes).map(|(encoding, _)| encoding).filter(|&encoding| encoding != encoding_rs::UTF_8)
+}
+
+fn decoded(bytes: &Bytes) -> Bytes {
+    utf_16(bytes).map_or_else(|| bytes.clone(), |encoding| encoding.decode(bytes).0.into_owned().into())
+}
+
+fn has_only_returns(text: &[u8]) -> bool {
+    memchr(b'\n', text).is_none() && memchr(b'\r', text).is_some()
 }
 
 /// A piece of text, and the position of its first byte.
@@ -67,6 +88,11 @@ impl<'t> Lines<'t> {
             text: self.piece.text.slice(span.start - self.piece.start..span.end - self.piece.start),
             start: span.start,
         }
+    }
+
+    /// The text before and after a line of this piece.
+    pub fn around(&self, line: &Line) -> [&'t [u8]; 2] {
+        [&self.text[..line.start - self.piece.start], &self.text[line.end - self.piece.start..]]
     }
 
     /// The next line as it stands, and its position.

@@ -35,7 +35,7 @@ use std::path::PathBuf;
 
 pub use byte_listing::{Disassembly, disassemble};
 pub(crate) use cursor::Cursor;
-pub(crate) use lines::normalised;
+pub(crate) use lines::{normalised, saved_like};
 pub use object::Object;
 pub use transcript::Transcript;
 
@@ -162,6 +162,10 @@ fn error(rule: &'static str, span: &Span, message: impl Into<String>) -> Box<Dia
 #[inline]
 fn within(limit: limits::Limit, count: u64, span: &Span) -> Step {
     if count <= limit.most { Ok(()) } else { Err(error(LIMIT_RULE, span, limit.refusal().message())) }
+}
+
+fn affordable(bytes: u64, span: &Span) -> Step {
+    limits::afford(bytes).map_err(|refusal| error(LIMIT_RULE, span, refusal.message()))
 }
 
 /// Only this many errors get a search for a similar symbol, so that time does not grow as errors times symbols.

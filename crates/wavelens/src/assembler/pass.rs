@@ -15,7 +15,9 @@ use super::macros::Macros;
 use super::recent::Recent;
 use super::symbols::{Definition, Failure, Point, Symbols};
 use super::transcript::Transcriber;
-use super::{Assembly, Explain, LIMIT_RULE, Object, Options, SourceInstruction, Span, Step, error, pasted, within};
+use super::{
+    Assembly, Explain, LIMIT_RULE, Object, Options, SourceInstruction, Span, Step, affordable, error, pasted, within,
+};
 use crate::code_object::Abi;
 use crate::isa::{Diagnostic, FixupKind, Place, Target, Wave};
 use crate::source_map::SourceMap;
@@ -23,6 +25,9 @@ use crate::{Input, limits};
 
 /// The code object version that LLVM writes unless it is told another.
 pub const DEFAULT_ABI: Abi = Abi::Hsa(6);
+
+/// After this much text from macros, repetitions and includes, a pass sees whether it has memory for more.
+const WEIGHED_BYTES: usize = 256 << 10;
 
 /// What a pass knows of the text ahead. The source is read again until a pass learns only what it was told.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -75,6 +80,8 @@ pub struct Pass<'a> {
     guessed: Vec<(Expression, Span)>,
     instructions: Vec<SourceInstruction>,
     data: Vec<SourceInstruction>,
+    /// The bytes of text that were read since the last look at memory.
+    unweighed: usize,
 }
 
 impl<'a> Pass<'a> {
@@ -104,6 +111,7 @@ impl<'a> Pass<'a> {
             guessed: Vec::new(),
             instructions: Vec::new(),
             data: Vec::new(),
+            unweighed: 0,
         }
     }
 
@@ -190,6 +198,10 @@ impl<'a> Pass<'a> {
     }
 
     pub fn piece(&mut self, piece: &Piece) {
+        self.unweighed += piece.text.len() + 1;
+        if self.unweighed > WEIGHED_BYTES {
+            self.weigh(piece);
+        }
         let mut lines = Lines::new(piece);
         while self.halt.is_none()
             && let Some(line) = lines.next()
@@ -201,6 +213,19 @@ impl<'a> Pass<'a> {
         if let Some(span) = lines.open_comment {
             self.report(error("syntax", &span, "this comment is not closed"));
         }
+    }
+
+    /// A short source can repeat a line until the lists of a pass fill the memory. This ends it before they do.
+    #[cold]
+    fn weigh(&mut self, piece: &Piece) {
+        self.unweighed = 0;
+        let (records, symbols) = (size_of_val(&*self.instructions) + size_of_val(&*self.data), &self.symbols);
+        let lists =
+            records + size_of_val(&*self.fixups) + size_of_val(&*symbols.entries) + size_of_val(&*symbols.nodes);
+        // Each list may double, and is turned into another at the end.
+        let more = 3 * (lists + self.sections.current().data.len()) + 128 * WEIGHED_BYTES;
+        let room = affordable(more as u64, &(piece.start..piece.start));
+        self.reported(room);
     }
 
     #[inline(always)]
@@ -216,7 +241,8 @@ impl<'a> Pass<'a> {
                 ([], [] | [b'#', ..]) => return Ok(()),
                 ([] | [b'0'..=b'9', ..], _) | (_, [b':' | b'=' | b'@', ..]) if self.definition(&mut cursor)? => {}
                 _ if self.macros.has(word) => return self.call_macro(cursor),
-                ([b'.', ..], _) if word != b"..." => return self.recorded_directive(cursor, line, lines),
+                (b"...", []) => return self.left_out_zeros(lines.around(line), &cursor.span()),
+                ([b'.', ..], _) => return self.recorded_directive(cursor, line, lines),
                 _ => return self.instruction(text, cursor.span(), line),
             }
         }

@@ -32,7 +32,7 @@ impl Checker {
             let origin = selection.object.origin().clone();
             if selection.object.abi() == Abi::Raw && selection.object.bytes() != file.bytes() {
                 return Err(origin.blame(Error::usage(
-                    "hex cannot be repaired; `wavelens dis --format source` turns it into source",
+                    "hex and Mesa's listings are not repaired as they are; make source of it with `wavelens dis --format source`, and repair that",
                 )));
             }
             let (bytes, made) = self.fix_object(selection, options).map_err(|error| origin.blame(error))?;
@@ -45,8 +45,10 @@ impl Checker {
     fn fix_object(&self, mut selection: Selection, options: Options) -> Result<(Bytes, usize)> {
         let (mut made, mut round) = (0, 0);
         loop {
-            let mut edits: Vec<_> =
-                Routine::all_of(&selection, None).flat_map(|routine| self.next_edits(&routine)).collect();
+            let mut edits = Vec::new();
+            for routine in Routine::all_of(&selection, None) {
+                edits.extend(self.next_edits(&routine?));
+            }
             // Two kernels may share their code.
             let place = |edit: &patch::Edit| (edit.section, edit.address, edit.position as u8);
             edits.sort_by_key(place);

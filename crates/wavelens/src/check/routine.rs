@@ -9,7 +9,7 @@ use crate::code_object::{FunctionKind, Relocation};
 use crate::flow::{Destination, Graph, Reach};
 use crate::isa::{Flow, Target};
 use crate::select::Selection;
-use crate::{CodeObject, Function};
+use crate::{CodeObject, Function, Result, limits};
 
 /// Stands for the distance to a symbol that only a linker knows.
 const FAR_AWAY: i64 = i32::MAX as i64 & !3;
@@ -27,12 +27,16 @@ pub struct Routine<'a> {
 }
 
 impl<'a> Routine<'a> {
-    /// The routines of a selection. A function that an earlier one runs on into is left out.
-    pub fn all_of(selection: &'a Selection, source: Option<&'a Source>) -> impl Iterator<Item = Routine<'a>> {
+    /// The routines of a selection. A function that an earlier one runs on into is left out, and one that is too
+    /// long to be checked gives an error.
+    pub fn all_of(selection: &'a Selection, source: Option<&'a Source>) -> impl Iterator<Item = Result<Routine<'a>>> {
         let mut covered: Vec<(usize, u64)> = Vec::new();
         selection.functions().filter_map(move |function| {
             if covered.binary_search(&(function.section, function.address)).is_ok() {
                 return None;
+            }
+            if let Err(refusal) = function.check_size("checked") {
+                return Some(Err(selection.object.origin().blame(refusal)));
             }
             let routine = Routine::new(&selection.object, function, source);
             let graph = &routine.graph;
@@ -44,7 +48,7 @@ impl<'a> Routine<'a> {
                     .flat_map(|block| block.instructions());
                 covered = reached.skip(1).map(|index| (function.section, graph.address(index))).collect();
             }
-            Some(routine)
+            Some(Ok(routine))
         })
     }
 
@@ -53,7 +57,9 @@ impl<'a> Routine<'a> {
         let target =
             source.and_then(|source| source.target_at(function.section, function.address)).unwrap_or(function.target);
         let mut graph = decode(object, function, target, function.end());
-        if let Some(end) = continuation(object, function, &graph) {
+        if let Some(end) = continuation(object, function, &graph)
+            && limits::analysable(end - function.address).is_ok()
+        {
             graph = decode(object, function, target, end);
         }
         Routine { object, function, graph, source }

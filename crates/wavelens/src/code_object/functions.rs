@@ -47,6 +47,14 @@ pub enum FunctionKind {
 }
 
 impl Function {
+    /// Refuses a function that is too long for a graph. `job` says what would be done to it, such as `checked`.
+    pub(crate) fn check_size(&self, job: &str) -> crate::Result<()> {
+        crate::limits::analysable(self.code.len() as u64).map_err(|refusal| {
+            let cause = format_args!("the function at {:#x} is not {job}: {}", self.address, refusal.message());
+            crate::Error::new(refusal.kind(), cause)
+        })
+    }
+
     /// Whether the GPU starts it: a kernel or a shader.
     pub fn is_entry(&self) -> bool {
         matches!(self.kind, FunctionKind::Kernel { .. } | FunctionKind::Shader)

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use super::{Part, Piece, Pieces, selects};
 use crate::code_object::is_code_object;
+use crate::input::hex;
 use crate::{CodeObject, Error, Input, Options, Result};
 
 /// The code objects of a file, from [`Input::code_objects`].
@@ -47,9 +48,15 @@ impl CodeObjects {
                 return Err(Error::damaged("expected a code object, which starts with an ELF header").at(0));
             }
             None if piece.origin.steps.is_empty() => {
-                return Err(Error::unsupported(
-                    "not a code object, offload bundle, library or archive; if it is bare code, give its processor with `-t`",
-                ));
+                let cure = match hex::is_text(&piece.bytes) {
+                    true => {
+                        "it is text: `wavelens asm` makes a code object of source, and `dis` and `check` read hex and pasted listings"
+                    }
+                    false => "`wavelens dis` and `check` read bare code",
+                };
+                return Err(Error::unsupported(format_args!(
+                    "not a code object, offload bundle, library or archive; {cure}, if you give the processor with `-t`"
+                )));
             }
             None => {}
         }

@@ -1,5 +1,6 @@
 //! Machine code written as hex, in the ways that people paste it.
 
+use crate::isa::Wave;
 use crate::{Error, Result};
 
 /// Reads 32-bit words (`d761000b 042d4001`, `0xD761000B,`) or bytes (`[0x0b,0x00,0x61,0xd7]`, `0b 00 61 d7`).
@@ -20,7 +21,10 @@ pub fn parse(text: &[u8]) -> Result<Vec<u8>> {
     for number in numbers(&text) {
         let digits = number.digits();
         if !number.is_hex() {
-            return Err(number.refusal("is not a hexadecimal number"));
+            let is_source = has_instructions(text.as_bytes());
+            let cure =
+                if is_source { "; `wavelens asm` and `wavelens check` read source and whole listings" } else { "" };
+            return Err(number.refusal(&format!("is not a hexadecimal number{cure}")));
         }
         // Without `0x`, a short number is more likely cut off, or half a word, than a small value.
         let whole = in_bytes || digits.len() == 8 || digits.len() < 8 && (number.has_prefix() || digits == "0");
@@ -42,6 +46,24 @@ pub fn is_text(bytes: &[u8]) -> bool {
     let is_foreign = |character: char| character.is_ascii_control() && !character.is_ascii_whitespace();
     // A word or two of code may have none, but is not mostly ASCII either.
     !start.contains(is_foreign) && start.chars().filter(char::is_ascii).count() * 4 > start.chars().count() * 3
+}
+
+/// Whether text has instructions, as source and listings do.
+pub(crate) fn has_instructions(text: &[u8]) -> bool {
+    let (text, _, _) = encoding_rs::UTF_8.decode(text);
+    text.lines().any(|line| is_instruction(line) && !line.trim_end().ends_with(':'))
+}
+
+/// The wave size that the headings of one of our listings give, if they agree.
+pub(crate) fn listed_wave(text: &[u8]) -> Option<Wave> {
+    let (text, _, _) = encoding_rs::UTF_8.decode(text);
+    let facts = text.lines().filter_map(|line| line.strip_prefix("; ")).flat_map(|heading| heading.split(", "));
+    let mut waves = facts.filter_map(|fact| Wave::from_lanes(fact.trim_end().strip_prefix("wave")?.parse().ok()?));
+    waves.next().filter(|&first| waves.all(|wave| wave == first))
+}
+
+fn is_instruction(text: &str) -> bool {
+    words(text).next().is_some_and(|word| word.contains('_') || word.starts_with("exp"))
 }
 
 struct Number<'a> {
@@ -84,8 +106,7 @@ fn code_of(line: &str) -> &str {
     let line = line.split('#').next().unwrap_or(line);
     let mut parts = line.split("//").flat_map(|part| part.split(" ; "));
     let first = parts.next().unwrap_or(line);
-    let is_instruction = words(first).next().is_some_and(|word| word.contains('_') || word.starts_with("exp"));
-    let listed = parts.find(starts_with_number).filter(|_| is_instruction);
+    let listed = parts.find(starts_with_number).filter(|_| is_instruction(first));
     if first.trim_start().starts_with(';') { "" } else { after_address(listed.unwrap_or(first)) }
 }
 

@@ -103,7 +103,10 @@ impl Input {
 
     /// Its text as instructions in [`hex`] for the target of `options`.
     pub fn as_hex(&self, options: Options) -> Result<CodeObject> {
-        self.bare(hex::parse(&self.bytes).map(Bytes::from), options)
+        let listed = || {
+            hex::listed_wave(&self.bytes).filter(|&wave| options.target.is_some_and(|it| it.with_wave(wave).is_ok()))
+        };
+        self.bare(hex::parse(&self.bytes).map(Bytes::from), Options { wave: options.wave.or_else(listed), ..options })
     }
 
     /// What it holds, going by its content: its code objects, the shaders of a listing of Mesa's, or else, if `options`
@@ -115,7 +118,7 @@ impl Input {
         let is_text = !self.bytes.is_empty() && hex::is_text(&self.bytes);
         if self.folder.is_some()
             || container::is_recognised(&self.bytes)
-            || options.target.is_none() && !(is_text && hex::parse(&self.bytes).is_ok())
+            || options.target.is_none() && !self.bytes.is_empty() && !(is_text && hex::parse(&self.bytes).is_ok())
         {
             return Box::new(self.code_objects(options));
         }

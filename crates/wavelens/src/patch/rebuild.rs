@@ -67,6 +67,7 @@ fn finish(
         return Ok(Some(bytes.into()));
     }
     let new = parse(original, bytes)?;
+    new.kernels().try_for_each(|kernel| kernel.check_size("patched"))?;
     let excesses = registers::excesses(original, &new);
     if !excesses.is_empty() {
         let recorded = assemble(&draft.text, &Options { record_instructions: true, ..options.clone() });

@@ -23,7 +23,7 @@ pub(super) fn of(entry: &Entry, quotes_source: bool, demangler: &mut Demangler) 
     let (liveness, findings) = (Liveness::of(object, function, graph), routine.check(&Checker::default()));
     let all = 0..graph.instructions().len();
     let occupancy = Occupancy::of(function, &object.resources(function));
-    let faults = [object.check_metadata().err(), object.lines().err()];
+    let faults = [object.check_metadata().err(), object.lines().err(), liveness.check().err()];
 
     let mut code = Map::new();
     let mut put = |key: &str, value: Value| code.insert(key.into(), value);

@@ -72,6 +72,9 @@ impl Summary {
 /// For each wait of a function, the memory instructions that it retires and that some traced wave executed.
 fn awaited_in(profile: &Profile, shader: ShaderId) -> FxHashMap<Site, Vec<Site>> {
     let function = profile.program().function(shader);
+    if function.check_size("analysed").is_err() {
+        return FxHashMap::default();
+    }
     let graph = Graph::of(function);
     let site = |index| Site { object: shader.object, section: function.section, address: graph.address(index) };
     let awaited = |wait: &check::Wait| {
@@ -191,7 +194,8 @@ fn write_json(
     }
     for (problem, waves) in profile.problems() {
         let message = problem.describe(program, *waves);
-        writeln!(out, "{}", json!({"kind": "problem", "problem": problem.name(), "waves": waves, "message": message}))?;
+        let line = json!({"kind": "problem", "problem": problem.name(), "waves": waves, "message": message});
+        writeln!(out, "{}", json::line(&line))?;
     }
     let Coverage { waves, traced_waves, followed_waves, charged, left_out, losses } = profile.coverage();
     let line = json!({"kind": "coverage", "waves": waves, "traced_waves": traced_waves, "followed_waves": followed_waves,

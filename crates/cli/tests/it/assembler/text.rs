@@ -41,10 +41,28 @@ fn pasted_listings_assemble() {
 }
 
 #[test]
+fn zeros_that_objdump_leaves_out_come_back() {
+    let (first, last) =
+        ("s_branch 3 // 000000001700: BF820003 <k+0x10>\n\t\t...\n", "s_endpgm // 000000001710: BF810000\n\t\t...\n");
+    let expected = [0xbf82_0003, 0, 0, 0, 0xbf81_0000];
+    for heading in ["\n0000000000001710 <next>:\n", "\r\n<next>:\r\n"] {
+        assert_eq!(words("-t gfx900", [first, heading, last].concat()), expected);
+    }
+    let within = super::asm("-t gfx900", [first, last].concat()).0;
+    assert!(within.status == 0 && within.errors.contains("taken as 12 bytes of zeros"), "{within:?}");
+}
+
+#[test]
 fn a_paste_that_cannot_assemble_says_what_to_do() {
     let log = std::fs::read_to_string(crate::program::fixtures("mesa").join("digits.log")).unwrap();
-    for (source, cure) in [("\t\t...", "its `-z`"), ("\x1b[1ms_nop 0", "--color never"), (&log, "dis --format source")]
-    {
+    for (source, cure) in [
+        ("\t\t...", "`llvm-objdump -z`"),
+        ("\t\t0000000000000008:  R_AMDGPU_REL32_LO\tf+0x4", "source` keeps them"),
+        ("    1508: 68 65 6c 6c  hell", "looks like hex"),
+        ("bf810000", "looks like hex"),
+        ("\x1b[1ms_nop 0", "--color never"),
+        (&log, "dis --format source"),
+    ] {
         let message = super::asm("-t gfx1030", source).0.refused();
         assert!(message.contains(cure) && !message.contains("``"), "{message}");
     }

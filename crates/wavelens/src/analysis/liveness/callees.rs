@@ -42,7 +42,8 @@ impl Call {
 impl Callees {
     pub(super) fn of(object: &CodeObject) -> Callees {
         let (mut callees, mut calls) = (Callees::default(), Vec::new());
-        for function in object.functions().iter().filter(|function| function.kind == FunctionKind::Callee) {
+        let is_callee = |function: &&Function| function.kind == FunctionKind::Callee;
+        for function in object.functions().iter().filter(is_callee).filter(|it| it.check_size("analysed").is_ok()) {
             let (entry, graph) = ((function.section, function.address), Graph::of(function));
             let (liveness, mut fullest) = (Liveness::of_fragment(&graph), Halves::NONE);
             for peak in [File::Scalar, File::Vector, File::Accumulator].into_iter().filter_map(|it| liveness.peak(it)) {

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::masks::{Bits, Step};
 use crate::flow::Graph;
+use crate::limits;
 
 /// How many groups of lanes are told apart in one stretch. Further ones are merged, which can only lengthen lives.
 const GROUPS: usize = 32;
@@ -49,6 +50,7 @@ pub(super) struct Lanes {
 }
 
 impl Lanes {
+    /// Past [`limits::LANE_CHANGES`], no lanes are followed.
     pub fn follow(graph: &Graph) -> Lanes {
         let (mut stretches, mut steps, mut first_stretches) = (Vec::new(), Vec::new(), Vec::new());
         for (block, instructions) in graph.blocks().iter().map(|block| block.instructions()).enumerate() {
@@ -61,6 +63,9 @@ impl Lanes {
                     (start, first_step) = (index + 1, steps.len());
                 }
             }
+        }
+        if limits::LANE_CHANGES.check(stretches.len() as u64).is_err() {
+            return Lanes { stretches, groups: Vec::new() };
         }
         let room = (ALL_GROUPS / stretches.len().max(1)).min(GROUPS);
         let mut walk = Walk { room, lanes: Lanes { stretches, groups: Vec::new() }, due: BTreeSet::new() };

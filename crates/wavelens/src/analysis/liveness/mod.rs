@@ -19,7 +19,7 @@ use lanes::{Lanes, Stretch};
 use crate::descriptor::{Descriptor, Field};
 use crate::flow::{Graph, Span, State};
 use crate::isa::{File, Part, Registers};
-use crate::{CodeObject, Function};
+use crate::{CodeObject, Error, Function, Result, limits};
 
 /// A count of live registers in each file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -114,6 +114,13 @@ impl Liveness {
     /// Of code that may start with a value in any register.
     pub fn of_fragment(graph: &Graph) -> Liveness {
         Liveness::with_inputs(graph, &Halves::ALL)
+    }
+
+    /// Fails if the code is past [`limits::LANE_CHANGES`]. No register then counts as live.
+    pub fn check(&self) -> Result<()> {
+        limits::LANE_CHANGES.check(self.lanes.stretches.len() as u64).map_err(|refusal| {
+            Error::new(refusal.kind(), format_args!("live registers are not shown: {}", refusal.message()))
+        })
     }
 
     /// How many registers are live just before each instruction. None are in code that cannot run.

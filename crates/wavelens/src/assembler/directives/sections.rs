@@ -10,7 +10,7 @@ use crate::assembler::cursor::{Cursor, shown};
 use crate::assembler::object::{Group, Section};
 use crate::assembler::pass::Pass;
 use crate::assembler::symbols::Point;
-use crate::assembler::{Explain, Span, Step, error, within};
+use crate::assembler::{Explain, Span, Step, affordable, error, within};
 use crate::limits;
 
 /// What a section is unless the source says otherwise, by its name or the start of its name.
@@ -91,6 +91,11 @@ impl Sections {
         self.filled = self.filled.saturating_add(size);
         within(limits::ASSEMBLED_BYTES, self.filled, span)?;
         let (start, end) = (section.data.len(), section.data.len() + size as usize);
+        if end > section.data.capacity() {
+            // The section may double with the next instruction, and is copied into the file.
+            affordable(3 * end as u64, span)?;
+            section.data.reserve(end - start);
+        }
         section.data.extend_from_slice(&pattern[..pattern.len().min(size as usize)]);
         while section.data.len() < end {
             section.data.extend_from_within(start..start + (section.data.len() - start).min(end - section.data.len()));

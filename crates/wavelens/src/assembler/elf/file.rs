@@ -8,7 +8,7 @@ use object::{I64, LittleEndian as Le, U16, U32, U64};
 
 use super::Written;
 use crate::assembler::object::{Home, RelocationKind, SHN_AMDGPU_LDS, Section, Symbol};
-use crate::assembler::{Object, within};
+use crate::assembler::{Object, Step, affordable, within};
 use crate::code_object::Abi;
 use crate::isa::{Diagnostic, Setting};
 use crate::limits;
@@ -158,6 +158,15 @@ impl Object {
     }
 }
 
+/// Refuses a file of this size, unless it is within the limit and there is memory for so many copies.
+pub fn has_room(size: u64, copies: u64) -> Result<(), Vec<Diagnostic>> {
+    of_the_file(within(limits::ASSEMBLED_BYTES, size, &(0..0)).and_then(|()| affordable(size * copies, &(0..0))))
+}
+
+fn of_the_file(step: Step) -> Result<(), Vec<Diagnostic>> {
+    step.map_err(|refusal| vec![Diagnostic { place: None, ..*refusal }])
+}
+
 /// The whole file. The part at index 0 of `parts` is section 1.
 pub fn write(object: &Object, kind: u16, mut parts: Vec<Part>, segments: &[Segment]) -> Written {
     parts.push(Part::table(".shstrtab", elf::SHT_STRTAB, 0, Vec::new()));
@@ -173,8 +182,8 @@ pub fn write(object: &Object, kind: u16, mut parts: Vec<Part>, segments: &[Segme
         end = part.offset + part.data.len() as u64;
     }
     let table = end.next_multiple_of(8);
-    (within(limits::SECTIONS, count as u64, &(0..0)).and(within(limits::ASSEMBLED_BYTES, table, &(0..0))))
-        .map_err(|refusal| vec![Diagnostic { place: None, ..*refusal }])?;
+    of_the_file(within(limits::SECTIONS, count as u64, &(0..0)))?;
+    has_room(table, 1)?;
 
     let header_size = size_of::<SectionHeader64<Le>>();
     let mut file = Vec::with_capacity(table as usize + (count + 1) * header_size);

@@ -8,9 +8,8 @@ use super::layout::{RELRO_PADDING, Rank, lay_out};
 use super::{Written, dynamic};
 use crate::assembler::cursor::shown;
 use crate::assembler::object::{Home, Relocation, RelocationKind, Section, Symbol};
-use crate::assembler::{Explain, Object, SUGGESTIONS, Step, error, within};
+use crate::assembler::{Explain, Object, SUGGESTIONS, Step, error};
 use crate::isa::Diagnostic;
-use crate::limits;
 
 /// Sections that take in those whose names go on after a dot.
 const MERGED: [&str; 7] = [".text", ".rodata", ".data.rel.ro", ".data", ".bss", ".init_array", ".fini_array"];
@@ -116,8 +115,8 @@ impl<'a> Linker<'a> {
         let mut kept: Vec<_> = object.sections.iter().enumerate().filter(|(_, section)| !is_dropped(section)).collect();
         kept.sort_by_key(|(_, section)| constructor_priority(section));
         let padded = kept.iter().map(|(_, section)| section.data.len() as u64 + section.alignment).sum();
-        within(limits::ASSEMBLED_BYTES, padded, &(0..0))
-            .map_err(|refusal| vec![Diagnostic { place: None, ..*refusal }])?;
+        // A part that is merged or relocated is copied, and may double as it grows.
+        file::has_room(padded, 2)?;
 
         let mut by_name = FxHashMap::<&[u8], usize>::default();
         for (index, symbol) in object.symbols.iter().enumerate().filter(|(_, symbol)| symbol.home == Home::Common) {

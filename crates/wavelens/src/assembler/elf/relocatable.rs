@@ -11,6 +11,7 @@ use crate::code_object::Abi;
 
 /// Writes an object that a linker such as `ld.lld` takes.
 pub fn relocatable(object: &Object) -> Written {
+    file::has_room(object.sections.iter().map(|section| section.data.len() as u64).sum(), 1)?;
     // Each group comes before its first member, and each section's relocations after it.
     let (mut groups, mut numbers, mut count) = (FxHashMap::<Group, Vec<u32>>::default(), Vec::new(), 0);
     for section in &object.sections {

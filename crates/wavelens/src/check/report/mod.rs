@@ -117,16 +117,16 @@ impl Report {
         let found = parallel::map(&jobs, None, |demangler, job| {
             let mut found = Vec::new();
             for routine in Routine::all_of(&job.selection, job.source.as_deref()) {
-                let mut place = None;
+                let (routine, mut place) = (routine?, None);
                 for finding in routine.check(&self.checker) {
                     let mut text = Text::new();
                     self.write_one(&routine, &finding, &mut place, demangler, &mut text);
                     found.push((Located::new(&routine, &finding), text.to_string()));
                 }
             }
-            found
+            Ok(found)
         });
-        Ok(found.into_iter().flatten().collect())
+        Ok(found.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
     fn write_findings(
@@ -137,6 +137,7 @@ impl Report {
     ) -> Result<()> {
         parallel::ordered(jobs.flat_map(Job::split), destination, |demangler, job, page| {
             for routine in Routine::all_of(&job.selection, job.source.as_deref()) {
+                let routine = routine?;
                 tally.functions.fetch_add(1, Ordering::Relaxed);
                 let findings = routine.check(&self.checker);
                 findings.iter().for_each(|finding| {

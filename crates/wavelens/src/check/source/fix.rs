@@ -14,12 +14,19 @@ use crate::{Error, Input, Result, limits};
 /// Source after its repairs.
 #[derive(Debug)]
 pub struct Fixed {
-    /// The repaired source. Its text is the [first file](crate::source_map::SourceMap::first_file) of its map.
+    /// The repaired source.
     pub source: Source,
     /// How many instructions were added or changed.
     pub edits: usize,
     /// The repairs that could not be made.
     pub unrepaired: Vec<Unrepaired>,
+}
+
+impl Fixed {
+    /// The repaired file, in the encoding and with the line breaks of `original`.
+    pub fn text_like(&self, original: &Input) -> Vec<u8> {
+        assembler::saved_like(original.bytes(), self.source.map().first_file())
+    }
 }
 
 /// A repair that could not be made.
@@ -107,6 +114,7 @@ impl Plan {
         let mut plan = Plan::default();
         for selection in selections {
             for routine in Routine::all_of(&selection?, Some(source)) {
+                let routine = routine?;
                 for edits in routine.repairs(checker) {
                     let made = edits.iter().filter(|edit| plan.add(source, &routine, edit)).count();
                     if made > 0 {

@@ -49,9 +49,16 @@ impl Source {
         let is_named = [".s", ".asm"].iter().any(|ending| input.name().to_ascii_lowercase().ends_with(ending));
         let survey = || mesa::Survey::of(bytes);
         let is_other_text = || hex::is_text(bytes) && hex::parse(bytes).is_err() && !survey().is_listing();
-        input.folder().is_none()
+        !bytes.is_empty()
             && !container::is_recognised(bytes)
-            && if is_named { !survey().is_only_a_listing() } else { !bytes.is_empty() && is_other_text() }
+            && if is_named { !survey().is_only_a_listing() } else { is_other_text() }
+    }
+
+    /// Whether a file is repaired as text: source, or a listing that is checked by the words in its comments.
+    pub fn is_repaired_in(input: &Input) -> bool {
+        let bytes = input.bytes();
+        Source::is_in(input)
+            || hex::is_text(bytes) && hex::has_instructions(bytes) && !mesa::Survey::of(bytes).is_listing()
     }
 
     /// Assembles a file. On errors, gives the assembly that holds them.
@@ -95,8 +102,9 @@ impl Source {
     /// Checks all of its functions. The places of the diagnostics are positions in [`Source::map`].
     pub fn check(&self, checker: &Checker) -> Vec<Diagnostic> {
         let all = Selection::from(self.object.clone());
-        let of = |routine: Routine| {
-            routine.check(checker).iter().map(|finding| self.diagnostic(&routine, finding)).collect::<Vec<_>>()
+        let of = |routine: crate::Result<Routine>| match routine {
+            Ok(routine) => routine.check(checker).iter().map(|finding| self.diagnostic(&routine, finding)).collect(),
+            Err(refusal) => vec![Diagnostic::error("limit", refusal.message())],
         };
         Routine::all_of(&all, Some(self)).flat_map(of).collect()
     }
