@@ -12,6 +12,6 @@ use wavelens::{Input, Options};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let capture = Input::from_bytes("capture.rgp", bytes.to_vec());
     let Ok(profile) = Profile::of_capture(&capture, Options::default(), NonZero::new(1)) else { return };
-    _ = Summary { format: Format::Text, top: 10, chosen: None }.write(&profile, sink());
+    _ = [Format::Text, Format::Json].map(|format| Summary { format, top: 10, chosen: None }.write(&profile, sink()));
     _ = profile.write_timeline(sink());
 });

@@ -1,10 +1,11 @@
-//! Assembly source, to each kind of output and to rendered messages.
+//! Assembly source, to each kind of output, to rendered messages, and through the checker.
 
 #![no_main]
 
 use libfuzzer_sys::Corpus;
 use wavelens::Input;
-use wavelens::assembler::{Format, Options, assemble};
+use wavelens::assembler::{Format, Options, Transcript, assemble};
+use wavelens::check::{Checker, Source};
 use wavelens::source_map::Style;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| -> Corpus {
@@ -14,11 +15,23 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| -> Corpus {
     }
     let target = ["gfx700", "gfx90a", "gfx1030", "gfx1100", "gfx1250"][bytes.len() % 5];
     let names_its_own = bytes.windows(14).any(|word| word == b".amdgcn_target");
-    let options = Options { target: target.parse().ok().filter(|_| !names_its_own), ..Options::default() };
+    let options = Options {
+        target: target.parse().ok().filter(|_| !names_its_own),
+        record_instructions: true,
+        transcript: (bytes.len() % 7 == 0).then_some(Transcript { show_encoding: true }),
+        ..Options::default()
+    };
     let mut assembly = assemble(&Input::from_bytes("source.s", bytes.to_vec()), &options);
-    _ = [Format::Loadable, Format::Relocatable, Format::Raw].map(|format| assembly.write(format));
-    for diagnostic in assembly.diagnostics.iter().take(4) {
+    _ = [Format::Relocatable, Format::Loadable, Format::Raw].map(|format| assembly.write(format));
+    for diagnostic in assembly.diagnostics.iter().take(2) {
         _ = [Style::Plain, Style::Llvm].map(|style| assembly.sources.render(diagnostic, style));
+    }
+    // The checker is no parser, and would take all the time on what `.fill` makes.
+    if assembly.instructions.len() < 200
+        && let Ok(source) = Source::new("source.s", assembly)
+        && source.object().bytes().len() < 8192
+    {
+        source.check(&Checker::default());
     }
     Corpus::Keep
 });
