@@ -28,6 +28,10 @@ impl Folder {
         *count += 1;
         // No stem has a tilde.
         let path = self.path.join(if *count == 1 { format!("{stem}.co") } else { format!("{stem}~{count}.co") });
+        // A link of that name may lead out of the folder.
+        if path.is_symlink() {
+            std::fs::remove_file(&path).map_err(|error| Error::from(error).in_file(path.display()))?;
+        }
         Output::save(&path, object.bytes())?;
         Ok(path)
     }

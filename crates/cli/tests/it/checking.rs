@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::program::{Run, fixtures, json_lines, run_in};
+use crate::program::{Run, assemble, fixtures, json_lines, kernel, run_in};
 
 const LOOP: &str = "\
 loop:
@@ -192,4 +192,30 @@ fn a_pasted_listing_keeps_its_wave_size_and_each_command_says_who_reads_it() {
     assert!(again.contains(" vcc, ") && !again.contains("vcc_lo"), "{again}");
     assert!(run("ls -t gfx1201 -", &listing).refused().contains("`dis` and `check` read hex and pasted listings"));
     assert!(run("dis -t gfx942 -", LOOP).refused().contains("`wavelens check` read source"));
+}
+
+#[test]
+fn every_function_of_a_pasted_listing_is_checked() {
+    let folder = tempfile::tempdir().unwrap();
+    let load = "s_load_dword s0, s[0:1], 0\n";
+    let faulty = kernel("b", &format!("{load}again: s_mov_b32 s1, s0\ns_cbranch_scc0 again\ns_endpgm"), "");
+    assemble(folder.path(), "k.co", "gfx900", &(kernel("a", &format!("{load}s_endpgm"), "") + &faulty));
+    let (ours, objdump) = (run_again(&folder, "dis k.co").ok(), run_again(&folder, "objdump -d k.co").ok());
+    let untitled = &objdump[objdump.find("<a>:").unwrap()..];
+    for (name, text) in [("ours.txt", &*ours), ("ours.s", &ours), ("objdump.txt", &objdump), ("part.txt", untitled)] {
+        fs::write(folder.path().join(name), text).unwrap();
+        let run = run_again(&folder, &format!("check -t gfx900 {name}"));
+        assert_eq!(run.errors, "checked: 1 error, 0 warnings and 0 notes in 2 functions\n", "{name}");
+        assert_eq!(run_again(&folder, &format!("check -t gfx900 {name} --fix -o out.s")).status, 0, "{name}");
+        assert_eq!(fs::read_to_string(folder.path().join("out.s")).unwrap().matches("s_waitcnt").count(), 1, "{name}");
+    }
+}
+
+#[test]
+fn a_listing_of_ours_names_its_targets() {
+    let listing = run_in(&fixtures("reading"), &["dis", "library.so"], b"").ok();
+    for flags in [&[][..], &["-t", "gfx90a"]] {
+        let checked = |file, input| run_in(&fixtures("reading"), &[&["check", file], flags].concat(), input).errors;
+        assert_eq!(checked("-", listing.as_bytes()), checked("library.so", b""));
+    }
 }

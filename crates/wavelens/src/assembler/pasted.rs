@@ -17,7 +17,8 @@ pub fn heading(text: &[u8]) -> Option<&[u8]> {
 /// Whether `text` is one of the lines with which `llvm-objdump` starts a file or a section.
 #[cold]
 pub fn is_title(text: &[u8]) -> bool {
-    text.starts_with(b"Disassembly of section ") || text.ends_with(b"file format elf64-amdgpu")
+    let text = text.to_ascii_lowercase();
+    text.starts_with(b"disassembly of section ") || text.ends_with(b"file format elf64-amdgpu")
 }
 
 /// The addresses that a line of `llvm-objdump` stands for: those of the words in its comment, or a heading's.
@@ -68,12 +69,12 @@ pub fn explained(mut refusal: Box<Diagnostic>, text: &[u8]) -> Box<Diagnostic> {
     if word_length(text) == 0 {
         refusal.message = "expected an instruction, a label or a directive".into();
     }
-    let is_hex = |word: &[u8]| word.len() >= 2 && word.iter().all(u8::is_ascii_hexdigit);
+    let is_hex = |word: &[u8]| matches!(word.len(), 2 | 8) && word.iter().all(u8::is_ascii_hexdigit);
     match text {
         _ if text.starts_with(b"R_AMDGPU_") || memchr::memmem::find(text, b"  R_AMDGPU_").is_some() => {
             refusal.help("a listing's relocations do not assemble; `wavelens dis --format source` keeps them")
         }
-        _ if is_hex(text[..word_length(text)].trim_ascii()) => refusal.help(
+        _ if text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).take(2).all(is_hex) => refusal.help(
             "this looks like hex: write `.byte` or `.long` and `0x`, or let `wavelens dis --format source` make source of it",
         ),
         _ if text.starts_with(b"(then repeated") => {
@@ -82,6 +83,12 @@ pub fn explained(mut refusal: Box<Diagnostic>, text: &[u8]) -> Box<Diagnostic> {
         _ if text.contains(&0x1b) => refusal.help("the line has colour codes; list it again with `--color never`"),
         _ if !text.is_ascii() => {
             refusal.help("the line has a character past ASCII, perhaps a no-break space or a dash")
+        }
+        [b'>' | b'`' | b'|' | b'+' | b'-' | b'0'..=b'9', ..] => {
+            refusal.help("take out what a mail, a page or an editor has put around the code, such as line numbers")
+        }
+        _ if refusal.help.is_none() && refusal.message.ends_with(" in wave32") => {
+            refusal.help("if this is code for waves of 64 lanes, say `--wave 64`")
         }
         _ => refusal,
     }

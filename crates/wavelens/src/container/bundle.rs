@@ -163,7 +163,8 @@ impl Unpacker {
         limits::UNPACKED_OBJECT_BYTES.check(size)?;
         io::copy(&mut self.stream.by_ref().take(gap), &mut io::sink())?;
         // The size is only a header's word; the packed bytes that back it are real.
-        let mut bytes = Vec::with_capacity(size.min(64 * self.bundle.bytes.len() as u64) as usize);
+        let mut bytes = Vec::new();
+        _ = bytes.try_reserve_exact(size.min(64 * self.bundle.bytes.len() as u64) as usize);
         self.stream.by_ref().take(size).read_to_end(&mut bytes)?;
         self.position = range.end;
         Ok(bytes.into())

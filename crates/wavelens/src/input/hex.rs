@@ -1,6 +1,5 @@
 //! Machine code written as hex, in the ways that people paste it.
 
-use crate::isa::Wave;
 use crate::{Error, Result};
 
 /// Reads 32-bit words (`d761000b 042d4001`, `0xD761000B,`) or bytes (`[0x0b,0x00,0x61,0xd7]`, `0b 00 61 d7`).
@@ -21,9 +20,13 @@ pub fn parse(text: &[u8]) -> Result<Vec<u8>> {
     for number in numbers(&text) {
         let digits = number.digits();
         if !number.is_hex() {
-            let is_source = has_instructions(text.as_bytes());
-            let cure =
-                if is_source { "; `wavelens asm` and `wavelens check` read source and whole listings" } else { "" };
+            let cure = match text.contains('\x1b') {
+                true => "; the text has colour codes, so list it again with `--color never`",
+                false if has_instructions(text.as_bytes()) => {
+                    "; `wavelens asm` and `wavelens check` read source and whole listings"
+                }
+                false => "",
+            };
             return Err(number.refusal(&format!("is not a hexadecimal number{cure}")));
         }
         // Without `0x`, a short number is more likely cut off, or half a word, than a small value.
@@ -43,23 +46,39 @@ pub fn parse(text: &[u8]) -> Result<Vec<u8>> {
 /// Whether `bytes` are text and not machine code, which soon has a byte that is a control character.
 pub fn is_text(bytes: &[u8]) -> bool {
     let (start, _, _) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(4096)]);
-    let is_foreign = |character: char| character.is_ascii_control() && !character.is_ascii_whitespace();
-    // A word or two of code may have none, but is not mostly ASCII either.
-    !start.contains(is_foreign) && start.chars().filter(char::is_ascii).count() * 4 > start.chars().count() * 3
+    let uncoloured = start.replace("\x1b[", "");
+    let foreign = uncoloured.chars().filter(|it| it.is_ascii_control() && !it.is_ascii_whitespace()).count();
+    // A word or two of code may have none, but is not mostly ASCII either. Comments may be in any script.
+    let is_mostly_ascii = |text: &str| text.chars().filter(char::is_ascii).count() * 4 > text.chars().count() * 3;
+    let uncommented: String = start
+        .split_inclusive('\n')
+        .flat_map(|line| [line.split(['#', ';', '/']).next(), Some("\n")])
+        .flatten()
+        .collect();
+    let is_plain = is_mostly_ascii(&start) || uncommented.len() > 8 && uncommented.is_ascii();
+    // A long text may have a stray one.
+    is_plain && foreign <= start.len() / 128
 }
 
 /// Whether text has instructions, as source and listings do.
 pub(crate) fn has_instructions(text: &[u8]) -> bool {
     let (text, _, _) = encoding_rs::UTF_8.decode(text);
-    text.lines().any(|line| is_instruction(line) && !line.trim_end().ends_with(':'))
+    lines(&text).any(|line| is_instruction(line.rsplit("*/").next().unwrap_or(line)) && !line.trim_end().ends_with(':'))
 }
 
-/// The wave size that the headings of one of our listings give, if they agree.
-pub(crate) fn listed_wave(text: &[u8]) -> Option<Wave> {
+/// Whether a heading of `llvm-objdump`'s follows an instruction. As hex, the text would lose where its functions start.
+pub(crate) fn has_later_symbol(text: &[u8]) -> bool {
     let (text, _, _) = encoding_rs::UTF_8.decode(text);
-    let facts = text.lines().filter_map(|line| line.strip_prefix("; ")).flat_map(|heading| heading.split(", "));
-    let mut waves = facts.filter_map(|fact| Wave::from_lanes(fact.trim_end().strip_prefix("wave")?.parse().ok()?));
-    waves.next().filter(|&first| waves.all(|wave| wave == first))
+    lines(&text).skip_while(|line| !is_instruction(line)).any(|line| line.trim_end().ends_with(">:"))
+}
+
+/// Whether text holds a number, or something that should be one.
+pub(super) fn has_numbers(text: &str) -> bool {
+    numbers(text).next().is_some()
+}
+
+pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.split('\r'))
 }
 
 fn is_instruction(text: &str) -> bool {
@@ -90,8 +109,7 @@ impl Number<'_> {
 }
 
 fn numbers(text: &str) -> impl Iterator<Item = Number<'_>> {
-    let lines = text.lines().flat_map(|line| line.split('\r')).zip(1..);
-    lines.flat_map(|(text, line)| words(code_of(text)).map(move |text| Number { line, text }))
+    lines(text).zip(1..).flat_map(|(text, line)| words(code_of(text)).map(move |text| Number { line, text }))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

@@ -1,6 +1,7 @@
 //! The bytes that a user hands over: a mapped file, a folder, standard input, memory, or hex.
 
 pub mod hex;
+mod listing;
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use self::listing::Listed;
 use crate::container::{self, CodeObjects, Origin};
 use crate::{CodeObject, Error, Options, Result, limits, mesa};
 
@@ -103,30 +105,48 @@ impl Input {
 
     /// Its text as instructions in [`hex`] for the target of `options`.
     pub fn as_hex(&self, options: Options) -> Result<CodeObject> {
-        let listed = || {
-            hex::listed_wave(&self.bytes).filter(|&wave| options.target.is_some_and(|it| it.with_wave(wave).is_ok()))
+        self.bare(hex::parse(&self.bytes).map(Bytes::from), options)
+    }
+
+    /// As hex; but a listing of ours gives each function by itself, with the target and the wave size in its headings.
+    fn as_pasted(&self, options: Options) -> Vec<Result<CodeObject>> {
+        let mut functions = listing::functions(&self.text());
+        if functions.len() == 1 || hex::parse(&self.bytes).is_err() {
+            return vec![self.as_hex(options)];
+        }
+        functions.retain(|function| hex::has_numbers(&function.text));
+        // If none is for the target that is asked for, they are all read as if they were.
+        let is_wanted =
+            |function: &Listed| function.target.is_none_or(|target| container::selects(options.target, target));
+        if functions.iter().any(is_wanted) {
+            functions.retain(is_wanted);
+        }
+        let read = |Listed { line, target, wave, text }| {
+            let target = options.target.or(target);
+            let wave = options.wave.or(wave.filter(|&wave| target.is_some_and(|it| it.with_wave(wave).is_ok())));
+            Input::from_bytes(&format!("{}(listing at line {line})", self.name), text).as_hex(Options { target, wave })
         };
-        self.bare(hex::parse(&self.bytes).map(Bytes::from), Options { wave: options.wave.or_else(listed), ..options })
+        functions.into_iter().map(read).collect()
     }
 
     /// What it holds, going by its content: its code objects, the shaders of a listing of Mesa's, or else, if `options`
     /// name a target, hex if it is text and bare instructions if it is not.
     pub fn as_found(&self, options: Options) -> Box<dyn Iterator<Item = Result<CodeObject>> + Send> {
-        if !container::is_recognised(&self.bytes) && mesa::Survey::of(&self.bytes).is_listing() {
-            return Box::new(mesa::shaders(self, options).into_iter());
-        }
-        let is_text = !self.bytes.is_empty() && hex::is_text(&self.bytes);
-        if self.folder.is_some()
-            || container::is_recognised(&self.bytes)
-            || options.target.is_none() && !self.bytes.is_empty() && !(is_text && hex::parse(&self.bytes).is_ok())
-        {
+        if self.folder.is_some() || container::is_recognised(&self.bytes) {
             return Box::new(self.code_objects(options));
         }
         if self.bytes.is_empty() {
             // More likely what a failed build has left than bare code, and it must not pass a check.
             return Box::new(std::iter::once(Err(Error::damaged("the file is empty").in_file(&self.name))));
         }
-        Box::new(std::iter::once(if is_text { self.as_hex(options) } else { self.as_raw(options) }))
+        if mesa::Survey::of(&self.bytes).is_listing() {
+            return Box::new(mesa::shaders(self, options).into_iter());
+        }
+        let is_text = hex::is_text(&self.bytes);
+        if options.target.is_none() && !(is_text && hex::parse(&self.bytes).is_ok()) {
+            return Box::new(self.code_objects(options));
+        }
+        Box::new(if is_text { self.as_pasted(options) } else { vec![self.as_raw(options)] }.into_iter())
     }
 
     fn bare(&self, code: Result<Bytes>, options: Options) -> Result<CodeObject> {

@@ -60,6 +60,9 @@ fn a_paste_that_cannot_assemble_says_what_to_do() {
         ("\t\t0000000000000008:  R_AMDGPU_REL32_LO\tf+0x4", "source` keeps them"),
         ("    1508: 68 65 6c 6c  hell", "looks like hex"),
         ("bf810000", "looks like hex"),
+        ("> s_nop 0", "take out what"),
+        ("12\ts_nop 0", "line numbers"),
+        ("v_cmp_eq_u32_e32 vcc, 0, v0", "--wave 64"),
         ("\x1b[1ms_nop 0", "--color never"),
         (&log, "dis --format source"),
     ] {

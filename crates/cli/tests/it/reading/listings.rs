@@ -123,3 +123,12 @@ fn colour_changes_no_text() {
     assert!(coloured.contains("\x1b[33ms_endpgm"));
     assert_eq!(anstream::adapter::strip_str(&coloured).to_string(), run(&["dis", "library.so"]).ok());
 }
+
+#[test]
+fn text_is_never_taken_for_machine_code() {
+    let read = |text: &str| run_in(".".as_ref(), &["dis", "-t", "gfx900", "-"], text.as_bytes());
+    let clean = read("bf810000").ok();
+    assert_eq!(read("bf810000 # 结束程序并返回到调用者").ok(), clean);
+    assert_eq!(read(&format!("bf810000 // {}\0\n", "padded ".repeat(20))).ok(), clean);
+    assert!(read("\x1b[1ms_endpgm\x1b[0m ; 0000: bf810000").refused().contains("--color never"));
+}

@@ -64,3 +64,13 @@ fn a_link_is_written_through_even_if_it_leads_to_no_file_yet() {
     assert!(list("bf810000", "loop").refused().starts_with("error: loop: "));
     assert!(["first", "out/second", "loop"].into_iter().all(|link| path(link).is_symlink()));
 }
+
+#[test]
+#[cfg(unix)]
+fn extract_follows_no_link_out_of_its_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("out")).unwrap();
+    std::os::unix::fs::symlink("../outside", folder.path().join("out/stdin_.gfx1030.co")).unwrap();
+    assert_eq!(run_in(folder.path(), &["extract", "-", "-o", "out"], &file("pal.elf")).ok(), "out/stdin_.gfx1030.co\n");
+    assert!(!folder.path().join("outside").exists());
+}

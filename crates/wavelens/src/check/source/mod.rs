@@ -1,11 +1,13 @@
 //! Checks and repairs source text, through the code that it assembles to.
 
+mod entries;
 mod fix;
 mod offsets;
 mod rewrite;
 
 pub use fix::{Fixed, Unrepaired};
-use rustc_hash::FxHashMap;
+use object::elf::STT_FUNC;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::rules::UNNEEDED_NOP;
 use super::{Checker, Finding, Level, Routine, Rule};
@@ -48,7 +50,11 @@ impl Source {
         let bytes = input.bytes();
         let is_named = [".s", ".asm"].iter().any(|ending| input.name().to_ascii_lowercase().ends_with(ending));
         let survey = || mesa::Survey::of(bytes);
-        let is_other_text = || hex::is_text(bytes) && hex::parse(bytes).is_err() && !survey().is_listing();
+        let is_other_text = || {
+            hex::is_text(bytes)
+                && (hex::parse(bytes).is_err() || hex::has_later_symbol(bytes))
+                && !survey().is_listing()
+        };
         !bytes.is_empty()
             && !container::is_recognised(bytes)
             && if is_named { !survey().is_only_a_listing() } else { is_other_text() }
@@ -71,19 +77,13 @@ impl Source {
 
     /// Takes an assembly that was made with [`assembler::Options::record_instructions`].
     pub fn new(name: &str, mut assembly: Assembly) -> Result<Source, Box<Assembly>> {
-        let read = assembly.object.as_ref().filter(|_| !assembly.has_errors()).map(|made| {
-            let options = Options { target: Some(made.target), wave: None };
-            let object = CodeObject::parse(Origin::new(name), elf::relocatable(made)?.into(), options, &mut Vec::new());
-            object.map_err(|error| vec![Diagnostic::error("object", error.message())])
-        });
-        let object = match read.unwrap_or(Err(Vec::new())) {
-            Ok(object) => object,
+        let (object, statements) = match read(name, &mut assembly) {
+            Ok(read) => read,
             Err(errors) => {
                 assembly.diagnostics.extend(errors);
                 return Err(assembly.into());
             }
         };
-        let statements = statements(&mut assembly, &object);
         let mut source = Source { assembly, object, statements, levels: FxHashMap::default() };
         source.read_comments();
         if source.assembly.has_errors() { Err(source.assembly.into()) } else { Ok(source) }
@@ -188,6 +188,23 @@ impl Source {
             }
         }
     }
+}
+
+/// The code object of an assembly, and its statements.
+fn read(name: &str, assembly: &mut Assembly) -> Result<(CodeObject, Vec<Statement>), Vec<Diagnostic>> {
+    let parse = |made: &assembler::Object| {
+        let options = Options { target: Some(made.target), wave: None };
+        let object = CodeObject::parse(Origin::new(name), elf::relocatable(made)?.into(), options, &mut Vec::new());
+        object.map_err(|error| vec![Diagnostic::error("object", error.message())])
+    };
+    let object = parse(assembly.object.as_ref().filter(|_| !assembly.has_errors()).ok_or(Vec::new())?)?;
+    let statements = statements(assembly, &object);
+    let entries = FxHashSet::from_iter(entries::labels(&object, &statements));
+    let Some(mut typed) = assembly.object.as_ref().filter(|_| !entries.is_empty()).cloned() else {
+        return Ok((object.clone(), statements));
+    };
+    typed.symbols.iter_mut().filter(|symbol| entries.contains(&*symbol.name)).for_each(|symbol| symbol.kind = STT_FUNC);
+    Ok((parse(&typed)?, statements))
 }
 
 /// Reads `allow(rule, rule) deny(rule)`. What follows is the author's own.
