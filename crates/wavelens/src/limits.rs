@@ -93,6 +93,9 @@ pub const LANE_CHANGES: Limit = Limit { what: "blocks and writes to exec in one 
 /// A pipeline is loaded once or a few times, under one name or a few.
 pub const PIPELINE_RECORDS: Limit = Limit { what: "load addresses or names of one pipeline", most: 1024 };
 
+/// A game has some tens of thousands of pipelines.
+pub const CAPTURE_RECORDS: Limit = Limit { what: "records of pipelines and their loads in one capture", most: 1 << 21 };
+
 /// What `(then repeated N times)` may add to the listings of one file.
 pub const REPEATED_BYTES: Limit =
     Limit { what: "bytes of repeated instructions in pasted listings", most: cheaply_asked(16 << 20) };

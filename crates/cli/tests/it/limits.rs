@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::program::{PROGRAM, assemble, kernel};
+use crate::program::{PROGRAM, assemble, kernel, run_in};
 
 /// The exit status and the messages of a run with this many MiB for its data.
 fn capped(folder: &Path, mebibytes: u64, command: &str) -> (Option<i32>, String) {
@@ -77,6 +77,32 @@ fn live_registers_are_left_out_past_their_limit() {
     assert_eq!(capped(folder.path(), 200, "dis -j 1 --annotate k.co -o out"), (Some(0), String::new()));
     let listing = std::fs::read_to_string(folder.path().join("out")).unwrap();
     assert!(listing.contains("; live registers are not shown: over the limit of 131072 blocks and writes to exec"));
+}
+
+#[test]
+fn a_small_file_that_unpacks_to_much_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let numbers = |all: &[u64]| Vec::from_iter(all.iter().flat_map(|number| number.to_le_bytes()));
+    // Frames of zstd may follow each other.
+    let events = zstd::encode_all(&vec![0; 1 << 20][..], 1).unwrap().repeat(900);
+    let (size, end) = (events.len() as u64, 40 + events.len() as u64);
+    let entry = [&b"COLoadEvent\0\0\0\0\0"[..], &numbers(&[1, 32, 8, 40, size, 0])].concat();
+    let capture = [&b"AMD_RDF "[..], &numbers(&[3, end, 64, 20_000_000]), &events, &entry].concat();
+    std::fs::write(folder.path().join("big.rgp"), capture).unwrap();
+    let (status, messages) = capped(folder.path(), 200, "ls big.rgp");
+    assert!(status == Some(2) && messages.contains("over the limit of 2097152 records"), "{messages}");
+
+    assemble(folder.path(), "k.co", "gfx900", &kernel("k", "s_nop 1\ns_endpgm", ""));
+    let (object, name) = (std::fs::read(folder.path().join("k.co")).unwrap(), "hipv4-amdgcn-amd-amdhsa--gfx900");
+    let table = numbers(&[1, 56 + name.len() as u64, object.len() as u64, name.len() as u64]);
+    let bundle = [&b"__CLANG_OFFLOAD_BUNDLE__"[..], &table, name.as_bytes(), &object].concat();
+    let packed = zstd::encode_all(&[&bundle[..], &vec![0; 50 << 20]].concat()[..], 1).unwrap();
+    let sizes = numbers(&[32 + packed.len() as u64, bundle.len() as u64 + (50 << 20), 0]);
+    std::fs::write(folder.path().join("big.bin"), [&b"CCOB\x03\0\x01\0"[..], &sizes, &packed].concat()).unwrap();
+    let source = run_in(folder.path(), &["dis", "--format", "source", "big.bin"], b"").ok();
+    std::fs::write(folder.path().join("k.s"), source.replace("s_nop 1", "s_nop 2")).unwrap();
+    let (status, messages) = capped(folder.path(), 150, "patch big.bin k.s -o out");
+    assert!(status == Some(2) && messages.contains("over the limit of the system's memory"), "{messages}");
 }
 
 /// Each of these blocks may be skipped, so what it leaves open stays open in all the later ones.

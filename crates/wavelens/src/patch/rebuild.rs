@@ -67,6 +67,8 @@ fn finish(
         return Ok(Some(bytes.into()));
     }
     let new = parse(original, bytes)?;
+    // For the original, assembled again, and a copy of it to compare.
+    crate::limits::afford(2 * original.bytes().len() as u64)?;
     new.kernels().try_for_each(|kernel| kernel.check_size("patched"))?;
     let excesses = registers::excesses(original, &new);
     if !excesses.is_empty() {

@@ -99,7 +99,9 @@ impl Capture {
         let mut pipeline = Pipeline { index, is_compressed: stored.is_compressed, ..Pipeline::default() };
         let mut piece = file.part(Part::Pipeline(Box::new(pipeline.clone())), stored.range.clone());
         if stored.is_compressed {
-            piece.bytes = unpack(&piece.bytes).map_err(|error| piece.origin.blame(error))?;
+            let limit = limits::UNPACKED_OBJECT_BYTES;
+            piece.bytes = unpack(&piece.bytes, limit.most + 1).map_err(|error| piece.origin.blame(error))?;
+            limit.check(piece.bytes.len() as u64).map_err(|error| piece.origin.blame(error))?;
         }
         let object =
             CodeObject::parse(piece.origin.clone(), piece.bytes.clone(), Options::default(), &mut Vec::new()).ok();
@@ -136,12 +138,11 @@ pub(super) fn code_objects(file: &Piece) -> Contents {
     Box::new(faults.into_iter().chain(pieces))
 }
 
-fn unpack(packed: &[u8]) -> Result<Bytes> {
+/// The first `most` bytes of a compressed chunk.
+fn unpack(packed: &[u8], most: u64) -> Result<Bytes> {
     let mut bytes = Vec::new();
-    let limit = limits::UNPACKED_OBJECT_BYTES;
-    let read = zstd::Decoder::with_buffer(packed)?.take(limit.most + 1).read_to_end(&mut bytes);
+    let read = zstd::Decoder::with_buffer(packed)?.take(most).read_to_end(&mut bytes);
     read.map_err(|cause| Error::damaged(format_args!("a compressed chunk is damaged: {cause}")))?;
-    limit.check(bytes.len() as u64)?;
     Ok(bytes.into())
 }
 

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::{Capture, Record, Stored, StoredTrace, unpack};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result, limits};
 
 pub const MAGICS: [&[u8]; 2] = [b"AMD_RDF ", b"RTA_DATA"];
 
@@ -20,7 +20,7 @@ pub fn read(file: &Bytes, capture: &mut Capture) -> Result<()> {
         return Err(Error::unsupported(cause).at(8));
     }
     // Chunks do not overlap. If they could, a small file would hold any amount of work.
-    let mut room = file.0.len() as u64;
+    let (mut room, mut records) = (file.0.len() as u64, 0);
     for index in 0..size / ENTRY_SIZE {
         let at = start.saturating_add(index * ENTRY_SIZE);
         let entry = file.part(at, ENTRY_SIZE).ok_or_else(|| cut(at))?;
@@ -31,9 +31,10 @@ pub fn read(file: &Bytes, capture: &mut Capture) -> Result<()> {
             continue;
         };
         room = room.checked_sub(data.range.end - data.range.start).ok_or_else(|| damaged("overlaps another"))?;
-        match read_chunk(file, &name, header, data, capture) {
+        match read_chunk(file, &name, header, data, capture, &mut records) {
             Ok(Some(())) => {}
             Ok(None) => capture.faults.push(damaged("does not hold what its header says")),
+            Err(error) if error.kind() == ErrorKind::Limit => return Err(error.at(at)),
             Err(error) => capture.faults.push(error.at(at)),
         }
     }
@@ -48,12 +49,25 @@ fn parts<'a>(file: Record<'a>, entry: Record) -> Option<(Record<'a>, Stored)> {
     Some((file.part(entry.u64(24)?, entry.u64(32)?)?, data))
 }
 
-/// `None` if it is damaged.
-fn read_chunk(file: Record, name: &str, header: Record, data: Stored, capture: &mut Capture) -> Result<Option<()>> {
-    let each = |size, read: &mut dyn FnMut(Record) -> Option<()>| {
+/// `None` if it is damaged. `records` counts those of all tables.
+fn read_chunk(
+    file: Record,
+    name: &str,
+    header: Record,
+    data: Stored,
+    capture: &mut Capture,
+    records: &mut u64,
+) -> Result<Option<()>> {
+    let mut each = |size, read: &mut dyn FnMut(Record) -> Option<()>| {
+        let Some(count) = header.u32(0) else { return Ok(None) };
         let stored = &file.0[data.range.start as usize..data.range.end as usize];
-        let unpacked = data.is_compressed.then(|| unpack(stored)).transpose()?;
-        Ok(header.u32(0).and_then(|count| Record(unpacked.as_deref().unwrap_or(stored)).each(count, size, read)))
+        // A count that the chunk cannot hold is damage, and takes nothing from the limit.
+        let most = limits::CAPTURE_RECORDS.most + 1 - *records;
+        let unpacked = data.is_compressed.then(|| unpack(stored, count.min(most) * size)).transpose()?;
+        let table = Record(unpacked.as_deref().unwrap_or(stored));
+        *records += count.min(table.0.len() as u64 / size);
+        limits::CAPTURE_RECORDS.check(*records)?;
+        Ok(table.each(count, size, read))
     };
     match name {
         "CodeObject" => Ok(header.hash(8).map(|hash| capture.objects.push((data, Some(hash))))),

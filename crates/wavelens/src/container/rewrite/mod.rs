@@ -13,7 +13,7 @@ use bytes::Bytes;
 use object::FileKind;
 
 use super::{Origin, Part, Piece, Step, host, number, series};
-use crate::{Error, Input, Result};
+use crate::{Error, Input, Result, limits};
 use slots::Shifts;
 
 /// The way down to a part, and its new bytes.
@@ -70,11 +70,15 @@ fn by_part<'a>(container: &Piece, changes: Vec<Change<'a>>) -> Result<Vec<Change
 impl Rewriter<'_> {
     /// The new bytes of a piece. Past `room`, they cost its host a move.
     fn piece(&mut self, piece: &Piece, mut changes: Vec<Change>, room: Option<usize>) -> Result<Bytes> {
+        if changes.iter().any(|(steps, _)| !steps.is_empty()) {
+            has_memory_for(&piece.bytes).map_err(|error| piece.origin.blame(error))?;
+        }
         let own = piece.origin.steps.last().map(|step| &step.part);
         let rewritten = match (own, &mut changes[..]) {
             (_, []) => Ok(piece.bytes.clone()),
             (_, [([], bytes)]) => Ok(std::mem::take(bytes)),
             (Some(Part::CompressedBundle(_)), _) => bundle::repack(&piece.bytes, room, |bytes| {
+                has_memory_for(&bytes)?;
                 let unpacked = Piece { bytes, ..piece.clone() };
                 bundle::plain(&unpacked.bytes, self.parts(&unpacked, changes)?)
             }),
@@ -171,6 +175,11 @@ impl Grown {
 fn bundle_pointers(records: &[u8]) -> impl Iterator<Item = usize> {
     const MAGIC: u64 = u32::from_be_bytes(*b"HIPF") as u64;
     (8..records.len().saturating_sub(7)).step_by(8).filter(|&at| number(records, at as u64 - 8, 4) == Some(MAGIC))
+}
+
+/// A container is copied, and the copy may double as it grows.
+fn has_memory_for(container: &[u8]) -> Result<()> {
+    limits::afford(3 * container.len() as u64)
 }
 
 fn cut_short() -> Error {
