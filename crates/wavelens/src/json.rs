@@ -1,7 +1,27 @@
-//! Appends the members of a JSON object to a line of JSON Lines.
+//! Writes JSON. Every value goes through [`value`], so that none has a character that a terminal would obey.
+//!
+//! A small record is a `serde_json::json!` tree. One that is written millions of times is appended member by member.
+
+use std::io::{self, Write};
+
+use serde_core::Serialize;
+use serde_json::ser::{Formatter, Serializer};
 
 use crate::isa::Text;
 use crate::names::is_control;
+
+/// Appends a value on one line.
+#[inline]
+pub fn value(out: &mut Text, value: &(impl Serialize + ?Sized)) {
+    value.serialize(&mut Serializer::with_formatter(Appender(out), Harmless)).expect("maps have plain keys");
+}
+
+/// A value on one line.
+pub fn line(tree: &serde_json::Value) -> String {
+    let mut out = Text::new();
+    value(&mut out, tree);
+    out.to_string()
+}
 
 /// Appends `,"key":`. The key needs no escapes.
 #[inline]
@@ -11,37 +31,11 @@ pub fn key(out: &mut Text, key: &str) {
     out.push("\":");
 }
 
-/// Appends a string in quotes.
-pub fn string(out: &mut Text, text: &str) {
-    out.push(escaped(serde_json::to_string(text).unwrap_or_default()));
-}
-
-/// A value on one line.
-pub(crate) fn line(value: &serde_json::Value) -> String {
-    escaped(value.to_string())
-}
-
-/// JSON lets a string hold most control characters as they are, but a terminal would obey them.
-fn escaped(json: String) -> String {
-    // No early exit, so that this is vectorised.
-    if json.bytes().fold(true, |plain, byte| plain & (byte < 0x7f)) {
-        return json;
-    }
-    let escape = |c: char| if is_control(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
-    json.chars().map(escape).collect()
-}
-
-/// Appends `,"key":"text"`.
-pub fn text(out: &mut Text, name: &str, text: &str) {
-    key(out, name);
-    string(out, text);
-}
-
-/// Appends `,"key":number`.
+/// Appends `,"key":value`.
 #[inline]
-pub fn number(out: &mut Text, name: &str, value: u64) {
+pub fn member(out: &mut Text, name: &str, member: &(impl Serialize + ?Sized)) {
     key(out, name);
-    unsigned(out, value);
+    value(out, member);
 }
 
 /// Appends `,"key":[…]`, with what `item` appends for each.
@@ -55,11 +49,53 @@ pub fn list<T>(out: &mut Text, name: &str, items: impl IntoIterator<Item = T>, m
     out.byte(b']');
 }
 
+/// Appends a string in quotes.
+pub fn string(out: &mut Text, text: &str) {
+    value(out, text);
+}
+
 /// Appends a number.
 #[inline]
-pub fn unsigned(out: &mut Text, value: u64) {
-    match i64::try_from(value) {
-        Ok(value) => out.decimal(value),
-        Err(_) => out.push(value.to_string()),
+pub fn unsigned(out: &mut Text, number: u64) {
+    value(out, &number);
+}
+
+/// Appends `,"key":"text"`.
+pub fn text(out: &mut Text, name: &str, text: &str) {
+    member(out, name, text);
+}
+
+/// Appends `,"key":number`.
+#[inline]
+pub fn number(out: &mut Text, name: &str, number: u64) {
+    member(out, name, &number);
+}
+
+struct Appender<'a>(&'a mut Text);
+
+impl Write for Appender<'_> {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.push(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// JSON lets a string hold most control characters as they are. This escapes them all.
+struct Harmless;
+
+impl Formatter for Harmless {
+    #[inline]
+    fn write_string_fragment<W: Write + ?Sized>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+        // No early exit, so that this is vectorised.
+        if text.bytes().fold(true, |plain, byte| plain & (byte < 0x7f)) {
+            return out.write_all(text.as_bytes());
+        }
+        text.chars()
+            .try_for_each(|c| if is_control(c) { write!(out, "\\u{:04x}", c as u32) } else { write!(out, "{c}") })
     }
 }

@@ -184,8 +184,7 @@ impl Annotations for Analysed {
         if let Some((number, header)) = self.innermost() {
             json::number(out, "loop", self.graph.address(header));
             if header == index {
-                json::key(out, "loop_mix");
-                out.push(self.mixes[number].to_json().to_string());
+                json::member(out, "loop_mix", &self.mixes[number].to_json());
             }
         }
         if let Some(retired) = self.retired(index) {

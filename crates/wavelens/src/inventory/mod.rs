@@ -126,8 +126,7 @@ impl Inventory {
             let api_hashes: Vec<_> = pipeline.api_hashes.iter().map(|hash| format!("{hash:#018x}")).collect();
             let facts = serde_json::json!({"index": pipeline.index, "name": pipeline.name, "api_hashes": api_hashes,
                 "load_addresses": pipeline.load_addresses});
-            json::key(&mut shared.pipeline, "pipeline");
-            shared.pipeline.push(json::line(&facts));
+            json::member(&mut shared.pipeline, "pipeline", &facts);
         }
         shared
     }
@@ -182,25 +181,18 @@ fn limits(function: &Function, uses: &Resources) -> impl Iterator<Item = (Resour
 }
 
 fn json_line(function: &Function, uses: &Resources, shared: &Shared, demangler: &mut Demangler, out: &mut Text) {
-    let number = |out: &mut Text, key, value: Option<u32>| {
-        json::key(out, key);
-        match value {
-            Some(value) => out.decimal(value.into()),
-            None => out.push("null"),
-        }
-    };
     out.push("{\"name\":");
     json::string(out, &String::from_utf8_lossy(&function.name));
     out.push(shared.target.as_bytes());
     json::text(out, "demangled", demangler.show(&function.name));
     out.push(if function.kind == FunctionKind::Shader { ",\"kind\":\"shader\"" } else { ",\"kind\":\"kernel\"" });
     json::number(out, "address", function.address);
-    COLUMNS.iter().for_each(|column| number(out, column.key, (column.value)(function, uses)));
+    COLUMNS.iter().for_each(|column| json::member(out, column.key, &(column.value)(function, uses)));
     json::number(out, "max_occupancy", function.target.processor.max_waves().into());
     json::list(out, "limits", limits(function, uses), |out, (resource, fewer)| {
         out.push("{\"resource\":");
         json::string(out, resource.name());
-        number(out, "fewer", fewer);
+        json::member(out, "fewer", &fewer);
         out.byte(b'}');
     });
     out.push(shared.file.as_bytes());

@@ -36,8 +36,7 @@ impl Located {
         objects(out, "repair", &self.repair, |out, (action, place, instructions)| {
             out.push("\"action\":");
             json::string(out, action);
-            json::key(out, "instructions");
-            out.push(serde_json::to_vec(instructions).unwrap_or_default());
+            json::member(out, "instructions", instructions);
             location(out, place);
         });
         out.push("}\n");
@@ -55,12 +54,9 @@ fn location(out: &mut Text, location: &Location) {
 }
 
 fn objects<T>(out: &mut Text, key: &str, items: impl IntoIterator<Item = T>, mut members: impl FnMut(&mut Text, T)) {
-    json::key(out, key);
-    out.byte(b'[');
-    for (number, item) in items.into_iter().enumerate() {
-        out.push(if number == 0 { "{" } else { ",{" });
+    json::list(out, key, items, |out, item| {
+        out.byte(b'{');
         members(out, item);
         out.byte(b'}');
-    }
-    out.byte(b']');
+    });
 }

@@ -40,7 +40,7 @@ impl<W: Write> SarifLog<W> {
             failures.iter().map(|failure| json!({"level": "error", "message": message(failure)})).collect();
         let invocation =
             json!({"executionSuccessful": failures.is_empty(), "toolExecutionNotifications": notifications});
-        writeln!(self.out, "\n],\"invocations\":[{invocation}]}}]}}")
+        writeln!(self.out, "\n],\"invocations\":[{}]}}]}}", json::line(&invocation))
     }
 }
 
@@ -85,7 +85,7 @@ impl Located {
             value.into_iter().for_each(|value| result["properties"][key] = value.into());
         }
         out.push(",\n");
-        out.push(json::line(&result));
+        json::value(out, &result);
     }
 }
 
