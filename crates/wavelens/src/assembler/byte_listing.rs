@@ -21,7 +21,7 @@ pub struct Disassembly {
     pub failed: bool,
 }
 
-/// Bytes that are decoded together, with the place of each.
+/// Bytes that are decoded together, with the place of the first of each word.
 #[derive(Default)]
 struct Run {
     bytes: Vec<u8>,
@@ -47,8 +47,8 @@ pub fn disassemble(input: &Input, target: Target, style: Transcript, bare_hex: b
                     run.is_bracketed = next == b'[';
                 }
             } else if let Some(byte) = byte(&mut cursor, bare_hex) {
+                run.spans.extend((run.bytes.len() % 4 == 0).then(|| cursor.since(start)));
                 run.bytes.push(byte);
-                run.spans.push(cursor.since(start));
             } else {
                 cursor.take_rest();
                 done.failed = true;
@@ -78,7 +78,7 @@ impl Disassembly {
             } else {
                 let help = instruction.and_then(|unknown| unknown.notes().first().map(ToString::to_string));
                 let refusal = Diagnostic::new(Severity::Warning, "unknown", "invalid instruction encoding");
-                self.diagnostics.push(Diagnostic { help, ..refusal.at(Place::Text(run.spans[at].clone())) });
+                self.diagnostics.push(Diagnostic { help, ..refusal.at(Place::Text(run.spans[at / 4].clone())) });
                 if run.is_bracketed {
                     self.failed = true;
                     break;

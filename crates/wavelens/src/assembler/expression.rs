@@ -48,6 +48,7 @@ pub enum Operator {
 
 impl Operator {
     /// The operator that `text` starts with, its length and its precedence. These are GNU's, not C's.
+    #[inline(always)]
     fn read(text: &[u8]) -> Option<(Operator, usize, u8)> {
         use Operator::*;
         Some(match text {
@@ -165,6 +166,7 @@ impl Function {
 
 impl Symbols {
     /// Reads the longest expression that comes next.
+    #[inline]
     pub fn expression(&mut self, cursor: &mut Cursor) -> Step<Expression> {
         self.operation(cursor, 1, 0)
     }
@@ -190,11 +192,19 @@ impl Symbols {
         .unwrap_or_else(|| self.node(Node::Binary(operator, left, right)))
     }
 
+    #[inline(always)]
     fn primary(&mut self, cursor: &mut Cursor, depth: u64) -> Step<Expression> {
-        use Expression::Number;
         within(limits::EXPRESSION_DEPTH, depth, &(cursor.position()..cursor.position()))?;
         match cursor.peek() {
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => self.number(cursor),
+            _ => self.term(cursor, depth),
+        }
+    }
+
+    /// A primary expression that is no number.
+    fn term(&mut self, cursor: &mut Cursor, depth: u64) -> Step<Expression> {
+        use Expression::Number;
+        match cursor.peek() {
             &[open @ (b'(' | b'['), ..] => {
                 cursor.take(1);
                 let inner = self.operation(cursor, 1, depth + 1)?;
@@ -214,7 +224,9 @@ impl Symbols {
                 })
             }
             [b'\'', ..] => Ok(Number(cursor.character()?.into())),
-            text if word_length(text) == 0 && !text.starts_with(b"\"") => Err(cursor.expected("an expression")),
+            text if word_length(&text[..text.len().min(1)]) == 0 && !text.starts_with(b"\"") => {
+                Err(cursor.expected("an expression"))
+            }
             text => {
                 let (start, is_bare) = (cursor.start(), !text.starts_with(b"\""));
                 let name = cursor.name()?;
@@ -250,7 +262,22 @@ impl Symbols {
     }
 
     /// An integer, the bits of a double, or a numeric label such as `1f`.
+    #[inline(always)]
     fn number(&mut self, cursor: &mut Cursor) -> Step<Expression> {
+        let before = *cursor;
+        match integer(cursor.word()).map(u64::try_from) {
+            Some(Ok(value)) => Ok(Expression::Number(value as i64)),
+            Some(Err(_)) => {
+                Err(error("out-of-range", &cursor.since(before.start()), "this number needs more than 64 bits"))
+            }
+            None => {
+                *cursor = before;
+                self.float_or_label(cursor)
+            }
+        }
+    }
+
+    fn float_or_label(&mut self, cursor: &mut Cursor) -> Step<Expression> {
         let (start, text) = (cursor.start(), cursor.peek());
         let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
         let length = word_length(text);
@@ -264,10 +291,7 @@ impl Symbols {
                 Ok(self.reference(label, specifier(cursor)?))
             }
             [b'.' | b'e' | b'E', ..] => Ok(Expression::Number(float::<f64>(cursor)?.to_bits() as i64)),
-            _ => match wide_integer(cursor)?.try_into() {
-                Ok::<u64, _>(value) => Ok(Expression::Number(value as i64)),
-                Err(_) => Err(error("out-of-range", &cursor.since(start), "this number needs more than 64 bits")),
-            },
+            _ => Err(cursor.expected("a number")),
         }
     }
 }
@@ -294,6 +318,7 @@ pub fn wide_integer(cursor: &mut Cursor) -> Step<u128> {
     integer(cursor.word()).ok_or_else(|| before.expected("a number"))
 }
 
+#[inline]
 fn integer(mut word: &[u8]) -> Option<u128> {
     while let [digits @ .., b'u' | b'U' | b'l' | b'L'] = word {
         word = digits;
@@ -304,11 +329,25 @@ fn integer(mut word: &[u8]) -> Option<u128> {
         [b'0', ..] => (8, word),
         _ => (10, word),
     };
-    let append = |value: u128, &digit: &u8| {
-        value.checked_mul(radix.into())?.checked_add(char::from(digit).to_digit(radix)?.into())
-    };
-    digits.iter().try_fold(0, append).filter(|_| !digits.is_empty())
+    let digit = |&byte: &u8| Some(DIGITS[usize::from(byte)]).filter(|&digit| digit < radix);
+    // So many digits cannot overflow 64 bits.
+    let (head, tail) = digits.split_at(digits.len().min(16));
+    let head = head.iter().try_fold(0, |value: u64, byte| Some(value * u64::from(radix) + u64::from(digit(byte)?)))?;
+    let append = |value: u128, byte| value.checked_mul(radix.into())?.checked_add(digit(byte)?.into());
+    tail.iter().try_fold(head.into(), append).filter(|_| !digits.is_empty())
 }
+
+/// What each byte is worth as a digit. Unlike comparisons, a table costs the same for letters and figures.
+const DIGITS: [u8; 256] = {
+    let (mut table, mut byte) = ([u8::MAX; 256], 0);
+    while byte < 256 {
+        if let Some(digit) = (byte as u8 as char).to_digit(16) {
+            table[byte] = digit as u8;
+        }
+        byte += 1;
+    }
+    table
+};
 
 /// A decimal floating-point number, `inf` or `nan`, with its sign.
 pub fn float<T: std::str::FromStr>(cursor: &mut Cursor) -> Step<T> {

@@ -28,11 +28,17 @@ pub enum Slot {
 }
 
 /// The low `size` bytes of a number that fits in them, signed or not.
+#[inline]
 pub fn fitted(value: i64, size: usize, span: &Span) -> Step<impl Iterator<Item = u8> + use<>> {
     if size < 8 && !(-1 << (8 * size - 1)..1 << (8 * size)).contains(&value) {
-        return Err(error("out-of-range", span, format!("{value} does not fit in {} bits", 8 * size)));
+        return Err(misfit(value, size, span));
     }
     Ok(value.to_le_bytes().into_iter().take(size))
+}
+
+#[cold]
+fn misfit(value: i64, size: usize, span: &Span) -> Box<crate::isa::Diagnostic> {
+    error("out-of-range", span, format!("{value} does not fit in {} bits", 8 * size))
 }
 
 impl Pass<'_> {
@@ -170,7 +176,7 @@ impl Pass<'_> {
         let is_placed = matches!(home, Home::Absolute | Home::Section(_));
         let binding = entry.binding.unwrap_or(if is_placed { elf::STB_LOCAL } else { elf::STB_GLOBAL });
         let is_declared = entry.binding.is_some() || matches!(home, Home::Common | Home::Lds);
-        let size = entry.size.map_or(Ok(0), |(size, span)| self.number(size, &span));
+        let size = entry.size.map_or(Ok(0), |size| self.number(size.0, &size.1));
         Ok(Symbol {
             size: self.reported(size).unwrap_or(0) as u64,
             is_temporary: !is_declared && (entry.is_unlisted || entry.name.starts_with(b".L") || !is_placed),

@@ -1,5 +1,6 @@
 //! Macros, repetitions and includes: everything that makes one statement stand for more text.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -64,7 +65,7 @@ impl Macros {
         let next =
             |body: &[u8]| if is_alternate { Some(0).filter(|_| !body.is_empty()) } else { memchr::memchr(b'\\', body) };
         while let Some(plain) = next(body) {
-            text.extend(&body[..plain]);
+            text.extend_from_slice(&body[..plain]);
             body = &body[plain..];
             let slash = usize::from(body[0] == b'\\');
             let length = match body {
@@ -107,7 +108,7 @@ impl Pass<'_> {
                 }
             }
             if cursor.eat("=") {
-                parameter.default = self.argument(cursor)?;
+                parameter.default = self.argument(cursor)?.into();
             }
             parameters.push(parameter);
         }
@@ -147,9 +148,9 @@ impl Pass<'_> {
     }
 
     /// One for each parameter, empty where none is given.
-    fn arguments(&mut self, called: &Macro, cursor: &mut Cursor) -> Step<Vec<Vec<u8>>> {
+    fn arguments<'t>(&mut self, called: &Macro, cursor: &mut Cursor<'t>) -> Step<Vec<Cow<'t, [u8]>>> {
         let parameters = &called.parameters;
-        let (mut arguments, mut position) = (vec![Vec::new(); parameters.len()], 0);
+        let (mut arguments, mut position) = (vec![Cow::Borrowed(&[][..]); parameters.len()], 0);
         // A macro with no parameters takes any arguments.
         while !cursor.is_done() && !parameters.is_empty() {
             let (start, mut ahead) = (cursor.start(), *cursor);
@@ -173,20 +174,20 @@ impl Pass<'_> {
     }
 
     /// Text up to a comma, or to a blank that no operator stands beside. Strings lose their quotes.
-    fn argument(&mut self, cursor: &mut Cursor) -> Step<Vec<u8>> {
+    fn argument<'t>(&mut self, cursor: &mut Cursor<'t>) -> Step<Cow<'t, [u8]>> {
         if self.macros.is_alternate && cursor.eat("%") {
-            return Ok(self.constant::<i64>(cursor)?.to_string().into());
+            return Ok(self.constant::<i64>(cursor)?.to_string().into_bytes().into());
         }
         let (text, start) = (cursor.peek(), cursor.start());
         if let Some((value, length)) = bracketed(text).filter(|_| self.macros.is_alternate) {
             cursor.take(length);
-            return Ok(value);
+            return Ok(value.into());
         }
         let is_operator = |text: &[u8]| match text {
             [b'.', ..] => word_length(text) == 1,
             _ => text.first().is_some_and(|byte| b"+-~/*=|^&!<>".contains(byte)),
         };
-        let (mut value, mut at, mut depth, mut after_operator) = (Vec::new(), 0, 0usize, false);
+        let (mut value, mut at, mut depth, mut after_operator) = (Cow::Borrowed(&text[..0]), 0, 0usize, false);
         while let Some(&byte) = text.get(at) {
             let rest = &text[at..];
             if depth == 0 && byte.is_ascii_whitespace() && (after_operator || is_operator(rest.trim_ascii_start())) {
@@ -197,7 +198,11 @@ impl Pass<'_> {
                 break;
             }
             let token = &rest[..if byte == b'"' { quoted_length(rest) } else { word_length(rest).max(1) }];
-            value.extend(token.strip_prefix(b"\"").and_then(|inside| inside.strip_suffix(b"\"")).unwrap_or(token));
+            match (token, &mut value) {
+                ([b'"', inside @ .., b'"'], _) => value.to_mut().extend(inside),
+                (_, Cow::Borrowed(so_far)) if so_far.len() == at => *so_far = &text[..at + token.len()],
+                _ => value.to_mut().extend(token),
+            }
             depth = (depth + usize::from(byte == b'(')).saturating_sub(usize::from(byte == b')'));
             (at, after_operator) = (at + token.len(), is_operator(token));
         }
@@ -217,7 +222,7 @@ impl Pass<'_> {
                 values.push(self.argument(cursor)?);
             }
             if directive == ".irpc" {
-                values = values.concat().into_iter().map(|byte| vec![byte]).collect();
+                values = values.concat().into_iter().map(|byte| vec![byte].into()).collect();
             }
             values.len() as u64
         };

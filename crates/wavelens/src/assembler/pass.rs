@@ -369,6 +369,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Reads an expression, with its span.
+    #[inline]
     pub fn expression(&mut self, cursor: &mut Cursor) -> Step<(Expression, Span)> {
         let start = cursor.start();
         self.symbols.point = self.sections.point();

@@ -1,10 +1,12 @@
 //! The symbol table, and the values of expressions that name symbols.
 
 use std::cell::Cell;
+use std::hash::Hasher;
 use std::sync::Arc;
 
+use hashbrown::HashTable;
 use object::elf;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHasher};
 
 use super::cursor::shown;
 use super::expression::{Expression, Node, Operator};
@@ -36,6 +38,7 @@ pub enum Definition {
     },
 }
 
+/// Most are labels, so what few have is boxed.
 #[derive(Clone, Debug, Default)]
 pub struct Entry {
     pub name: Arc<[u8]>,
@@ -44,13 +47,13 @@ pub struct Entry {
     pub binding: Option<u8>,
     pub kind: u8,
     pub visibility: u8,
-    pub size: Option<(Expression, Span)>,
+    pub size: Option<Box<(Expression, Span)>>,
     /// It has no name that a file should list.
     pub is_unlisted: bool,
     /// An expression holds it, so a new value needs a new entry.
     is_held: bool,
     is_being_evaluated: bool,
-    value: Option<Sum>,
+    value: Option<Box<Sum>>,
 }
 
 impl Entry {
@@ -101,7 +104,8 @@ pub struct Symbols {
     /// The text of the last operand whose value was not known.
     pub last_operand: Vec<u8>,
     explained: Cell<usize>,
-    by_name: FxHashMap<Arc<[u8]>, SymbolId>,
+    /// The entry that each name stands for now, after some bits of the name's hash, which spare most looks at an entry.
+    by_name: HashTable<(u32, u32)>,
     /// For each numeric label, its last definition and its next.
     numeric: FxHashMap<u128, [Option<SymbolId>; 2]>,
 }
@@ -109,20 +113,27 @@ pub struct Symbols {
 impl Symbols {
     /// The symbol with this name, which is made if it is new.
     pub fn named(&mut self, name: &[u8]) -> SymbolId {
-        if let Some(&symbol) = self.by_name.get(name) {
-            return symbol;
+        let hash = hash(name);
+        if let Some(symbol) = self.find(name, hash) {
+            return *symbol as SymbolId;
         }
         let (name, symbol) = (Arc::<[u8]>::from(name), self.entries.len());
         let value = self.predefined.value(&name);
         let definition = value.map_or(Definition::None, |value| Definition::Variable(Expression::Number(value)));
-        self.entries.push(Entry { name: name.clone(), definition, is_unlisted: value.is_some(), ..Entry::default() });
-        self.by_name.insert(name, symbol);
+        self.entries.push(Entry { name, definition, is_unlisted: value.is_some(), ..Entry::default() });
+        self.by_name.insert_unique(widened(hash), (hash, symbol as u32), |&(hash, _)| widened(hash));
         symbol
+    }
+
+    #[inline]
+    fn find(&mut self, name: &[u8], hash: u32) -> Option<&mut u32> {
+        let is_it = |&(own, symbol): &(u32, u32)| own == hash && *self.entries[symbol as usize].name == *name;
+        self.by_name.find_mut(widened(hash), is_it).map(|(_, symbol)| symbol)
     }
 
     /// Makes a section's name stand for its start, if the source uses that name and does not define it.
     pub fn name_section(&mut self, name: &[u8], section: usize) {
-        let entry = self.by_name.get(name).map(|&symbol| &mut self.entries[symbol]);
+        let entry = self.find(name, hash(name)).copied().map(|symbol| &mut self.entries[symbol as usize]);
         if let Some(entry) = entry.filter(|entry| entry.definition == Definition::None) {
             (entry.definition, entry.is_unlisted) = (Definition::Label(Point { section, offset: 0 }), true);
         }
@@ -183,7 +194,9 @@ impl Symbols {
                 let successor = Entry { is_held: false, ..entry.clone() };
                 (entry.is_unlisted, entry.binding) = (true, None);
                 symbol = self.entries.len();
-                self.by_name.insert(successor.name.clone(), symbol);
+                if let Some(named) = self.find(&successor.name, hash(&successor.name)) {
+                    *named = symbol as u32;
+                }
                 self.entries.push(successor);
             }
             (self.entries[symbol].definition, self.entries[symbol].value) = (Definition::None, None);
@@ -196,6 +209,7 @@ impl Symbols {
         Expression::Node(self.nodes.len() as u32 - 1)
     }
 
+    #[inline]
     pub fn reference(&mut self, symbol: SymbolId, specifier: Option<RelocationKind>) -> Expression {
         match (self.entries[symbol].definition, specifier) {
             (Definition::Variable(number @ Expression::Number(_)), None) => number,
@@ -207,7 +221,9 @@ impl Symbols {
     }
 
     /// The expression as a number, if that is known by now and owes nothing to a label.
+    #[inline]
     pub fn folded(&mut self, expression: Expression) -> Expression {
+        let Expression::Node(_) = expression else { return expression };
         let plain = self.sum(expression).ok().filter(|sum| !sum.uses_labels && sum.specifier.is_none());
         plain.and_then(Sum::number).map_or(expression, Expression::Number)
     }
@@ -237,10 +253,10 @@ impl Symbols {
     fn sum_within(&mut self, expression: Expression, depth: u64) -> Result<Sum, Failure> {
         let node = match expression {
             Expression::Number(constant) => return Ok(Sum { constant, ..Sum::default() }),
-            Expression::Node(node) => self.nodes[node as usize].clone(),
+            Expression::Node(node) => node as usize,
         };
         let depth = depth.checked_sub(1).ok_or(Failure::TooDeep)?;
-        match node {
+        match self.nodes[node] {
             Node::Symbol(symbol, specifier) => {
                 self.value(symbol, depth).map(|sum| Sum { specifier: specifier.or(sum.specifier), ..sum })
             }
@@ -248,7 +264,8 @@ impl Symbols {
                 let (left, right) = (self.sum_within(left, depth)?, self.sum_within(right, depth)?);
                 self.combined(operator, left, right)
             }
-            Node::Call(function, arguments) => {
+            Node::Call(function, ref arguments) => {
+                let arguments = arguments.clone();
                 let mut number = |&argument| self.sum_within(argument, depth).and_then(|sum| self.plain(sum));
                 let numbers: Vec<i64> = arguments.iter().map(&mut number).collect::<Result<_, _>>()?;
                 let processor = self.predefined.target.map(|target| target.processor);
@@ -259,13 +276,14 @@ impl Symbols {
 
     pub fn value(&mut self, symbol: SymbolId, depth: u64) -> Result<Sum, Failure> {
         let entry = &mut self.entries[symbol];
-        match (entry.definition, entry.value) {
-            (_, Some(known)) => Ok(known),
+        match (entry.definition, &entry.value) {
+            (_, Some(known)) => Ok(**known),
             (Definition::Variable(_), _) if entry.is_being_evaluated => Err(Failure::Cycle(symbol)),
             (Definition::Variable(expression), _) => {
                 entry.is_being_evaluated = true;
                 let value = self.sum_within(expression, depth);
-                (self.entries[symbol].is_being_evaluated, self.entries[symbol].value) = (false, value.ok());
+                (self.entries[symbol].is_being_evaluated, self.entries[symbol].value) =
+                    (false, value.ok().map(Box::new));
                 value
             }
             (Definition::None, _) if !self.is_complete || entry.is_unlisted || entry.name.starts_with(b".L") => {
@@ -333,4 +351,17 @@ impl Symbols {
             Failure::TooDeep => error("expression", span, limits::EXPRESSION_DEPTH.refusal().message()),
         }
     }
+}
+
+#[inline]
+fn hash(name: &[u8]) -> u32 {
+    let mut hasher = FxHasher::default();
+    hasher.write(name);
+    hasher.finish() as u32
+}
+
+/// The table reads both ends of a hash.
+#[inline]
+fn widened(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }

@@ -59,16 +59,27 @@ fn write_instruction(
 
 pub struct Transcriber {
     style: Transcript,
+    /// The latest lines. A `Text` fills all its room, so it is kept small.
     out: Text,
+    earlier: Vec<u8>,
 }
 
 impl Transcriber {
     pub fn new(style: Transcript) -> Transcriber {
-        Transcriber { style, out: Text::new() }
+        Transcriber { style, out: Text::new(), earlier: Vec::new() }
     }
 
-    pub fn finish(self) -> Vec<u8> {
-        self.out.as_bytes().into()
+    pub fn finish(mut self) -> Vec<u8> {
+        self.earlier.extend_from_slice(self.out.as_bytes());
+        self.earlier
+    }
+
+    fn end_line(&mut self) {
+        self.out.byte(b'\n');
+        if self.out.len() > 1 << 14 {
+            self.earlier.extend_from_slice(self.out.as_bytes());
+            self.out.clear();
+        }
     }
 
     pub fn target(&mut self, target: Target) {
@@ -87,7 +98,7 @@ impl Transcriber {
     pub fn instruction(&mut self, assembled: &Assembled, symbols: &Symbols) {
         let Some(fixup) = assembled.fixup else {
             write_instruction(&assembled.instruction, None, self.style, &mut self.out);
-            return self.out.byte(b'\n');
+            return self.end_line();
         };
         let is_relative = symbols.is_relative_literal(Expression::Node(fixup.expression));
         let (size, kind) = match (fixup.kind, is_relative) {
@@ -106,7 +117,7 @@ impl Transcriber {
                 ""
             ));
         }
-        self.out.byte(b'\n');
+        self.end_line();
     }
 
     /// A directive with its operands as they were written.
@@ -153,6 +164,6 @@ impl Transcriber {
             }
             self.out.push(chunk.invalid());
         }
-        self.out.byte(b'\n');
+        self.end_line();
     }
 }

@@ -94,7 +94,8 @@ impl Pass<'_> {
         entry.binding =
             entry.binding.or(code.binding).or((code.definition == Definition::None).then_some(elf::STB_GLOBAL));
         entry.visibility = if entry.visibility == elf::STV_DEFAULT { code.visibility } else { entry.visibility };
-        (entry.kind, entry.size) = (elf::STT_OBJECT, Some((Expression::Number(Descriptor::SIZE as i64), span.clone())));
+        (entry.kind, entry.size) =
+            (elf::STT_OBJECT, Some((Expression::Number(Descriptor::SIZE as i64), span.clone()).into()));
         if code.visibility == elf::STV_DEFAULT {
             self.symbols.entries[kernel.symbol].visibility = elf::STV_PROTECTED;
         }

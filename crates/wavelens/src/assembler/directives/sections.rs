@@ -80,6 +80,7 @@ impl Sections {
     }
 
     /// Appends `count` copies of `pattern`.
+    #[inline]
     pub fn repeat(&mut self, pattern: &[u8], count: u64, span: &Span) -> Step {
         let (section, size) = (&mut self.all[self.current], count.saturating_mul(pattern.len() as u64));
         if section.kind == SHT_NOBITS {
@@ -103,6 +104,7 @@ impl Sections {
         Ok(())
     }
 
+    #[inline]
     pub fn push(&mut self, bytes: &[u8], span: &Span) -> Step {
         self.repeat(bytes, 1, span)
     }

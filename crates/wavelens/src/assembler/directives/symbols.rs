@@ -70,7 +70,7 @@ impl Pass<'_> {
     pub(super) fn symbol_size(&mut self, s: Statement) -> Step {
         let symbol = self.symbol(s.cursor)?;
         s.cursor.expect(",")?;
-        self.symbols.entries[symbol].size = Some(self.expression(s.cursor)?);
+        self.symbols.entries[symbol].size = Some(self.expression(s.cursor)?.into());
         Ok(())
     }
 
@@ -87,7 +87,7 @@ impl Pass<'_> {
             .ok_or_else(|| error("out-of-range", s.span, "an alignment is a power of two, up to 2^31"))?
             .into();
         let entry = &mut self.symbols.entries[symbol];
-        (entry.kind, entry.size) = (elf::STT_OBJECT, Some((Expression::Number(size.into()), s.span.clone())));
+        (entry.kind, entry.size) = (elf::STT_OBJECT, Some((Expression::Number(size.into()), s.span.clone()).into()));
         let definition = if s.name == ".lcomm" || (entry.binding == Some(elf::STB_LOCAL) && !is_lds) {
             self.in_section(".bss", elf::SHF_ALLOC | elf::SHF_WRITE, s.span, |pass| {
                 pass.sections.align(alignment, s.span)?;
