@@ -38,6 +38,7 @@ pub mod input;
 pub mod inventory;
 pub mod json;
 pub mod limits;
+mod listed;
 pub mod listing;
 pub mod mesa;
 pub mod metadata;

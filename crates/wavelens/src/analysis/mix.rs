@@ -6,41 +6,38 @@ use std::ops::{AddAssign, Index};
 use crate::check;
 use crate::flow::Graph;
 use crate::isa::{Flow, Instruction, Unit};
+use crate::listed::listed;
 
-/// What an instruction is, broadly. Each instruction is of one kind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
-    /// The vector ALU and interpolation, without matrix instructions. A dual instruction counts once.
-    Valu,
-    /// MFMA and WMMA, sparse or not.
-    Matrix,
-    /// The scalar ALU.
-    Salu,
-    /// Buffers, images, tensors, and flat and global memory.
-    Vmem,
-    /// The `scratch_` instructions.
-    Scratch,
-    /// Scalar memory.
-    Smem,
-    /// LDS and GDS.
-    Lds,
-    /// Exports.
-    Export,
-    /// Branches, jumps, calls and returns.
-    Branch,
-    /// Waits on the memory counters.
-    Wait,
-    /// Barriers, messages, hints, `s_nop`, `s_endpgm` and unknown words.
-    Other,
+listed! {
+    /// What an instruction is, broadly. Each instruction is of one kind.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub enum Kind {
+        /// The vector ALU and interpolation, without matrix instructions. A dual instruction counts once.
+        Valu,
+        /// MFMA and WMMA, sparse or not.
+        Matrix,
+        /// The scalar ALU.
+        Salu,
+        /// Buffers, images, tensors, and flat and global memory.
+        Vmem,
+        /// The `scratch_` instructions.
+        Scratch,
+        /// Scalar memory.
+        Smem,
+        /// LDS and GDS.
+        Lds,
+        /// Exports.
+        Export,
+        /// Branches, jumps, calls and returns.
+        Branch,
+        /// Waits on the memory counters.
+        Wait,
+        /// Barriers, messages, hints, `s_nop`, `s_endpgm` and unknown words.
+        Other,
+    }
 }
 
 impl Kind {
-    /// Every kind, in the order in which a mix lists them.
-    pub const ALL: [Kind; 11] = {
-        use Kind::*;
-        [Valu, Matrix, Salu, Vmem, Scratch, Smem, Lds, Export, Branch, Wait, Other]
-    };
-
     /// The kind of an instruction.
     pub fn of(instruction: &Instruction) -> Kind {
         match instruction.unit() {

@@ -6,31 +6,30 @@ use crate::Function;
 use crate::code_object::Resources;
 use crate::descriptor::{Descriptor, Field};
 use crate::isa::Target;
+use crate::listed::listed;
 
 const LARGEST_WORKGROUP: u32 = 1024;
 /// Each work-group of several waves takes one of a compute unit's barriers.
 const BARRIERS_PER_UNIT: u32 = 16;
 
-/// Something that waves share, and that can run out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Resource {
-    /// VGPRs, together with the AGPRs where the two share a file.
-    Vgprs,
-    /// AGPRs, where they have a file of their own.
-    Agprs,
-    /// SGPRs.
-    Sgprs,
-    /// Bytes of LDS.
-    Lds,
-    /// The wave slots and barriers that whole work-groups take.
-    Workgroup,
+listed! {
+    /// Something that waves share, and that can run out.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum Resource {
+        /// VGPRs, together with the AGPRs where the two share a file.
+        Vgprs,
+        /// AGPRs, where they have a file of their own.
+        Agprs,
+        /// SGPRs.
+        Sgprs,
+        /// Bytes of LDS.
+        Lds,
+        /// The wave slots and barriers that whole work-groups take.
+        Workgroup,
+    }
 }
 
 impl Resource {
-    /// Every resource.
-    pub const ALL: [Resource; 5] =
-        [Resource::Vgprs, Resource::Agprs, Resource::Sgprs, Resource::Lds, Resource::Workgroup];
-
     /// Its name in `ls`, as text and in JSON.
     pub fn name(self) -> &'static str {
         ["vgprs", "agprs", "sgprs", "lds", "workgroup"][self as usize]

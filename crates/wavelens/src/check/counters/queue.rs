@@ -4,34 +4,35 @@ use super::{Counter, Waits};
 use crate::check::class::*;
 use crate::check::step::Step;
 use crate::isa::{Field, Instruction, Processor};
+use crate::listed::listed;
 
-/// Operations that complete in the order of their issue, but for those that [`Queue::is_ordered`] leaves out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::check) enum Queue {
-    Load,
-    Store,
-    Sample,
-    Bvh,
-    Lds,
-    Gds,
-    Position,
-    Parameter,
-    OtherExport,
-    LdsDirect,
-    GdsData,
-    StoreData,
-    AsyncLoad,
-    AsyncStore,
-    Tensor,
-    VectorAddress,
-    Scalar,
-    ScalarAddress,
-    /// The two sides of a gfx9 flat operation.
-    FlatMemory,
-    FlatLds,
+listed! {
+    /// Operations that complete in the order of their issue, but for those that [`Queue::is_ordered`] leaves out.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+    pub(in crate::check) enum Queue {
+        Load,
+        Store,
+        Sample,
+        Bvh,
+        Lds,
+        Gds,
+        Position,
+        Parameter,
+        OtherExport,
+        LdsDirect,
+        GdsData,
+        StoreData,
+        AsyncLoad,
+        AsyncStore,
+        Tensor,
+        VectorAddress,
+        Scalar,
+        ScalarAddress,
+        /// The two sides of a gfx9 flat operation.
+        FlatMemory,
+        FlatLds,
+    }
 }
-
-const QUEUES: usize = Queue::FlatLds as usize + 1;
 
 impl Queue {
     #[inline]
@@ -111,32 +112,6 @@ impl Queue {
             _ => Counter::Export,
         }
     }
-
-    const ALL: [Queue; QUEUES] = {
-        use Queue::*;
-        [
-            Load,
-            Store,
-            Sample,
-            Bvh,
-            Lds,
-            Gds,
-            Position,
-            Parameter,
-            OtherExport,
-            LdsDirect,
-            GdsData,
-            StoreData,
-            AsyncLoad,
-            AsyncStore,
-            Tensor,
-            VectorAddress,
-            Scalar,
-            ScalarAddress,
-            FlatMemory,
-            FlatLds,
-        ]
-    };
 }
 
 #[derive(Clone, Copy)]
@@ -156,7 +131,7 @@ impl QueueSet {
 
 /// The counter of each queue on one processor, and its highest count.
 #[derive(Clone, Copy)]
-pub(in crate::check) struct Counting([(Counter, u8); QUEUES]);
+pub(in crate::check) struct Counting([(Counter, u8); Queue::ALL.len()]);
 
 impl Counting {
     pub fn new(processor: Processor) -> Counting {
