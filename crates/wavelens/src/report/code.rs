@@ -1,6 +1,8 @@
 //! All that the page knows of one function. Instructions go by their index; `code.js` reads this.
 
-use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
 
 use super::spelling::Spelling;
 use super::table::Numbering;
@@ -9,14 +11,15 @@ use crate::analysis::{Kind, Liveness, Mix, Occupancy};
 use crate::check::{self, Checker, Finding, Routine};
 use crate::code_object::Line;
 use crate::flow::{Graph, Reach};
-use crate::isa::{Flow, Severity};
+use crate::isa::{Flow, Severity, Text};
+use crate::json;
 use crate::names::{Demangler, printable};
 
 /// DWARF can name any file of this machine, and a page is passed around. Only these are quoted.
 const SOURCE_EXTENSIONS: &str = "c cc cpp cxx cu cuh h hh hpp hxx hip inl inc ipp tcc cl s asm ll mlir py f f90 rs jl mojo zig glsl hlsl comp slang";
 
-/// The little that the table needs of a function, and the rest.
-pub(super) fn of(entry: &Entry, quotes_source: bool, demangler: &mut Demangler) -> (Value, Value) {
+/// The little that the table needs of a function, and the rest as JSON.
+pub(super) fn of(entry: &Entry, quotes_source: bool, demangler: &mut Demangler) -> (Value, Text) {
     let (object, function) = (entry.object, &entry.function.trimmed());
     let routine = Routine::new(object, function, None);
     let (graph, spelling) = (&routine.graph, Spelling::of(&routine));
@@ -25,62 +28,64 @@ pub(super) fn of(entry: &Entry, quotes_source: bool, demangler: &mut Demangler) 
     let occupancy = Occupancy::of(function, &object.resources(function));
     let faults = [object.check_metadata().err(), object.lines().err(), liveness.check().err()];
 
-    let mut code = Map::new();
-    let mut put = |key: &str, value: Value| code.insert(key.into(), value);
+    let mut code = Text::new();
+    let (out, pressure) = (&mut code, liveness.pressure());
     // JavaScript's numbers do not hold every address.
-    put("address", function.address.to_string().into());
-    put("texts", all.clone().map(|index| spelling.text(index)).collect());
-    put("words", all.clone().map(|index| words(&routine, index)).collect());
-    put("kindNames", Kind::ALL.map(Kind::name).into_iter().collect());
-    put("kinds", graph.instructions().iter().map(|instruction| Kind::of(instruction) as u8).collect());
-    put(
-        "remarks",
-        all.clone().filter_map(|index| Some((index.to_string(), spelling.reach(index, demangler)?))).collect(),
-    );
-    put(
-        "labels",
-        all.clone().filter(|&at| spelling.has_label(at)).map(|at| (at.to_string(), spelling.label(at))).collect(),
-    );
-    put("operands", all.clone().map(|index| registers::operands(graph, index)).collect());
-    put("values", registers::values(graph, &liveness).into());
-    put("vgprs", liveness.pressure().iter().map(|live| live.vgprs).collect());
-    put("agprs", liveness.pressure().iter().map(|live| live.agprs).collect());
-    put("sgprs", liveness.pressure().iter().map(|live| live.sgprs).collect());
-    put("blocks", blocks(graph));
-    put("loops", loops(graph));
-    put("waits", waits(graph));
-    put("mix", graph.instructions().iter().copied().collect::<Mix>().to_json());
-    put("findings", findings.iter().map(|found| finding(found, graph)).collect());
-    put("source", source(&routine, quotes_source));
-    put("trace", trace(entry, graph));
-    put("occupancy", occupancy.map(|it| json!({"waves": it.waves, "most": it.most, "text": it.to_string()})).into());
-    put("faults", faults.iter().flatten().map(|fault| printable(fault.message().as_bytes())).collect());
+    out.push(format!("{{\"address\":\"{}\"", function.address));
+    json::list(out, "texts", all.clone(), |out, index| json::value(out, &spelling.text(index)));
+    json::list(out, "words", all.clone(), |out, index| append_words(&routine, index, out));
+    json::member(out, "kindNames", &Kind::ALL.map(Kind::name));
+    json::list(out, "kinds", graph.instructions(), |out, instruction| json::value(out, &(Kind::of(instruction) as u8)));
+    let remarks = all.clone().filter_map(|index| Some((index, spelling.reach(index, demangler)?)));
+    json::member(out, "remarks", &BTreeMap::from_iter(remarks));
+    let labels = all.clone().filter(|&index| spelling.has_label(index)).map(|index| (index, spelling.label(index)));
+    json::member(out, "labels", &BTreeMap::from_iter(labels));
+    json::list(out, "operands", all, |out, index| json::value(out, &Vec::from_iter(registers::operands(graph, index))));
+    json::member(out, "values", &registers::values(graph, &liveness));
+    json::list(out, "vgprs", pressure, |out, live| json::value(out, &live.vgprs));
+    json::list(out, "agprs", pressure, |out, live| json::value(out, &live.agprs));
+    json::list(out, "sgprs", pressure, |out, live| json::value(out, &live.sgprs));
+    json::list(out, "blocks", 0..graph.blocks().len(), |out, number| json::value(out, &block(graph, number)));
+    json::member(out, "loops", &loops(graph));
+    json::member(out, "waits", &waits(graph));
+    json::member(out, "mix", &graph.instructions().iter().copied().collect::<Mix>().to_json());
+    json::list(out, "findings", &findings, |out, found| json::value(out, &finding(found, graph)));
+    json::member(out, "source", &source(&routine, quotes_source));
+    json::member(out, "trace", &trace(entry, graph));
+    let occupancy = occupancy.map(|it| json!({"waves": it.waves, "most": it.most, "text": it.to_string()}));
+    json::member(out, "occupancy", &occupancy);
+    json::list(out, "faults", faults.iter().flatten(), |out, fault| {
+        json::string(out, &printable(fault.message().as_bytes()))
+    });
+    out.byte(b'}');
 
     let count = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
-    (json!({"errors": count(Severity::Error), "warnings": count(Severity::Warning)}), code.into())
+    (json!({"errors": count(Severity::Error), "warnings": count(Severity::Warning)}), code)
 }
 
 /// As in the file: the graph's have been linked.
-fn words(routine: &Routine, instruction: usize) -> String {
+fn append_words(routine: &Routine, instruction: usize, out: &mut Text) {
     let (start, size) = (routine.graph.address(instruction), routine.graph.instructions()[instruction].size());
     let bytes = routine.object.sections()[routine.function.section].data_at(start, size as u64);
-    let words = bytes.as_chunks().0.iter().map(|&word| format!("{:08x}", u32::from_le_bytes(word)));
-    words.collect::<Vec<_>>().join(" ")
+    out.byte(b'"');
+    for (place, &word) in bytes.as_chunks().0.iter().enumerate() {
+        out.padded(b" ", place.min(1));
+        out.word::<false>(u32::from_le_bytes(word));
+    }
+    out.byte(b'"');
 }
 
-fn blocks(graph: &Graph) -> Value {
-    let blocks = graph.blocks().iter().enumerate().map(|(number, block)| {
-        json!({
-            "first": block.instructions().start,
-            "last": block.last(),
-            "next": block.next(),
-            "taken": block.taken().or(block.called()),
-            "loop": graph.loops().innermost(number),
-            "runs": block.reach != Reach::Never,
-            "ends": block.flow == Flow::End,
-        })
-    });
-    blocks.collect()
+fn block(graph: &Graph, number: usize) -> Value {
+    let block = &graph.blocks()[number];
+    json!({
+        "first": block.instructions().start,
+        "last": block.last(),
+        "next": block.next(),
+        "taken": block.taken().or(block.called()),
+        "loop": graph.loops().innermost(number),
+        "runs": block.reach != Reach::Never,
+        "ends": block.flow == Flow::End,
+    })
 }
 
 fn loops(graph: &Graph) -> Value {
@@ -90,10 +95,9 @@ fn loops(graph: &Graph) -> Value {
 }
 
 /// By the index of each wait, `[operation, counter]` for all that it retires.
-fn waits(graph: &Graph) -> Value {
-    let retired = |it: &check::Retired| json!([it.instruction, it.counter.name(graph.target().processor)]);
-    let each = |wait: &check::Wait| (wait.instruction.to_string(), wait.retired.iter().map(retired).collect::<Value>());
-    check::waits(graph).iter().map(each).collect()
+fn waits(graph: &Graph) -> BTreeMap<usize, Vec<(usize, &'static str)>> {
+    let retired = |it: &check::Retired| (it.instruction, it.counter.name(graph.target().processor));
+    check::waits(graph).iter().map(|wait| (wait.instruction, wait.retired.iter().map(retired).collect())).collect()
 }
 
 fn finding(finding: &Finding, graph: &Graph) -> Value {

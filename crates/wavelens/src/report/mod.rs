@@ -24,13 +24,11 @@ mod table;
 
 use std::cmp::Reverse;
 
-use serde_json::Value;
-
 use crate::isa::Text;
 use crate::parallel::{self, Destination};
 use crate::select::Selection;
 use crate::trace::{Figures, Profile, Site};
-use crate::{CodeObject, Function, Result, limits};
+use crate::{CodeObject, Function, Result, json, limits};
 
 const SKELETON: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");
@@ -104,12 +102,12 @@ impl<'a> Report<'a> {
             match part {
                 Part::Head => {
                     out.push(head.replace("<!-- style -->", &format!("<style>\n{STYLE}</style>")));
-                    append_data("table", &table, out);
+                    append_data("table", json::line(&table).as_bytes(), out);
                 }
                 Part::Code(number, entry) => {
                     let (summary, code) = code::of(entry, self.quotes_source, demangler);
-                    append_data(&format!("summary-{number}"), &summary, out);
-                    append_data(&format!("code-{number}"), &code, out);
+                    append_data(&format!("summary-{number}"), json::line(&summary).as_bytes(), out);
+                    append_data(&format!("code-{number}"), code.as_bytes(), out);
                 }
                 Part::Tail => out.push(format!("<script>\n'use strict';\n{}</script>{tail}", SCRIPTS.join("\n"))),
             }
@@ -147,8 +145,11 @@ impl<'a> Report<'a> {
 }
 
 /// With no `<` in it, nothing in the data can end the element or open a comment.
-fn append_data(id: &str, data: &Value, out: &mut Text) {
+fn append_data(id: &str, data: &[u8], out: &mut Text) {
     out.push(format!("<script type=\"application/json\" id=\"{id}\">"));
-    out.push(data.to_string().replace('<', "\\u003c"));
+    for (place, piece) in data.split(|&byte| byte == b'<').enumerate() {
+        out.push(if place == 0 { "" } else { "\\u003c" });
+        out.push(piece);
+    }
     out.push("</script>\n");
 }

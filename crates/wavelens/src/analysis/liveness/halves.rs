@@ -28,6 +28,7 @@ impl Halves {
         words(span.halves()).for_each(|(word, bits)| self.0[word] &= !bits);
     }
 
+    #[inline]
     pub fn contains(&self, half: usize) -> bool {
         self.0[half / 64] >> (half % 64) & 1 != 0
     }

@@ -38,6 +38,7 @@ pub(super) struct Group {
 }
 
 impl Group {
+    #[inline]
     pub fn is_on(&self) -> bool {
         self.bits.is_on()
     }

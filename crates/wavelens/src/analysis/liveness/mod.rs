@@ -149,6 +149,13 @@ impl Liveness {
         runs
     }
 
+    /// What any lane needs when it enters a stretch.
+    fn needed_by_any(&self, stretch: usize) -> Halves {
+        let mut needed = Halves::NONE;
+        self.lanes.stretches[stretch].groups.iter().for_each(|&group| needed.unite(&self.needed[group]));
+        needed
+    }
+
     fn halves_before(&self, instruction: usize) -> Halves {
         let place = self.lanes.stretch_of(instruction);
         let mut live = Halves::NONE;
