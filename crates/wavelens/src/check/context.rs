@@ -7,7 +7,7 @@ use super::fault::Fault;
 use super::step::Step;
 use super::{Checker, Level, Rule, Start, Subject};
 use crate::descriptor::Descriptor;
-use crate::flow::{Graph, Operand, Reach, bank};
+use crate::flow::{Graph, Operand, Reach};
 use crate::isa::{File, Severity};
 
 #[derive(Clone)]
@@ -84,33 +84,13 @@ impl<'a> Context<'a> {
     /// The first use of the highest numbered register of a file, in code that is sure to be reachable.
     pub fn highest_use(&self, file: File) -> Option<(usize, Operand)> {
         self.highest.get_or_init(|| {
-            let numbered = self.graph.target().processor.sgpr_count() as usize;
-            let (mut highest, mut ends) = ([None; 3], [0; 3]);
-            for index in self
-                .graph
-                .blocks()
-                .iter()
-                .filter(|block| block.reach == Reach::Reached)
-                .flat_map(|block| block.instructions())
-            {
-                for operand in self.graph.operands(index) {
-                    let (end, file) = (
-                        operand.span.numbers().end,
-                        usize::from(operand.is_in(bank::VGPR)) + 2 * usize::from(operand.is_in(bank::AGPR)),
-                    );
-                    if (end > ends[file]) & ((file > 0) | (end <= numbered)) & !operand.is_indexed() {
-                        (highest[file], ends[file]) = (Some((index, *operand)), end);
-                    }
-                }
-            }
-            highest
+            let reached = self.graph.blocks().iter().filter(|block| block.reach == Reach::Reached);
+            self.graph.highest_uses(reached.flat_map(|block| block.instructions()), |operand| !operand.is_indexed())
         })[file as usize]
     }
 
     /// How many VGPRs the code uses.
     pub fn vgprs_used(&self) -> u32 {
-        self.highest_use(File::Vector)
-            .map(|(_, operand)| operand.registers())
-            .map_or(0, |highest| (highest.first + highest.count).into())
+        self.highest_use(File::Vector).map_or(0, |(_, operand)| operand.end())
     }
 }

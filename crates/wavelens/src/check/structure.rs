@@ -6,7 +6,7 @@ use super::rules::*;
 use super::{Context, Start};
 use crate::descriptor::Descriptor;
 use crate::flow::{Block, Destination, HardwareRegister, Operand, Reach};
-use crate::isa::{File, Flow, Instruction, Registers, Role, Severity, Status};
+use crate::isa::{File, Flow, Instruction, Role, Severity, Status};
 
 const SCHED_MODE: u32 = 26;
 /// The bits of SCHED_MODE that hand dependencies to the program.
@@ -100,20 +100,14 @@ fn runs_off(context: &Context, block: &Block) -> Option<Fault> {
 /// For each register file, the first use of its highest register if that is not allocated.
 fn allocation(context: &Context, descriptor: &Descriptor) -> Vec<Fault> {
     let processor = context.graph.target().processor;
-    let (total, accum_offset) = (descriptor.vgprs(), descriptor.accum_offset());
+    let (total, (vgprs, agprs)) = (descriptor.vgprs(), descriptor.vgprs_and_agprs());
     let sgprs = descriptor.sgprs().map_or(u32::MAX, |sgprs| sgprs.next_multiple_of(processor.sgpr_granule()));
-    let files = [
-        (File::Scalar, sgprs, "SGPRs"),
-        (File::Vector, accum_offset.unwrap_or(total).min(total), "VGPRs"),
-        (File::Accumulator, total.saturating_sub(accum_offset.unwrap_or(0)), "AGPRs"),
-    ];
+    let files = [(File::Scalar, sgprs, "SGPRs"), (File::Vector, vgprs, "VGPRs"), (File::Accumulator, agprs, "AGPRs")];
     let beyond = files.into_iter().filter_map(|(file, allocated, name)| {
-        let (index, operand) = context.highest_use(file)?;
-        let end = Some(operand.registers())
-            .map(|Registers { first, count, .. }| u32::from(first + count))
-            .filter(|&end| end > allocated)?;
+        let (index, operand) = context.highest_use(file).filter(|(_, operand)| operand.end() > allocated)?;
         // Shipped kernels do this: a VGPR past the offset is an AGPR under another name.
-        let takes_idle_agprs = file == File::Vector && end <= total && context.highest_use(File::Accumulator).is_none();
+        let takes_idle_agprs =
+            file == File::Vector && operand.end() <= total && context.highest_use(File::Accumulator).is_none();
         let (severity, remark) =
             if takes_idle_agprs { (Severity::Warning, ", and the rest as AGPRs") } else { (Severity::Error, "") };
         let wording = format!(

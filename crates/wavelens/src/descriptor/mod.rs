@@ -75,6 +75,14 @@ impl Descriptor {
         self.processor.has_accum_offset().then(|| (self.get(Field::AccumOffset) + 1) * 4)
     }
 
+    /// How many VGPRs and how many AGPRs the kernel may name.
+    pub fn vgprs_and_agprs(&self) -> (u32, u32) {
+        match (self.vgprs(), self.accum_offset()) {
+            (total, Some(split)) => (split.min(total), total.saturating_sub(split)),
+            (each, None) => (each, each),
+        }
+    }
+
     /// The fewest vector registers and SGPRs for which a compiler would ask for as many blocks as this does.
     pub(crate) fn least_registers(&self) -> (u32, u32) {
         (self.vgprs() + 1 - self.vgpr_block(), self.sgprs().map_or(0, |sgprs| sgprs + 1 - SGPR_BLOCK))

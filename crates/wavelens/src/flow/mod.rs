@@ -37,7 +37,7 @@ pub(crate) use operand::{Span, bank};
 pub(crate) use solve::{RECENT, Solution, State};
 
 use crate::Function;
-use crate::isa::{Instruction, Status, Target};
+use crate::isa::{File, Instruction, Status, Target};
 
 /// How often decoding starts again because it had lost step in data between instructions.
 const RESYNCHRONIZATIONS: usize = 4;
@@ -119,6 +119,26 @@ impl Graph {
     #[inline]
     pub fn operands(&self, instruction: usize) -> &[Operand] {
         &self.operands[self.operand_starts[instruction] as usize..self.operand_starts[instruction + 1] as usize]
+    }
+
+    /// For each [`File`], the first of some instructions to name its highest numbered register, with that operand. Only
+    /// operands that `counts` accepts are looked at.
+    pub(crate) fn highest_uses(
+        &self,
+        instructions: impl Iterator<Item = usize>,
+        counts: impl Fn(&Operand) -> bool,
+    ) -> [Option<(usize, Operand)>; 3] {
+        let numbered = self.target.processor.sgpr_count() as usize;
+        let (mut highest, mut ends) = ([None; 3], [0; 3]);
+        instructions.for_each(|index| {
+            for operand in self.operands(index) {
+                let (end, file) = (operand.span.numbers().end, operand.span.file());
+                if (end > ends[file as usize]) & ((file != File::Scalar) | (end <= numbered)) & counts(operand) {
+                    (highest[file as usize], ends[file as usize]) = (Some((index, *operand)), end);
+                }
+            }
+        });
+        highest
     }
 
     /// Whether any operand [is indexed](Operand::is_indexed).

@@ -32,6 +32,7 @@ impl Span {
     const VECTOR: u16 = 256;
     /// There is room for a tuple that starts at the last VGPR.
     const ACCUMULATOR: u16 = Span::VECTOR + 1024 + 64;
+    const STARTS: [u16; 3] = [0, Span::VECTOR, Span::ACCUMULATOR];
     /// How many registers the numbering holds.
     pub const REGISTERS: usize = Span::ACCUMULATOR as usize + 256 + 64;
 
@@ -41,7 +42,7 @@ impl Span {
 
     #[inline]
     pub fn of(registers: Registers) -> Span {
-        let first = registers.first + [0, Span::VECTOR, Span::ACCUMULATOR][registers.file as usize];
+        let first = registers.first + Span::STARTS[registers.file as usize];
         Span::scalar(first, registers.count).part(registers.part)
     }
 
@@ -50,19 +51,21 @@ impl Span {
         Span { start: self.start + u16::from(part == Part::High), end: self.end - u16::from(part == Part::Low) }
     }
 
+    #[inline]
+    pub fn file(self) -> File {
+        let first = self.start / 2;
+        [File::Scalar, File::Vector, File::Accumulator]
+            [usize::from(first >= Span::VECTOR) + usize::from(first >= Span::ACCUMULATOR)]
+    }
+
     pub fn registers(self) -> Registers {
-        let numbers = self.numbers();
-        let (file, base) = match numbers.start as u16 {
-            Span::ACCUMULATOR.. => (File::Accumulator, Span::ACCUMULATOR),
-            Span::VECTOR.. => (File::Vector, Span::VECTOR),
-            _ => (File::Scalar, 0),
-        };
+        let (numbers, file) = (self.numbers(), self.file());
         let part = match (self.start % 2, self.end % 2) {
             (1, _) => Part::High,
             (_, 1) => Part::Low,
             _ => Part::Whole,
         };
-        Registers { file, first: numbers.start as u16 - base, count: numbers.len() as u16, part }
+        Registers { file, first: numbers.start as u16 - Span::STARTS[file as usize], count: numbers.len() as u16, part }
     }
 
     /// Its registers' places in the numbering. A scalar register's is its operand code.
@@ -80,13 +83,6 @@ impl Span {
     #[inline]
     pub fn is_scalar(self) -> bool {
         self.start < 2 * Span::VECTOR
-    }
-
-    /// Its parts below and above another span.
-    pub fn without(self, other: Span) -> impl Iterator<Item = Span> {
-        let parts =
-            [Span { end: self.end.min(other.start), ..self }, Span { start: self.start.max(other.end), ..self }];
-        parts.into_iter().filter(|part| part.start < part.end)
     }
 
     /// With the other half of each register.
@@ -145,6 +141,12 @@ impl Operand {
     /// The registers. If the operand [is indexed](Operand::is_indexed), those that the index counts from.
     pub fn registers(&self) -> Registers {
         self.span.registers()
+    }
+
+    /// One past the number of its last register.
+    pub(crate) fn end(&self) -> u32 {
+        let Registers { first, count, .. } = self.registers();
+        (first + count).into()
     }
 
     /// What the operand is for.

@@ -5,8 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::assembler::Assembly;
 use crate::code_object::FunctionKind;
 use crate::descriptor::{Descriptor, Field, KernelCode, Settings};
-use crate::flow::Graph;
-use crate::isa::{Diagnostic, File, Place, Registers};
+use crate::flow::{Graph, Operand};
+use crate::isa::{Diagnostic, File, Place};
 use crate::listing::branch_target;
 use crate::names::printable;
 use crate::source::Spot;
@@ -17,14 +17,8 @@ const FILES: [File; 3] = [File::Scalar, File::Vector, File::Accumulator];
 /// The first instruction that names the highest register of a file.
 #[derive(Clone, Copy)]
 struct Use {
-    registers: Registers,
+    operand: Operand,
     spot: Spot,
-}
-
-impl Use {
-    fn end(&self) -> u32 {
-        u32::from(self.registers.first + self.registers.count)
-    }
 }
 
 /// For each of [`FILES`].
@@ -62,24 +56,16 @@ impl<'a> Survey<'a> {
 }
 
 fn raise(highest: &mut Highest, found: Use) {
-    let place = FILES.iter().position(|&file| file == found.registers.file).map(|index| &mut highest[index]);
-    if let Some(place) = place.filter(|place| place.is_none_or(|known| known.end() < found.end())) {
+    let place = &mut highest[found.operand.registers().file as usize];
+    if place.is_none_or(|known| known.operand.end() < found.operand.end()) {
         *place = Some(found);
     }
 }
 
 fn own_highest(function: &Function) -> Highest {
-    let (graph, mut highest) = (Graph::of(function), [None; 3]);
-    let sgprs = function.target.processor.sgpr_count();
-    for index in 0..graph.instructions().len() {
-        for operand in graph.operands(index) {
-            let found = Use { registers: operand.registers(), spot: (function.section, graph.address(index)) };
-            if found.registers.file != File::Scalar || found.end() <= sgprs {
-                raise(&mut highest, found);
-            }
-        }
-    }
-    highest
+    let graph = Graph::of(function);
+    let placed = |(index, operand)| Use { operand, spot: (function.section, graph.address(index)) };
+    graph.highest_uses(0..graph.instructions().len(), |_| true).map(|found| found.map(placed))
 }
 
 fn callees<'a>(object: &'a CodeObject, function: &Function) -> Vec<&'a Function> {
@@ -102,11 +88,11 @@ fn callees<'a>(object: &'a CodeObject, function: &Function) -> Vec<&'a Function>
 
 /// How many registers of a file a kernel may name.
 fn allocation(kernel: &Function, descriptor: &Descriptor, file: File) -> u32 {
-    match (file, descriptor.accum_offset()) {
-        (File::Scalar, _) if descriptor.sgprs().is_none() => u32::MAX,
-        (File::Scalar, _) => Settings::of(descriptor, kernel.target).get(Field::NextFreeSgpr).unwrap_or(u32::MAX),
-        (File::Vector, Some(split)) => split.min(descriptor.vgprs()),
-        (_, split) => descriptor.vgprs().saturating_sub(split.unwrap_or(0)),
+    match file {
+        File::Scalar if descriptor.sgprs().is_none() => u32::MAX,
+        File::Scalar => Settings::of(descriptor, kernel.target).get(Field::NextFreeSgpr).unwrap_or(u32::MAX),
+        File::Vector => descriptor.vgprs_and_agprs().0,
+        File::Accumulator => descriptor.vgprs_and_agprs().1,
     }
 }
 
@@ -127,10 +113,11 @@ pub fn excesses(original: &CodeObject, new: &CodeObject) -> Vec<Excess> {
         let Some(descriptor) = kernel.descriptor() else { continue };
         for (index, highest) in after.highest(kernel).into_iter().enumerate() {
             let allocated = allocation(kernel, &descriptor, FILES[index]);
-            let Some(highest) = highest.filter(|highest| highest.end() > allocated) else { continue };
+            let Some(highest) = highest.filter(|highest| highest.operand.end() > allocated) else { continue };
             let came_so = by_name.get(&kernel.name).is_some_and(|old| {
                 let had_no_more = old.descriptor().is_some_and(|own| allocation(old, &own, FILES[index]) <= allocated);
-                had_no_more && before.highest(old)[index].is_some_and(|used| used.end() >= highest.end())
+                had_no_more
+                    && before.highest(old)[index].is_some_and(|used| used.operand.end() >= highest.operand.end())
             });
             excesses.extend((!came_so).then(|| Excess { kernel: kernel.clone(), descriptor, highest }));
         }
@@ -142,7 +129,7 @@ impl Excess {
     /// The error, at the instruction's place in an assembly that has recorded its instructions.
     pub fn diagnostic(&self, object: &CodeObject, assembly: &Assembly) -> Diagnostic {
         let Excess { kernel, descriptor, highest } = self;
-        let (file, end) = (highest.registers.file, highest.end());
+        let (file, end) = (highest.operand.registers().file, highest.operand.end());
         let kind = match file {
             File::Scalar => "SGPRs",
             File::Vector => "VGPRs",
@@ -150,7 +137,7 @@ impl Excess {
         };
         let message = format!(
             "{} is past the {} {kind} that the descriptor of `{}` allocates",
-            highest.registers.name(kernel.target),
+            highest.operand.registers().name(kernel.target),
             allocation(kernel, descriptor, file),
             printable(&kernel.name)
         );

@@ -1,7 +1,5 @@
 //! What each instruction does to the values in registers.
 
-use std::sync::OnceLock;
-
 use crate::flow::{Destination, Graph, Span, bank};
 use crate::isa::{Field, File, Instruction, Part, Registers, Variant};
 
@@ -39,17 +37,12 @@ impl Effect {
 pub(super) struct Effects {
     all: Vec<Effect>,
     starts: Vec<u32>,
-    by_register: OnceLock<Vec<Vec<(usize, Effect)>>>,
 }
 
 impl Effects {
     pub fn of(graph: &Graph) -> Effects {
         let count = graph.instructions().len();
-        let mut effects = Effects {
-            all: Vec::with_capacity(3 * count),
-            starts: Vec::with_capacity(count + 1),
-            by_register: OnceLock::new(),
-        };
+        let mut effects = Effects { all: Vec::with_capacity(3 * count), starts: Vec::with_capacity(count + 1) };
         let ends = if graph.has_indexed_operands() { ends_of_files(graph) } else { [0; 3] };
         for block in graph.blocks() {
             let first = effects.all.len();
@@ -76,20 +69,6 @@ impl Effects {
     #[inline]
     pub fn within(&self, instructions: std::ops::Range<usize>) -> &[Effect] {
         &self.all[self.starts[instructions.start] as usize..self.starts[instructions.end] as usize]
-    }
-
-    /// The effects on one register of [`Span`]'s numbering, in order, each with its instruction.
-    pub fn on_register(&self, number: usize) -> &[(usize, Effect)] {
-        let by_register = self.by_register.get_or_init(|| {
-            let mut by_register = vec![Vec::new(); Span::REGISTERS];
-            for index in 0..self.starts.len() - 1 {
-                for &effect in self.at(index) {
-                    effect.span.numbers().for_each(|number| by_register[number].push((index, effect)));
-                }
-            }
-            by_register
-        });
-        &by_register[number]
     }
 
     fn append(&mut self, graph: &Graph, index: usize, ends: [u16; 3]) {
@@ -143,12 +122,6 @@ fn skips_lanes(instruction: &Instruction) -> bool {
 
 /// One past the highest numbered register that the code names, in each file. An index is taken to stop there.
 fn ends_of_files(graph: &Graph) -> [u16; 3] {
-    let mut ends = [0; 3];
-    for operand in (0..graph.instructions().len()).flat_map(|index| graph.operands(index)) {
-        let Registers { file, first, count, .. } = operand.registers();
-        if file != File::Scalar || u32::from(first) < graph.target().processor.sgpr_count() {
-            ends[file as usize] = ends[file as usize].max(first + count);
-        }
-    }
-    ends
+    let highest = graph.highest_uses(0..graph.instructions().len(), |_| true);
+    highest.map(|found| found.map_or(0, |(_, operand)| operand.end() as u16))
 }
