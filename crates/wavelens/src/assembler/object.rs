@@ -8,6 +8,7 @@ use object::elf;
 
 use super::Span;
 use crate::code_object::Abi;
+pub use crate::code_object::RelocationKind;
 use crate::isa::Target;
 
 /// The section number of a symbol whose [`Home`] is LDS.
@@ -132,73 +133,4 @@ pub struct Relocation {
     pub addend: i64,
     /// The source that asked for it.
     pub span: Span,
-}
-
-macro_rules! relocation_kinds {
-    ($($kind:ident = $number:literal $name:literal $specifier:literal,)+) => {
-        /// The relocations of AMDGPU, with their ELF numbers.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum RelocationKind {
-            $(#[doc = concat!("`R_AMDGPU_", $name, "`")] $kind = $number,)+
-        }
-
-        impl RelocationKind {
-            /// Each kind, its name after `R_AMDGPU_`, and what asks for it after a symbol and an `@`.
-            pub const ALL: &[(RelocationKind, &str, &str)] = &[$((RelocationKind::$kind, $name, $specifier),)+];
-        }
-    };
-}
-
-relocation_kinds! {
-    None = 0 "NONE" "",
-    Abs32Lo = 1 "ABS32_LO" "abs32@lo",
-    Abs32Hi = 2 "ABS32_HI" "abs32@hi",
-    Abs64 = 3 "ABS64" "abs64",
-    Rel32 = 4 "REL32" "",
-    Rel64 = 5 "REL64" "rel64",
-    Abs32 = 6 "ABS32" "",
-    GotPcRel = 7 "GOTPCREL" "gotpcrel",
-    GotPcRel32Lo = 8 "GOTPCREL32_LO" "gotpcrel32@lo",
-    GotPcRel32Hi = 9 "GOTPCREL32_HI" "gotpcrel32@hi",
-    Rel32Lo = 10 "REL32_LO" "rel32@lo",
-    Rel32Hi = 11 "REL32_HI" "rel32@hi",
-    Relative64 = 13 "RELATIVE64" "",
-    Rel16 = 14 "REL16" "",
-}
-
-impl RelocationKind {
-    /// Whether it reaches its symbol through the global offset table.
-    pub fn uses_got(self) -> bool {
-        matches!(self, Self::GotPcRel | Self::GotPcRel32Lo | Self::GotPcRel32Hi)
-    }
-
-    /// Whether its value counts from its own place.
-    pub fn is_relative(self) -> bool {
-        self.uses_got() || matches!(self, Self::Rel16 | Self::Rel32 | Self::Rel64 | Self::Rel32Lo | Self::Rel32Hi)
-    }
-
-    /// How many bytes it fills.
-    pub fn size(self) -> usize {
-        match self {
-            Self::None => 0,
-            Self::Rel16 => 2,
-            Self::Abs64 | Self::Rel64 | Self::Relative64 => 8,
-            _ => 4,
-        }
-    }
-
-    /// The number to store for an address or a distance, or why it does not fit.
-    pub fn field(self, value: i64) -> Result<i64, String> {
-        match self {
-            Self::Abs32Hi | Self::Rel32Hi | Self::GotPcRel32Hi => Ok(value >> 32),
-            Self::Rel16 if value % 4 != 0 => Err("the branch's target is not a whole number of words away".into()),
-            Self::Rel16 => match value / 4 - 1 {
-                words @ -0x8000..0x8000 => Ok(words),
-                words => {
-                    Err(format!("the branch's target is {words} words away, and a branch reaches -32768 to 32767"))
-                }
-            },
-            _ => Ok(value),
-        }
-    }
 }

@@ -23,9 +23,6 @@ use crate::isa::{Diagnostic, FixupKind, Place, Target, Wave};
 use crate::source_map::SourceMap;
 use crate::{Input, limits};
 
-/// The code object version that LLVM writes unless it is told another.
-pub const DEFAULT_ABI: Abi = Abi::Hsa(6);
-
 /// After this much text from macros, repetitions and includes, a pass sees whether it has memory for more.
 const WEIGHED_BYTES: usize = 256 << 10;
 
@@ -92,7 +89,7 @@ impl<'a> Pass<'a> {
             target: None,
             wave_is_chosen: options.wave.is_some(),
             has_version: false,
-            abi: options.abi.unwrap_or(DEFAULT_ABI),
+            abi: options.abi.unwrap_or(Abi::DEFAULT),
             elf_flags: None,
             sections: Sections::new(),
             symbols: Symbols::default(),

@@ -1,6 +1,7 @@
 //! Repairs code objects, through [`patch`].
 
 use bytes::Bytes;
+use rustc_hash::FxHashSet;
 
 use super::{Checker, Edit, Routine};
 use crate::code_object::Abi;
@@ -70,12 +71,10 @@ impl Checker {
                     &mut Vec::new(),
                 )?,
             };
-            let names: Option<Vec<_>> =
+            let names: Option<FxHashSet<_>> =
                 selection.chosen.is_some().then(|| selection.functions().map(|function| &function.name).collect());
             let chosen = names.map(|names| {
-                (0..edited.functions().len())
-                    .filter(|&index| names.contains(&&edited.functions()[index].name))
-                    .collect()
+                (0..edited.functions().len()).filter(|&index| names.contains(&edited.functions()[index].name)).collect()
             });
             selection = Selection { object: edited, chosen };
         }

@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use super::source::Source;
 use super::{Checker, Edit, Finding, Start, Subject};
-use crate::assembler::object::RelocationKind;
 use crate::code_object::{FunctionKind, Relocation};
 use crate::flow::{Destination, Graph, Reach};
 use crate::isa::{Flow, Target};
@@ -145,8 +144,7 @@ fn decode(object: &CodeObject, function: &Function, target: Target, end: u64) ->
 
 /// What a linker would put in a place that counts from the program counter, and its size.
 fn linked(relocation: &Relocation, section: usize) -> Option<(i64, usize)> {
-    let &(kind, ..) =
-        RelocationKind::ALL.iter().find(|(kind, ..)| *kind as u32 == relocation.kind && kind.is_relative())?;
+    let kind = relocation.known_kind().filter(|kind| kind.is_relative())?;
     let near = relocation.symbol.as_ref().filter(|symbol| symbol.section == Some(section) && !kind.uses_got());
     let distance = near
         .zip(relocation.addend)

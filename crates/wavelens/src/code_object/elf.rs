@@ -12,9 +12,10 @@ use crate::{Error, Result};
 type Header = FileHeader64<Le>;
 
 /// The type of a kernel's symbol in code object version 2.
-const STT_AMDGPU_HSA_KERNEL: u8 = 10;
+pub(crate) const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 
 const NT_AMD_HSA_ISA_VERSION: u32 = 3;
+pub(crate) const NT_AMDGPU_METADATA: u32 = 32;
 
 /// Whether `bytes` start like an ELF file for an AMD GPU.
 pub fn is_code_object(bytes: &[u8]) -> bool {

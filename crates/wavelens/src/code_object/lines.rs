@@ -138,7 +138,7 @@ fn debug_section<'a>(object: &'a CodeObject, name: &str) -> Result<Cow<'a, [u8]>
         let Some(symbol) = &relocation.symbol else { continue };
         let base = symbol.section.filter(|&section| object.sections()[section].is_code()).map_or(0, section_base);
         let value = base.wrapping_add(symbol.address).wrapping_add_signed(relocation.addend.unwrap_or(0));
-        let size = if relocation.kind_name().ends_with("64") { 8 } else { 4 };
+        let size = if relocation.known_kind().is_some_and(|kind| kind.size() == 8) { 8 } else { 4 };
         if let Some(place) = data.to_mut().get_mut(relocation.address as usize..).and_then(|rest| rest.get_mut(..size))
         {
             place.copy_from_slice(&value.to_le_bytes()[..size]);

@@ -4,6 +4,7 @@ mod elf;
 mod functions;
 mod lines;
 mod places;
+mod relocations;
 mod resources;
 mod salvage;
 mod tables;
@@ -13,11 +14,13 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 
 pub use elf::is_code_object;
+pub(crate) use elf::{NT_AMDGPU_METADATA, STT_AMDGPU_HSA_KERNEL};
 pub use functions::{Function, FunctionKind};
 pub use lines::{Line, Lines};
 pub use places::Place;
+pub use relocations::{Relocation, RelocationKind};
 pub use resources::Resources;
-pub use tables::{Abi, Note, Relocation, Section, Symbol, SymbolKind};
+pub use tables::{Abi, Note, Section, Symbol, SymbolKind};
 
 use crate::container::Origin;
 use crate::isa::{Target, Wave};

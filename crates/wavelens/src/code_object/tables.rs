@@ -18,6 +18,24 @@ pub enum Abi {
     Hsa(u8),
 }
 
+impl Abi {
+    /// What LLVM writes unless it is told another code object version.
+    pub(crate) const DEFAULT: Abi = Abi::Hsa(6);
+
+    /// The runtime that a target triple such as `amdgcn-amd-amdhsa` names; `None` if it is not for these GPUs.
+    pub fn from_triple(triple: &str) -> Option<Abi> {
+        let mut parts = triple.split('-');
+        parts.next().filter(|architecture| architecture.eq_ignore_ascii_case("amdgcn"))?;
+        let abi = |part: &str| match &*part.to_ascii_lowercase() {
+            "amdhsa" => Some(Abi::DEFAULT),
+            "amdpal" => Some(Abi::Pal),
+            "mesa3d" => Some(Abi::Mesa),
+            _ => None,
+        };
+        Some(parts.find_map(abi).unwrap_or(Abi::None))
+    }
+}
+
 /// A section.
 #[derive(Clone, Debug, Default)]
 pub struct Section {
@@ -109,51 +127,6 @@ pub enum SymbolKind {
     KernelWithHeader,
 }
 
-/// A place that the linker or the loader fills in.
-#[derive(Clone, Debug)]
-pub struct Relocation {
-    /// The place. In a relocatable object, it counts from the start of its section.
-    pub address: u64,
-    /// The number of its `R_AMDGPU_` type.
-    pub kind: u32,
-    /// What it refers to.
-    pub symbol: Option<Symbol>,
-    /// `None` where the place itself holds the addend.
-    pub addend: Option<i64>,
-}
-
-impl Relocation {
-    /// The name of its type, such as `R_AMDGPU_REL32_LO`.
-    pub fn kind_name(&self) -> &'static str {
-        self.names().0
-    }
-
-    /// What follows the symbol in source text, such as `@rel32@lo`.
-    pub fn specifier(&self) -> &'static str {
-        self.names().1
-    }
-
-    fn names(&self) -> (&'static str, &'static str) {
-        match self.kind {
-            0 => ("R_AMDGPU_NONE", ""),
-            1 => ("R_AMDGPU_ABS32_LO", "@abs32@lo"),
-            2 => ("R_AMDGPU_ABS32_HI", "@abs32@hi"),
-            3 => ("R_AMDGPU_ABS64", "@abs64"),
-            4 => ("R_AMDGPU_REL32", ""),
-            5 => ("R_AMDGPU_REL64", "@rel64"),
-            6 => ("R_AMDGPU_ABS32", ""),
-            7 => ("R_AMDGPU_GOTPCREL", "@gotpcrel"),
-            8 => ("R_AMDGPU_GOTPCREL32_LO", "@gotpcrel32@lo"),
-            9 => ("R_AMDGPU_GOTPCREL32_HI", "@gotpcrel32@hi"),
-            10 => ("R_AMDGPU_REL32_LO", "@rel32@lo"),
-            11 => ("R_AMDGPU_REL32_HI", "@rel32@hi"),
-            13 => ("R_AMDGPU_RELATIVE64", ""),
-            14 => ("R_AMDGPU_REL16", ""),
-            _ => ("Unknown", ""),
-        }
-    }
-}
-
 /// An ELF note.
 #[derive(Clone, Copy, Debug)]
 pub struct Note<'a> {
@@ -168,6 +141,6 @@ pub struct Note<'a> {
 impl Note<'_> {
     /// Whether it is `NT_AMDGPU_METADATA`, which holds MessagePack.
     pub fn is_metadata(&self) -> bool {
-        self.owner == b"AMDGPU" && self.kind == 32
+        self.owner == b"AMDGPU" && self.kind == super::NT_AMDGPU_METADATA
     }
 }

@@ -7,30 +7,14 @@ use object::elf;
 use super::Statement;
 use crate::assembler::cursor::Cursor;
 use crate::assembler::lines::{Lines, quoted_length};
-use crate::assembler::pass::{DEFAULT_ABI, Halt, Pass};
+use crate::assembler::pass::{Halt, Pass};
 use crate::assembler::{Explain, Span, Step, error};
-use crate::code_object::Abi;
+use crate::code_object::{Abi, NT_AMDGPU_METADATA};
 use crate::isa::{Setting, Target, Wave};
 use crate::metadata::{self, Value};
 
 const NT_AMD_HSA_ISA_NAME: u32 = 11;
 const NT_AMD_PAL_METADATA: u32 = 12;
-const NT_AMDGPU_METADATA: u32 = 32;
-
-impl Abi {
-    /// The runtime that a target triple such as `amdgcn-amd-amdhsa` names; `None` if it is not for these GPUs.
-    pub fn from_triple(triple: &str) -> Option<Abi> {
-        let mut parts = triple.split('-');
-        parts.next().filter(|architecture| architecture.eq_ignore_ascii_case("amdgcn"))?;
-        let abi = |part: &str| match &*part.to_ascii_lowercase() {
-            "amdhsa" => Some(DEFAULT_ABI),
-            "amdpal" => Some(Abi::Pal),
-            "mesa3d" => Some(Abi::Mesa),
-            _ => None,
-        };
-        Some(parts.find_map(abi).unwrap_or(Abi::None))
-    }
-}
 
 /// Reads `amdgcn-amd-amdhsa--gfx90a:xnack+`, or version 3's `amdgcn-amd-amdhsa--gfx906+xnack+sram-ecc`.
 fn target_id(text: &str) -> Result<(Abi, Target), String> {

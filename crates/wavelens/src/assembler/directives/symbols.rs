@@ -8,9 +8,7 @@ use crate::assembler::expression::Expression;
 use crate::assembler::pass::Pass;
 use crate::assembler::symbols::{Definition, Entry, SymbolId};
 use crate::assembler::{Span, Step, error};
-
-/// The type of a kernel's symbol in code object version 2.
-const STT_AMDGPU_HSA_KERNEL: u8 = 10;
+use crate::code_object::STT_AMDGPU_HSA_KERNEL;
 
 impl Pass<'_> {
     fn symbol(&mut self, cursor: &mut Cursor) -> Step<SymbolId> {
