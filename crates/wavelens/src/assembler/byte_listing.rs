@@ -2,8 +2,8 @@
 
 use super::Span;
 use super::cursor::Cursor;
-use super::expression::wide_integer;
 use super::lines::{Lines, Piece, normalised};
+use super::numbers::wide_integer;
 use super::transcript::{Transcript, transcribe_instruction};
 use crate::Input;
 use crate::isa::{Diagnostic, Place, Severity, Status, Target, Text};

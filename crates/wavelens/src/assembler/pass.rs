@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::cursor::{Cursor, shown, word_length};
+use super::cursor::{Cursor, word_length};
 use super::directives::{Conditions, Kernels, Sections};
 use super::dwarf::{Frames, LineTable};
-use super::expression::{Expression, wide_integer};
+use super::expression::Expression;
 use super::fixups::{Fixup, Slot};
 use super::lines::{Line, Lines, Piece, normalised};
 use super::macros::Macros;
+use super::numbers::wide_integer;
 use super::recent::Recent;
-use super::symbols::{Definition, Failure, Point, Symbols};
+use super::symbols::{Definition, Point, Symbols};
 use super::transcript::Transcriber;
 use super::{
     Assembly, Explain, LIMIT_RULE, Object, Options, SourceInstruction, Span, Step, affordable, error, pasted, within,
@@ -74,7 +75,8 @@ pub struct Pass<'a> {
     pub halt: Option<Halt>,
     pub transcriber: Option<Transcriber>,
     recent: Recent,
-    guessed: Vec<(Expression, Span)>,
+    /// The sizes that were taken from [`Foresight::sizes`].
+    pub guessed: Vec<(Expression, Span)>,
     instructions: Vec<SourceInstruction>,
     data: Vec<SourceInstruction>,
     /// The bytes of text that were read since the last look at memory.
@@ -363,51 +365,6 @@ impl<'a> Pass<'a> {
         (self.target, self.symbols.predefined.target) = (Some(target), Some(target));
         self.symbols.predefined.is_hsa = matches!(self.abi, Abi::Hsa(_));
         Ok(())
-    }
-
-    /// Reads an expression, with its span.
-    #[inline]
-    pub fn expression(&mut self, cursor: &mut Cursor) -> Step<(Expression, Span)> {
-        let start = cursor.start();
-        self.symbols.point = self.sections.point();
-        Ok((self.symbols.expression(cursor)?, cursor.since(start)))
-    }
-
-    pub fn number(&mut self, expression: Expression, span: &Span) -> Step<i64> {
-        self.symbols.number_of(expression).map_err(|failure| self.symbols.explain(failure, span))
-    }
-
-    /// Reads an expression whose value must be known by now, and fit in `T`.
-    pub fn constant<T: TryFrom<i64>>(&mut self, cursor: &mut Cursor) -> Step<T> {
-        let (expression, span) = self.expression(cursor)?;
-        let number = self.number(expression, &span)?;
-        number.try_into().map_err(|_| error("out-of-range", &span, format!("{number} is out of range here")))
-    }
-
-    /// The value of an expression that decides a size. If it names a later label, that is what the last pass found.
-    pub fn foreseen(&mut self, expression: Expression, span: &Span) -> Step<i64> {
-        match self.symbols.number_of(expression) {
-            Err(Failure::Undefined(_)) => {
-                self.guessed.push((expression, span.clone()));
-                Ok(self.foresight.sizes.get(self.guessed.len() - 1).copied().unwrap_or(0))
-            }
-            known => known.map_err(|failure| self.symbols.explain(failure, span)),
-        }
-    }
-
-    /// Opens the file that a directive names.
-    pub fn open(&mut self, cursor: &mut Cursor) -> Step<Input> {
-        let start = cursor.start();
-        let name = cursor.string()?;
-        let (path, span) = (PathBuf::from(&*String::from_utf8_lossy(&name)), cursor.since(start));
-        let folders = self.options.include_folders.iter().chain(self.folders.last());
-        let found =
-            [path.clone()].into_iter().chain(folders.map(|folder| folder.join(&path))).find(|path| path.is_file());
-        let missing =
-            || error("include", &span, format!("there is no file `{}`", shown(&name))).help("`-I` adds a folder");
-        // A file that is called `-` is not standard input.
-        let found = found.map(|path| if path == *"-" { "./-".into() } else { path });
-        Input::open(found.ok_or_else(missing)?).map_err(|failure| error("include", &span, failure.to_string()))
     }
 
     pub fn transcribe(&mut self, write: impl FnOnce(&mut Transcriber)) {

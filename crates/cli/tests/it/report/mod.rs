@@ -57,6 +57,28 @@ fn a_name_does_not_reach_the_page_as_markup() {
 }
 
 #[test]
+fn each_of_a_thousand_values_leads_to_its_own_uses() {
+    let folder = tempfile::tempdir().unwrap();
+    let code = ".rept 300
+        v_mov_b32 v1, 0
+        s_and_saveexec_b32 s0, vcc_lo
+        v_mov_b32 v1, 1
+        s_or_b32 exec_lo, exec_lo, s0
+        v_add_f32 v2, v1, v1
+        .endr
+        s_endpgm";
+    assemble(folder.path(), "code.co", "gfx1030", &kernel("k", code, ""));
+    let page = run_in(folder.path(), &["report", "code.co"], b"").ok();
+    let data = page.split_once("id=\"code-0\">").and_then(|(_, rest)| rest.split_once("</script>")).unwrap().0;
+    let data: serde_json::Value = serde_json::from_str(data).unwrap();
+    // Each value is its register, a count, and the distance to each use.
+    let (s0, v1, v2) = (0, 2049, 2050);
+    let round = serde_json::json!([[[v1, 1, 4]], [[s0, 1, 2]], [[v1, 1, 2]], [], [[v2, 1]]]);
+    let rounds = data["values"].as_array().unwrap().chunks_exact(5);
+    assert_eq!(rounds.filter(|&values| values == round.as_array().unwrap()).count(), 300);
+}
+
+#[test]
 fn only_source_files_are_quoted() {
     let folder = tempfile::tempdir().unwrap();
     let mut code = String::new();

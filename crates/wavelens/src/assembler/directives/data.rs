@@ -3,8 +3,9 @@
 use super::Statement;
 use crate::assembler::cursor::Cursor;
 use crate::assembler::dwarf::{sleb128, uleb128};
-use crate::assembler::expression::{Expression, Operator, float, wide_integer};
+use crate::assembler::expression::{Expression, Operator};
 use crate::assembler::fixups::{Fixup, Slot, fitted};
+use crate::assembler::numbers::{float, wide_integer};
 use crate::assembler::object::RelocationKind;
 use crate::assembler::pass::Pass;
 use crate::assembler::symbols::Point;

@@ -276,7 +276,7 @@ fn section_flags(cursor: &mut Cursor) -> Step<u32> {
             .map(|()| flags);
     }
     let letters = cursor.string()?;
-    if let Ok(number) = crate::assembler::expression::wide_integer(&mut Cursor::new(&letters, 0)) {
+    if let Ok(number) = crate::assembler::numbers::wide_integer(&mut Cursor::new(&letters, 0)) {
         return number.try_into().map_err(|_| unknown(cursor));
     }
     let flag = |letter: &u8| FLAGS.iter().find(|flag| flag.0 == *letter).ok_or_else(|| unknown(cursor));

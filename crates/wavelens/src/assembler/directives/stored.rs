@@ -2,7 +2,8 @@
 
 use super::Statement;
 use crate::assembler::cursor::Cursor;
-use crate::assembler::expression::{Expression, wide_integer};
+use crate::assembler::expression::Expression;
+use crate::assembler::numbers::wide_integer;
 use crate::assembler::pass::{Halt, Pass};
 use crate::assembler::{Explain, Step, error};
 use crate::source::VERSION;

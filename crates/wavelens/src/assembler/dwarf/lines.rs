@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Draft, WORD, sleb128, uleb128};
 use crate::assembler::cursor::Cursor;
-use crate::assembler::expression::wide_integer;
+use crate::assembler::numbers::wide_integer;
 use crate::assembler::pass::Pass;
 use crate::assembler::symbols::Point;
 use crate::assembler::{Span, Step, error};

@@ -1,0 +1,54 @@
+//! Numbers as source spells them.
+
+use super::Step;
+use super::cursor::{Cursor, word_length};
+
+/// An integer of up to 128 bits.
+pub fn wide_integer(cursor: &mut Cursor) -> Step<u128> {
+    let before = *cursor;
+    integer(cursor.word()).ok_or_else(|| before.expected("a number"))
+}
+
+/// The value of a word in any radix, with any suffix of C.
+#[inline]
+pub fn integer(mut word: &[u8]) -> Option<u128> {
+    while let [digits @ .., b'u' | b'U' | b'l' | b'L'] = word {
+        word = digits;
+    }
+    let (radix, digits) = match word {
+        [b'0', b'x' | b'X', digits @ ..] => (16, digits),
+        [b'0', b'b' | b'B', digits @ ..] => (2, digits),
+        [b'0', ..] => (8, word),
+        _ => (10, word),
+    };
+    let digit = |&byte: &u8| Some(DIGITS[usize::from(byte)]).filter(|&digit| digit < radix);
+    // So many digits cannot overflow 64 bits.
+    let (head, tail) = digits.split_at(digits.len().min(16));
+    let head = head.iter().try_fold(0, |value: u64, byte| Some(value * u64::from(radix) + u64::from(digit(byte)?)))?;
+    let append = |value: u128, byte| value.checked_mul(radix.into())?.checked_add(digit(byte)?.into());
+    tail.iter().try_fold(head.into(), append).filter(|_| !digits.is_empty())
+}
+
+/// What each byte is worth as a digit. Unlike comparisons, a table costs the same for letters and figures.
+const DIGITS: [u8; 256] = {
+    let (mut table, mut byte) = ([u8::MAX; 256], 0);
+    while byte < 256 {
+        if let Some(digit) = (byte as u8 as char).to_digit(16) {
+            table[byte] = digit as u8;
+        }
+        byte += 1;
+    }
+    table
+};
+
+/// A decimal floating-point number, `inf` or `nan`, with its sign.
+pub fn float<T: std::str::FromStr>(cursor: &mut Cursor) -> Step<T> {
+    let (before, text) = (*cursor, cursor.peek());
+    let mut length = usize::from(matches!(text, [b'+' | b'-', ..]));
+    length += word_length(&text[length..]);
+    if let ([.., b'e' | b'E'], [b'+' | b'-', exponent @ ..]) = text.split_at(length) {
+        length += 1 + word_length(exponent);
+    }
+    let parsed = str::from_utf8(cursor.take(length)).ok().and_then(|text| text.parse().ok());
+    parsed.ok_or_else(|| before.expected("a floating-point number"))
+}
