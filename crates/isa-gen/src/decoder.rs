@@ -1,7 +1,8 @@
 //! The decoding tables, and the proof that no two rows overlap.
 //!
 //! The top nine bits of a word pick a group, the group's window of opcode bits picks a leaf, and the leaf
-//! names a run of forms: the usual one, then those that more bits must decide, most specific first.
+//! names a run of forms: the usual one, then those that more bits must decide, most specific first. The group
+//! alone gives the size of most instructions, so that finding the next one waits for only one table.
 
 use crate::shapes::Shape;
 use crate::store::Store;
@@ -21,17 +22,41 @@ pub struct Pattern<'a> {
 #[derive(Default)]
 pub struct Decoder {
     pub forms: Store<Form>,
-    /// The first form, the number of further ones, the usual size, and whether to look further in any case.
+    /// The first form, the number of further ones, and the flags below.
     pub leaves: Store<u32>,
-    /// The first leaf, and the window's lowest bit and mask.
-    pub groups: Store<[u32; 2]>,
+    /// As the runtime's `Group` reads them.
+    pub groups: Store<[u32; 8]>,
 }
 
 const GROUP_BITS: u128 = 0x1ff << 23;
 
+// What a leaf says of its instructions.
+const SIZE_VARIES: u32 = 1;
+const FORM_VARIES: u32 = 2;
+const MAY_JUMP: u32 = 4;
+
+/// Whether a shape has the trait of this name.
+type Has<'a> = &'a dyn Fn(&Shape, &str) -> bool;
+
+/// What the patterns with the same top bits have in common.
+struct Group {
+    /// The bits that pick a leaf.
+    known: u128,
+    /// The lowest bits of the 8-bit and of the 9-bit sources of any of them.
+    sources: [u64; 2],
+    words: u32,
+}
+
+impl Pattern<'_> {
+    /// Whether it has a marker in one of these 9-bit sources, and so is found when that source is looked at.
+    fn is_announced(&self, sources: u64) -> bool {
+        (0..56).any(|at| sources >> at & 1 == 1 && self.mask >> at & 0x1ff == 0x1ff && self.value >> at & 0x1e8 == 0xe8)
+    }
+}
+
 impl Decoder {
     /// Adds the groups for these patterns and gives their page, or the rows of two that overlap.
-    pub fn add(&mut self, patterns: &mut [Pattern], is_dual: impl Fn(&Shape) -> bool) -> Result<usize, [usize; 2]> {
+    pub fn add(&mut self, patterns: &mut [Pattern], has: Has) -> Result<usize, [usize; 2]> {
         patterns.sort_by_key(|pattern| (pattern.row.is_none(), pattern.mask.count_zeros()));
         let mut groups = Vec::new();
         for top in (0..512u128).map(|top| top << 23) {
@@ -47,15 +72,19 @@ impl Decoder {
                 let indices = if fixed == mask { value..=value } else { 0..=mask };
                 indices.filter(|index| index & fixed == value).for_each(|index| buckets[index as usize].push(member));
             }
-            let known = GROUP_BITS | u128::from(mask) << shift;
-            let leaves =
-                buckets.iter().map(|bucket| self.leaf(bucket, known, &is_dual)).collect::<Result<Vec<_>, _>>()?;
-            groups.push([self.leaves.run(&leaves).0 as u32, shift << 16 | mask]);
+            let sources = [0, 1].map(|width| members.iter().fold(0, |all, p| all | p.shape.masks.sources[width]));
+            let words =
+                members.iter().filter(|p| !p.is_announced(sources[1])).map(|p| p.shape.words).min().unwrap_or(1);
+            let group = Group { known: GROUP_BITS | u128::from(mask) << shift, sources, words };
+            let leaves = buckets.iter().map(|bucket| self.leaf(bucket, &group, has)).collect::<Result<Vec<_>, _>>()?;
+            let size_varies = u32::from(words > 3 || leaves.iter().any(|leaf| leaf & SIZE_VARIES != 0));
+            let [[a, b], [c, d]] = sources.map(|bits| [bits as u32, (bits >> 32) as u32]);
+            groups.push([a, b, c, d, self.leaves.run(&leaves).0 as u32, shift << 16 | mask, 4 * words, size_varies]);
         }
         Ok(self.groups.run(&groups).0 / 512)
     }
 
-    fn leaf(&mut self, bucket: &[&Pattern], known: u128, is_dual: impl Fn(&Shape) -> bool) -> Result<u32, [usize; 2]> {
+    fn leaf(&mut self, bucket: &[&Pattern], group: &Group, has: Has) -> Result<u32, [usize; 2]> {
         for (at, a) in bucket.iter().enumerate() {
             for b in &bucket[at + 1..] {
                 let narrower = a.mask != b.mask && a.mask & b.mask == b.mask;
@@ -69,17 +98,20 @@ impl Decoder {
             }
         }
         // Form 0 is a word of no encoding.
-        let decided = bucket.iter().position(|pattern| pattern.mask & !known == 0);
+        let decided = bucket.iter().position(|pattern| pattern.mask & !group.known == 0);
         let (usual, others) = (decided.map(|at| bucket[at]), &bucket[..decided.unwrap_or(bucket.len())]);
         let forms: Vec<_> =
             [usual.map_or(self.forms.items[0], |p| p.form)].into_iter().chain(others.iter().map(|p| p.form)).collect();
-        // A form with a marker in a source of the usual one is found when that source is looked at.
-        let escapes = usual.map_or(0, |p| p.shape.masks.escapes[1]);
-        let announced = |p: &&Pattern| {
-            (0..56).any(|at| escapes >> at & 1 == 1 && p.mask >> at & 0x1ff == 0x1ff && p.value >> at & 0x1e8 == 0xe8)
-        };
-        let look = !others.iter().all(announced) || usual.is_some_and(|p| is_dual(p.shape) || p.shape.unit == "image");
-        let (first, words) = (self.forms.run(&forms).0, usual.map_or(1, |p| p.shape.words));
-        Ok((first as u32) << 16 | (others.len() as u32) << 8 | u32::from(look) << 7 | words)
+        let unannounced = || others.iter().filter(|p| !p.is_announced(group.sources[1]));
+        let is_other_size =
+            |p: &Pattern| p.shape.words != group.words || has(p.shape, "first_half") || p.shape.unit == "image";
+        let jumps = |p: &&Pattern| ["jump", "branch", "call", "get_pc"].iter().any(|name| has(p.shape, name));
+        let flags = [
+            (SIZE_VARIES, usual.map_or(group.words != 1, is_other_size) || unannounced().any(|p| is_other_size(p))),
+            (FORM_VARIES, unannounced().next().is_some()),
+            (MAY_JUMP, bucket.iter().any(jumps)),
+        ];
+        let flags: u32 = flags.iter().map(|&(flag, holds)| flag * u32::from(holds)).sum();
+        Ok((self.forms.run(&forms).0 as u32) << 16 | (others.len() as u32) << 8 | flags)
     }
 }

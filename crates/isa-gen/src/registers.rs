@@ -7,7 +7,7 @@ use crate::rows::{Error, Row};
 use crate::store::{Fragment, Store};
 use crate::words::Varying;
 
-/// The numbers of registers that have pages. The last stands for 32.
+/// The numbers of registers that have pages. The last stands for all that are larger.
 const WIDTHS: [u32; 18] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 32];
 
 pub struct Register {
@@ -62,7 +62,7 @@ fn scalar<'a>(present: &[(&'a Register, u32, u32)], code: u32, width: u32) -> (S
     }
 }
 
-/// For each width, the start of its page of 768 codes.
+/// For each width below 64, the start of its page of 768 codes.
 pub fn pages(description: &Description, processor: usize, pool: &mut Store<u8>, pages: &mut Store<u32>) -> Vec<usize> {
     let tree = &description.tree;
     let codes = |register: &Register| register.codes(tree, processor);
@@ -95,12 +95,14 @@ pub fn pages(description: &Description, processor: usize, pool: &mut Store<u8>, 
         });
         pages.run(&entries.collect::<Vec<_>>()).0
     };
-    WIDTHS.iter().map(|&width| page(width)).collect()
+    let starts = WIDTHS.map(&mut page);
+    (0..64).map(|width| starts[width.min(starts.len() - 1)]).collect()
 }
 
 #[derive(Debug)]
 #[expect(dead_code, reason = "written out by Debug")]
 struct RegisterName {
+    key: u64,
     processors: u64,
     text: Fragment,
     code: u32,
@@ -110,7 +112,12 @@ struct RegisterName {
     numbers: u32,
 }
 
-/// The names that the assembler takes.
+/// The last eight bytes of a name.
+fn key(name: &str) -> u64 {
+    name.bytes().fold(0, |key, byte| key << 8 | u64::from(byte))
+}
+
+/// The names that the assembler takes, in the order of their keys.
 pub fn names_to_rust(description: &Description, pool: &mut Store<u8>) -> String {
     let tree = &description.tree;
     let mut all = Vec::new();
@@ -131,6 +138,7 @@ pub fn names_to_rust(description: &Description, pool: &mut Store<u8>) -> String 
                 _ => vec![("", code, 0, 0)],
             };
             all.extend(spellings.into_iter().map(|(end, code, width, numbers)| RegisterName {
+                key: key(&format!("{name}{end}")),
                 processors,
                 text: pool.text(&format!("{name}{end}")),
                 code,
@@ -139,5 +147,6 @@ pub fn names_to_rust(description: &Description, pool: &mut Store<u8>) -> String 
             }));
         }
     }
-    format!("pub(crate) static REGISTER_NAMES: [RegisterName; {}] = {all:?};\n", all.len())
+    all.sort_by_key(|name| name.key);
+    format!("static REGISTER_NAMES: [RegisterName; {}] = {all:?};\n", all.len())
 }

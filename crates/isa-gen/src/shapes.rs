@@ -33,8 +33,10 @@ pub struct Operand {
     fetches: bool,
     on_bus: u32,
     usual: u32,
+    plain: u32,
+    marks: u64,
     is_simple: bool,
-    run: (u32, u32, u32),
+    run: (u32, u32),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -57,10 +59,9 @@ pub struct Masks {
     pub idle: u128,
     pub forbidden: u128,
     pub marks: u128,
-    pub signs: u128,
     pub modified: u128,
     /// The lowest bits of the 8-bit and of the 9-bit sources.
-    pub escapes: [u64; 2],
+    pub sources: [u64; 2],
     pub fetching: u64,
 }
 
@@ -145,8 +146,8 @@ impl Deriver<'_> {
         for (word, field, _) in self.operands().into_iter().filter(|(word, ..)| word.name.starts_with("src")) {
             self.operand(word, field, &[], u128::MAX, &mut shape.masks)?;
         }
-        let Shape { masks: Masks { mask, value, escapes, fetching, .. }, words, literal_at, .. } = shape;
-        let masks = Masks { mask, value, escapes, fetching, ..Masks::default() };
+        let Shape { masks: Masks { mask, value, sources, fetching, .. }, words, literal_at, .. } = shape;
+        let masks = Masks { mask, value, sources, fetching, ..Masks::default() };
         let (unit, suffix) = ("unknown".into(), "_e32".into());
         let shape = Shape { masks, unit, suffix, words, literal_at, ..Shape::default() };
         Ok((mask >> 31 & 1 == 1 && self.layout.field("prefix").is_none()).then_some(shape))
@@ -314,8 +315,8 @@ impl Deriver<'_> {
             Ok((Bit(mask.checked_ilog2().unwrap_or(0)), mask))
         };
         let (neg, abs, sext, acc) = (mark("neg", true)?, mark("abs", true)?, mark("sext", true)?, mark("acc", false)?);
-        let half = if names_half { mark("half", false)?.0 } else { Bit(0) };
-        masks.signs |= neg.1 | abs.1 | sext.1;
+        let half = if names_half { mark("half", false)? } else { (Bit(0), 0) };
+        let marks = u64::try_from(neg.1 | abs.1 | sext.1 | acc.1 | half.1);
         if is_float {
             masks.idle |= if word.limits.iter().any(|limit| limit == "signs") { 0 } else { sext.1 };
         } else {
@@ -326,11 +327,16 @@ impl Deriver<'_> {
         if let (&[(at @ ..56, len @ (8 | 9))], true) =
             (&bits.0[..], has("literal") || has("vgpr") && flip == 0 && word.name == "src0")
         {
-            masks.escapes[len as usize - 8] |= 1 << at;
+            masks.sources[len as usize - 8] |= 1 << at;
             masks.fetching |= u64::from(has("literal")) << at;
         }
         let (sizing, sized_by) = sizing(field, modifiers)?;
         let is_source = matches!(word.field(), "src0" | "src1" | "src2" | "mask" | "vcc" | "m0" | "constant");
+        let is_simple = register.is_some() && sizing == "fixed" && bits.0.len() <= 1 && bits.mask() >> 64 == 0;
+        let usual = accepts & !kinds.classes("unusual")?;
+        // These floats are not spelled as the table has them, and the names of values are long.
+        let respelled = ty.widths[0] > 1 || ty.constants == "splat16";
+        let plain = usual & !kinds.classes("value")? & !(u32::from(respelled) * kinds.classes("float")?);
         Ok(Operand {
             syntax: Code::variant("Syntax", if register.is_some() { "register" } else { syntax }),
             field: Code::variant("Field", word.field()),
@@ -348,9 +354,11 @@ impl Deriver<'_> {
                 },
             ),
             on_bus: if self.has("bus") && is_source && word.access != ">" { kinds.classes("on_bus")? } else { 0 },
-            usual: accepts & !kinds.classes("unusual")?,
-            is_simple: register.is_some() && sizing == "fixed" && bits.0.len() <= 1,
-            run: bits.0.first().map_or((0, 0, 0), |&(at, len)| (at / 32, at % 32, (1 << len.min(16)) - 1)),
+            usual,
+            plain: if is_simple && !names_half && marks.is_ok() { plain } else { 0 },
+            marks: marks.unwrap_or(0),
+            is_simple,
+            run: bits.0.first().map_or((0, 0), |&(at, len)| ((at + 64 - shift) % 64, ((1 << len.min(9)) - 1) << shift)),
             fetches: has("literal"),
             neg: neg.0,
             abs: abs.0,
@@ -362,7 +370,7 @@ impl Deriver<'_> {
             accepts,
             sized_by,
             names_half,
-            half,
+            half: half.0,
         })
     }
 

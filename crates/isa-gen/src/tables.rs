@@ -166,7 +166,7 @@ impl Tables {
         mnemonics: &HashMap<&str, u16>,
     ) -> Result<Code, Error> {
         let Description { tree, layouts, opcodes, .. } = description;
-        let has = |shape: &Shape, name| description.trait_bit(name).is_some_and(|bit| shape.traits & bit != 0);
+        let has = |shape: &Shape, name: &str| description.trait_bit(name).is_some_and(|bit| shape.traits & bit != 0);
         let patterns = forms.iter().map(|form| {
             let shape = &self.shapes.items[form.shape];
             let (mnemonic, row) = (form.names.first().map_or(UNKNOWN, |name| mnemonics[name]), form.row);
@@ -181,7 +181,7 @@ impl Tables {
         let printed = patterns.filter(|pattern| !has(pattern.shape, "never_printed"));
         let (mut second, mut first): (Vec<_>, Vec<_>) = printed.partition(|pattern| has(pattern.shape, "second_half"));
         let mut page = |patterns: &mut [Pattern]| {
-            self.decoder.add(patterns, |shape| has(shape, "first_half")).map_err(|[a, b]| {
+            self.decoder.add(patterns, &has).map_err(|[a, b]| {
                 opcodes[a].row.error(format!("overlaps {} on {}", opcodes[b].row.words[0], tree.nodes[node].name))
             })
         };
@@ -250,13 +250,14 @@ impl Tables {
         let (mut operands, mut modifiers, mut fields) = (Store::default(), Store::default(), Store::default());
         let shapes = self.shapes.items.iter().map(|shape| {
             let Shape { masks, op, shows_suffix, words, literal_at, traits, implicit_scalars, .. } = shape;
-            let Masks { mask, value, base, ignored, idle, forbidden, marks, signs, modified, escapes, fetching } = masks;
+            let Masks { mask, value, base, ignored, idle, forbidden, marks, modified, sources, fetching } = masks;
             let (unit, suffix) = (Code::variant("Unit", &shape.unit), Code::variant("Suffix", &shape.suffix));
             let lists = [operands.run(&shape.operands), operands.run(&shape.implicit), modifiers.run(&shape.modifiers), fields.run(&shape.fields)];
             let always = shape.modifiers.iter().any(|modifier| modifier.always);
+            let watched = modified | idle | forbidden | ignored;
             Code(format!(
-                "Shape {{ mask: {mask}, value: {value}, base: {base}, ignored: {ignored}, idle: {idle}, forbidden: {forbidden}, \
-                 marks: {marks}, signs: {signs}, modified: {modified}, escapes: {escapes:?}, fetching: {fetching}, op: {op:?}, unit: {unit:?}, suffix: {suffix:?}, \
+                "Shape {{ watched: {watched}, mask: {mask}, value: {value}, base: {base}, ignored: {ignored}, idle: {idle}, forbidden: {forbidden}, \
+                 marks: {marks}, modified: {modified}, sources: Sources({sources:?}), fetching: {fetching}, op: {op:?}, unit: {unit:?}, suffix: {suffix:?}, \
                  shows_suffix: {shows_suffix}, always_modified: {always}, words: {words}, literal_at: {literal_at}, \
                  traits: Traits({traits}), implicit_scalars: {implicit_scalars}, lists: {lists:?} }}\n"
             ))

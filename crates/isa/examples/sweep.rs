@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
-use wavelens_isa::{Target, Text};
+use wavelens_isa::{NoSymbols, Skimmer, Target, Text};
 
 /// One target of each family of encodings.
 const FAMILIES: [&str; 8] = ["gfx700", "gfx803", "gfx906", "gfx950", "gfx1030", "gfx1151", "gfx1201", "gfx1250"];
@@ -45,36 +45,44 @@ fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
 }
 
 fn sweep(target: Target, firsts: impl Iterator<Item = u64>, seed: u64, faults: &AtomicU64) {
-    let mut line = Text::new();
+    let (mut line, skimmer) = (Text::new(), Skimmer::new(target));
     for first in firsts {
-        let code = [
-            first as u32,
-            following(first, seed, 1),
-            following(first, seed, 2),
-            following(first, seed, 3),
-            following(first, seed, 4),
-        ];
-        let Some(instruction) = target.decode(code.map(u32::to_le_bytes).as_flattened()) else { continue };
+        let code = words(first, seed).map(u32::to_le_bytes);
+        let instruction = target.decode(code.as_flattened()).expect("there is a word");
         line.clear();
-        // What is not written as an instruction is written as its words.
-        if instruction.print_source(&mut line, None) {
-            let text = std::str::from_utf8(line.as_bytes()).unwrap_or_default().split(';').next().unwrap_or_default();
-            if target.assemble(text) != Ok(instruction) && faults.fetch_add(1, Ordering::Relaxed) < 20 {
-                eprintln!("{instruction:?} does not come back from `{line}`");
-            }
+        let is_instruction = instruction.print_source(&mut line, None);
+        let text = line.as_bytes();
+        let text = if text.contains(&b';') { text.split(|&byte| byte == b';').next().unwrap_or(text) } else { text };
+        let comes_back = if is_instruction {
+            target.assemble_with(text, &mut NoSymbols).is_ok_and(|assembled| assembled.instruction == instruction)
+        } else {
+            data(text).eq(instruction.words().iter().copied().map(Some))
+        };
+        let is_skimmed = skimmer.glance(code.as_flattened()) == Some(instruction.glance());
+        if !(comes_back && is_skimmed) && faults.fetch_add(1, Ordering::Relaxed) < 20 {
+            eprintln!(
+                "{instruction:?} {}",
+                if comes_back { "is skimmed wrongly".into() } else { format!("is lost in `{line}`") }
+            );
         }
     }
 }
 
-/// A word after the first: dense or sparse bits, or a constant at an edge.
-fn following(first: u64, seed: u64, index: u64) -> u32 {
+/// The words of `.long 0x00000001, 0x00000002`.
+fn data(text: &[u8]) -> impl Iterator<Item = Option<u32>> {
+    let items = text.strip_prefix(b".long").unwrap_or_default().split(|&byte| byte == b',');
+    items.map(|item| u32::from_str_radix(str::from_utf8(item.trim_ascii().strip_prefix(b"0x")?).ok()?, 16).ok())
+}
+
+/// A first word and those after it: dense or sparse bits, or constants at an edge.
+fn words(first: u64, seed: u64) -> [u32; 5] {
     const EDGES: [u32; 8] = [0, 1, 64, 0x3c00, 0xffff, 0x3f80_0000, 0x8000_0000, u32::MAX];
-    let (a, b) = (mix(first << 3 | index), mix(seed ^ (first << 3 | index).rotate_left(32)));
-    match b % 4 {
-        0 => EDGES[(b >> 8) as usize % EDGES.len()],
-        1 => (a ^ b >> 32) as u32,
-        _ => (a & a >> 32 & b >> 32) as u32,
-    }
+    let choices = mix(first ^ seed.rotate_left(32));
+    std::array::from_fn(|index| {
+        let (choice, bits) = ((choices >> (8 * index)) as usize, mix(choices.wrapping_add(index as u64)));
+        let sparse = (bits & bits >> 32 & choices >> 32) as u32;
+        if index == 0 { first as u32 } else { [EDGES[choice >> 2 & 7], bits as u32, sparse, sparse][choice & 3] }
+    })
 }
 
 /// SplitMix64's finaliser.

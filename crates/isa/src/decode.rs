@@ -1,6 +1,6 @@
 //! From bytes to instructions.
 
-use crate::tables::{Dialect, Field, Form, Leaf, Shape, Traits};
+use crate::tables::{Dialect, Field, Form, Leaf, Shape, Sources, Traits};
 use crate::{Instruction, Processor, Target};
 
 /// The words of the longest instruction.
@@ -35,9 +35,10 @@ impl Target {
     /// The instruction that starts with these words.
     #[inline(always)]
     pub(crate) fn decode_words(self, dialect: &Dialect, words: [u32; LONGEST]) -> Instruction {
-        let leaf = dialect.leaf(words[0]);
-        let (mut form, mut len) = (leaf.usual(), leaf.words());
-        if leaf.needs_a_look() | form.shape().has_escape(join(&words) as u64) {
+        let group = dialect.group(words[0]);
+        let leaf = group.leaf(words[0]);
+        let (mut form, mut len) = (leaf.usual(), group.size() as u8 / 4);
+        if leaf.needs_a_look() | group.sources().escape(join(&words) as u64) {
             (form, len) = self.processor.look_closer(dialect, leaf, join(&words));
         }
         Instruction::new(self, form, len, words)
@@ -66,7 +67,7 @@ impl Processor {
     #[inline(always)]
     fn size_with_literal(self, shape: &Shape, bits: u128) -> u8 {
         // Codes 254 and 255 differ in their lowest bit.
-        let sources = shape.sources_among(bits as u64 | shape.fetching, 0xff) & shape.fetching;
+        let sources = shape.sources.among(bits as u64 | shape.fetching, 0xff) & shape.fetching;
         match (sources & bits as u64 != 0, sources & !(bits as u64) != 0 && self.has_literal64()) {
             (_, true) => shape.literal_at + 2,
             (true, _) => shape.words.max(shape.literal_at + 1),
@@ -75,17 +76,17 @@ impl Processor {
     }
 }
 
-impl Shape {
+impl Sources {
     /// Whether a source has one of the codes 232 to 239 and 248 to 255, among which are all that call for more words.
     #[inline(always)]
-    fn has_escape(&self, bits: u64) -> bool {
-        self.sources_among(bits, 0xe8) != 0
+    pub fn escape(self, bits: u64) -> bool {
+        self.among(bits, 0xe8) != 0
     }
 
     /// The lowest bit of each source that is no VGPR, and whose code has all the bits of `pattern`.
     #[inline(always)]
-    fn sources_among(&self, bits: u64, pattern: u8) -> u64 {
-        let [eight, nine] = self.escapes;
+    fn among(self, bits: u64, pattern: u8) -> u64 {
+        let [eight, nine] = self.0;
         (0..8).filter(|at| pattern >> at & 1 == 1).fold(eight | nine & !(bits >> 8), |found, at| found & bits >> at)
     }
 }

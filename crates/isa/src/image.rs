@@ -44,7 +44,7 @@ impl Address {
 
     pub fn read(&self, view: &View, operand: &Operand, slot: usize) -> Reading {
         let at = slot_position(view, operand, slot);
-        let number = (view.words[at as usize / 32] >> (at % 32)) as u8;
+        let number = at.checked_sub(128).map_or_else(|| (view.bits >> at) as u8, |at| (view.last_word >> at) as u8);
         let (code, width) = (VGPRS + u16::from(number), self.widths[slot]);
         Reading { code, width, spelling: view.dialect.spelling(code, width), high: false }
     }

@@ -138,14 +138,6 @@ impl Instruction {
         self.words
     }
 
-    /// A number that two instructions share only if they print alike, as the key of a cache; `None` past three words.
-    #[inline(always)]
-    pub fn fingerprint(&self) -> Option<u128> {
-        let Target { processor, wave, halves, .. } = self.target;
-        let rest = u32::from_le_bytes([self.len, processor.0, wave as u8, halves as u8]);
-        (self.len <= 3).then(|| self.bits() | u128::from(rest) << 96)
-    }
-
     /// Its size in bytes.
     #[inline]
     pub fn size(&self) -> usize {
@@ -273,10 +265,14 @@ impl Instruction {
         self.form
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn second_form(&self) -> Option<Form> {
-        let second = || self.dialect().second_half(self.words[0]).choose(self.bits());
-        self.form.shape().is(Traits::FIRST_HALF).then(second)
+        self.form.shape().is(Traits::FIRST_HALF).then(|| self.second_half())
+    }
+
+    #[inline(never)]
+    fn second_half(&self) -> Form {
+        self.dialect().second_half(self.words[0]).choose(self.bits())
     }
 
     #[inline]
@@ -293,8 +289,8 @@ impl Instruction {
             if !view.shape.is(Traits::FIRST_HALF) {
                 break;
             }
-            form = self.second_form().unwrap_or(Form::NONE);
-            view = View::new(self.target, form.shape(), self.words);
+            form = self.second_half();
+            view.shape = form.shape();
         }
     }
 }

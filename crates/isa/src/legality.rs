@@ -3,7 +3,7 @@
 use crate::constants::{LITERAL, LITERAL64};
 use crate::image::{self, Address};
 use crate::syntax;
-use crate::tables::{Class, Field, Operand, Suffix, Syntax, Traits, Use};
+use crate::tables::{Class, Field, Fragment, Operand, Suffix, Syntax, Traits, Use};
 use crate::view::{Reading, VGPRS, View};
 use crate::{Instruction, Unit, Wave};
 
@@ -68,8 +68,12 @@ pub struct Review {
     pub hides_bits: bool,
     /// Whether its text may assemble to another form.
     pub is_ambiguous: bool,
+    /// Whether bits that its form ignores may be set.
+    may_stray: bool,
+    /// Whether it may read more address registers than its text shows.
+    pub hides_address_size: bool,
     /// How many of its sources may use the constant bus.
-    scalars: u8,
+    pub scalars: u8,
 }
 
 impl Review {
@@ -78,12 +82,16 @@ impl Review {
         let mut review = Review::default();
         instruction.each_half(|_, view| {
             for operand in view.shape.operands() {
-                match operand.syntax {
-                    Syntax::Register => review.register(view, operand, view.read(operand)),
-                    _ => review.other(view, operand),
+                match view.plain(operand) {
+                    Some(spelling) => review.count(operand, spelling),
+                    None if operand.syntax == Syntax::Register => _ = review.register(view, operand),
+                    None => review.other(view, operand),
                 }
             }
-            review.modifiers(view);
+            review.scalars += view.shape.implicit_scalars;
+            if !view.is_bare() {
+                review.modifiers(view);
+            }
         });
         review.finish(instruction);
         review
@@ -94,7 +102,7 @@ impl Review {
         match self.fault {
             _ if !instruction.form().is_known() => Status::Unknown,
             Some(_) => Status::Illegal,
-            None if self.hides_bits || instruction.ignored_bits() != 0 => Status::Stray,
+            None if self.hides_bits || self.may_stray && instruction.ignored_bits() != 0 => Status::Stray,
             None => Status::Legal,
         }
     }
@@ -104,12 +112,21 @@ impl Review {
         self.fault.get_or_insert(fault);
     }
 
+    /// Counts a register or constant toward the constant bus, which is all that a plain one needs.
     #[inline(always)]
-    pub fn register(&mut self, view: &View, operand: &Operand, reading: Reading) {
-        self.scalars += u8::from(reading.spelling.is_among(operand.on_bus));
-        if !reading.spelling.is_among(operand.usual) | (view.is_marked & operand.names_half) {
+    pub fn count(&mut self, operand: &Operand, spelling: Fragment) {
+        self.scalars += u8::from(spelling.is_among(operand.on_bus));
+    }
+
+    /// Reads a register operand, and reviews it.
+    #[inline(never)]
+    pub fn register(&mut self, view: &View, operand: &Operand) -> Reading {
+        let reading = view.read(operand);
+        self.count(operand, reading.spelling);
+        if !reading.spelling.is_among(operand.usual) | operand.names_half {
             self.unusual_register(view, operand, reading);
         }
+        reading
     }
 
     fn unusual_register(&mut self, view: &View, operand: &Operand, reading: Reading) {
@@ -130,7 +147,7 @@ impl Review {
             if view.shape.literal_at > 1 || !operand.constants.is_wide() {
                 self.fail(Fault::WideLiteral);
             }
-        } else if code < VGPRS && operand.half.is_set(&view.words) && !operand.has_half_in_code() {
+        } else if code < VGPRS && operand.half.is_set(view.bits) && !operand.has_half_in_code() {
             self.hides_bits |= operand.half.mask() & view.shape.modified == 0;
         }
     }
@@ -182,28 +199,15 @@ impl Review {
         {
             self.fail(Fault::Operand { field: operand.field, code: reading.code, width: reading.width });
         }
+        // Before gfx10 an image instruction does not say how many coordinates it reads.
+        self.hides_address_size = shape.bits_of(Field::Da).is_some() && !shape.is(Traits::NO_COORDINATES);
         self.hides_bits |= address.has_stray_slots(view, operand) || address.has_spare_words(view);
     }
 
-    #[inline(always)]
+    /// Reviews what an instruction that is not bare has beside its operands.
     pub fn modifiers(&mut self, view: &View) {
-        const SPECIAL: Traits = Traits::NO_SUCH_FORM
-            .or(Traits::SECOND_CHOICE)
-            .or(Traits::OTHER_BITS)
-            .or(Traits::NO_OVERLAP)
-            .or(Traits::EVEN_DATA);
-        let shape = view.shape;
-        self.scalars += shape.implicit_scalars;
-        if ((view.bits ^ shape.base) & (shape.modified | shape.idle | shape.forbidden) != 0)
-            | shape.always_modified
-            | shape.is(SPECIAL)
-        {
-            self.unusual_modifiers(view);
-        }
-    }
-
-    fn unusual_modifiers(&mut self, view: &View) {
         let (shape, changed) = (view.shape, view.bits ^ view.shape.base);
+        self.may_stray |= changed & shape.ignored != 0;
         self.hides_bits |= changed & shape.idle != 0 || shape.is(Traits::OTHER_BITS);
         self.is_ambiguous |= shape.is(Traits::SECOND_CHOICE);
         if shape.is(Traits::NO_SUCH_FORM) {
@@ -281,7 +285,9 @@ impl Review {
                     Class::Sgpr | Class::Exec | Class::ExecHi => (reading.code, reading.width),
                     _ => continue,
                 };
-                if !seen[..count].contains(&value) && count < seen.len() {
+                // In wave32 the vcc that the text does not show is also a part of `vcc`.
+                let is_seen = |value| seen[..count].contains(&value);
+                if !(is_seen(value) || operand.field == Field::Vcc && is_seen((value.0, 2))) && count < seen.len() {
                     seen[count] = value;
                     count += 1;
                 }

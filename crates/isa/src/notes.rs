@@ -8,7 +8,7 @@ use crate::decode::split;
 use crate::legality::{Fault, Review};
 use crate::tables::{Class, Field, Operand, Shape, Suffix, Traits};
 use crate::view::View;
-use crate::{Diagnostic, Instruction, Processor, Severity, Status, Target, Unit};
+use crate::{Diagnostic, Instruction, Processor, Severity, Status, Target};
 
 impl Instruction {
     /// Why it is not legal, and what its text hides. Stray bits are a [`Severity::Note`]; a listing shows only the others.
@@ -22,18 +22,11 @@ impl Instruction {
         if review.status(self) == Status::Stray && notes.is_empty() {
             notes.push(Diagnostic::new(Severity::Note, "stray-bits", self.describe_stray_bits(review)));
         }
-        if self.hides_address_size() {
+        if review.hides_address_size {
             let message = "reads more address registers than are shown if the image's descriptor calls for them";
             notes.push(Diagnostic::new(Severity::Warning, "address-size", message));
         }
         notes
-    }
-
-    /// Before gfx10 an image instruction does not say how many coordinates it reads.
-    #[inline]
-    pub(crate) fn hides_address_size(&self) -> bool {
-        let shape = self.form().shape();
-        shape.unit == Unit::Image && shape.bits_of(Field::Da).is_some() && !shape.is(Traits::NO_COORDINATES)
     }
 
     /// A note on a modifier that is set, but has no effect on this opcode.

@@ -9,7 +9,7 @@ use crate::image::Address;
 use crate::legality::Review;
 use crate::tables::{Class, Constants, Form, InstructionName, Operand, Suffix, Syntax, Traits};
 use crate::view::{Reading, VGPRS, View};
-use crate::{Halves, Instruction, Pen, Status, Text, syntax};
+use crate::{Halves, Instruction, Status, Text, syntax};
 
 /// What printing found out on the way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,8 +34,9 @@ impl Instruction {
     /// Appends its text, or `.long` and its words if it is unknown. `symbol` stands in for the branch offset or the literal.
     #[inline]
     pub fn print(&self, out: &mut Text, symbol: Option<&[u8]>) -> Printed {
-        let status = self.print_and_review(out, symbol).status(self);
-        Printed { status, noted: status >= Status::Illegal || self.hides_address_size() }
+        let review = self.print_and_review(out, symbol);
+        let status = review.status(self);
+        Printed { status, noted: status >= Status::Illegal || review.hides_address_size }
     }
 
     pub(crate) fn print_and_review(&self, out: &mut Text, symbol: Option<&[u8]>) -> Review {
@@ -85,21 +86,9 @@ impl fmt::Display for Instruction {
 impl View {
     pub(crate) fn operand_text(&self, operand: &Operand) -> String {
         let mut text = Text::new();
-        Printer { out: &mut text, symbol: None, review: Review::default() }
-            .operands(self, core::slice::from_ref(operand));
+        text.byte(b' ');
+        Printer { out: &mut text, symbol: None, review: Review::default() }.operand(self, operand);
         text.to_string().trim_start().into()
-    }
-
-    /// Writes a register or an inline constant as the table spells it.
-    #[inline(always)]
-    fn spell(&self, operand: &Operand, reading: Reading, pen: &mut Pen) {
-        pen.padded(reading.spelling.padded::<32>(), reading.spelling.len());
-        if operand.names_half {
-            // The older spelling has no name for a high half, but where op_sel shows it.
-            let named =
-                self.target.halves != Halves::Whole || reading.high && operand.half.mask() & self.shape.modified == 0;
-            pen.padded(if reading.high { b".h" } else { b".l" }, 2 * usize::from(named & (reading.code >= VGPRS)));
-        }
     }
 }
 
@@ -116,45 +105,48 @@ impl Printer<'_> {
         let (mut pen, (suffix, len)) = (self.out.pen(), shape.suffix.text());
         pen.padded(name.padded::<48>(), name.len());
         pen.padded(suffix, len * usize::from(shape.shows_suffix));
-        drop(pen);
-        self.operands(view, shape.operands());
-        if view.is_modified() {
-            shape.modifiers().iter().for_each(|modifier| syntax::print_modifier(view, modifier, self.out));
+        pen.put(b" ");
+        for operand in shape.operands() {
+            if let Some(spelling) = view.plain(operand) {
+                self.review.count(operand, spelling);
+                pen.padded(spelling.padded::<16>(), spelling.len());
+                pen.put(b", ");
+            } else {
+                drop(pen);
+                self.operand(view, operand);
+                pen = self.out.pen();
+                if operand.syntax == Syntax::ExportTarget { pen.put(b" ") } else { pen.put(b", ") }
+            }
         }
-        self.review.modifiers(view);
+        pen.take_back(if shape.operands().is_empty() { 1 } else { 2 });
+        drop(pen);
+        self.review.scalars += shape.implicit_scalars;
+        if !view.is_bare() {
+            self.modifiers(view);
+        }
         if shape.is(Traits::FIRST_HALF) {
             self.out.push(" :: ");
         }
     }
 
-    #[inline(always)]
-    fn operands(&mut self, view: &View, operands: &[Operand]) {
-        let (mut pen, mut has_comma) = (self.out.pen(), false);
-        for operand in operands {
-            pen.padded(if has_comma { b", " } else { b"  " }, 1 + usize::from(has_comma));
-            has_comma = true;
-            if operand.syntax == Syntax::Register {
-                let reading = view.read(operand);
-                self.review.register(view, operand, reading);
-                if !(view.has_signs | (FIRST_FLOAT..=LITERAL).contains(&reading.code)) {
-                    view.spell(operand, reading, &mut pen);
-                    continue;
-                }
-                drop(pen);
-                self.source(view, operand, reading);
-            } else {
-                drop(pen);
-                self.other(view, operand);
-                has_comma = operand.syntax != Syntax::ExportTarget;
-            }
-            pen = self.out.pen();
-        }
+    #[inline(never)]
+    fn modifiers(&mut self, view: &View) {
+        view.shape.modifiers().iter().for_each(|modifier| syntax::print_modifier(view, modifier, self.out));
+        self.review.modifiers(view);
+    }
+
+    #[inline(never)]
+    fn operand(&mut self, view: &View, operand: &Operand) {
+        if operand.syntax == Syntax::Register { self.source(view, operand) } else { self.other(view, operand) }
     }
 
     /// Writes a register or a constant with its neg, abs and sext.
-    #[inline(never)]
-    fn source(&mut self, view: &View, operand: &Operand, reading: Reading) {
-        let [neg, abs, sext] = [operand.neg, operand.abs, operand.sext].map(|bit| bit.is_set(&view.words));
+    fn source(&mut self, view: &View, operand: &Operand) {
+        let reading = self.review.register(view, operand);
+        if view.bits & view.shape.marks == 0 {
+            return self.value(view, operand, reading);
+        }
+        let [neg, abs, sext] = [operand.neg, operand.abs, operand.sext].map(|bit| bit.is_set(view.bits));
         // `-1` would read as another constant.
         let spelled_neg = neg & !abs & matches!(reading.class(), Class::Integer | Class::Float | Class::Literal);
         let mut pen = self.out.pen();
@@ -162,13 +154,25 @@ impl Printer<'_> {
         pen.padded(if spelled_neg { b"neg(" } else { b"-   " }, usize::from(neg) + 3 * usize::from(spelled_neg));
         pen.padded(b"|", abs.into());
         drop(pen);
-        let is_written = (FIRST_FLOAT..=LITERAL).contains(&reading.code) && self.constant(view, operand, reading);
+        self.value(view, operand, reading);
         let mut pen = self.out.pen();
-        if !is_written {
-            view.spell(operand, reading, &mut pen);
-        }
         pen.padded(b"|", abs.into());
         pen.padded(b"))", usize::from(spelled_neg) + usize::from(sext));
+    }
+
+    #[inline(always)]
+    fn value(&mut self, view: &View, operand: &Operand, reading: Reading) {
+        if (FIRST_FLOAT..=LITERAL).contains(&reading.code) && self.constant(view, operand, reading) {
+            return;
+        }
+        let mut pen = self.out.pen();
+        pen.padded(reading.spelling.padded::<32>(), reading.spelling.len());
+        if operand.names_half {
+            // The older spelling has no name for a high half, but where op_sel shows it.
+            let named =
+                view.target.halves != Halves::Whole || reading.high && operand.half.mask() & view.shape.modified == 0;
+            pen.padded(if reading.high { b".h" } else { b".l" }, 2 * usize::from(named & (reading.code >= VGPRS)));
+        }
     }
 
     /// Writes a constant whose text depends on more than its code, if it is one.
@@ -197,7 +201,6 @@ impl Printer<'_> {
         true
     }
 
-    #[inline(never)]
     fn other(&mut self, view: &View, operand: &Operand) {
         self.review.other(view, operand);
         match (operand.syntax, self.symbol) {

@@ -3,9 +3,9 @@
 //! Two modifiers keep what LLVM's syntax cannot say. `words:N` picks the encoding of that size, and
 //! `stray:VALUE<<BIT|…` lists the bits to invert once the rest is assembled.
 
-use crate::assemble::NoSymbols;
 use crate::decode::{LONGEST, invert, split};
-use crate::{Halves, Instruction, Status, Target, Text};
+use crate::legality::Review;
+use crate::{Halves, Instruction, Target, Text};
 
 pub type Words = [u32; LONGEST];
 
@@ -62,9 +62,9 @@ impl Instruction {
     }
 
     fn print_fault(&self, out: &mut Text) {
-        if self.status() == Status::Illegal {
+        if let Some(fault) = Review::of(self).fault {
             out.push(" ; illegal: ");
-            self.notes().iter().take(1).for_each(|note| out.push(&note.message));
+            out.push(fault.explain(&self.view()).message);
         }
     }
 
@@ -75,8 +75,7 @@ impl Instruction {
         let forbidden = (self.bits() ^ shape.base) & shape.forbidden;
         let shown = self.target().decode_words(self.dialect(), invert(self.padded_words(), split(forbidden)));
         let target = Target { halves: Halves::Named, ..self.target() };
-        let assemble =
-            |text: &Text| target.assemble_with(text.as_bytes(), &mut NoSymbols).ok().map(|done| done.instruction);
+        let assemble = |text: &Text| target.reassemble(text.as_bytes());
         let mut text = Text::new();
         shown.print(&mut text, None);
         let mut built = assemble(&text)?;

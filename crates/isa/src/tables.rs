@@ -14,7 +14,7 @@ macro_rules! generated {
 
 static TEXT: &str = include_str!(concat!(env!("OUT_DIR"), "/text.txt"));
 static SPELLINGS: &[[u8; 4]] = generated!("spellings.bin", 4);
-static GROUPS: &[[u8; 8]] = generated!("groups.bin", 8);
+static GROUPS: &[[u8; 32]] = generated!("groups.bin", 32);
 static LEAVES: &[[u8; 4]] = generated!("leaves.bin", 4);
 static FORMS: &[[u8; 8]] = generated!("forms.bin", 8);
 static CANDIDATES: &[[u8; 8]] = generated!("candidates.bin", 8);
@@ -52,7 +52,8 @@ impl Fragment {
     /// Its text, and what follows it in the pool.
     #[inline(always)]
     pub fn padded<const N: usize>(self) -> &'static [u8; N] {
-        TEXT.as_bytes()[self.0 as usize >> 12..].first_chunk().expect("the pool ends with padding")
+        let start = self.0 as usize >> 12;
+        TEXT.as_bytes()[start..start + N].as_array().expect("the range has that length")
     }
 
     #[inline]
@@ -108,14 +109,22 @@ impl Bits {
 
     #[inline]
     pub fn max(self) -> u64 {
-        u64::MAX.unbounded_shr(64 - self.len())
+        ones(self.0[0].1 + self.0[1].1 + self.0[2].1)
     }
 }
 
 /// The lowest `count` bits, of up to 64.
 #[inline(always)]
 fn ones(count: u8) -> u64 {
-    (1u64 << (count & 63)).wrapping_sub(1) | u64::from(count >> 6).wrapping_neg()
+    static ONES: [u64; 256] = {
+        let (mut table, mut count) = ([u64::MAX; 256], 0);
+        while count < 64 {
+            table[count] = (1 << count) - 1;
+            count += 1;
+        }
+        table
+    };
+    ONES[usize::from(count)]
 }
 
 /// The place of one bit; 0 where there is no such bit.
@@ -129,8 +138,8 @@ impl Bit {
     }
 
     #[inline]
-    pub fn is_set(self, words: &[u32; 5]) -> bool {
-        self.exists() & (words[usize::from(self.0 >> 5 & 3)] >> (self.0 & 31) & 1 != 0)
+    pub fn is_set(self, bits: u128) -> bool {
+        self.exists() & (bits >> (self.0 & 127) & 1 != 0)
     }
 
     pub fn mask(self) -> u128 {
@@ -281,12 +290,16 @@ pub struct Operand {
     pub accepts: u32,
     /// The accepted classes that need no further thought.
     pub usual: u32,
+    /// Of those, the classes whose spelling is its whole text, in at most 16 bytes, while none of `marks` is set.
+    pub plain: u32,
+    /// Its neg, abs, sext, half and acc bits. With one past the second word, nothing is `plain`.
+    pub marks: u64,
     /// The classes that use the constant bus here.
     pub on_bus: u32,
-    /// Whether it is a register of fixed width, in one run of bits.
+    /// Whether it is a register of fixed width, in one run of the first 64 bits.
     pub is_simple: bool,
-    /// The word of its first run of bits, the run's place there, and its mask.
-    pub run: (u8, u8, u16),
+    /// The rotation and the mask that then leave its field, shifted by `shift`.
+    pub run: (u8, u16),
     pub constants: Constants,
     /// Its registers in wave32 and wave64.
     pub widths: [u8; 2],
@@ -330,12 +343,11 @@ pub struct Shape {
     pub forbidden: u128,
     /// The neg, abs, sext, half and acc bits of all operands.
     pub marks: u128,
-    /// Of those, the neg, abs and sext bits.
-    pub signs: u128,
     /// The bits of all modifiers.
     pub modified: u128,
-    /// The lowest bits of the 8-bit and of the 9-bit sources, whose codes may call for more words.
-    pub escapes: [u64; 2],
+    /// The bits that are modified, idle, forbidden or ignored.
+    pub watched: u128,
+    pub sources: Sources,
     /// Those of them for which the hardware fetches a literal.
     pub fetching: u64,
     pub traits: Traits,
@@ -441,12 +453,57 @@ impl Leaf {
     /// Whether the form or the size may be unusual, whatever the sources hold.
     #[inline]
     pub fn needs_a_look(self) -> bool {
-        self.0 & 0x80 != 0
+        self.0 & 3 != 0
     }
 
+    /// Whether one of its forms jumps, calls, or reads the program counter.
     #[inline]
-    pub fn words(self) -> u8 {
-        self.0 as u8 & 7
+    pub fn may_jump(self) -> bool {
+        self.0 & 4 != 0
+    }
+}
+
+/// The lowest bits of the 8-bit and of the 9-bit sources, whose codes may call for more words.
+#[derive(Clone, Copy)]
+pub struct Sources(pub [u64; 2]);
+
+/// What the top nine bits of a first word say.
+#[derive(Clone, Copy)]
+pub struct Group(&'static [u8; 32]);
+
+impl Group {
+    #[inline(always)]
+    fn on_page(page: u16, word: u32) -> Group {
+        Group(&GROUPS[usize::from(page) << 9 | word as usize >> 23])
+    }
+
+    #[inline(always)]
+    fn item(self, index: usize) -> u32 {
+        u32::from_le_bytes(self.0.as_chunks().0[index])
+    }
+
+    /// Those of all its forms.
+    #[inline(always)]
+    pub fn sources(self) -> Sources {
+        Sources([0, 1].map(|index| u64::from_le_bytes(self.0.as_chunks().0[index])))
+    }
+
+    #[inline(always)]
+    pub fn leaf(self, word: u32) -> Leaf {
+        let (first, window) = (self.item(4), self.item(5));
+        Leaf(u32::from_le_bytes(LEAVES[(first + (word.wrapping_shr(window >> 16) & window & 0xffff)) as usize]))
+    }
+
+    /// The usual size of its instructions, in bytes.
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        self.item(6) as usize
+    }
+
+    /// Whether one may have another size, or more than three words, whatever its sources hold.
+    #[inline(always)]
+    pub fn size_varies(self) -> bool {
+        self.item(7) != 0
     }
 }
 
@@ -455,7 +512,7 @@ pub struct Dialect {
     groups: u16,
     second_halves: u16,
     /// For each width, the start of its page of codes.
-    spellings: [u32; 18],
+    spellings: [u32; 64],
     pub counters: [Bits; 10],
 }
 
@@ -466,28 +523,21 @@ impl Dialect {
     }
 
     #[inline]
-    pub fn leaf(&self, word: u32) -> Leaf {
-        leaf(self.groups, word)
+    pub fn group(&self, word: u32) -> Group {
+        Group::on_page(self.groups, word)
     }
 
     #[inline]
     pub fn second_half(&self, word: u32) -> Leaf {
-        leaf(self.second_halves, word)
+        Group::on_page(self.second_halves, word).leaf(word)
     }
 
     /// The text and the class of `width` registers from `code`.
     #[inline]
     pub fn spelling(&self, code: u16, width: u8) -> Fragment {
-        let page = self.spellings[usize::from(width).min(17)] as usize;
+        let page = self.spellings[usize::from(width & 63)] as usize;
         Fragment(u32::from_le_bytes(SPELLINGS[page + usize::from(code)]))
     }
-}
-
-#[inline]
-fn leaf(page: u16, word: u32) -> Leaf {
-    let group = u64::from_le_bytes(GROUPS[usize::from(page) << 9 | word as usize >> 23]);
-    let (first, mask, shift) = (group as u32, (group >> 32) as u16, (group >> 48) as u32);
-    Leaf(u32::from_le_bytes(LEAVES[(first + (word.wrapping_shr(shift) & u32::from(mask))) as usize]))
 }
 
 /// A mnemonic, or another name that the assembler takes for one.
@@ -516,6 +566,8 @@ impl InstructionName {
 }
 
 pub struct RegisterName {
+    /// The last eight bytes of the text.
+    key: u64,
     processors: u64,
     pub text: Fragment,
     pub code: u16,
@@ -526,6 +578,16 @@ pub struct RegisterName {
 }
 
 impl RegisterName {
+    /// What a text names on some processor or other.
+    #[inline]
+    pub fn all(text: &[u8]) -> impl Iterator<Item = &'static RegisterName> {
+        let key = text.iter().fold(0, |key, &byte| key << 8 | u64::from(byte));
+        let alike = REGISTER_NAMES[REGISTER_NAMES.partition_point(|name| name.key < key)..].iter();
+        let is_same =
+            move |name: &&RegisterName| name.text.len() == text.len() && (text.len() <= 8 || name.text.bytes() == text);
+        alike.take_while(move |name| name.key == key).filter(is_same)
+    }
+
     pub fn exists_on(&self, processor: Processor) -> bool {
         self.processors >> processor.0 & 1 != 0
     }

@@ -40,7 +40,7 @@ impl Text {
     /// The text from `start`, followed by whatever fills `N` bytes; `None` if it is longer.
     #[inline]
     pub fn padded_from<const N: usize>(&mut self, start: usize) -> Option<&[u8; N]> {
-        self.room(N);
+        room(&mut self.bytes, self.len, N);
         self.bytes.get(start..)?.first_chunk().filter(|_| self.len <= start + N)
     }
 
@@ -66,7 +66,7 @@ impl Text {
     #[inline]
     pub fn push(&mut self, piece: impl AsRef<[u8]>) {
         let piece = piece.as_ref();
-        self.room(piece.len())[..piece.len()].copy_from_slice(piece);
+        room(&mut self.bytes, self.len, piece.len()).copy_from_slice(piece);
         self.len += piece.len();
     }
 
@@ -74,15 +74,14 @@ impl Text {
     #[inline(always)]
     pub fn padded<const N: usize>(&mut self, piece: &[u8; N], len: usize) {
         debug_assert!(len <= N);
-        self.room(N)[..N].copy_from_slice(piece);
+        room(&mut self.bytes, self.len, N).copy_from_slice(piece);
         self.len += len;
     }
 
     /// A pen for up to 255 more bytes.
     #[inline(always)]
     pub fn pen(&mut self) -> Pen<'_> {
-        self.room(PEN_ROOM);
-        let room = self.bytes[self.len..].first_chunk_mut().expect("room was just made");
+        let room = room(&mut self.bytes, self.len, PEN_ROOM).as_mut_array().expect("it has that length");
         Pen { room, written: 0, len: &mut self.len }
     }
 
@@ -102,7 +101,7 @@ impl Text {
             return self.padded(&(u32::from_le_bytes(digits) >> (8 * zeros)).to_le_bytes(), 4 - zeros);
         }
         let count = rest.ilog10() as usize + 1;
-        for digit in self.room(count)[..count].iter_mut().rev() {
+        for digit in room(&mut self.bytes, self.len, count).iter_mut().rev() {
             *digit = b'0' + (rest % 10) as u8;
             rest /= 10;
         }
@@ -128,21 +127,19 @@ impl Text {
     pub fn word<const UPPER: bool>(&mut self, word: u32) {
         self.padded(&eight_digits::<UPPER>(word).to_be_bytes(), 8);
     }
+}
 
-    /// The bytes past the end, of which there are at least `count`.
-    #[inline(always)]
-    fn room(&mut self, count: usize) -> &mut [u8] {
-        if self.bytes.get(self.len..).is_none_or(|room| room.len() < count) {
-            self.grow(self.len + count);
-        }
-        &mut self.bytes[self.len..]
-    }
-
+/// The `count` bytes from `start`, which are added if they are not there.
+#[inline(always)]
+fn room(bytes: &mut Vec<u8>, start: usize, count: usize) -> &mut [u8] {
     #[cold]
-    fn grow(&mut self, least: usize) {
+    fn grown(bytes: &mut Vec<u8>, start: usize, end: usize) -> &mut [u8] {
         // The vector doubles its capacity; only what is about to be used is zeroed.
-        self.bytes.resize(least + least.clamp(128, 16384), 0);
+        bytes.resize(end + end.clamp(128, 16384), 0);
+        &mut bytes[start..]
     }
+    let end = start + count;
+    if start <= end && end <= bytes.len() { &mut bytes[start..end] } else { &mut grown(bytes, start, end)[..count] }
 }
 
 const WIDEST_PIECE: usize = 64;
@@ -174,6 +171,12 @@ impl Pen<'_> {
         const { assert!(N <= WIDEST_PIECE) };
         self.room[usize::from(self.written)..][..N].copy_from_slice(piece);
         self.written += len as u8;
+    }
+
+    /// Takes back bytes that this pen has written.
+    #[inline(always)]
+    pub(crate) fn take_back(&mut self, count: u8) {
+        self.written -= count;
     }
 
     /// Appends up to 64 spaces, until the text has `len` bytes.

@@ -1,7 +1,7 @@
 //! Reads the operands of a form from an instruction's bits. Printing, legality and accesses all read them here.
 
 use crate::decode::{LONGEST, join};
-use crate::tables::{Class, Dialect, Field, Fragment, Operand, Shape, Sizing};
+use crate::tables::{Class, Dialect, Field, Fragment, Operand, Shape, Sizing, Traits};
 use crate::{Target, image};
 
 /// The first code of the VGPRs, and of the AGPRs.
@@ -14,11 +14,8 @@ pub const ACC_FLIP: u16 = 768;
 #[derive(Clone, Copy)]
 pub struct View {
     pub bits: u128,
-    pub words: [u32; LONGEST],
-    /// Whether any operand has a neg, abs, sext, half or acc bit set.
-    pub is_marked: bool,
-    /// Whether any has a neg, abs or sext bit set.
-    pub has_signs: bool,
+    /// The fifth, which only an image's address reaches.
+    pub last_word: u32,
     pub target: Target,
     pub shape: &'static Shape,
     pub dialect: &'static Dialect,
@@ -49,12 +46,9 @@ impl Reading {
 impl View {
     #[inline]
     pub fn new(target: Target, shape: &'static Shape, words: [u32; LONGEST]) -> View {
-        let bits = join(&words);
         View {
-            bits,
-            words,
-            is_marked: bits & shape.marks != 0,
-            has_signs: bits & shape.signs != 0,
+            bits: join(&words),
+            last_word: words[LONGEST - 1],
             target,
             shape,
             dialect: Dialect::of(target.processor),
@@ -72,24 +66,43 @@ impl View {
         self.bits.unbounded_shr(32 * u32::from(self.shape.literal_at)) as u64
     }
 
-    /// Whether the text has any modifier.
+    /// Whether the operands are all that there is to print and to review.
     #[inline(always)]
-    pub fn is_modified(&self) -> bool {
-        ((self.bits ^ self.shape.base) & self.shape.modified != 0) | self.shape.always_modified
+    pub fn is_bare(&self) -> bool {
+        const SPECIAL: Traits = Traits::NO_SUCH_FORM
+            .or(Traits::SECOND_CHOICE)
+            .or(Traits::OTHER_BITS)
+            .or(Traits::NO_OVERLAP)
+            .or(Traits::EVEN_DATA);
+        let shape = self.shape;
+        (self.bits ^ shape.base) & shape.watched == 0 && !shape.always_modified && !shape.is(SPECIAL)
+    }
+
+    /// The spelling of an operand, if that is all there is to say of it, as it is of most.
+    #[inline(always)]
+    pub fn plain(&self, operand: &Operand) -> Option<Fragment> {
+        let code = self.simple_code(operand);
+        let spelling =
+            self.dialect.spelling(code.min(code.wrapping_sub(ACC_FLIP)), operand.widths[self.target.wave as usize]);
+        (spelling.is_among(operand.plain) && self.bits as u64 & operand.marks == 0).then_some(spelling)
+    }
+
+    #[inline(always)]
+    fn simple_code(&self, operand: &Operand) -> u16 {
+        let (rotation, mask) = operand.run;
+        (self.bits as u64).rotate_right(rotation.into()) as u16 & mask ^ operand.flip
     }
 
     #[inline(always)]
     pub fn read(&self, operand: &Operand) -> Reading {
-        let (word, at, mask) = operand.run;
-        let mut number = self.words[usize::from(word & 3)].wrapping_shr(at.into()) as u16 & mask;
-        let mut width = operand.widths[self.target.wave as usize];
+        let (mut code, mut width, mut high) =
+            (self.simple_code(operand), operand.widths[self.target.wave as usize], false);
         if !operand.is_simple {
-            (number, width) = self.number_and_width(operand);
+            (code, width) = self.code_and_width(operand);
         }
-        let (mut code, mut high) = (number.wrapping_shl(operand.shift.into()) ^ operand.flip, false);
-        if self.is_marked {
-            code ^= ACC_FLIP * u16::from(operand.acc.is_set(&self.words));
-            high = operand.half.is_set(&self.words) & (code >= VGPRS);
+        if self.bits & self.shape.marks != 0 {
+            code ^= ACC_FLIP * u16::from(operand.acc.is_set(self.bits));
+            high = operand.half.is_set(self.bits) & (code >= VGPRS);
             code &= !(u16::from(high & operand.has_half_in_code()) << 7);
         }
         code = code.min(code.wrapping_sub(ACC_FLIP));
@@ -97,8 +110,8 @@ impl View {
     }
 
     #[inline(never)]
-    fn number_and_width(&self, operand: &Operand) -> (u16, u8) {
-        (operand.bits.read(self.bits) as u16, self.width(operand))
+    fn code_and_width(&self, operand: &Operand) -> (u16, u8) {
+        ((operand.bits.read(self.bits) as u16) << operand.shift ^ operand.flip, self.width(operand))
     }
 
     /// How many registers an operand has.
@@ -128,6 +141,18 @@ impl Operand {
     #[inline]
     pub fn has_half_in_code(&self) -> bool {
         self.half.0 == self.bits.0[0].0 + 7
+    }
+
+    /// The bits of its field, and what they hold for a code; `None` if the field cannot say that code.
+    #[inline(always)]
+    pub fn place(&self, code: u16) -> Option<(u128, u128)> {
+        let ((rotation, mask), shifted) = (self.run, u64::from(code ^ self.flip));
+        if self.is_simple {
+            let back = |value: u64| u128::from(value.rotate_left(rotation.into()));
+            return (shifted & !u64::from(mask) == 0).then(|| (back(mask.into()), back(shifted)));
+        }
+        (shifted & !(self.bits.max() << self.shift) == 0)
+            .then(|| (self.bits.mask(), self.bits.place(shifted >> self.shift)))
     }
 
     #[inline]

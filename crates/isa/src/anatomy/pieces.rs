@@ -190,7 +190,7 @@ impl Cutter<'_> {
             ("acc", operand.acc, "in AGPRs"),
         ];
         for (mark, bit, meaning) in marks.into_iter().filter(|(_, bit, _)| bit.mask() & !own != 0) {
-            let meaning = if bit.is_set(&view.words) { meaning.into() } else { String::new() };
+            let meaning = if bit.is_set(view.bits) { meaning.into() } else { String::new() };
             self.cut(&format!("{name}.{mark}"), Purpose::Modifier, [bit.0].into_iter(), meaning, false);
         }
         if operand.sizing == Sizing::Switched && operand.sized_by.mask() & own == 0 {

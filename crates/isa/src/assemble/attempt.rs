@@ -10,7 +10,7 @@ use crate::decode::{LONGEST, invert, join, split};
 use crate::image::{self, Address, MOST_SLOTS};
 use crate::legality::{Fault, Review};
 use crate::source::Words;
-use crate::tables::{Bit, Bits, Dialect, Field, Form, List, Operand, Shape, Sizing, Style, Syntax, Traits};
+use crate::tables::{Bit, Bits, Field, Form, List, Operand, Shape, Sizing, Style, Syntax, Traits};
 use crate::view::{AGPRS, VGPRS, View};
 use crate::{Diagnostic, Instruction, Place, Registers, Severity, syntax};
 
@@ -74,7 +74,7 @@ impl Attempt {
     }
 
     #[inline(always)]
-    fn put_masked(&mut self, mask: u128, placed: u128) -> bool {
+    pub fn put_masked(&mut self, mask: u128, placed: u128) -> bool {
         let agrees = (self.bits ^ placed) & mask & self.given == 0;
         (self.bits, self.given) = (self.bits & !mask | placed & mask, self.given | mask);
         agrees
@@ -139,6 +139,7 @@ impl Attempt {
         }
     }
 
+    #[inline(never)]
     fn other(&mut self, cursor: &mut Cursor, operand: &'static Operand) -> Result<(), Refusal> {
         let start = cursor.start();
         let value = match operand.syntax {
@@ -225,6 +226,8 @@ impl Attempt {
             *seen |= 1 << index;
             if modifier.bits.len() == 0 && value != 0 {
                 self.caveat = Some("this instruction has no such cache bit, so it is left out");
+            } else if modifier.style == Style::Bits && modifier.default == 0 && value > modifier.bits.max() {
+                self.caveat = Some("a list has a 1 past the operands of this instruction, and that item is left out");
             }
             // As in LLVM, a list of zeros does not contradict `.h`.
             let says_nothing = modifier.field == Field::OpSel && value == 0;
@@ -309,7 +312,7 @@ impl Attempt {
     pub fn complete(&self, cursor: &Cursor) -> Result<Assembled, Refusal> {
         let (target, end) = (cursor.target, cursor.position());
         let refuse = |problem| Refusal::new(0..end, problem).found_at(end + 1);
-        let decode = |words| target.decode_words(Dialect::of(target.processor), words);
+        let decode = |words| target.decode_words(cursor.dialect, words);
         let mut instruction = decode(self.words());
         let review = Review::of(&instruction);
         let mut warning = None;

@@ -5,11 +5,12 @@ use alloc::boxed::Box;
 use super::attempt::Pending;
 use super::{Expressions, Problem, Refusal, Value};
 use crate::constants::Number;
-use crate::tables::List;
+use crate::tables::{Dialect, List};
 use crate::{Diagnostic, Target};
 
 pub struct Cursor<'a> {
     pub target: Target,
+    pub dialect: &'static Dialect,
     /// Where a hint stands that needs system scope, or that must not have it.
     pub hint_scope: Option<(usize, bool)>,
     /// What the expression that failed last had to say, and where it starts.
@@ -29,23 +30,28 @@ pub enum Term {
     Later(u32),
 }
 
-/// Whether a byte may be part of a word.
+/// 2 for a byte that may be part of a word, and 1 for the others that a symbol may have.
+static KINDS: [u8; 256] = {
+    let (mut table, mut byte) = ([0; 256], 0);
+    while byte < 128 {
+        table[byte] = match byte as u8 {
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => 2,
+            b'.' | b'$' | b'@' => 1,
+            _ => 0,
+        };
+        byte += 1;
+    }
+    table
+};
+
 #[inline]
 pub fn is_word(byte: u8) -> bool {
-    static WORD: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0);
-        while byte < 128 {
-            table[byte] = (byte as u8).is_ascii_alphanumeric() || byte == b'_' as usize;
-            byte += 1;
-        }
-        table
-    };
-    WORD[usize::from(byte)]
+    KINDS[usize::from(byte)] == 2
 }
 
 #[inline]
 pub fn is_symbol(byte: u8) -> bool {
-    is_word(byte) || matches!(byte, b'.' | b'$' | b'@')
+    KINDS[usize::from(byte)] != 0
 }
 
 impl<'a> Cursor<'a> {
@@ -53,6 +59,7 @@ impl<'a> Cursor<'a> {
     pub fn new(target: Target, text: &'a [u8], original: &'a [u8], expressions: &'a mut dyn Expressions) -> Self {
         Cursor {
             target,
+            dialect: Dialect::of(target.processor),
             hint_scope: None,
             failure: None,
             pending: Pending::default(),
@@ -91,10 +98,12 @@ impl<'a> Cursor<'a> {
     /// Skips white space, and gives the position of what follows.
     #[inline]
     pub fn start(&mut self) -> usize {
-        while self.byte(0).wrapping_sub(1) < b' ' {
-            self.at += 1;
+        let mut at = self.at;
+        while self.text.get(at).is_some_and(|byte| byte.wrapping_sub(1) < b' ') {
+            at += 1;
         }
-        self.at
+        self.at = at;
+        at
     }
 
     #[inline]
@@ -117,7 +126,10 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
-        self.at += usize::from(found);
+        // Not `+= usize::from(found)`, which Rust 1.95 miscompiles once a caller branches (rust-lang/rust#158206).
+        if found {
+            self.at += 1;
+        }
         found
     }
 
@@ -162,7 +174,9 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn eat_word(&mut self, word: &str) -> bool {
         let found = self.is_at_word(word);
-        self.at += word.len() * usize::from(found);
+        if found {
+            self.at += word.len();
+        }
         found
     }
 
@@ -200,11 +214,11 @@ impl<'a> Cursor<'a> {
     /// Reads decimal digits, up to a value that no register number has.
     #[inline]
     pub fn digits(&mut self) -> u32 {
-        let mut value = 0;
-        while let digit @ b'0'..=b'9' = self.byte(0) {
-            value = (10 * value + u32::from(digit - b'0')).min(0xffff);
-            self.at += 1;
+        let (mut value, mut at) = (0, self.at);
+        while let Some(digit @ b'0'..=b'9') = self.text.get(at) {
+            (value, at) = ((10 * value + u32::from(digit - b'0')).min(0xffff), at + 1);
         }
+        self.at = at;
         value
     }
 

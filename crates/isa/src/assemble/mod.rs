@@ -98,13 +98,23 @@ impl Target {
             _ => text,
         };
         let mut cursor = Cursor::new(self, folded, text, expressions);
-        let mut outcome = choose(&mut cursor, &Attempt::default());
-        if let Err(Refusal { problem: Problem::Size(words), .. }) = outcome {
-            cursor.rewind(0);
-            outcome = choose(&mut cursor, &Attempt::of_size(words));
-        }
-        outcome.map_err(|refusal| refusal.explain(&mut cursor))
+        read(&mut cursor).map_err(|refusal| refusal.explain(&mut cursor))
     }
+
+    /// What printed text assembles to, without the cost of saying why it does not.
+    pub(crate) fn reassemble(self, text: &[u8]) -> Option<Instruction> {
+        read(&mut Cursor::new(self, text, text, &mut NoSymbols)).ok().map(|assembled| assembled.instruction)
+    }
+}
+
+#[inline]
+fn read(cursor: &mut Cursor) -> Result<Assembled, Refusal> {
+    let mut outcome = choose(cursor, &Attempt::default());
+    if let Err(Refusal { problem: Problem::Size(words), .. }) = outcome {
+        cursor.rewind(0);
+        outcome = choose(cursor, &Attempt::of_size(words));
+    }
+    outcome
 }
 
 /// Reads a mnemonic and what follows it, in the first form that fits. `before` holds the first half of a dual instruction.
@@ -143,14 +153,12 @@ fn finish(cursor: &mut Cursor, attempt: &Attempt, shape: &Shape) -> Result<Assem
 
 #[inline]
 fn split_suffix(word: &[u8]) -> (&[u8], Option<Suffix>) {
-    let split =
-        |suffix: Suffix| word.strip_suffix(&suffix.text().0[..suffix.text().1]).map(|name| (name, Some(suffix)));
-    let found = match word.last() {
-        Some(b'2') => split(Suffix::E32),
-        Some(b'4') => split(Suffix::E64),
-        Some(b'p') => split(Suffix::E64Dpp).or_else(|| split(Suffix::Dpp)),
-        Some(b'a') => split(Suffix::Sdwa),
-        _ => None,
-    };
-    found.unwrap_or((word, None))
+    match word {
+        [name @ .., b'_', b'e', b'3', b'2'] => (name, Some(Suffix::E32)),
+        [name @ .., b'_', b'e', b'6', b'4'] => (name, Some(Suffix::E64)),
+        [name @ .., b'_', b'e', b'6', b'4', b'_', b'd', b'p', b'p'] => (name, Some(Suffix::E64Dpp)),
+        [name @ .., b'_', b'd', b'p', b'p'] => (name, Some(Suffix::Dpp)),
+        [name @ .., b'_', b's', b'd', b'w', b'a'] => (name, Some(Suffix::Sdwa)),
+        _ => (word, None),
+    }
 }

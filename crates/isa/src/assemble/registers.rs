@@ -2,7 +2,7 @@
 
 use super::cursor::is_symbol;
 use super::{Cursor, Problem, Refusal};
-use crate::tables::REGISTER_NAMES;
+use crate::tables::RegisterName;
 use crate::view::{AGPRS, VGPRS};
 
 /// Registers as they were written.
@@ -17,9 +17,15 @@ pub struct Written {
 
 impl Cursor<'_> {
     /// The registers that come next, if any do.
-    #[inline]
     pub fn register(&mut self) -> Result<Option<Written>, Refusal> {
-        let (start, processor) = (self.start(), self.target.processor);
+        self.start();
+        self.register_here()
+    }
+
+    /// The same, where white space is already skipped.
+    #[inline(always)]
+    pub fn register_here(&mut self) -> Result<Option<Written>, Refusal> {
+        let (start, processor) = (self.position(), self.target.processor);
         let (first, count) = match (self.byte(0), self.byte(1)) {
             (b'v', b'0'..=b'9' | b'[') => (VGPRS, 256),
             (b's', b'0'..=b'9' | b'[') => (0, processor.sgpr_count()),
@@ -73,7 +79,7 @@ impl Cursor<'_> {
         self.expect(b']').map(|()| (low, Some(last)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn index(&mut self) -> Result<u32, Refusal> {
         let (start, is_plain) =
             (self.position(), matches!((self.byte(0), self.byte(1)), (b'1'..=b'9', _) | (b'0', b':' | b']')));
@@ -85,15 +91,14 @@ impl Cursor<'_> {
         self.integer_in(0, 0xffff).map(|number| number as u32)
     }
 
+    #[inline(never)]
     fn named_register(&mut self) -> Result<Option<Written>, Refusal> {
         let (start, processor, word) = (self.position(), self.target.processor, self.symbol());
         let stem = &word[..word.iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |last| last + 1)];
         let is_numbered = stem.len() < word.len() || self.peek() == b'[';
-        let spelled = |name: &&crate::tables::RegisterName| match name.numbers {
-            0 => name.text.len() == word.len() && name.text.bytes() == word,
-            _ => is_numbered && name.text.bytes() == stem,
-        };
-        let mut known = REGISTER_NAMES.iter().filter(spelled).peekable();
+        let known = RegisterName::all(word).filter(|name| name.numbers == 0);
+        let numbered = is_numbered.then(|| RegisterName::all(stem).filter(|name| name.numbers != 0));
+        let mut known = known.chain(numbered.into_iter().flatten()).peekable();
         let (is_known, found) = (known.peek().is_some(), known.find(|name| name.exists_on(processor)));
         let (first, count) = match (found, stem) {
             (Some(name), _) if name.numbers == 0 => {

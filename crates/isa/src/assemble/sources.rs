@@ -7,7 +7,7 @@ use super::{Cursor, FixupKind, Problem, Refusal};
 use crate::Halves;
 use crate::constants::{LITERAL, LITERAL64, Number};
 use crate::legality::Fault;
-use crate::tables::{Bits, Class, Constants, Dialect, Operand, Sizing, Syntax};
+use crate::tables::{Bits, Class, Constants, Operand, Sizing, Syntax};
 use crate::view::{ACC_FLIP, AGPRS, VGPRS};
 
 #[derive(Clone, Copy, Default)]
@@ -29,7 +29,7 @@ impl Attempt {
     #[inline]
     pub fn source(&mut self, cursor: &mut Cursor, operand: &'static Operand) -> Result<(), Refusal> {
         let start = cursor.start();
-        match cursor.register()? {
+        match cursor.register_here()? {
             Some(written) => self.put_register(cursor, operand, written, start),
             None if operand.sizing != Sizing::Fixed && cursor.eat_word("off") => {
                 self.expect_width(cursor, operand, 0, start)
@@ -38,6 +38,7 @@ impl Attempt {
         }
     }
 
+    #[inline(never)]
     fn signed_source(&mut self, cursor: &mut Cursor, operand: &'static Operand, start: usize) -> Result<(), Refusal> {
         let mut signs = Signs::default();
         let mut closers = [0; 3];
@@ -100,7 +101,7 @@ impl Attempt {
         if operand.syntax != Syntax::Register {
             return refuse(Problem::Expected("a number"));
         }
-        if !operand.accepts(Dialect::of(target.processor).spelling(code, width).class()) {
+        if !operand.accepts(cursor.dialect.spelling(code, width).class()) {
             return refuse(Problem::Fault(self.shape, Fault::Operand { field: operand.field, code, width }));
         }
         if operand.sizing == Sizing::Fixed && width != usual {
@@ -124,11 +125,8 @@ impl Attempt {
                 _ => {}
             }
         }
-        let number = u64::from(code ^ operand.flip);
-        if number >> operand.shift > operand.bits.max() || number >> operand.shift << operand.shift != number {
-            return refuse(Problem::Operand(operand));
-        }
-        if !(agrees & self.put(operand.bits, number >> operand.shift)) {
+        let Some((mask, placed)) = operand.place(code) else { return refuse(Problem::Operand(operand)) };
+        if !(agrees & self.put_masked(mask, placed)) {
             return refuse(Problem::Conflict(operand));
         }
         if operand.sizing == Sizing::Fixed { Ok(()) } else { self.expect_width(cursor, operand, width, start) }

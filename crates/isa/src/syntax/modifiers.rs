@@ -35,7 +35,7 @@ fn listed_hint(view: &View, value: u64) -> u64 {
 }
 
 /// Appends a space and the modifier, unless it has its default.
-#[inline]
+#[inline(always)]
 pub fn print_modifier(view: &View, modifier: &Modifier, out: &mut Text) {
     let value = modifier.bits.read(view.bits);
     if (value != modifier.default.into() || modifier.always) && modifier.style != Style::Implied {
@@ -43,6 +43,7 @@ pub fn print_modifier(view: &View, modifier: &Modifier, out: &mut Text) {
     }
 }
 
+#[inline(never)]
 fn print_value(view: &View, modifier: &Modifier, value: u64, out: &mut Text) {
     let processor = view.target.processor;
     out.byte(b' ');

@@ -1,6 +1,6 @@
 //! Spellings that no listing has, and what the assembler says of wrong ones.
 
-use wavelens_isa::Place;
+use wavelens_isa::{NoSymbols, Place};
 
 use crate::{target, words};
 
@@ -19,6 +19,7 @@ fn other_spellings_give_llvms_words() {
         ("gfx900", "s_waitcnt vmcnt(0) & lgkmcnt(1)", "bf8c0170"),
         ("gfx900", "s_getreg_b32 s2, {id: 1, size: 4}", "b8821801"),
         ("gfx900", "tbuffer_load_format_x v1, off, s[4:7], dfmt:4, nfmt:7, s1", "eba00000 01010100"),
+        ("gfx1013", "v_div_fmas_f64 v[16:17], v[32:33], s[0:1], vcc", "d5700010 01a80120"),
         ("gfx1100", "s_load_dwordx2 s[0:1], s[2:3], 0x10", "f4040001 f8000010"),
         ("gfx1100", "v_add_f16 v5, v1, v2", "640a0501"),
         ("gfx1250", "s_mov_b64 s[0:1], 0x123456789", "be8001fe 23456789 00000001"),
@@ -39,6 +40,17 @@ fn what_the_hardware_runs_assembles_though_llvm_refuses_it() {
         ("gfx700", "s_load_dword s1, s[2:3], 0x4 words:2", "c00082ff 00000004"),
     ] {
         assert_eq!(target(name).assemble(text).unwrap().words(), words(expected), "{text}");
+    }
+}
+
+/// The words are those of `llvm-mc` 22, which drops the item without a word.
+#[test]
+fn a_list_item_past_the_operands_is_warned_of_if_it_is_set() {
+    for (text, is_lost) in [("op_sel:[0,0,1]", true), ("op_sel:[0,0,0]", false), ("op_sel_hi:[1,1,1]", false)] {
+        let text = format!("v_pk_add_f16 v0, v1, v2 {text}");
+        let assembled = target("gfx900").assemble_with(text.as_bytes(), &mut NoSymbols).unwrap();
+        assert_eq!(assembled.instruction.words(), words("d38f4000 18020501"), "{text}");
+        assert_eq!(assembled.warning.is_some(), is_lost, "{text}");
     }
 }
 
