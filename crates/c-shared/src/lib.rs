@@ -6,7 +6,6 @@
 mod labels;
 mod llvm;
 mod native;
-mod recent;
 
 use std::ffi::{c_char, c_int, c_void};
 

@@ -5,12 +5,11 @@ use std::ffi::{c_char, c_void};
 
 use interface::boundary::{with_own, write_text};
 use wavelens::features::Features;
-use wavelens::isa::{Processor, Target};
-use wavelens::listing::branch_target;
+use wavelens::isa::{Glance, Processor, Skimmer, Target, Text};
+use wavelens::listing::{Memo, branch_target};
 use wavelens::mesa;
 
 use crate::labels::Labels;
-use crate::recent::{LINE_BYTES, Probe, Reading, Recent};
 
 /// The bytes of the longest instruction.
 pub const LONGEST: u64 = 20;
@@ -19,13 +18,20 @@ pub const LONGEST: u64 = 20;
 /// nothing. Latencies, which it does add, are not among them.
 const IDLE_OPTIONS: u64 = 1 | 2 | 4 | 8 | 32;
 
+/// The lines that a thread has written lately. They do not belong to a context: Mesa makes one for each shader.
+#[derive(Default)]
+struct Recent {
+    lines: Memo<()>,
+    /// Where a new line is made.
+    draft: Text,
+}
+
 thread_local! {
     static RECENT: RefCell<Recent> = RefCell::default();
 }
 
 pub struct Native {
-    target: Target,
-    reading: Reading,
+    skimmer: Skimmer,
     labels: Option<Labels>,
 }
 
@@ -50,8 +56,7 @@ impl Native {
         // Other callers pass anything as `info`.
         // SAFETY: the caller's promise.
         let labels = (system == "mesa-mesa3d").then(|| unsafe { Labels::new(info) }).flatten();
-        let target = known.apply(Target::new(processor));
-        Some(Native { target, reading: Reading::of(target), labels })
+        Some(Native { skimmer: Skimmer::new(known.apply(Target::new(processor))), labels })
     }
 
     pub fn takes(options: u64) -> bool {
@@ -65,38 +70,53 @@ impl Native {
     /// `out` is NULL, or has `room` bytes.
     #[inline(always)]
     pub unsafe fn disassemble(&self, code: &[u8], address: u64, out: *mut c_char, room: usize) -> usize {
-        let probe = Probe::new(code, self.reading);
+        let Some(glance) = self.skimmer.glance(code) else { return 0 };
         with_own(&RECENT, |recent| {
-            let Some(line) = probe.and_then(|probe| recent.find(probe)) else {
-                let size = self.draft(code, address, probe, recent);
-                // SAFETY: the caller's promise.
-                return size.inspect(|_| unsafe { write_text(recent.draft.as_bytes(), out, room) }).unwrap_or(0);
-            };
-            // SAFETY: the caller's promise. A copy of constant size has no branch on the text's length.
-            unsafe {
-                if room >= LINE_BYTES && !out.is_null() {
-                    out.cast::<[u8; LINE_BYTES]>().write(line.text);
-                } else {
-                    write_text(&line.text[..line.length.into()], out, room);
+            if room > Memo::<()>::LONGEST && !out.is_null() {
+                let mut end = out.cast::<u8>();
+                // SAFETY: all the pieces and a NUL fit. A copy of constant size has no branch on the text's length.
+                unsafe {
+                    let known = recent.lines.recall(glance, |piece, len| {
+                        end.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
+                        end = end.add(len);
+                    });
+                    if known.is_some() {
+                        end.write(0);
+                        return glance.size();
+                    }
                 }
             }
-            line.size.into()
+            // SAFETY: the caller's promise.
+            unsafe { self.write_new(code, glance, address, recent, out, room) }
         })
     }
 
+    /// The same, for an instruction whose line is not known or may not fit.
     #[inline(never)]
-    fn draft(&self, code: &[u8], address: u64, probe: Option<Probe>, recent: &mut Recent) -> Option<usize> {
-        let instruction = self.target.decode(code).filter(|instruction| instruction.mnemonic().is_some())?;
+    unsafe fn write_new(
+        &self,
+        code: &[u8],
+        glance: Glance,
+        address: u64,
+        Recent { lines, draft }: &mut Recent,
+        out: *mut c_char,
+        room: usize,
+    ) -> usize {
+        let Some(instruction) = self.skimmer.target().decode(code).filter(|it| it.mnemonic().is_some()) else {
+            return 0;
+        };
         let reached = branch_target(address, &instruction);
         let label = self.labels.as_ref().and_then(|labels| labels.at(reached?));
-        recent.draft.clear();
-        recent.draft.byte(b'\t');
-        mesa::append_text(&instruction, &mut recent.draft, |out| instruction.print(out, label));
+        draft.clear();
+        draft.byte(b'\t');
+        mesa::append_text(&instruction, draft, |out| instruction.print(out, label));
         // A branch's text depends on where it is.
-        if let (Some(probe), None) = (probe, reached) {
-            recent.keep(probe, instruction.size());
+        if reached.is_none() {
+            lines.keep(glance, draft, 0, ());
         }
-        Some(instruction.size())
+        // SAFETY: the caller's promise.
+        unsafe { write_text(draft.as_bytes(), out, room) };
+        instruction.size()
     }
 }
 

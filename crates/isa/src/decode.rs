@@ -21,7 +21,7 @@ impl Target {
     /// assert_eq!(instruction.status(), Status::Stray);
     /// # Ok::<(), wavelens_isa::TargetError>(())
     /// ```
-    #[inline]
+    #[inline(always)]
     pub fn decode(self, code: &[u8]) -> Option<Instruction> {
         self.instructions(code).next().map(|(_, instruction)| instruction)
     }
@@ -35,7 +35,7 @@ impl Target {
     /// The instruction that starts with these words.
     #[inline(always)]
     pub(crate) fn decode_words(self, dialect: &Dialect, words: [u32; LONGEST]) -> Instruction {
-        let group = dialect.group(words[0]);
+        let group = dialect.groups().of(words[0]);
         let leaf = group.leaf(words[0]);
         let (mut form, mut len) = (leaf.usual(), group.size() as u8 / 4);
         if leaf.needs_a_look() | group.sources().escape(join(&words) as u64) {

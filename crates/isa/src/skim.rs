@@ -1,6 +1,6 @@
 //! Steps through code without decoding it, for those who remember what they have made of an instruction before.
 
-use crate::tables::Dialect;
+use crate::tables::{Dialect, Groups};
 use crate::{Instruction, Target};
 
 /// Finds where instructions end, at about a third of the cost of decoding them.
@@ -18,25 +18,26 @@ use crate::{Instruction, Target};
 #[derive(Clone, Copy)]
 pub struct Skimmer {
     target: Target,
-    dialect: &'static Dialect,
-    reading: u16,
+    groups: Groups,
+    reading: u64,
 }
 
 /// An instruction's size, its first three words, and what of its target its meaning depends on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Glance {
+    /// Two words.
     start: u64,
-    third: u32,
-    size: u16,
-    reading: u16,
+    /// The third word, a byte for the size, and the rest.
+    rest: u64,
+    /// Again, because finding the next instruction waits for it.
+    size: usize,
 }
 
 impl Skimmer {
     /// A skimmer of this target's code.
     #[inline]
     pub fn new(target: Target) -> Skimmer {
-        Skimmer { target, dialect: Dialect::of(target.processor), reading: reading(target) }
+        Skimmer { target, groups: Dialect::of(target.processor).groups(), reading: reading(target) }
     }
 
     /// The target that it reads for.
@@ -48,32 +49,36 @@ impl Skimmer {
     /// A glance at the instruction that [`Target::decode`] gives.
     #[inline(always)]
     pub fn glance(&self, code: &[u8]) -> Option<Glance> {
-        const KEPT: [(u64, u32); 4] = [(0, 0), (u32::MAX as u64, 0), (u64::MAX, 0), (u64::MAX, u32::MAX)];
+        static KEPT: [[u64; 2]; 4] = [[0, 0], [u32::MAX as u64, 0], [u64::MAX, 0], [u64::MAX, u32::MAX as u64]];
         if let Some(&[start @ .., a, b, c, d]) = code.first_chunk::<{ Glance::SEEN }>() {
-            let (start, third) = (u64::from_le_bytes(start), u32::from_le_bytes([a, b, c, d]));
-            let group = self.dialect.group(start as u32);
+            let (start, third) = (u64::from_le_bytes(start), u64::from(u32::from_le_bytes([a, b, c, d])));
+            let group = self.groups.of(start as u32);
             if !(group.size_varies() | group.sources().escape(start)) {
-                let (size, kept) = (group.size(), KEPT[group.size() / 4 % 4]);
+                let (size, kept) = (group.size(), &KEPT[group.size() / 4 % 4]);
                 return Some(Glance {
-                    start: start & kept.0,
-                    third: third & kept.1,
-                    size: size as u16,
-                    reading: self.reading,
+                    start: start & kept[0],
+                    rest: third & kept[1] | (size as u64) << 32 | self.reading,
+                    size,
                 });
             }
         }
-        self.decode(code)
+        let (start, rest) = self.decoded(code);
+        Some(Glance { start, rest, size: usize::from((rest >> 32) as u8) }).filter(|glance| glance.size != 0)
     }
 
+    /// Two numbers, so that they come back in registers.
     #[inline(never)]
-    fn decode(&self, code: &[u8]) -> Option<Glance> {
-        self.target.decode(code).map(|instruction| instruction.glance())
+    fn decoded(&self, code: &[u8]) -> (u64, u64) {
+        self.target
+            .decode(code)
+            .map(|instruction| instruction.glance())
+            .map_or((0, 0), |glance| (glance.start, glance.rest))
     }
 
     /// False only if the instruction neither jumps, calls, nor reads the program counter.
     #[inline(always)]
     pub fn may_jump(&self, glance: Glance) -> bool {
-        self.dialect.group(glance.start as u32).leaf(glance.start as u32).may_jump()
+        self.groups.of(glance.start as u32).leaf(glance.start as u32).may_jump()
     }
 }
 
@@ -84,27 +89,26 @@ impl Glance {
     /// The instruction's size in bytes.
     #[inline(always)]
     pub fn size(self) -> usize {
-        self.size.into()
+        self.size
     }
 
     /// The first three words; 0 past the instruction's end.
     #[inline(always)]
     pub fn words(self) -> [u32; 3] {
-        [self.start as u32, (self.start >> 32) as u32, self.third]
+        [self.start as u32, (self.start >> 32) as u32, self.rest as u32]
     }
 
     /// A number that is not 0, and has its top four bits clear. Two instructions of up to [`Glance::SEEN`] bytes share it
     /// only if they mean the same.
     #[inline(always)]
     pub fn key(self) -> u128 {
-        let rest = u64::from(self.third) | u64::from(self.size) << 32 | u64::from(self.reading) << 48;
-        u128::from(self.start) | u128::from(rest) << 64
+        u128::from(self.start) | u128::from(self.rest) << 64
     }
 
-    /// A hash of the words, whose highest bits are the best.
+    /// A hash of the words, whose lowest bits are the best.
     #[inline(always)]
-    pub fn hash(self) -> u64 {
-        (self.start ^ u64::from(self.third) << 21).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    pub fn hash(self) -> usize {
+        (self.start ^ self.rest << 21).wrapping_mul(0x9e37_79b9_7f4a_7c15).swap_bytes() as usize
     }
 }
 
@@ -115,14 +119,13 @@ impl Instruction {
         let bits = self.bits();
         Glance {
             start: bits as u64,
-            third: (bits >> 64) as u32,
-            size: self.size() as u16,
-            reading: reading(self.target()),
+            rest: u64::from((bits >> 64) as u32) | (self.size() as u64) << 32 | reading(self.target()),
+            size: self.size(),
         }
     }
 }
 
 #[inline(always)]
-fn reading(Target { processor, wave, halves, xnack: _, sramecc: _ }: Target) -> u16 {
-    u16::from(processor.0) | (wave as u16) << 8 | (halves as u16) << 9
+fn reading(Target { processor, wave, halves, xnack: _, sramecc: _ }: Target) -> u64 {
+    u64::from(processor.0) << 40 | (wave as u64) << 48 | (halves as u64) << 56
 }

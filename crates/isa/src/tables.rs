@@ -467,16 +467,27 @@ impl Leaf {
 #[derive(Clone, Copy)]
 pub struct Sources(pub [u64; 2]);
 
+/// The groups of one dialect.
+#[derive(Clone, Copy)]
+pub struct Groups(&'static [[u8; 32]; 512]);
+
+impl Groups {
+    #[inline(always)]
+    fn on_page(page: u16) -> Groups {
+        Groups(&GROUPS.as_chunks().0[usize::from(page)])
+    }
+
+    #[inline(always)]
+    pub fn of(self, word: u32) -> Group {
+        Group(&self.0[word as usize >> 23])
+    }
+}
+
 /// What the top nine bits of a first word say.
 #[derive(Clone, Copy)]
 pub struct Group(&'static [u8; 32]);
 
 impl Group {
-    #[inline(always)]
-    fn on_page(page: u16, word: u32) -> Group {
-        Group(&GROUPS[usize::from(page) << 9 | word as usize >> 23])
-    }
-
     #[inline(always)]
     fn item(self, index: usize) -> u32 {
         u32::from_le_bytes(self.0.as_chunks().0[index])
@@ -523,13 +534,13 @@ impl Dialect {
     }
 
     #[inline]
-    pub fn group(&self, word: u32) -> Group {
-        Group::on_page(self.groups, word)
+    pub fn groups(&self) -> Groups {
+        Groups::on_page(self.groups)
     }
 
     #[inline]
     pub fn second_half(&self, word: u32) -> Leaf {
-        Group::on_page(self.second_halves, word).leaf(word)
+        Groups::on_page(self.second_halves).of(word).leaf(word)
     }
 
     /// The text and the class of `width` registers from `code`.

@@ -153,10 +153,18 @@ pub struct Pen<'a> {
 }
 
 impl Pen<'_> {
-    /// The length that the text has with what is written so far.
+    /// How many bytes it has written.
     #[inline(always)]
-    pub fn position(&self) -> usize {
-        *self.len + usize::from(self.written)
+    pub fn written(&self) -> u8 {
+        self.written
+    }
+
+    /// Appends the first `len` of the up to 64 bytes that `fill` writes.
+    #[inline(always)]
+    pub fn fill<const N: usize>(&mut self, len: usize, fill: impl FnOnce(&mut [u8; N])) {
+        const { assert!(N <= WIDEST_PIECE) };
+        fill(self.room[usize::from(self.written)..].first_chunk_mut().expect("there is room for the widest piece"));
+        self.written += len as u8;
     }
 
     /// Appends all of a piece of up to 64 bytes.
@@ -168,9 +176,13 @@ impl Pen<'_> {
     /// Appends the first `len` bytes of a piece of up to 64.
     #[inline(always)]
     pub fn padded<const N: usize>(&mut self, piece: &[u8; N], len: usize) {
-        const { assert!(N <= WIDEST_PIECE) };
-        self.room[usize::from(self.written)..][..N].copy_from_slice(piece);
-        self.written += len as u8;
+        self.fill(len, |room| *room = *piece);
+    }
+
+    /// Takes back all that this pen has written.
+    #[inline(always)]
+    pub fn discard(mut self) {
+        self.written = 0;
     }
 
     /// Takes back bytes that this pen has written.
@@ -179,24 +191,14 @@ impl Pen<'_> {
         self.written -= count;
     }
 
-    /// Appends up to 64 spaces, until the text has `len` bytes.
-    #[inline(always)]
-    pub fn pad_to(&mut self, len: usize) {
-        self.padded(&[b' '; WIDEST_PIECE], len.saturating_sub(self.position()).min(WIDEST_PIECE));
-    }
-
     /// Appends a number as at least `width` (up to 16) hexadecimal digits.
     #[inline(always)]
     pub fn hex_digits<const UPPER: bool>(&mut self, value: u64, width: u32) {
-        // Counting digits is slow on some processors, and an address seldom outgrows its width.
-        let is_narrow = value >> 32 == 0;
-        let count = if is_narrow && width >= 8 { width } else { ((value | 1).ilog2() / 4 + 1).max(width) }.min(16);
+        let count = ((value | 1).ilog2() / 4 + 1).max(width).min(16);
         let mut last =
             |digits: u64, count: u32| self.padded(&(digits << (64 - 8 * count)).to_be_bytes(), count as usize);
         if count > 8 {
-            let high =
-                if is_narrow { u64::from_ne_bytes([b'0'; 8]) } else { eight_digits::<UPPER>((value >> 32) as u32) };
-            last(high, count - 8);
+            last(eight_digits::<UPPER>((value >> 32) as u32), count - 8);
         }
         last(eight_digits::<UPPER>(value as u32), count.min(8));
     }

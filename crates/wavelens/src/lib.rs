@@ -48,6 +48,7 @@ mod output;
 pub mod parallel;
 pub mod patch;
 pub mod pc_relative;
+mod recent;
 pub mod report;
 pub mod select;
 pub mod source;

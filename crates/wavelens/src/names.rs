@@ -14,9 +14,9 @@ use crate::limits;
 /// assert_eq!(wavelens::names::printable(b"a\x1b[2J\n"), r"a\u{1b}[2J\n");
 /// ```
 pub fn printable(name: &[u8]) -> Cow<'_, str> {
-    // No early exit, so that this is vectorised: names run to thousands of bytes.
-    let plain = name.iter().fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte));
-    if plain && let Ok(text) = str::from_utf8(name) {
+    if plainness(name) != 0
+        && let Ok(text) = str::from_utf8(name)
+    {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(name.len());
@@ -26,6 +26,30 @@ pub fn printable(name: &[u8]) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// Appends what [`printable`] gives.
+#[inline]
+pub(crate) fn append_printable(name: &[u8], out: &mut Text) {
+    if plainness(name) != 0 { out.push(name) } else { out.push(&*printable(name)) }
+}
+
+const PRINTABLE: u8 = 1;
+const IDENTIFIER: u8 = 3;
+
+/// [`IDENTIFIER`] if every byte may be in one, else [`PRINTABLE`] if every byte is that, else 0.
+#[inline]
+fn plainness(name: &[u8]) -> u8 {
+    static OF_BYTE: [u8; 256] = {
+        let (mut table, mut byte) = ([0; 256], b' ');
+        while byte <= b'~' {
+            let is_in_identifier = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$');
+            table[byte as usize] = if is_in_identifier { IDENTIFIER } else { PRINTABLE };
+            byte += 1;
+        }
+        table
+    };
+    name.iter().fold(IDENTIFIER, |all, &byte| all & OF_BYTE[usize::from(byte)])
+}
+
 /// Whether a character steers a terminal, breaks a line, or reorders the text after it.
 pub(crate) fn is_control(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -33,9 +57,7 @@ pub(crate) fn is_control(character: char) -> bool {
 
 /// Appends a symbol's name as an operand or a label: in quotes, unless it is an identifier.
 pub(crate) fn append_symbol(name: &[u8], out: &mut Text) {
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() | (*byte == b'_') | (*byte == b'.') | (*byte == b'$');
-    if name.iter().fold(name.first().is_some_and(|first| !first.is_ascii_digit()), |plain, byte| plain & is_plain(byte))
-    {
+    if plainness(name) == IDENTIFIER && name.first().is_some_and(|first| !first.is_ascii_digit()) {
         out.push(name);
     } else {
         append_quoted(name, out);

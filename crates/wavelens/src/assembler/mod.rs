@@ -121,7 +121,7 @@ pub fn assemble(source: &Input, options: &Options) -> Assembly {
     let mut foresight = pass::Foresight::default();
     let mut passes = 0;
     loop {
-        let (mut assembly, learned) = pass::Pass::new(options, &foresight, source.bytes().len()).run(source);
+        let (mut assembly, learned) = pass::Pass::new(options, &foresight).run(source);
         passes += 1;
         if learned == foresight {
             pasted::explain_listing(source.bytes(), &mut assembly.diagnostics);

@@ -13,7 +13,7 @@ use super::fixups::{Fixup, Slot};
 use super::lines::{Line, Lines, Piece, normalised};
 use super::macros::Macros;
 use super::numbers::wide_integer;
-use super::recent::Recent;
+use super::recent::RecentLines;
 use super::symbols::{Definition, Point, Symbols};
 use super::transcript::Transcriber;
 use super::{
@@ -84,7 +84,7 @@ pub struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(options: &'a Options, foresight: &'a Foresight, source_bytes: usize) -> Pass<'a> {
+    pub fn new(options: &'a Options, foresight: &'a Foresight) -> Pass<'a> {
         Pass {
             options,
             foresight,
@@ -106,7 +106,7 @@ impl<'a> Pass<'a> {
             diagnostics: Vec::new(),
             halt: None,
             transcriber: options.transcript.map(Transcriber::new),
-            recent: Recent::new(source_bytes),
+            recent: RecentLines::default(),
             guessed: Vec::new(),
             instructions: Vec::new(),
             data: Vec::new(),

@@ -7,17 +7,13 @@ use rustc_hash::FxHasher;
 use super::Step;
 use super::symbols::Symbols;
 use crate::isa::{Assembled, Instruction, Target};
+use crate::recent::{self, Recent};
 
 /// With its instruction, a line this long fills two cache lines.
 const LONGEST_TEXT: usize = 127 - size_of::<Option<Instruction>>();
-/// More slots find few more repeats, and no longer fit in a core's cache.
-const MOST_SLOTS: usize = 1 << 14;
-const SOURCE_BYTES_PER_SLOT: usize = 512;
 
-/// Each text has one slot, which keeps the last text that came to it.
-pub struct Recent {
-    slots: Vec<Slot>,
-}
+#[derive(Default)]
+pub struct RecentLines(Recent<Slot>);
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -27,19 +23,19 @@ struct Slot {
     text: [u8; LONGEST_TEXT],
 }
 
-impl Recent {
-    pub fn new(source_bytes: usize) -> Recent {
-        let count = (source_bytes / SOURCE_BYTES_PER_SLOT).next_power_of_two().min(MOST_SLOTS);
-        Recent { slots: vec![Slot { instruction: None, length: 0, text: [0; LONGEST_TEXT] }; count] }
-    }
+impl recent::Slot for Slot {
+    const EMPTY: Slot = Slot { instruction: None, length: 0, text: [0; LONGEST_TEXT] };
+    const MOST: usize = 1 << 14;
+}
 
+impl RecentLines {
     /// What [`Target::assemble_with`] gives.
     #[inline(always)]
     pub fn assemble(&mut self, text: &[u8], target: Target, symbols: &mut Symbols) -> Step<Assembled> {
         let mut hasher = FxHasher::default();
         hasher.write(text);
-        let index = hasher.finish() as usize & (self.slots.len() - 1);
-        let slot = &mut self.slots[index];
+        let hash = hasher.finish() as usize;
+        let slot = self.0.get(hash);
         if let Some(instruction) = slot.instruction
             && slot.text[..slot.length.into()] == *text
             && instruction.target() == target
@@ -50,6 +46,7 @@ impl Recent {
         let assembled = target.assemble_with(text, symbols)?;
         // With a symbol in it, the same text may mean something else next time.
         if !symbols.was_asked && assembled.warning.is_none() && text.len() <= LONGEST_TEXT {
+            let slot = self.0.claim(hash);
             slot.text[..text.len()].copy_from_slice(text);
             (slot.instruction, slot.length) = (Some(assembled.instruction), text.len() as u8);
         }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Abi, CodeObject, Symbol, SymbolKind};
 use crate::descriptor::{Descriptor, KernelCode};
-use crate::isa::{Flow, Instruction, Target};
+use crate::isa::{Flow, Glance, Instruction, Skimmer, Target};
 
 /// A kernel, a shader, a function that they call, or code that no symbol names.
 #[derive(Clone, Debug)]
@@ -81,6 +81,26 @@ impl Function {
     /// Each instruction with its address.
     pub fn instructions(&self) -> impl Iterator<Item = (u64, Instruction)> + Clone {
         self.instructions_from(self.address)
+    }
+
+    /// A glance at each instruction, with its address.
+    #[inline]
+    pub(crate) fn glances(&self) -> impl Iterator<Item = (u64, Glance)> {
+        let (skimmer, mut address, mut rest) = (Skimmer::new(self.target), self.address, &self.code[..]);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let (start, glance) = (address, skimmer.glance(rest)?);
+                (address, rest) = (start.wrapping_add(glance.size() as u64), &rest[glance.size()..]);
+                Some((start, glance))
+            },
+        )
+    }
+
+    /// The instruction at an address that [`Function::glances`] has given.
+    #[inline(always)]
+    pub(crate) fn instruction_at(&self, address: u64) -> Instruction {
+        self.target.decode(&self.code[address.wrapping_sub(self.address) as usize..]).expect("a word is there")
     }
 
     /// Each instruction from the one at `start` on.

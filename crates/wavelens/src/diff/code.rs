@@ -46,7 +46,7 @@ struct Reference {
 impl<'a> Code<'a> {
     pub fn of(version: &'a Version, ignores_registers: bool) -> Code<'a> {
         let function = version.function();
-        let marks = Marks::of(version.object(), function, &mut Vec::new());
+        let marks = Marks::of(version.object(), function);
         let references = references(version, &marks);
         let mut labels: Vec<u64> = references.values().filter_map(|reference| reference.label).collect();
         labels.sort_unstable();

@@ -181,7 +181,7 @@ impl Graph {
         self.operands.reserve(4 * self.instructions.len());
         self.operand_starts.reserve(self.instructions.len() + 1);
         self.statuses.reserve(self.instructions.len());
-        recent::Recent::lend(self.instructions.len(), |recent| {
+        recent::Descriptions::lend(|recent| {
             for instruction in &self.instructions {
                 self.operand_starts.push(self.operands.len() as u32);
                 self.statuses.push(recent.describe(instruction, &mut self.operands));

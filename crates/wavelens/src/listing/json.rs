@@ -17,10 +17,9 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
         json::text(&mut ending, "function", &String::from_utf8_lossy(&function.name));
     }
     ending.push("}\n");
-    let marks = Marks::of(object, function, &mut workshop.decoded);
+    let marks = Marks::of(object, function);
     let mut ahead = &marks.all[..];
-    for (address, instruction, coming) in super::addressed(function, &workshop.decoded) {
-        coming.inspect(|coming| workshop.memo.expect(coming));
+    for (address, ref instruction) in function.instructions() {
         let out = &mut page.text;
         out.push("{\"address\":");
         json::unsigned(out, address);

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::code_object::{Place, Relocation, SymbolKind};
-use crate::isa::{Flow, Instruction, Text};
+use crate::isa::{Flow, Skimmer, Text};
 use crate::names::{Demangler, append_symbol};
 use crate::{CodeObject, Function, pc_relative};
 
@@ -26,9 +26,7 @@ pub(crate) struct Marks<'a> {
 }
 
 impl<'a> Marks<'a> {
-    /// Leaves the function's instructions in `decoded`, so that the caller need not decode them again.
-    pub fn of(object: &'a CodeObject, function: &'a Function, decoded: &mut Vec<Instruction>) -> Marks<'a> {
-        decoded.clear();
+    pub fn of(object: &'a CodeObject, function: &'a Function) -> Marks<'a> {
         let mut marks = Marks { object, function, all: Vec::new() };
         let range = function.address..function.end();
         let symbols = object.symbols_in(function.section, range.start..=range.end.saturating_sub(1));
@@ -39,10 +37,13 @@ impl<'a> Marks<'a> {
 
         // A branch into the middle of an instruction gets no label.
         let mut starts = vec![false; function.code.len().div_ceil(4)];
-        let mut reaches = Vec::new();
-        for (address, instruction) in function.instructions() {
+        let (mut reaches, skimmer) = (Vec::new(), Skimmer::new(function.target));
+        for (address, glance) in function.glances() {
             starts[address.wrapping_sub(range.start) as usize / 4] = true;
-            decoded.push(instruction);
+            if !skimmer.may_jump(glance) {
+                continue;
+            }
+            let instruction = function.instruction_at(address);
             match instruction.flow() {
                 Flow::Jump(offset) | Flow::Branch(offset) | Flow::Call(offset) => {
                     reaches.push((

@@ -1,124 +1,109 @@
-//! Remembers the text of recent instructions: most words of real code have come before.
+//! Remembers the text of recent instructions by their words, so that one that comes again is not even decoded.
 
-use crate::isa::{Instruction, Printed, Text};
+use crate::isa::{Glance, Instruction, Printed, Status, Text};
+use crate::recent::{self, Recent};
 
-/// How many instructions ahead of the printer to [`Memo::expect`] one.
-pub(crate) const LEAD: usize = 6;
+/// What a cache line has room for. A longer text goes on in the next slots.
+const PIECE_BYTES: usize = 46;
+const MOST_PIECES: usize = 3;
 
-/// A slot is one cache line. The few texts that do not fit it go on in a tail.
-const HEAD_BYTES: usize = 44;
-const TAIL_BYTES: usize = 64;
-
-/// The table starts small, so that a short listing touches little memory.
-const FEWEST_SLOTS: usize = 128;
-const MOST_SLOTS: usize = 32768;
+/// What the key of a further piece adds to that of the one before it.
+const NEXT_PIECE: u128 = 1 << 124;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 struct Slot<T> {
-    fingerprint: u128,
+    key: u128,
+    piece: [u8; PIECE_BYTES],
     len: u8,
+    /// `None` if the text goes on.
     outcome: Option<T>,
-    head: [u8; HEAD_BYTES],
 }
 
-/// A direct-mapped cache in front of [`Instruction::print`], or of another printer, which gives a `T`.
-pub struct Memo<T = Printed> {
-    /// A power of two of them.
-    slots: Vec<Slot<T>>,
-    tails: Vec<[u8; TAIL_BYTES]>,
-    misses: usize,
+impl<T: Copy> recent::Slot for Slot<T> {
+    const EMPTY: Slot<T> = Slot { key: 0, piece: [0; PIECE_BYTES], len: 0, outcome: None };
+    const MOST: usize = 1 << 15;
 }
+
+/// A cache in front of [`Instruction::print`], or of another printer, which gives a `T`.
+pub struct Memo<T = Status>(Recent<Slot<T>>);
 
 impl<T: Copy> Default for Memo<T> {
     fn default() -> Memo<T> {
-        Memo::with_slots(FEWEST_SLOTS)
+        Memo(Recent::default())
     }
 }
 
 impl Memo {
-    /// Does what [`Instruction::print`] does.
+    /// Does what [`Instruction::print`] does. It remembers no instruction that has a note to show.
     #[inline(always)]
     pub fn print(&mut self, instruction: &Instruction, out: &mut Text, symbol: Option<&[u8]>) -> Printed {
         if symbol.is_some() {
             return instruction.print(out, symbol);
         }
-        self.recall(instruction, out, |out| instruction.print(out, None))
+        let known = self.append(instruction.glance(), out).map(|status| Printed { status, noted: false });
+        known.unwrap_or_else(|| self.learn(instruction, out))
     }
-}
 
-impl Memo<bool> {
-    /// Does what [`Instruction::print_source`] does with no symbol.
+    /// The same, for one that was looked for in vain.
     #[inline(always)]
-    pub fn print_source(&mut self, instruction: &Instruction, out: &mut Text) -> bool {
-        self.recall(instruction, out, |out| instruction.print_source(out, None))
+    pub(crate) fn learn(&mut self, instruction: &Instruction, out: &mut Text) -> Printed {
+        let start = out.len();
+        let printed = instruction.print(out, None);
+        if !printed.noted {
+            self.keep(instruction.glance(), out, start, printed.status);
+        }
+        printed
     }
 }
 
 impl<T: Copy> Memo<T> {
-    fn with_slots(count: usize) -> Memo<T> {
-        let empty = Slot { fingerprint: 0, len: 0, outcome: None, head: [0; HEAD_BYTES] };
-        Memo { slots: vec![empty; count], tails: vec![[0; TAIL_BYTES]; count], misses: 0 }
-    }
+    /// The most bytes that [`Memo::recall`] hands over.
+    pub const LONGEST: usize = MOST_PIECES * PIECE_BYTES;
 
-    /// Starts to bring the slot of a coming instruction into the processor's cache.
+    /// Hands over an instruction's text in padded pieces, each with its length. With `None` the text is not known, and
+    /// any pieces so far are void.
     #[inline(always)]
-    pub(crate) fn expect(&self, instruction: &Instruction) {
-        prefetch(&self.slots[slot_of(instruction, self.slots.len())]);
-    }
-
-    #[inline(always)]
-    fn recall(&mut self, instruction: &Instruction, out: &mut Text, print: impl FnOnce(&mut Text) -> T) -> T {
-        let Some(fingerprint) = instruction.fingerprint() else { return print(out) };
-        let index = slot_of(instruction, self.slots.len());
-        match &self.slots[index] {
-            Slot { fingerprint: known, outcome: Some(outcome), len, head } if *known == fingerprint => {
-                let (mut pen, len) = (out.pen(), usize::from(*len));
-                pen.padded(head, len.min(HEAD_BYTES));
-                // Whether there is a tail is hard to predict, so nothing is taken from the first one if there is none.
-                let tail = &self.tails[std::hint::select_unpredictable(len > HEAD_BYTES, index, 0)];
-                pen.padded(tail, len.saturating_sub(HEAD_BYTES));
-                *outcome
+    pub fn recall(&self, glance: Glance, mut take: impl FnMut(&[u8; PIECE_BYTES], usize)) -> Option<T> {
+        let (mut key, mut hash) = (glance.key(), glance.hash());
+        loop {
+            let slot = Some(self.0.get(hash)).filter(|slot| slot.key == key)?;
+            take(&slot.piece, slot.len.into());
+            if slot.outcome.is_some() {
+                return slot.outcome;
             }
-            _ => self.learn(index, fingerprint, out, print),
+            (key, hash) = (key + NEXT_PIECE, hash.wrapping_add(1));
         }
     }
 
-    #[inline(never)]
-    fn learn(&mut self, index: usize, fingerprint: u128, out: &mut Text, print: impl FnOnce(&mut Text) -> T) -> T {
-        let start = out.len();
-        let outcome = print(out);
-        let (len, slot) = (out.len() - start, &mut self.slots[index]);
-        if let Some(text) = out.padded_from::<{ HEAD_BYTES + TAIL_BYTES }>(start) {
-            (slot.fingerprint, slot.outcome, slot.len) = (fingerprint, Some(outcome), len as u8);
-            slot.head.copy_from_slice(&text[..HEAD_BYTES]);
-            if len > HEAD_BYTES {
-                self.tails[index].copy_from_slice(&text[HEAD_BYTES..]);
-            }
-        }
-        self.misses += 1;
-        if self.misses > 2 * self.slots.len() && self.slots.len() < MOST_SLOTS {
-            *self = Memo::with_slots(16 * self.slots.len());
+    /// Appends an instruction's text, if that is known.
+    #[inline(always)]
+    pub fn append(&self, glance: Glance, out: &mut Text) -> Option<T> {
+        let mut pen = out.pen();
+        let outcome = self.recall(glance, |piece, len| pen.padded(piece, len));
+        if outcome.is_none() {
+            pen.discard();
         }
         outcome
     }
-}
 
-/// Where an instruction goes in a table whose size is a power of two, up to 32,768.
-#[inline(always)]
-pub(crate) fn slot_of(instruction: &Instruction, slots: usize) -> usize {
-    let [first, second, third, ..] = instruction.padded_words();
-    let hash = (u64::from(second ^ third.rotate_left(11)) << 32 | u64::from(first)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (hash >> (64 - MOST_SLOTS.ilog2())) as usize & (slots - 1)
-}
-
-#[inline(always)]
-#[allow(unsafe_code, reason = "waiting for a plain load of the slot takes up to a tenth of a listing's time")]
-fn prefetch<T>(_slot: &T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has the instruction, and it changes nothing.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(_slot).cast());
+    /// Keeps the text from `start` on as that of an instruction, unless either is too long.
+    #[inline(always)]
+    pub fn keep(&mut self, glance: Glance, text: &mut Text, start: usize, outcome: T) {
+        let (mut key, mut hash, mut left) = (glance.key(), glance.hash(), text.len() - start);
+        let Some(padded) = text.padded_from::<{ MOST_PIECES * PIECE_BYTES }>(start) else { return };
+        if glance.size() > Glance::SEEN {
+            return;
+        }
+        for piece in padded.as_chunks::<PIECE_BYTES>().0 {
+            let slot = self.0.claim(hash);
+            (slot.key, slot.len, slot.outcome) =
+                (key, left.min(PIECE_BYTES) as u8, (left <= PIECE_BYTES).then_some(outcome));
+            slot.piece.copy_from_slice(piece);
+            if left <= PIECE_BYTES {
+                return;
+            }
+            (key, hash, left) = (key + NEXT_PIECE, hash.wrapping_add(1), left - PIECE_BYTES);
+        }
     }
 }

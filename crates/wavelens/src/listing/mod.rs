@@ -13,16 +13,15 @@
 mod annotations;
 mod json;
 pub(crate) mod marks;
-pub(crate) mod memo;
+mod memo;
 mod source_lines;
 mod text;
 mod words;
 
 pub use annotations::{Annotations, Annotator};
-pub(crate) use memo::LEAD;
 pub use memo::Memo;
 pub use source_lines::SourceLines;
-pub(crate) use words::append_address_and_words;
+pub(crate) use words::Comment;
 pub use words::append_words;
 
 use crate::isa::{Field, Flow, Instruction, Severity, Text};
@@ -58,7 +57,6 @@ pub struct Listing<'a> {
 pub(crate) struct Workshop {
     pub demangler: Demangler,
     pub memo: Memo,
-    decoded: Vec<Instruction>,
 }
 
 /// One function on its way out.
@@ -127,20 +125,6 @@ pub fn append_notes(instruction: &Instruction, out: &mut Text) {
 pub fn branch_target(address: u64, instruction: &Instruction) -> Option<u64> {
     let (Flow::Jump(offset) | Flow::Branch(offset) | Flow::Call(offset)) = instruction.flow() else { return None };
     instruction.field(Field::Simm16).map(|_| address.wrapping_add_signed(offset))
-}
-
-/// Each of a function's decoded instructions with its address, and with the one to expect meanwhile.
-#[inline]
-fn addressed<'a>(
-    function: &Function,
-    decoded: &'a [Instruction],
-) -> impl Iterator<Item = (u64, &'a Instruction, Option<&'a Instruction>)> {
-    let mut next = function.address;
-    decoded.iter().enumerate().map(move |(index, instruction)| {
-        let address = next;
-        next = next.wrapping_add(instruction.size() as u64);
-        (address, instruction, decoded.get(index + LEAD))
-    })
 }
 
 pub(crate) const LEFTOVER: &str = "the code ends in the middle of a word";

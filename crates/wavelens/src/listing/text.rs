@@ -3,15 +3,15 @@
 use std::fmt::Write;
 
 use super::marks::{self, Mark, Marks};
-use super::{Subject, Workshop, append_address_and_words, append_notes};
+use super::{Comment, Subject, Workshop, append_notes};
 use crate::code_object::{Abi, FunctionKind};
-use crate::isa::Text;
+use crate::isa::{Skimmer, Text};
 use crate::names::{append_symbol, printable};
 use crate::parallel::Page;
 use crate::{CodeObject, Result};
 
 /// Where the comment with address and words starts, counted from the tab.
-const COMMENT_COLUMN: usize = 57;
+const COMMENT_COLUMN: u8 = 56;
 
 pub(super) fn object_heading(object: &CodeObject, out: &mut Text) {
     let kind = match object.abi() {
@@ -78,12 +78,21 @@ fn function_heading(subject: &mut Subject, workshop: &mut Workshop, out: &mut Te
 pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mut Page) -> Result<()> {
     function_heading(subject, workshop, &mut page.text);
     let Subject { object, function, annotations } = subject;
-    let marks = Marks::of(object, function, &mut workshop.decoded);
+    let marks = Marks::of(object, function);
     let (mut ahead, mut operand) = (&marks.all[..], Text::new());
     let digits = function.end().max(0x1000).ilog2() / 4 + 1;
-    for (address, instruction, coming) in super::addressed(function, &workshop.decoded) {
-        coming.inspect(|coming| workshop.memo.expect(coming));
-        let out = &mut page.text;
+    let mut comment = Comment::<false>::new(COMMENT_COLUMN, " ; ", digits);
+    let (skimmer, mut rest) = (Skimmer::new(function.target), &function.code[..]);
+    let address_of = |rest: &[u8]| function.address.wrapping_add((function.code.len() - rest.len()) as u64);
+    loop {
+        page.release()?;
+        let (out, address) = (&mut page.text, address_of(rest));
+        let unmarked = ahead.first().map_or(u64::MAX, |(at, _)| at.wrapping_sub(address));
+        if annotations.is_empty() && unmarked > 0 {
+            rest = &rest[comment.known_lines(&workshop.memo, &skimmer, rest, unmarked, address, out)..];
+        }
+        let (address, Some(instruction)) = (address_of(rest), &function.target.decode(rest)) else { break };
+        rest = &rest[instruction.size()..];
         let mut reach = None;
         operand.clear();
         while let Some((_, mark)) = ahead.first().filter(|(at, _)| *at == address) {
@@ -103,12 +112,9 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
         annotations.iter_mut().for_each(|annotations| annotations.margin(address, instruction, out));
         let start = out.len();
         out.byte(b'\t');
-        let printed = workshop.memo.print(instruction, out, (!operand.is_empty()).then(|| operand.as_bytes()));
-        let mut pen = out.pen();
-        pen.pad_to(start + COMMENT_COLUMN - 1);
-        pen.put(b" ; ");
-        append_address_and_words::<false>(address, digits, instruction, &mut pen);
-        drop(pen);
+        let symbol = (!operand.is_empty()).then(|| operand.as_bytes());
+        let printed = workshop.memo.print(instruction, out, symbol);
+        comment.append(start, address, instruction, out);
         if let Some(target) = reach {
             out.push(" ; ");
             out.push(marks.describe(target, &mut workshop.demangler));
@@ -118,7 +124,6 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
         }
         annotations.iter_mut().for_each(|annotations| annotations.remark(address, instruction, out));
         out.byte(b'\n');
-        page.release()?;
     }
     let out = &mut page.text;
     if let Some((address, text)) = super::leftover(function) {
@@ -126,7 +131,7 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
             out,
             "\t{text:width$}; {address:0digits$x}: ; error: {}",
             super::LEFTOVER,
-            width = COMMENT_COLUMN - 1,
+            width = COMMENT_COLUMN.into(),
             digits = digits as usize
         );
     }

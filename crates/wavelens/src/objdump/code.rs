@@ -2,26 +2,20 @@
 
 use std::ops::Range;
 
-use super::layout::{Label, Layout};
+use super::layout::{Block, Label, Layout};
 use super::{Objdump, Workshop, data};
 use crate::Result;
 use crate::code_object::{Line, Lines, Section, SymbolKind};
-use crate::isa::{Instruction, Target, Text};
-use crate::listing::{LEAD, append_address_and_words, append_notes, branch_target, byte_directive};
+use crate::isa::{Glance, Instruction, Skimmer, Target, Text};
+use crate::listing::{Comment, append_notes, branch_target, byte_directive};
 use crate::names::{append_symbol, printable};
 use crate::parallel::Page;
 
 /// Where the comment with address and words starts, counted from the tab.
-const COMMENT_COLUMN: usize = 60;
+const COMMENT_COLUMN: u8 = 60;
 
 /// Fewer zero bytes than this are printed as instructions.
 const FEWEST_SKIPPED: usize = 8;
-
-/// Room for the instruction that is printed, and those that are decoded ahead of it.
-const RING: usize = (LEAD + 1).next_power_of_two();
-
-/// How much code is printed between two chances to write the page.
-const RUN_BYTES: usize = 2048;
 
 pub(super) struct Printer<'a> {
     flags: &'a Objdump,
@@ -30,6 +24,7 @@ pub(super) struct Printer<'a> {
     lines: Option<&'a Lines>,
     shown_line: Option<Line<'a>>,
     shown_function: &'a [u8],
+    comment: Comment<true>,
     operand: Text,
     /// The label that the last branch went past, and its name as printed: most go past the same one.
     landmark: (&'a [u8], Text),
@@ -39,31 +34,31 @@ impl<'a> Printer<'a> {
     pub fn new(flags: &'a Objdump, layout: &'a Layout, workshop: &'a mut Workshop) -> Printer<'a> {
         let lines = (flags.line_numbers || flags.source).then(|| layout.object.lines().ok()).flatten();
         let (operand, landmark) = Default::default();
-        Printer { flags, layout, workshop, lines, shown_line: None, shown_function: &[], operand, landmark }
+        let comment = Comment::new(COMMENT_COLUMN, "// ", 12);
+        Printer { flags, layout, workshop, lines, shown_line: None, shown_function: &[], comment, operand, landmark }
     }
 
     pub fn block(&mut self, index: usize, page: &mut Page) -> Result<()> {
         let (layout, out) = (self.layout, &mut page.text);
-        let block = &layout.blocks[index];
-        let labels = &layout.labels[block.labels.clone()];
-        let number = labels[0].section;
+        let Block { first, labels, range } = layout.block(index);
+        let number = labels[0].section();
         let section = &layout.object.sections()[number];
-        if index == 0 || layout.labels[layout.blocks[index - 1].labels.start].section != number {
+        if index == 0 || layout.block(index - 1).labels[0].section() != number {
             out.push(format!("\nDisassembly of section {}:\n", printable(&section.name)));
         }
         let among_code = section.is_code() && !self.flags.all_sections;
-        let shown = labels.iter().rposition(|label| !among_code || label.kind != SymbolKind::Object);
+        let shown = labels.iter().rposition(|label| !among_code || layout.kind(label) != SymbolKind::Object);
         self.headings(labels, shown.unwrap_or(labels.len() - 1), out);
         if section.kind == object::elf::SHT_NOBITS {
             out.push("...\n");
             return Ok(());
         }
-        let end = block.range.end.min(section.address.saturating_add(section.data.len() as u64));
+        let end = range.end.min(section.address.saturating_add(section.data.len() as u64));
         let header = labels.iter().find_map(|label| data::kernel_header(layout, label, section, end, out));
-        let start = block.range.start.saturating_add(header.unwrap_or(0)).max(self.flags.start.unwrap_or(0));
+        let start = range.start.saturating_add(header.unwrap_or(0)).max(self.flags.start.unwrap_or(0));
         match shown {
             _ if start >= end => Ok(()),
-            Some(_) => self.code(block.labels.start, section, start..end, page),
+            Some(_) => self.code(first, section, start..end, page),
             None => data::bytes(section, start..end, page),
         }
     }
@@ -102,14 +97,26 @@ impl<'a> Printer<'a> {
     /// Prints the code after the label with this index.
     #[inline(never)]
     fn code(&mut self, label: usize, section: &Section, range: Range<u64>, page: &mut Page) -> Result<()> {
-        let number = self.layout.labels[label].section;
+        let number = self.layout.labels[label].section();
         let (object, target) = (&self.layout.object, self.target_at(number, range.start));
         let mut relocations =
             if self.flags.relocations { object.relocations_in(number, range.start..u64::MAX) } else { &[] };
-        let mut address = range.start;
+        let (mut address, skimmer) = (range.start, Skimmer::new(target));
+        let code_at = |address: u64| section.data.get((address - section.address) as usize..).unwrap_or_default();
         while address < range.end {
             page.release()?;
-            let (out, code) = (&mut page.text, &section.data[(address - section.address) as usize..]);
+            let out = &mut page.text;
+            if self.lines.is_none() {
+                // What may hold a relocation is printed on its own.
+                let end = relocations.first().map_or(u64::MAX, |next| next.address.saturating_sub(Glance::SEEN as u64));
+                let (memo, len) = (&self.workshop.memo, range.end.min(end).saturating_sub(address));
+                let size = self.comment.known_lines(memo, &skimmer, code_at(address), len, address, out);
+                address = address.saturating_add(size as u64);
+                if address >= range.end {
+                    break;
+                }
+            }
+            let code = code_at(address);
             if code.starts_with(&[0; FEWEST_SKIPPED]) && !self.flags.zeroes {
                 let end = relocations.first().map_or(range.end, |next| next.address.clamp(address, range.end));
                 let zeros = code.iter().take((end - address) as usize).take_while(|&&byte| byte == 0).count();
@@ -119,56 +126,45 @@ impl<'a> Printer<'a> {
                     continue;
                 }
             }
-            let mut run = run(target, code, (range.end - address) as usize);
-            let Some(first) = run.next() else {
+            let Some(instruction) = &target.decode(code) else {
                 let bytes: String = code.iter().map(|byte| format!(" {byte:02X}")).collect();
-                out.push(format!("\t{:1$}// {address:012X}:{bytes}\n", byte_directive(code), COMMENT_COLUMN - 1));
+                out.push(format!(
+                    "\t{:1$}// {address:012X}:{bytes}\n",
+                    byte_directive(code),
+                    usize::from(COMMENT_COLUMN) - 1
+                ));
                 break;
             };
-            // Decoding waits on one load after another. A few instructions ahead, it does so while others are printed.
-            let (mut ring, mut decoded, mut printed) = ([first; RING], 1, 0);
-            while printed < decoded {
-                while decoded <= printed + LEAD
-                    && let Some(coming) = run.next()
-                {
-                    self.workshop.memo.expect(&coming);
-                    ring[decoded % RING] = coming;
-                    decoded += 1;
-                }
-                let instruction = &ring[printed % RING];
-                printed += 1;
-                if let Some(lines) = self.lines {
-                    self.source_line(lines, number, address, out);
-                }
-                self.instruction(label, address, instruction, out);
-                address = address.saturating_add(instruction.size() as u64);
-                while let Some(relocation) = relocations.first().filter(|next| next.address < address) {
-                    data::inline_relocation(self.flags, object, relocation, self.workshop, out);
-                    relocations = &relocations[1..];
-                }
+            if let Some(lines) = self.lines {
+                self.source_line(lines, number, address, out);
+            }
+            self.line(label, address, instruction, out);
+            address = address.saturating_add(instruction.size() as u64);
+            while let Some(relocation) = relocations.first().filter(|next| next.address < address) {
+                data::inline_relocation(self.flags, object, relocation, self.workshop, out);
+                relocations = &relocations[1..];
             }
         }
         Ok(())
     }
 
+    /// Prints an instruction with all that may be said of it.
     #[inline(always)]
-    fn instruction(&mut self, label: usize, address: u64, instruction: &Instruction, out: &mut Text) {
-        let target = branch_target(address, instruction);
-        let is_named = target.is_some_and(|target| self.name_operand(label, target));
+    fn line(&mut self, label: usize, address: u64, instruction: &Instruction, out: &mut Text) {
+        let reached = branch_target(address, instruction);
+        let is_named = reached.is_some_and(|reached| self.name_operand(label, reached));
         let start = out.len();
         out.byte(b'\t');
-        let printed = self.workshop.memo.print(instruction, out, is_named.then(|| self.operand.as_bytes()));
-        let mut pen = out.pen();
-        pen.pad_to(start + COMMENT_COLUMN);
-        pen.put(b"// ");
-        append_address_and_words::<true>(address, 12, instruction, &mut pen);
-        if target.is_none() && !printed.noted {
-            return pen.put(b"\n");
-        }
-        drop(pen);
+        // Known lines have nothing after their comment, as a branch has, and are not skipped, as zeros may be.
+        let printed = if reached.is_some() || instruction.words() == [0] {
+            instruction.print(out, is_named.then(|| self.operand.as_bytes()))
+        } else {
+            self.workshop.memo.learn(instruction, out)
+        };
+        self.comment.append(start, address, instruction, out);
         // LLVM follows a branch only where the offset is its first operand.
-        if let Some(target) = target.filter(|_| !is_named && instruction.unit() == crate::isa::Unit::Control) {
-            self.landmark(label, target, out);
+        if let Some(reached) = reached.filter(|_| !is_named && instruction.unit() == crate::isa::Unit::Control) {
+            self.landmark(label, reached, out);
         }
         if printed.noted {
             append_notes(instruction, out);
@@ -180,7 +176,9 @@ impl<'a> Printer<'a> {
     #[inline(never)]
     fn name_operand(&mut self, near: usize, target: u64) -> bool {
         let here = self.layout.labels_up_to(near, target).take_while(|label| label.address == target);
-        let Some(label) = here.filter(|label| label.kind == SymbolKind::Label).last() else { return false };
+        let Some(label) = here.filter(|label| self.layout.kind(label) == SymbolKind::Label).last() else {
+            return false;
+        };
         self.operand.clear();
         append_symbol(self.layout.name(label), &mut self.operand);
         true
@@ -230,20 +228,4 @@ impl<'a> Printer<'a> {
         }
         (self.shown_function, self.shown_line) = (function, line);
     }
-}
-
-/// The next instructions that start in the first `len` bytes, up to a zero word, which may be skipped.
-#[inline(always)]
-fn run(target: Target, code: &[u8], len: usize) -> impl Iterator<Item = Instruction> {
-    let (mut instructions, end) = (target.instructions(code), len.min(RUN_BYTES));
-    let mut offset = 0;
-    std::iter::from_fn(
-        #[inline(always)]
-        move || {
-            let goes_on = offset < end && (offset == 0 || !code[offset..].starts_with(&[0; 4]));
-            let (_, instruction) = if goes_on { instructions.next()? } else { return None };
-            offset += instruction.size();
-            Some(instruction)
-        },
-    )
 }

@@ -22,7 +22,7 @@ pub(super) fn kernel_header(
 ) -> Option<u64> {
     let target = layout.object.target();
     let bytes = || section.data_at(label.address, end.saturating_sub(label.address));
-    match label.kind {
+    match layout.kind(label) {
         SymbolKind::Object => {
             let name = layout.name(label).strip_suffix(b".kd")?;
             let settings = Settings::of(&Descriptor::read(&bytes(), target.processor)?, target);

@@ -12,24 +12,23 @@ use crate::listing::branch_target;
 use crate::names::demangle;
 use crate::{CodeObject, Error};
 
-/// A symbol, or a name made up for a section's start or a branch target.
-pub(super) struct Label {
-    pub section: usize,
-    pub address: u64,
-    name: Name,
-    pub kind: SymbolKind,
-}
+/// Most branches go no further than so many labels.
+const NEAR_LABELS: usize = 32;
 
-enum Name {
-    /// The symbol with this index.
-    Symbol(usize),
-    MadeUp(Box<Bytes>),
+/// A symbol, or a name made up for a section's start or a branch target. It is small, since some compilers keep a symbol
+/// for every basic block.
+pub(super) struct Label {
+    pub address: u64,
+    /// The index of its symbol; past those, of one that is made up.
+    name: u32,
+    section: u32,
 }
 
 /// The bytes from one label to the next.
-pub(super) struct Block {
-    /// The labels at its start.
-    pub labels: Range<usize>,
+pub(super) struct Block<'a> {
+    /// The labels at its start, and the index of the first.
+    pub labels: &'a [Label],
+    pub first: usize,
     pub range: Range<u64>,
 }
 
@@ -37,12 +36,16 @@ pub(super) struct Layout {
     pub object: CodeObject,
     /// Of the sections that are printed, by section, address and name.
     pub labels: Vec<Label>,
-    pub blocks: Vec<Block>,
+    /// The first label of each block to print.
+    pub blocks: Vec<u32>,
+    made_up: Vec<(Bytes, SymbolKind)>,
+    stop: u64,
 }
 
 impl Layout {
     pub fn of(object: CodeObject, flags: &Objdump, on_warning: &impl Fn(Error)) -> Layout {
-        let mut layout = Layout { object: object.clone(), labels: Vec::new(), blocks: Vec::new() };
+        let (labels, blocks, made_up, stop) = (Vec::new(), Vec::new(), Vec::new(), flags.stop.unwrap_or(u64::MAX));
+        let mut layout = Layout { object: object.clone(), labels, blocks, made_up, stop };
         let mut missing: FxHashSet<&[u8]> = flags.symbols.iter().map(String::as_bytes).collect();
         for (index, section) in object.sections().iter().enumerate().filter(|_| flags.disassemble) {
             let is_chosen = section.is_code() || flags.all_sections || !flags.sections.is_empty();
@@ -64,8 +67,32 @@ impl Layout {
         layout
     }
 
-    pub fn name<'a>(&'a self, label: &'a Label) -> &'a [u8] {
-        label.name_in(&self.object)
+    pub fn name(&self, label: &Label) -> &[u8] {
+        self.symbol(label).0
+    }
+
+    pub fn kind(&self, label: &Label) -> SymbolKind {
+        self.symbol(label).1
+    }
+
+    #[inline]
+    fn symbol(&self, label: &Label) -> (&Bytes, SymbolKind) {
+        let (symbols, index) = (self.object.symbols(), label.name as usize);
+        let made_up = || (&self.made_up[index - symbols.len()].0, self.made_up[index - symbols.len()].1);
+        symbols.get(index).map_or_else(made_up, |symbol| (&symbol.name, symbol.kind))
+    }
+
+    pub fn block(&self, index: usize) -> Block<'_> {
+        self.block_from(self.blocks[index] as usize)
+    }
+
+    fn block_from(&self, first: usize) -> Block<'_> {
+        let (rest, Label { address, section, .. }) = (&self.labels[first..], self.labels[first]);
+        let count = rest.iter().take_while(|label| (label.section, label.address) == (section, address)).count();
+        let next = rest.get(count).filter(|next| next.section == section).map_or(u64::MAX, |next| next.address);
+        let section = &self.object.sections()[rest[0].section()];
+        let end = section.address.saturating_add(section.size).min(self.stop).min(next);
+        Block { labels: &rest[..count], first, range: address..end }
     }
 
     /// Whether `--disassemble-symbols` has a label's name, which is the demangled one under `-C`.
@@ -77,32 +104,30 @@ impl Layout {
 
     /// The labels up to and including `address`, last first, in the section of the label with the index `near`.
     pub fn labels_up_to(&self, near: usize, address: u64) -> impl Iterator<Item = &Label> {
-        let (labels, section) = (&self.labels, self.labels[near].section);
-        let is_before = |label: &Label| (label.section, label.address) <= (section, address);
-        // Most branches are short, so the search widens from where they start.
-        let (mut start, mut end, mut step) = (near, near, 1);
-        while start > 0 && !is_before(&labels[start - 1]) {
-            (start, end, step) = (start.saturating_sub(step), start, 4 * step);
+        let (labels, section) = (&self.labels, self.labels[near].section());
+        let is_before = |label: &Label| label.place() <= (section as u128) << 64 | u128::from(address);
+        let mut within = near.saturating_sub(NEAR_LABELS)..labels.len().min(near + NEAR_LABELS);
+        if !is_before(&labels[within.start]) || labels.get(within.end).is_some_and(is_before) {
+            within = 0..labels.len();
         }
-        while labels.get(end).is_some_and(is_before) {
-            (start, end, step) = (end, labels.len().min(end + step), 4 * step);
-        }
-        let end = start + labels[start..end].partition_point(is_before);
-        labels[..end].iter().rev().take_while(move |label| label.section == section)
+        let end = within.start + labels[within].partition_point(is_before);
+        labels[..end].iter().rev().take_while(move |label| label.section() == section)
+    }
+
+    fn make_up(&mut self, section: usize, address: u64, name: Bytes, kind: SymbolKind) -> Label {
+        self.made_up.push((name, kind));
+        Label::new(section, address, self.object.symbols().len() + self.made_up.len() - 1)
     }
 
     fn add_labels(&mut self, index: usize, section: &Section, flags: &Objdump) {
-        let (object, first) = (&self.object, self.labels.len());
-        let made_up =
-            |address, name: Bytes, kind| Label { section: index, address, name: Name::MadeUp(Box::new(name)), kind };
-        self.labels.extend(object.symbol_indices_in(index, 0..=u64::MAX).map(|number| {
-            let symbol = &object.symbols()[number];
-            Label { section: index, address: symbol.address, name: Name::Symbol(number), kind: symbol.kind }
-        }));
+        let (object, first) = (&self.object.clone(), self.labels.len());
+        let symbols = object.symbols();
+        let of_symbol = |number: usize| Label::new(index, symbols[number].address, number);
+        self.labels.extend(object.symbol_indices_in(index, 0..=u64::MAX).map(of_symbol));
         if flags.symbolize_operands {
             let named: FxHashSet<u64> = self.labels[first..]
                 .iter()
-                .filter(|label| label.kind == SymbolKind::Label)
+                .filter(|label| self.kind(label) == SymbolKind::Label)
                 .map(|label| label.address)
                 .collect();
             let code = object.target().instructions(&section.data);
@@ -110,45 +135,47 @@ impl Layout {
                 branch_target(section.address.wrapping_add(offset as u64), &instruction)
             });
             let targets: BTreeSet<u64> = targets.filter(|target| !named.contains(target)).collect();
-            self.labels.extend(
-                targets
-                    .into_iter()
-                    .zip(0..)
-                    .map(|(target, number)| made_up(target, format!("L{number}").into(), SymbolKind::Label)),
-            );
-            self.labels[first..].sort_by_key(|label| (label.address, label.name_in(object).to_vec()));
+            let mut labels = self.labels.split_off(first);
+            for (number, target) in targets.into_iter().enumerate() {
+                labels.push(self.make_up(index, target, format!("L{number}").into(), SymbolKind::Label));
+            }
+            labels.sort_by_key(|label| (label.address, self.name(label)));
+            self.labels.append(&mut labels);
         }
         let start = first + self.labels[first..].partition_point(|label| label.address < section.address);
         if self.labels.get(start).is_none_or(|label| label.address != section.address) {
             let kind = if section.is_code() { SymbolKind::Function } else { SymbolKind::Object };
-            self.labels.insert(start, made_up(section.address, section.name.clone(), kind));
+            let label = self.make_up(index, section.address, section.name.clone(), kind);
+            self.labels.insert(start, label);
         }
     }
 
     fn add_blocks(&mut self, mut first: usize, section: &Section, flags: &Objdump, missing: &mut FxHashSet<&[u8]>) {
-        let limit = section.address.saturating_add(section.size).min(flags.stop.unwrap_or(u64::MAX));
-        while let Some(start) = self.labels.get(first).map(|label| label.address) {
-            let labels = first..first + self.labels[first..].iter().take_while(|label| label.address == start).count();
-            first = labels.end;
-            if !flags.symbols.is_empty() {
-                let asked = self.labels[labels.clone()].iter().filter_map(|label| self.asked_name(label, flags));
-                if asked.map(|name| missing.remove(name)).count() == 0 {
-                    continue;
-                }
+        while first < self.labels.len() {
+            let Block { labels, range, .. } = self.block_from(first);
+            let asked =
+                labels.iter().filter(|_| !flags.symbols.is_empty()).filter_map(|label| self.asked_name(label, flags));
+            let is_asked = asked.map(|name| missing.remove(name)).count() > 0 || flags.symbols.is_empty();
+            let next = first + labels.len();
+            if is_asked && section.address <= range.start && range.start.max(flags.start.unwrap_or(0)) < range.end {
+                self.blocks.push(first as u32);
             }
-            let end = self.labels.get(first).map_or(limit, |next| next.address.min(limit));
-            if section.address <= start && start < end && flags.start.unwrap_or(0) < end {
-                self.blocks.push(Block { labels, range: start..end });
-            }
+            first = next;
         }
     }
 }
 
 impl Label {
-    fn name_in<'a>(&'a self, object: &'a CodeObject) -> &'a [u8] {
-        match &self.name {
-            Name::Symbol(index) => &object.symbols()[*index].name,
-            Name::MadeUp(name) => name,
-        }
+    fn new(section: usize, address: u64, name: usize) -> Label {
+        Label { address, name: name as u32, section: section as u32 }
+    }
+
+    pub fn section(&self) -> usize {
+        self.section as usize
+    }
+
+    /// Its section and address, as one number that compares without a branch.
+    fn place(&self) -> u128 {
+        u128::from(self.section) << 64 | u128::from(self.address)
     }
 }

@@ -24,7 +24,7 @@ use layout::Layout;
 
 use crate::isa::{Halves, Text};
 use crate::listing::{JOB_BYTES, Workshop};
-use crate::names::{Demangler, printable};
+use crate::names::{Demangler, append_printable, printable};
 use crate::parallel::{self, Destination, Page};
 use crate::{CodeObject, Error, Result};
 
@@ -85,12 +85,13 @@ impl Objdump {
         let most = if self.line_numbers || self.source { u64::MAX } else { JOB_BYTES as u64 };
         let mut next = Some(0);
         std::iter::from_fn(move || {
-            let (start, mut size) = (next?, 0);
-            let has_room = |block: &&layout::Block| {
-                size += block.range.end - block.range.start;
-                size - (block.range.end - block.range.start) < most
+            let (start, mut size) = (next?, 0u64);
+            let has_room = |&index: &usize| {
+                let (before, range) = (size, layout.block(index).range);
+                size = size.saturating_add(range.end - range.start);
+                before < most
             };
-            let end = start + layout.blocks[start..].iter().take_while(has_room).count();
+            let end = start + (start..layout.blocks.len()).take_while(has_room).count();
             next = (end < layout.blocks.len()).then_some(end);
             Some((layout.clone(), start..end))
         })
@@ -113,7 +114,7 @@ impl Objdump {
     }
 
     fn append_name(&self, name: &[u8], demangler: &mut Demangler, out: &mut Text) {
-        if self.demangle { out.push(demangler.show(name)) } else { out.push(&*printable(name)) }
+        if self.demangle { out.push(demangler.show(name)) } else { append_printable(name, out) }
     }
 }
 

@@ -13,7 +13,7 @@ pub(super) struct Spelling<'a> {
 
 impl<'a> Spelling<'a> {
     pub fn of(routine: &'a Routine<'a>) -> Spelling<'a> {
-        Spelling { routine, marks: Marks::of(routine.object, routine.function, &mut Vec::new()) }
+        Spelling { routine, marks: Marks::of(routine.object, routine.function) }
     }
 
     /// The name of the place where an instruction starts.

@@ -44,9 +44,9 @@ impl Writer<'_> {
         let is_edited = self.insertions.is_some_and(|insertions| insertions.range(start..end).next().is_some());
         let lines = self.lines();
         let (mut line, is_plain) = (None, self.is_exact() && !is_edited);
-        for (address, instruction) in function.instructions() {
+        for (address, glance) in function.glances() {
             let (out, spot) = (sheet.text(), (function.section, address));
-            let next = address.saturating_add(instruction.size() as u64);
+            let next = address.saturating_add(glance.size() as u64);
             if self.next_mark() < next {
                 self.marks_before(address, Some(address.saturating_add(1)), out);
             }
@@ -56,11 +56,15 @@ impl Writer<'_> {
             }
             if is_plain && self.next_mark() >= next && remarks.first().is_none_or(|remark| remark.0 > spot) {
                 out.byte(b'\t');
-                self.workshop.memo.print_source(&instruction, out);
+                if self.workshop.memo.append(glance, out).is_none() {
+                    let start = out.len();
+                    function.instruction_at(address).print_source(out, None);
+                    self.workshop.memo.keep(glance, out, start, ());
+                }
                 out.byte(b'\n');
             } else {
                 let own = remarks.split_off(..remarks.iter().take_while(|remark| remark.0 <= spot).count());
-                self.unusual(spot, &instruction, own.unwrap_or_default(), out);
+                self.unusual(spot, &function.instruction_at(address), own.unwrap_or_default(), out);
             }
             sheet.release()?;
         }

@@ -10,7 +10,7 @@ use super::outline::{Mark, is_spelled_out};
 use crate::assembler::object::RelocationKind;
 use crate::code_object::{Abi, Relocation, SymbolKind};
 use crate::descriptor::Descriptor;
-use crate::isa::{Flow, Instruction, Role, Status, Text};
+use crate::isa::{Flow, Instruction, Role, Skimmer, Status, Text};
 use crate::listing::branch_target;
 use crate::names::append_symbol;
 use crate::pc_relative::{self, Carrier, Reference};
@@ -244,7 +244,9 @@ impl Finder<'_> {
     fn function(&mut self, function: &Function) {
         let section = function.section;
         let has_relocations = !self.object.relocations_in(section, function.address..function.end()).is_empty();
-        for (address, instruction) in function.instructions() {
+        let skimmer = Skimmer::new(function.target);
+        for (address, _) in function.glances().filter(|&(_, glance)| has_relocations || skimmer.may_jump(glance)) {
+            let instruction = function.instruction_at(address);
             match instruction.flow() {
                 Flow::GetPc => match pc_relative::follow(function.instructions_from(address)) {
                     Some(reference) => self.sequence(function, &reference),

@@ -46,7 +46,7 @@ impl Sheet for Text {
 #[derive(Default)]
 pub struct Workshop {
     pub(super) demangler: Demangler,
-    pub(super) memo: Memo<bool>,
+    pub(super) memo: Memo<()>,
 }
 
 pub struct Writer<'a> {

@@ -1,0 +1,52 @@
+//! The table behind every cache. Real code repeats itself, so most of what is asked of an instruction was asked lately.
+
+/// The table starts small, so that a short job touches little memory.
+const FEWEST_SLOTS: usize = 128;
+
+/// Each hash has one slot, which keeps the last thing that came to it.
+pub(crate) struct Recent<S> {
+    /// A power of two of them.
+    slots: Vec<S>,
+    misses: usize,
+}
+
+/// A key, and what is known of it.
+pub(crate) trait Slot: Copy {
+    /// One that no key matches.
+    const EMPTY: Self;
+    /// The power of two past which a table loses more to the processor's cache than it gains.
+    const MOST: usize;
+}
+
+impl<S: Slot> Default for Recent<S> {
+    fn default() -> Recent<S> {
+        Recent::with_slots(FEWEST_SLOTS)
+    }
+}
+
+impl<S: Slot> Recent<S> {
+    fn with_slots(count: usize) -> Recent<S> {
+        Recent { slots: vec![S::EMPTY; count], misses: 0 }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, hash: usize) -> &S {
+        &self.slots[hash & (self.slots.len() - 1)]
+    }
+
+    /// The slot to fill after a miss. After many, the table starts afresh with more slots.
+    #[inline(always)]
+    pub fn claim(&mut self, hash: usize) -> &mut S {
+        self.misses += 1;
+        if self.slots.len() < S::MOST && self.misses > 2 * self.slots.len() {
+            self.grow();
+        }
+        let index = hash & (self.slots.len() - 1);
+        &mut self.slots[index]
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        *self = Recent::with_slots(S::MOST.min(16 * self.slots.len()));
+    }
+}
