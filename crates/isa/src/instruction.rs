@@ -181,11 +181,20 @@ impl Instruction {
         if self.form().shape().is(ANY) { self.control_flow() } else { Flow::Next }
     }
 
+    /// The bytes from its start to where it jumps or calls, if its operand is an offset in words, which a label can
+    /// stand for.
+    #[inline]
+    pub fn branch_offset(&self) -> Option<i64> {
+        const ANY: Traits = Traits::JUMP.or(Traits::BRANCH).or(Traits::CALL);
+        let shape = Some(self.form().shape()).filter(|shape| shape.is(ANY))?;
+        let operand = shape.operands().last().filter(|operand| operand.syntax == Syntax::Branch)?;
+        Some(4 * i64::from(operand.bits.read(self.bits()) as i16) + self.size() as i64)
+    }
+
     fn control_flow(&self) -> Flow {
         let shape = self.form().shape();
-        let in_words = self.field(Field::Simm16).map(|words| 4 * i64::from(words as i16));
-        let distance = in_words.or_else(|| self.constant(Role::Src0)).filter(|_| !shape.is(Traits::INDIRECT));
-        match distance.map(|distance| distance.wrapping_add(self.size() as i64)) {
+        let by_constant = || self.constant(Role::Src0).map(|distance| distance.wrapping_add(self.size() as i64));
+        match self.branch_offset().or_else(by_constant).filter(|_| !shape.is(Traits::INDIRECT)) {
             _ if shape.is(Traits::END) => Flow::End,
             _ if shape.is(Traits::GET_PC) => Flow::GetPc,
             Some(offset) if shape.is(Traits::CALL) => Flow::Call(offset),

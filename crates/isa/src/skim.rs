@@ -67,6 +67,7 @@ impl Skimmer {
     }
 
     /// Two numbers, so that they come back in registers.
+    #[cold]
     #[inline(never)]
     fn decoded(&self, code: &[u8]) -> (u64, u64) {
         self.target

@@ -6,18 +6,20 @@ use crate::{Part, Processor, Unit};
 
 include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 
+/// A file of the generator's, as records of so many bytes. Its address and length are constants in other crates too.
 macro_rules! generated {
-    ($name:literal, $size:literal) => {
-        include_bytes!(concat!(env!("OUT_DIR"), "/", $name)).as_chunks::<$size>().0
+    ($table:ident, $file:literal, $size:literal) => {
+        static $table: [[u8; $size]; include_bytes!(concat!(env!("OUT_DIR"), "/", $file)).len() / $size] =
+            *include_bytes!(concat!(env!("OUT_DIR"), "/", $file)).as_chunks().0.first_chunk().unwrap();
     };
 }
 
 static TEXT: &str = include_str!(concat!(env!("OUT_DIR"), "/text.txt"));
-static SPELLINGS: &[[u8; 4]] = generated!("spellings.bin", 4);
-static GROUPS: &[[u8; 32]] = generated!("groups.bin", 32);
-static LEAVES: &[[u8; 4]] = generated!("leaves.bin", 4);
-static FORMS: &[[u8; 8]] = generated!("forms.bin", 8);
-static CANDIDATES: &[[u8; 8]] = generated!("candidates.bin", 8);
+generated!(SPELLINGS, "spellings.bin", 4);
+generated!(GROUPS, "groups.bin", 32);
+generated!(LEAVES, "leaves.bin", 4);
+generated!(FORMS, "forms.bin", 8);
+generated!(CANDIDATES, "candidates.bin", 8);
 
 /// A run of a table: its start and its length.
 #[derive(Clone, Copy)]

@@ -81,8 +81,22 @@ impl Text {
     /// A pen for up to 255 more bytes.
     #[inline(always)]
     pub fn pen(&mut self) -> Pen<'_> {
-        let room = room(&mut self.bytes, self.len, PEN_ROOM).as_mut_array().expect("it has that length");
-        Pen { room, written: 0, len: &mut self.len }
+        Pen::at(&mut self.bytes, &mut self.len)
+    }
+
+    /// Lends `write` one pen after another, until it gives false. What it wrote with that last pen is left out.
+    #[inline(always)]
+    pub fn pens(&mut self, mut write: impl FnMut(&mut Pen) -> bool) {
+        // A length that stays in a register lets the processor work on several lines at once.
+        let mut len = self.len;
+        loop {
+            let mut pen = Pen::at(&mut self.bytes, &mut len);
+            if !write(&mut pen) {
+                pen.discard();
+                break;
+            }
+        }
+        self.len = len;
     }
 
     /// Appends up to 64 spaces, until the buffer has `len` bytes.
@@ -152,7 +166,12 @@ pub struct Pen<'a> {
     len: &'a mut usize,
 }
 
-impl Pen<'_> {
+impl<'a> Pen<'a> {
+    #[inline(always)]
+    fn at(bytes: &'a mut Vec<u8>, len: &'a mut usize) -> Pen<'a> {
+        Pen { room: room(bytes, *len, PEN_ROOM).as_mut_array().expect("it has that length"), written: 0, len }
+    }
+
     /// How many bytes it has written.
     #[inline(always)]
     pub fn written(&self) -> u8 {

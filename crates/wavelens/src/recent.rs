@@ -20,33 +20,32 @@ pub(crate) trait Slot: Copy {
 
 impl<S: Slot> Default for Recent<S> {
     fn default() -> Recent<S> {
-        Recent::with_slots(FEWEST_SLOTS)
+        Recent { slots: vec![S::EMPTY; FEWEST_SLOTS], misses: 0 }
     }
 }
 
 impl<S: Slot> Recent<S> {
-    fn with_slots(count: usize) -> Recent<S> {
-        Recent { slots: vec![S::EMPTY; count], misses: 0 }
-    }
-
     #[inline(always)]
     pub fn get(&self, hash: usize) -> &S {
         &self.slots[hash & (self.slots.len() - 1)]
     }
 
-    /// The slot to fill after a miss. After many, the table starts afresh with more slots.
+    /// The slot to fill after a miss. The table grows with the number of misses.
     #[inline(always)]
     pub fn claim(&mut self, hash: usize) -> &mut S {
         self.misses += 1;
-        if self.slots.len() < S::MOST && self.misses > 2 * self.slots.len() {
+        if self.misses > self.slots.len() && self.slots.len() < S::MOST {
             self.grow();
         }
         let index = hash & (self.slots.len() - 1);
         &mut self.slots[index]
     }
 
+    /// With a copy in both halves, every entry is still found.
     #[cold]
     fn grow(&mut self) {
-        *self = Recent::with_slots(S::MOST.min(16 * self.slots.len()));
+        // All at once, so that it does not move again. Memory that is not touched costs nothing.
+        self.slots.reserve_exact(S::MOST - self.slots.len());
+        self.slots.extend_from_within(..);
     }
 }

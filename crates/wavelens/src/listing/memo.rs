@@ -47,7 +47,7 @@ impl Memo {
 
     /// The same, for one that was looked for in vain.
     #[inline(always)]
-    pub(crate) fn learn(&mut self, instruction: &Instruction, out: &mut Text) -> Printed {
+    pub(super) fn learn(&mut self, instruction: &Instruction, out: &mut Text) -> Printed {
         let start = out.len();
         let printed = instruction.print(out, None);
         if !printed.noted {

@@ -11,20 +11,22 @@
 //! ```
 
 mod annotations;
+mod comment;
 mod json;
 pub(crate) mod marks;
 mod memo;
+mod plain;
 mod source_lines;
 mod text;
-mod words;
 
 pub use annotations::{Annotations, Annotator};
+pub(crate) use comment::Comment;
+pub use comment::append_words;
 pub use memo::Memo;
+pub(crate) use plain::PlainLines;
 pub use source_lines::SourceLines;
-pub(crate) use words::Comment;
-pub use words::append_words;
 
-use crate::isa::{Field, Flow, Instruction, Severity, Text};
+use crate::isa::{Instruction, Severity, Text};
 use crate::names::{Demangler, printable};
 use crate::parallel::{self, Destination, Page};
 use crate::select::Selection;
@@ -123,8 +125,7 @@ pub fn append_notes(instruction: &Instruction, out: &mut Text) {
 /// Where a branch or call goes whose operand is an offset in words, which a label can stand for.
 #[inline]
 pub fn branch_target(address: u64, instruction: &Instruction) -> Option<u64> {
-    let (Flow::Jump(offset) | Flow::Branch(offset) | Flow::Call(offset)) = instruction.flow() else { return None };
-    instruction.field(Field::Simm16).map(|_| address.wrapping_add_signed(offset))
+    instruction.branch_offset().map(|offset| address.wrapping_add_signed(offset))
 }
 
 pub(crate) const LEFTOVER: &str = "the code ends in the middle of a word";

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use super::marks::{self, Mark, Marks};
-use super::{Comment, Subject, Workshop, append_notes};
+use super::{Comment, PlainLines, Subject, Workshop, append_notes};
 use crate::code_object::{Abi, FunctionKind};
-use crate::isa::{Skimmer, Text};
+use crate::isa::Text;
 use crate::names::{append_symbol, printable};
 use crate::parallel::Page;
 use crate::{CodeObject, Result};
@@ -81,15 +81,15 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
     let marks = Marks::of(object, function);
     let (mut ahead, mut operand) = (&marks.all[..], Text::new());
     let digits = function.end().max(0x1000).ilog2() / 4 + 1;
-    let mut comment = Comment::<false>::new(COMMENT_COLUMN, " ; ", digits);
-    let (skimmer, mut rest) = (Skimmer::new(function.target), &function.code[..]);
+    let mut lines = PlainLines::<false>::new(function.target, Comment::new(COMMENT_COLUMN, " ; ", digits));
+    let mut rest = &function.code[..];
     let address_of = |rest: &[u8]| function.address.wrapping_add((function.code.len() - rest.len()) as u64);
     loop {
         page.release()?;
         let (out, address) = (&mut page.text, address_of(rest));
         let unmarked = ahead.first().map_or(u64::MAX, |(at, _)| at.wrapping_sub(address));
         if annotations.is_empty() && unmarked > 0 {
-            rest = &rest[comment.known_lines(&workshop.memo, &skimmer, rest, unmarked, address, out)..];
+            rest = &rest[lines.append(&mut workshop.memo, rest, unmarked, address, out)..];
         }
         let (address, Some(instruction)) = (address_of(rest), &function.target.decode(rest)) else { break };
         rest = &rest[instruction.size()..];
@@ -114,7 +114,7 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
         out.byte(b'\t');
         let symbol = (!operand.is_empty()).then(|| operand.as_bytes());
         let printed = workshop.memo.print(instruction, out, symbol);
-        comment.append(start, address, instruction, out);
+        lines.comment.append(start, address, instruction, out);
         if let Some(target) = reach {
             out.push(" ; ");
             out.push(marks.describe(target, &mut workshop.demangler));

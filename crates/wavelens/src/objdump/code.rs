@@ -6,8 +6,8 @@ use super::layout::{Block, Label, Layout};
 use super::{Objdump, Workshop, data};
 use crate::Result;
 use crate::code_object::{Line, Lines, Section, SymbolKind};
-use crate::isa::{Glance, Instruction, Skimmer, Target, Text};
-use crate::listing::{Comment, append_notes, branch_target, byte_directive};
+use crate::isa::{Glance, Instruction, Target, Text, Unit};
+use crate::listing::{Comment, PlainLines, append_notes, branch_target, byte_directive};
 use crate::names::{append_symbol, printable};
 use crate::parallel::Page;
 
@@ -24,7 +24,6 @@ pub(super) struct Printer<'a> {
     lines: Option<&'a Lines>,
     shown_line: Option<Line<'a>>,
     shown_function: &'a [u8],
-    comment: Comment<true>,
     operand: Text,
     /// The label that the last branch went past, and its name as printed: most go past the same one.
     landmark: (&'a [u8], Text),
@@ -34,8 +33,7 @@ impl<'a> Printer<'a> {
     pub fn new(flags: &'a Objdump, layout: &'a Layout, workshop: &'a mut Workshop) -> Printer<'a> {
         let lines = (flags.line_numbers || flags.source).then(|| layout.object.lines().ok()).flatten();
         let (operand, landmark) = Default::default();
-        let comment = Comment::new(COMMENT_COLUMN, "// ", 12);
-        Printer { flags, layout, workshop, lines, shown_line: None, shown_function: &[], comment, operand, landmark }
+        Printer { flags, layout, workshop, lines, shown_line: None, shown_function: &[], operand, landmark }
     }
 
     pub fn block(&mut self, index: usize, page: &mut Page) -> Result<()> {
@@ -101,7 +99,7 @@ impl<'a> Printer<'a> {
         let (object, target) = (&self.layout.object, self.target_at(number, range.start));
         let mut relocations =
             if self.flags.relocations { object.relocations_in(number, range.start..u64::MAX) } else { &[] };
-        let (mut address, skimmer) = (range.start, Skimmer::new(target));
+        let (mut address, mut plain) = (range.start, PlainLines::new(target, Comment::new(COMMENT_COLUMN, "// ", 12)));
         let code_at = |address: u64| section.data.get((address - section.address) as usize..).unwrap_or_default();
         while address < range.end {
             page.release()?;
@@ -109,8 +107,8 @@ impl<'a> Printer<'a> {
             if self.lines.is_none() {
                 // What may hold a relocation is printed on its own.
                 let end = relocations.first().map_or(u64::MAX, |next| next.address.saturating_sub(Glance::SEEN as u64));
-                let (memo, len) = (&self.workshop.memo, range.end.min(end).saturating_sub(address));
-                let size = self.comment.known_lines(memo, &skimmer, code_at(address), len, address, out);
+                let (memo, len) = (&mut self.workshop.memo, range.end.min(end).saturating_sub(address));
+                let size = plain.append(memo, code_at(address), len, address, out);
                 address = address.saturating_add(size as u64);
                 if address >= range.end {
                     break;
@@ -138,7 +136,7 @@ impl<'a> Printer<'a> {
             if let Some(lines) = self.lines {
                 self.source_line(lines, number, address, out);
             }
-            self.line(label, address, instruction, out);
+            self.line(label, address, instruction, &mut plain.comment, out);
             address = address.saturating_add(instruction.size() as u64);
             while let Some(relocation) = relocations.first().filter(|next| next.address < address) {
                 data::inline_relocation(self.flags, object, relocation, self.workshop, out);
@@ -150,21 +148,32 @@ impl<'a> Printer<'a> {
 
     /// Prints an instruction with all that may be said of it.
     #[inline(always)]
-    fn line(&mut self, label: usize, address: u64, instruction: &Instruction, out: &mut Text) {
-        let reached = branch_target(address, instruction);
-        let is_named = reached.is_some_and(|reached| self.name_operand(label, reached));
-        let start = out.len();
+    fn line(
+        &mut self,
+        label: usize,
+        address: u64,
+        instruction: &Instruction,
+        comment: &mut Comment<true>,
+        out: &mut Text,
+    ) {
+        let (start, layout) = (out.len(), self.layout);
         out.byte(b'\t');
-        // Known lines have nothing after their comment, as a branch has, and are not skipped, as zeros may be.
-        let printed = if reached.is_some() || instruction.words() == [0] {
+        let mut landmark = None;
+        let printed = if let Some(target) = branch_target(address, instruction) {
+            let before = layout.labels_up_to(label, target);
+            let is_named = self.name_operand(before, target);
+            // LLVM follows a branch only where the offset is its first operand.
+            landmark = before.last().filter(|_| !is_named && instruction.unit() == Unit::Control).zip(Some(target));
             instruction.print(out, is_named.then(|| self.operand.as_bytes()))
+        } else if instruction.padded_words()[0] == 0 {
+            // Out of the memo, so that plain lines stop at zeros.
+            instruction.print(out, None)
         } else {
-            self.workshop.memo.learn(instruction, out)
+            self.workshop.memo.print(instruction, out, None)
         };
-        self.comment.append(start, address, instruction, out);
-        // LLVM follows a branch only where the offset is its first operand.
-        if let Some(reached) = reached.filter(|_| !is_named && instruction.unit() == crate::isa::Unit::Control) {
-            self.landmark(label, reached, out);
+        comment.append(start, address, instruction, out);
+        if let Some((label, target)) = landmark {
+            self.landmark(label, target, out);
         }
         if printed.noted {
             append_notes(instruction, out);
@@ -174,11 +183,9 @@ impl<'a> Printer<'a> {
 
     /// Puts the name of the plain label at `target` in `self.operand`, if there is one.
     #[inline(never)]
-    fn name_operand(&mut self, near: usize, target: u64) -> bool {
-        let here = self.layout.labels_up_to(near, target).take_while(|label| label.address == target);
-        let Some(label) = here.filter(|label| self.layout.kind(label) == SymbolKind::Label).last() else {
-            return false;
-        };
+    fn name_operand(&mut self, before: &[Label], target: u64) -> bool {
+        let is_plain_here = |label: &&Label| label.address == target && self.layout.kind(label) == SymbolKind::Label;
+        let Some(label) = before.iter().find(is_plain_here) else { return false };
         self.operand.clear();
         append_symbol(self.layout.name(label), &mut self.operand);
         true
@@ -186,9 +193,8 @@ impl<'a> Printer<'a> {
 
     /// Appends ` <symbol+0x10>`.
     #[inline(never)]
-    fn landmark(&mut self, near: usize, target: u64, out: &mut Text) {
+    fn landmark(&mut self, label: &Label, target: u64, out: &mut Text) {
         let layout = self.layout;
-        let Some(label) = layout.labels_up_to(near, target).next() else { return };
         let (name, printed) = &mut self.landmark;
         if !std::ptr::eq(*name, layout.name(label)) {
             *name = layout.name(label);

@@ -87,7 +87,7 @@ impl Layout {
     }
 
     fn block_from(&self, first: usize) -> Block<'_> {
-        let (rest, Label { address, section, .. }) = (&self.labels[first..], self.labels[first]);
+        let (rest, &Label { address, section, .. }) = (&self.labels[first..], &self.labels[first]);
         let count = rest.iter().take_while(|label| (label.section, label.address) == (section, address)).count();
         let next = rest.get(count).filter(|next| next.section == section).map_or(u64::MAX, |next| next.address);
         let section = &self.object.sections()[rest[0].section()];
@@ -102,16 +102,18 @@ impl Layout {
         flags.symbols.iter().map(String::as_bytes).find(|asked| *asked == name)
     }
 
-    /// The labels up to and including `address`, last first, in the section of the label with the index `near`.
-    pub fn labels_up_to(&self, near: usize, address: u64) -> impl Iterator<Item = &Label> {
-        let (labels, section) = (&self.labels, self.labels[near].section());
-        let is_before = |label: &Label| label.place() <= (section as u128) << 64 | u128::from(address);
-        let mut within = near.saturating_sub(NEAR_LABELS)..labels.len().min(near + NEAR_LABELS);
-        if !is_before(&labels[within.start]) || labels.get(within.end).is_some_and(is_before) {
-            within = 0..labels.len();
-        }
-        let end = within.start + labels[within].partition_point(is_before);
-        labels[..end].iter().rev().take_while(move |label| label.section() == section)
+    /// The last labels up to and including `address`, in the section of the label with the index `near`: those that share
+    /// one address.
+    pub fn labels_up_to(&self, near: usize, address: u64) -> &[Label] {
+        let (labels, section) = (&self.labels, self.labels[near].section);
+        let is_before = |label: &Label| label.place() <= Label { address, name: 0, section }.place();
+        let holds =
+            |within: &Range<usize>| is_before(&labels[within.start]) && !labels.get(within.end).is_some_and(is_before);
+        let windows = [near..near + 1, near.saturating_sub(NEAR_LABELS)..labels.len().min(near + NEAR_LABELS)];
+        let within = windows.into_iter().find(holds).unwrap_or(0..labels.len());
+        let before = &labels[..within.start + labels[within].partition_point(is_before)];
+        let last = before.chunk_by(|a, b| a.place() == b.place()).next_back();
+        last.filter(|last| last[0].section == section).unwrap_or_default()
     }
 
     fn make_up(&mut self, section: usize, address: u64, name: Bytes, kind: SymbolKind) -> Label {

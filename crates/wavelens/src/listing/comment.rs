@@ -3,13 +3,9 @@
 use bytemuck::cast;
 use wide::{i8x16, u8x16, u16x8};
 
-use super::Memo;
-use crate::isa::{Glance, Instruction, Pen, Skimmer, Text};
+use crate::isa::{Glance, Instruction, Pen, Text};
 
 type Digits = [u8; 8];
-
-/// The most code that is printed between two chances to write the page.
-const RUN_BYTES: u64 = 4096;
 
 /// How a listing writes that comment.
 pub(crate) struct Comment<const UPPER: bool> {
@@ -38,35 +34,16 @@ impl<const UPPER: bool> Comment<UPPER> {
         }
     }
 
-    /// Appends the whole lines of the instructions that start in the first `len` bytes of `code`, for as long as the memo
-    /// has their texts. Gives their size.
-    #[inline(never)]
-    pub fn known_lines(
-        &self,
-        memo: &Memo,
-        skimmer: &Skimmer,
-        code: &[u8],
-        len: u64,
-        address: u64,
-        out: &mut Text,
-    ) -> usize {
-        // Another high half of the address is for `append` to find.
-        let alike = if address >> 32 == self.high { u32::MAX - address as u32 } else { 0 };
-        let (mut offset, end) = (0, len.min(RUN_BYTES).min(alike.into()) as usize);
-        while offset < end
-            && let Some(glance) = code.get(offset..).and_then(|rest| skimmer.glance(rest))
-        {
-            let mut pen = out.pen();
-            pen.put(b"\t");
-            if memo.recall(glance, |piece, len| pen.padded(piece, len)).is_none() {
-                pen.discard();
-                break;
-            }
-            self.begin(pen.written(), address as u32 + offset as u32, glance, &mut pen);
-            pen.put(b"\n");
-            offset += glance.size();
-        }
-        offset
+    /// Appends it with a pen that has written a line's tab and text, for an address within [`Comment::reach`].
+    #[inline(always)]
+    pub fn continue_line(&self, address: u64, glance: Glance, pen: &mut Pen) {
+        self.begin(pen.written(), address as u32, glance, pen);
+    }
+
+    /// How many bytes from `address` on have addresses that `continue_line` can write.
+    #[inline(always)]
+    pub fn reach(&self, address: u64) -> u64 {
+        if address >> 32 == self.high { u64::from(u32::MAX - address as u32) } else { 0 }
     }
 
     /// Appends it to the line whose tab is at `start`.
