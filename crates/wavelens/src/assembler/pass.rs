@@ -74,7 +74,7 @@ pub struct Pass<'a> {
     pub diagnostics: Vec<Diagnostic>,
     pub halt: Option<Halt>,
     pub transcriber: Option<Transcriber>,
-    recent: Recent,
+    recent: RecentLines,
     /// The sizes that were taken from [`Foresight::sizes`].
     pub guessed: Vec<(Expression, Span)>,
     instructions: Vec<SourceInstruction>,

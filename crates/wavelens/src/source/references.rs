@@ -78,10 +78,6 @@ impl References {
     }
 }
 
-fn kind_of(relocation: &Relocation) -> Option<RelocationKind> {
-    RelocationKind::ALL.iter().map(|row| row.0).find(|&kind| kind as u32 == relocation.kind)
-}
-
 /// Whether the assembler gives the same bits with an expression in place of the instruction's constant.
 fn takes_expression(instruction: &Instruction) -> bool {
     let [first, second] = [Role::Src0, Role::Src1].map(|role| instruction.constant(role));
@@ -96,7 +92,7 @@ impl Finder<'_> {
             let index = if object.is_linked() { object.section_at(relocation.address) } else { Some(table.info as _) };
             let section = index.and_then(|index| object.sections().get(index)).filter(|found| is_spelled_out(found));
             let Some((index, section)) = index.zip(section) else { continue };
-            let size = kind_of(&relocation).map_or(0, RelocationKind::size);
+            let size = relocation.known_kind().map_or(0, RelocationKind::size);
             relocation.addend =
                 relocation.addend.or_else(|| match section.data_at(relocation.address, size as u64)[..] {
                     [a, b, c, d] => Some(i32::from_le_bytes([a, b, c, d]).into()),
@@ -167,7 +163,7 @@ impl Finder<'_> {
         let spot = match &relocation.symbol {
             Some(symbol) if symbol.kind == SymbolKind::Section => self.nearest(symbol.section.into_iter(), address),
             Some(symbol) if symbol.is_local => self.nearest(symbol.section.into_iter(), start),
-            None if kind_of(relocation) == Some(RelocationKind::Relative64) => self.near(from, address),
+            None if relocation.known_kind() == Some(RelocationKind::Relative64) => self.near(from, address),
             _ => None,
         };
         match (spot, &relocation.symbol) {
@@ -188,7 +184,7 @@ impl Finder<'_> {
         });
         let is_named = relocation.symbol.is_some() || self.object.is_linked();
         let is_pointer =
-            is_named && matches!(kind_of(relocation), Some(RelocationKind::Abs64 | RelocationKind::Relative64));
+            is_named && matches!(relocation.known_kind(), Some(RelocationKind::Abs64 | RelocationKind::Relative64));
         self.marks.push((spot, Mark::Relocation { kind: relocation.kind_name(), expression, is_pointer }));
     }
 
@@ -301,11 +297,13 @@ impl Finder<'_> {
                 .addend
                 .filter(|_| !is_hsa)
                 .map_or(0, |addend| addend as u64 & u64::MAX >> (64 - 8 * literal.size));
-            is_spelled && literal.value == stored && kind_of(relocation).is_some_and(|kind| kind.size() == literal.size)
+            is_spelled
+                && literal.value == stored
+                && relocation.known_kind().is_some_and(|kind| kind.size() == literal.size)
         };
         let Some(relocation) = self.relocations.get(&place).filter(fits).cloned() else { return false };
         self.relocations.remove(&place);
-        let base = base.filter(|_| kind_of(&relocation).is_some_and(RelocationKind::is_relative));
+        let base = base.filter(|_| relocation.known_kind().is_some_and(RelocationKind::is_relative));
         let distance = base.map_or(0, |base| place.1.wrapping_sub(base.1) as i64 - 4);
         let expression = self.written(|this| {
             let rest = this.push_referent(section, &relocation, relocation.addend.unwrap_or(0).wrapping_sub(distance));
