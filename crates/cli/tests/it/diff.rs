@@ -45,6 +45,15 @@ fn edits(old: &str, new: &str, flags: &[&str]) -> Vec<String> {
 const NONE: [&str; 0] = [];
 
 #[test]
+fn a_long_function_shows_only_its_edits() {
+    let code = |edit: &str| {
+        let line = |n: u32| format!("s_movk_i32 s0, {n}|{}", if n % 5000 == 3191 { edit } else { "" });
+        k("k", &((0..20_000).map(line).collect::<String>() + "s_endpgm"))
+    };
+    assert_eq!(edits(&code(""), &code("s_nop 1|"), &[]), ["+s_nop 1"; 4]);
+}
+
+#[test]
 fn a_library_is_the_same_as_itself() {
     assert_eq!(run_in(&fixtures("reading"), &["diff", "library.so", "library.so"], b"").ok(), "");
 }

@@ -1,6 +1,6 @@
 //! Lines up the rows of two versions.
 
-use imara_diff::{Algorithm, InternedInput};
+use imara_diff::{Algorithm, Diff, InternedInput, NoSliderHeuristic};
 
 use super::code::{Code, Content};
 use super::renaming::Renaming;
@@ -44,6 +44,9 @@ impl Line {
 /// A row of the old version and the row of the new one that is the same.
 type Match = [usize; 2];
 
+/// Sliding hunks together takes time as their number times the rows, so it is done among this many matches at most.
+const MATCHES_IN_A_PART: usize = 1 << 13;
+
 pub(super) fn are_same(code: &[Code; 2]) -> bool {
     let count = code[0].rows.len();
     code[0].keys().eq(code[1].keys()) && confirm(code, (0..count).map(|row| [row; 2]).collect()).len() == count
@@ -53,12 +56,24 @@ fn matches(code: &[Code; 2]) -> Vec<Match> {
     let mut input = InternedInput::default();
     input.update_before(code[0].keys());
     input.update_after(code[1].keys());
-    // Instructions repeat too often for the histogram algorithm.
-    let mut diff = imara_diff::Diff::compute(Algorithm::Myers, &input);
-    diff.postprocess_no_heuristic(&input);
-    let old = (0..code[0].rows.len()).filter(|&row| !diff.is_removed(row as u32));
-    let new = (0..code[1].rows.len()).filter(|&row| !diff.is_added(row as u32));
-    confirm(code, old.zip(new).map(Match::from).collect())
+    let align = |from: Match, to: Match, slides: bool| {
+        let (before, after) = (&input.before[from[0]..to[0]], &input.after[from[1]..to[1]]);
+        let mut diff = Diff::default();
+        // Instructions repeat too often for the histogram algorithm.
+        diff.compute_with(Algorithm::Myers, before, after, input.interner.num_tokens());
+        if slides {
+            diff.postprocess_with(before, after, NoSliderHeuristic);
+        }
+        let old = (0..before.len()).filter(|&row| !diff.is_removed(row as u32));
+        let new = (0..after.len()).filter(|&row| !diff.is_added(row as u32));
+        Vec::from_iter(old.zip(new).map(|(old, new)| [from[0] + old, from[1] + new]))
+    };
+    let (mut cuts, end) = (vec![[0, 0]], [input.before.len(), input.after.len()]);
+    if end[0].min(end[1]) > MATCHES_IN_A_PART {
+        cuts.extend(align([0, 0], end, false).into_iter().step_by(MATCHES_IN_A_PART).skip(1));
+    }
+    cuts.push(end);
+    confirm(code, cuts.windows(2).flat_map(|part| align(part[0], part[1], true)).collect())
 }
 
 /// Keys leave out labels, and perhaps registers. This drops the matches that differ in those.
