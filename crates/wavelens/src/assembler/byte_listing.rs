@@ -3,10 +3,10 @@
 use super::Span;
 use super::cursor::Cursor;
 use super::lines::{Lines, Piece, normalised};
-use super::numbers::wide_integer;
+use super::numbers::{digit, wide_integer};
 use super::transcript::{Transcript, transcribe_instruction};
 use crate::Input;
-use crate::isa::{Diagnostic, Place, Severity, Status, Target, Text};
+use crate::isa::{Diagnostic, Place, Severity, Target, Text};
 use crate::source_map::SourceMap;
 
 /// What `llvm-mc -disassemble` makes of a text.
@@ -64,8 +64,10 @@ fn byte(cursor: &mut Cursor, bare_hex: bool) -> Option<u8> {
     if !bare_hex {
         return wide_integer(cursor).ok()?.try_into().ok();
     }
-    cursor.peek().get(..2).filter(|pair| pair.iter().all(u8::is_ascii_hexdigit))?;
-    u8::from_str_radix(str::from_utf8(cursor.take(2)).ok()?, 16).ok()
+    let &[high, low] = cursor.peek().first_chunk()?;
+    let byte = digit(high, 16)? << 4 | digit(low, 16)?;
+    cursor.take(2);
+    Some(byte)
 }
 
 impl Disassembly {
@@ -73,9 +75,7 @@ impl Disassembly {
         let mut at = 0;
         while at < run.bytes.len() {
             let instruction = target.decode(&run.bytes[at..]);
-            if let Some(known) = instruction.filter(|instruction| instruction.status() != Status::Unknown) {
-                transcribe_instruction(&known, style, &mut self.text);
-            } else {
+            if !instruction.is_some_and(|instruction| transcribe_instruction(&instruction, style, &mut self.text)) {
                 let help = instruction.and_then(|unknown| unknown.notes().first().map(ToString::to_string));
                 let refusal = Diagnostic::new(Severity::Warning, "unknown", "invalid instruction encoding");
                 self.diagnostics.push(Diagnostic { help, ..refusal.at(Place::Text(run.spans[at / 4].clone())) });

@@ -21,12 +21,17 @@ pub fn integer(mut word: &[u8]) -> Option<u128> {
         [b'0', ..] => (8, word),
         _ => (10, word),
     };
-    let digit = |&byte: &u8| Some(DIGITS[usize::from(byte)]).filter(|&digit| digit < radix);
+    let digit = |&byte: &u8| digit(byte, radix);
     // So many digits cannot overflow 64 bits.
     let (head, tail) = digits.split_at(digits.len().min(16));
     let head = head.iter().try_fold(0, |value: u64, byte| Some(value * u64::from(radix) + u64::from(digit(byte)?)))?;
     let append = |value: u128, byte| value.checked_mul(radix.into())?.checked_add(digit(byte)?.into());
     tail.iter().try_fold(head.into(), append).filter(|_| !digits.is_empty())
+}
+
+#[inline]
+pub fn digit(byte: u8, radix: u8) -> Option<u8> {
+    Some(DIGITS[usize::from(byte)]).filter(|&digit| digit < radix)
 }
 
 /// What each byte is worth as a digit. Unlike comparisons, a table costs the same for letters and figures.

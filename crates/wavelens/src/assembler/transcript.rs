@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::cursor::Cursor;
 use super::expression::Expression;
 use super::symbols::Symbols;
-use crate::isa::{Assembled, FixupKind, Instruction, Severity, Target, Text};
+use crate::isa::{Assembled, FixupKind, Instruction, Printed, Severity, Status, Target, Text};
 use crate::names::{append_symbol, is_control};
 
 /// The column of comments, counted from the end of an instruction's tab.
@@ -18,24 +18,32 @@ pub struct Transcript {
     pub show_encoding: bool,
 }
 
-/// Appends the line that `llvm-mc -disassemble` prints for an instruction, with our notes after it.
-pub fn transcribe_instruction(instruction: &Instruction, style: Transcript, out: &mut Text) {
-    if write_instruction(instruction, None, style, out) {
+/// Appends the line that `llvm-mc -disassemble` prints for an instruction, with our notes after it. Gives
+/// `false`, and appends nothing, if it is unknown.
+pub fn transcribe_instruction(instruction: &Instruction, style: Transcript, out: &mut Text) -> bool {
+    let start = out.len();
+    let printed = write_instruction(instruction, None, style, out);
+    if printed.status == Status::Unknown {
+        out.truncate(start);
+        return false;
+    }
+    if printed.noted {
         for note in instruction.notes().iter().filter(|note| note.severity != Severity::Note) {
             out.push(" ; ");
             out.push(&note.message);
         }
     }
     out.byte(b'\n');
+    true
 }
 
-/// Gives whether the instruction has notes. `unknown` is an operand's text and the bytes that wait for its value.
+/// `unknown` is an operand's text and the bytes that wait for its value.
 fn write_instruction(
     instruction: &Instruction,
     unknown: Option<(&[u8], Range<usize>)>,
     style: Transcript,
     out: &mut Text,
-) -> bool {
+) -> Printed {
     out.byte(b'\t');
     let start = out.len();
     let printed = instruction.print(out, unknown.as_ref().map(|unknown| unknown.0));
@@ -54,7 +62,7 @@ fn write_instruction(
         out.truncate(out.len() - 1);
         out.byte(b']');
     }
-    printed.noted
+    printed
 }
 
 pub struct Transcriber {

@@ -147,6 +147,7 @@ impl Bits {
     /// A lane that is on, of which no more is known.
     pub const ON: Bits = Bits { ones: 1 << EXEC, zeros: 0 };
 
+    #[inline]
     pub fn is_on(self) -> bool {
         self.ones >> EXEC & 1 != 0
     }
