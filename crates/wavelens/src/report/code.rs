@@ -18,8 +18,8 @@ use crate::names::{Demangler, printable};
 /// DWARF can name any file of this machine, and a page is passed around. Only these are quoted.
 const SOURCE_EXTENSIONS: &str = "c cc cpp cxx cu cuh h hh hpp hxx hip inl inc ipp tcc cl s asm ll mlir py f f90 rs jl mojo zig glsl hlsl comp slang";
 
-/// The little that the table needs of a function, and the rest as JSON.
-pub(super) fn of(entry: &Entry, quotes_source: bool, demangler: &mut Demangler) -> (Value, Text) {
+/// Appends it as JSON, and gives the little that the table needs.
+pub(super) fn append(entry: &Entry, quotes_source: bool, demangler: &mut Demangler, out: &mut Text) -> Value {
     let (object, function) = (entry.object, &entry.function.trimmed());
     let routine = Routine::new(object, function, None);
     let (graph, spelling) = (&routine.graph, Spelling::of(&routine));
@@ -28,8 +28,7 @@ pub(super) fn of(entry: &Entry, quotes_source: bool, demangler: &mut Demangler) 
     let occupancy = Occupancy::of(function, &object.resources(function));
     let faults = [object.check_metadata().err(), object.lines().err(), liveness.check().err()];
 
-    let mut code = Text::new();
-    let (out, pressure) = (&mut code, liveness.pressure());
+    let pressure = liveness.pressure();
     // JavaScript's numbers do not hold every address.
     out.push(format!("{{\"address\":\"{}\"", function.address));
     json::list(out, "texts", all.clone(), |out, index| json::value(out, &spelling.text(index)));
@@ -41,7 +40,7 @@ pub(super) fn of(entry: &Entry, quotes_source: bool, demangler: &mut Demangler) 
     let labels = all.clone().filter(|&index| spelling.has_label(index)).map(|index| (index, spelling.label(index)));
     json::member(out, "labels", &BTreeMap::from_iter(labels));
     json::list(out, "operands", all, |out, index| json::value(out, &Vec::from_iter(registers::operands(graph, index))));
-    json::member(out, "values", &registers::values(graph, &liveness));
+    registers::append_values(graph, &liveness, out);
     json::list(out, "vgprs", pressure, |out, live| json::value(out, &live.vgprs));
     json::list(out, "agprs", pressure, |out, live| json::value(out, &live.agprs));
     json::list(out, "sgprs", pressure, |out, live| json::value(out, &live.sgprs));
@@ -60,7 +59,7 @@ pub(super) fn of(entry: &Entry, quotes_source: bool, demangler: &mut Demangler) 
     out.byte(b'}');
 
     let count = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
-    (json!({"errors": count(Severity::Error), "warnings": count(Severity::Warning)}), code)
+    json!({"errors": count(Severity::Error), "warnings": count(Severity::Warning)})
 }
 
 /// As in the file: the graph's have been linked.

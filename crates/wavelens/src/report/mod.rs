@@ -102,12 +102,12 @@ impl<'a> Report<'a> {
             match part {
                 Part::Head => {
                     out.push(head.replace("<!-- style -->", &format!("<style>\n{STYLE}</style>")));
-                    append_data("table", json::line(&table).as_bytes(), out);
+                    append_data("table", out, |out| json::value(out, &table));
                 }
                 Part::Code(number, entry) => {
-                    let (summary, code) = code::of(entry, self.quotes_source, demangler);
-                    append_data(&format!("summary-{number}"), json::line(&summary).as_bytes(), out);
-                    append_data(&format!("code-{number}"), code.as_bytes(), out);
+                    let write = |out: &mut Text| code::append(entry, self.quotes_source, demangler, out);
+                    let summary = append_data(&format!("code-{number}"), out, write);
+                    append_data(&format!("summary-{number}"), out, |out| json::value(out, &summary));
                 }
                 Part::Tail => out.push(format!("<script>\n'use strict';\n{}</script>{tail}", SCRIPTS.join("\n"))),
             }
@@ -145,11 +145,15 @@ impl<'a> Report<'a> {
 }
 
 /// With no `<` in it, nothing in the data can end the element or open a comment.
-fn append_data(id: &str, data: &[u8], out: &mut Text) {
+fn append_data<T>(id: &str, out: &mut Text, write: impl FnOnce(&mut Text) -> T) -> T {
     out.push(format!("<script type=\"application/json\" id=\"{id}\">"));
-    for (place, piece) in data.split(|&byte| byte == b'<').enumerate() {
-        out.push(if place == 0 { "" } else { "\\u003c" });
-        out.push(piece);
+    let start = out.len();
+    let result = write(out);
+    if let Some(first) = memchr::memchr(b'<', &out.as_bytes()[start..]) {
+        let rest = String::from_utf8_lossy(&out.as_bytes()[start + first..]).replace('<', "\\u003c");
+        out.truncate(start + first);
+        out.push(rest);
     }
     out.push("</script>\n");
+    result
 }

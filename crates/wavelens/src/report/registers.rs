@@ -2,7 +2,8 @@
 
 use crate::analysis::Liveness;
 use crate::flow::{Graph, Operand};
-use crate::isa::{File, Registers};
+use crate::isa::{File, Registers, Text};
+use crate::json;
 
 /// Values that share a register without replacing each other can each reach every use, which is quadratic. These
 /// bound the time and the page's size, several times above what shipped kernels take.
@@ -32,8 +33,8 @@ pub(super) fn operands(graph: &Graph, instruction: usize) -> impl Iterator<Item 
 }
 
 /// For each instruction, the values that it writes: `[first register, count, distance to each use…]`. Registers of a
-/// tuple that have the same uses share an entry. `None` if following them takes too long.
-pub(super) fn values(graph: &Graph, liveness: &Liveness) -> Option<Vec<Vec<Vec<i64>>>> {
+/// tuple that have the same uses share an entry. `null` if following them takes too long.
+pub(super) fn append_values(graph: &Graph, liveness: &Liveness, out: &mut Text) {
     let (count, mut writes) = (graph.instructions().len(), Vec::new());
     for index in 0..count {
         for operand in graph.operands(index).iter().filter(is_followed).filter(|operand| operand.writes()) {
@@ -42,19 +43,24 @@ pub(super) fn values(graph: &Graph, liveness: &Liveness) -> Option<Vec<Vec<Vec<i
                 .extend((all.first..all.first + all.count).map(|first| (index, Registers { first, count: 1, ..all })));
         }
     }
-    let uses = liveness.uses_of_each(&writes, MOST_STEPS.min(STEPS_FOR_EACH_INSTRUCTION * count))?;
-    let mut values: Vec<Vec<Vec<i64>>> = vec![Vec::new(); count];
-    for ((index, register), uses) in writes.into_iter().zip(uses) {
-        let distances = uses.iter().map(|&user| user as i64 - index as i64);
-        let next = number(register.file, register.first).into();
-        match values[index].last_mut().map(Vec::as_mut_slice) {
-            Some([first, count, known @ ..])
-                if *first + *count == next && distances.clone().eq(known.iter().copied()) =>
-            {
-                *count += 1
+    let Some(uses) = liveness.uses_of_each(&writes, MOST_STEPS.min(STEPS_FOR_EACH_INSTRUCTION * count)) else {
+        return json::member(out, "values", &());
+    };
+    let mut rest = writes.into_iter().zip(uses).peekable();
+    json::list(out, "values", 0..count, |out, index| {
+        let mut values: Vec<Vec<i64>> = Vec::new();
+        while let Some(((_, register), uses)) = rest.next_if(|((writer, _), _)| *writer == index) {
+            let distances = uses.iter().map(|&user| user as i64 - index as i64);
+            let next = number(register.file, register.first).into();
+            match values.last_mut().map(Vec::as_mut_slice) {
+                Some([first, count, known @ ..])
+                    if *first + *count == next && distances.clone().eq(known.iter().copied()) =>
+                {
+                    *count += 1
+                }
+                _ => values.push([next, 1].into_iter().chain(distances).collect()),
             }
-            _ => values[index].push([next, 1].into_iter().chain(distances).collect()),
         }
-    }
-    Some(values)
+        json::value(out, &values);
+    });
 }
