@@ -117,6 +117,8 @@ class Run:
     def growth(self, title: str, small: Iterable[Job], large: Iterable[Job]) -> None:
         def compare(less: Job, more: Job) -> list[str]:
             before, after = self.stopwatch.cost(less.ours()), self.stopwatch.cost(more.ours())
+            if after.seconds > MOST_GROWTH * before.seconds:
+                before, after = self.stopwatch.settle(less.ours(), more.ours())
             ratio = after.seconds / before.seconds
             if ratio > MOST_GROWTH:
                 self.fail(f"{less.name} takes {ratio:.1f} times as long on ten times the input")

@@ -65,6 +65,13 @@ class Stopwatch:
             self.known[work] = Cost(min(times), peak)
         return self.known[work]
 
+    def settle(self, *works: Work) -> list[Cost]:
+        """Runs each a few times more, in turn, in case another program was in the way."""
+        for work in works * 3:
+            cost = self.cost(work)
+            self.known[work] = Cost(min(cost.seconds, self.once(work, ())), cost.peak_bytes)
+        return [self.known[work] for work in works]
+
     def once(self, work: Work, prefix: Command) -> float:
         total = 0.0
         for command in work.commands:
