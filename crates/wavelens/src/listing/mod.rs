@@ -75,11 +75,8 @@ impl Listing<'_> {
         selections: impl Iterator<Item = Result<Selection>> + Send,
         destination: Destination,
     ) -> Result<()> {
-        let jobs = selections.flat_map(|selection| match selection {
-            Ok(selection) => selection.split(JOB_BYTES).into_iter().enumerate().map(Ok).collect(),
-            Err(error) => vec![Err(error)],
-        });
-        parallel::ordered(jobs, destination, |workshop, (part, selection), page| {
+        let split = |selection: Selection| selection.split(JOB_BYTES).into_iter().enumerate().collect();
+        parallel::ordered_parts(selections, split, destination, |workshop, (part, selection), page| {
             self.list(&selection, part == 0, workshop, page)
         })
     }

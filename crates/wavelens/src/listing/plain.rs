@@ -63,3 +63,42 @@ impl<const UPPER: bool> PlainLines<UPPER> {
         Some(instruction.size())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Texts of one, two and three pieces, sizes of one to four words, and addresses whose high half changes.
+    #[test]
+    fn a_remembered_line_is_as_a_formatted_one() {
+        let target: Target = "gfx950".parse().unwrap();
+        let instructions = [
+            "s_nop 0",
+            "v_mov_b32 v0, 0x12345678",
+            "v_mov_b32 v0, 0x12345679",
+            "v_mfma_f32_16x16x16_f16 a[100:103], v[200:201], v[202:203], a[100:103]",
+            "v_and_b32_sdwa v100, v200, v201 dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE src0_sel:BYTE_1 src1_sel:WORD_0",
+            "v_mfma_scale_f32_16x16x128_f8f6f4 v[0:3], v[4:11], v[12:19], v[0:3], v20, v21",
+            "v_mfma_scale_f32_16x16x128_f8f6f4 v[0:3], v[4:11], v[24:31], v[0:3], v20, v21",
+        ]
+        .map(|text| target.assemble(text).unwrap())
+        .repeat(40);
+        let code: Vec<u8> = instructions.iter().flat_map(|it| it.words()).flat_map(|word| word.to_le_bytes()).collect();
+        for start in [0, 0xffff_fc00, 0xffff_ffff_fc00u64] {
+            let mut lines = PlainLines::<true>::new(target, Comment::new(60, "// ", 12));
+            let (mut memo, mut out, mut offset) = (Memo::default(), Text::new(), 0);
+            while offset < code.len() {
+                let (rest, address) = (&code[offset..], start + offset as u64);
+                offset += match lines.append(&mut memo, rest, rest.len() as u64, address, &mut out) {
+                    0 => lines.new_line(&mut memo, rest, address, &mut out).unwrap(),
+                    size => size,
+                };
+            }
+            let expected = target.instructions(&code).map(|(offset, instruction)| {
+                let words: String = instruction.words().iter().map(|word| format!(" {word:08X}")).collect();
+                format!("\t{instruction:59}// {:012X}:{words}\n", start + offset as u64)
+            });
+            assert_eq!(out.to_string(), expected.collect::<String>());
+        }
+    }
+}

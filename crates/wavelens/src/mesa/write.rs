@@ -15,11 +15,8 @@ const DATA_WORDS_IN_A_LINE: usize = 8;
 
 /// Lists the selections in ACO's layout, on all the destination's threads. It fails only if writing does.
 pub fn write(selections: impl Iterator<Item = Result<Selection>> + Send, destination: Destination) -> Result<()> {
-    let jobs = selections.flat_map(|selection| match selection {
-        Ok(selection) => selection.split(listing::JOB_BYTES).into_iter().map(Ok).collect(),
-        Err(error) => vec![Err(error)],
-    });
-    parallel::ordered(jobs, destination, |workshop, selection, page| {
+    let split = |selection: Selection| selection.split(listing::JOB_BYTES);
+    parallel::ordered_parts(selections, split, destination, |workshop, selection, page| {
         selection.functions().try_for_each(|function| list(&selection.object, function, workshop, page))
     })
 }

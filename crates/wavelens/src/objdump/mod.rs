@@ -71,11 +71,8 @@ impl Objdump {
         destination: Destination,
         on_warning: impl Fn(Error) + Sync,
     ) -> Result<()> {
-        let jobs = objects.flat_map(|object| match object {
-            Ok(object) => self.jobs(Arc::new(Layout::of(object, self, &on_warning))).map(Ok).collect(),
-            Err(error) => vec![Err(error)],
-        });
-        parallel::ordered(jobs, destination, |workshop, (layout, blocks), page| {
+        let split = |object| self.jobs(Arc::new(Layout::of(object, self, &on_warning))).collect();
+        parallel::ordered_parts(objects, split, destination, |workshop, (layout, blocks), page| {
             self.print(&layout, blocks, workshop, page)
         })
     }

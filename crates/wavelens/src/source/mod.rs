@@ -74,14 +74,11 @@ impl Source {
         selections: impl Iterator<Item = Result<Selection>> + Send,
         destination: Destination,
     ) -> Result<()> {
-        let jobs = selections.flat_map(|selection| match selection.map(|chosen| Outline::new(chosen, self)) {
-            Ok(outline) => {
-                let outline = Arc::new(outline);
-                outline.split(JOB_BYTES).into_iter().map(|pieces| Ok((outline.clone(), pieces))).collect()
-            }
-            Err(error) => vec![Err(error)],
-        });
-        parallel::ordered(jobs, destination, |workshop: &mut Workshop, (outline, pieces), page| {
+        let split = |selection| {
+            let outline = Arc::new(Outline::new(selection, self));
+            outline.split(JOB_BYTES).into_iter().map(|pieces| (outline.clone(), pieces)).collect()
+        };
+        parallel::ordered_parts(selections, split, destination, |workshop: &mut Workshop, (outline, pieces), page| {
             Writer::new(&outline, workshop).pieces(pieces, page)
         })
     }

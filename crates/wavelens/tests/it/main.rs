@@ -4,4 +4,5 @@ mod analysis;
 mod assembler;
 mod check;
 mod explain;
+mod parallel;
 mod trace;

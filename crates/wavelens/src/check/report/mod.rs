@@ -47,12 +47,12 @@ pub struct Job {
 
 impl Job {
     /// Parts that threads can share. Source stays whole.
-    fn split(job: Result<Job>) -> Vec<Result<Job>> {
-        match job {
-            Ok(Job { selection, source: None }) => {
-                selection.split(JOB_BYTES).into_iter().map(|selection| Ok(Job { selection, source: None })).collect()
+    fn split(self) -> Vec<Job> {
+        match self.source {
+            None => {
+                self.selection.split(JOB_BYTES).into_iter().map(|selection| Job { selection, source: None }).collect()
             }
-            whole => vec![whole],
+            Some(_) => vec![self],
         }
     }
 }
@@ -113,7 +113,7 @@ impl Report {
     /// Checks the jobs on all cores, and gives each finding with what [`Report::write`] writes of it. The first error
     /// among the jobs fails it.
     pub fn collect(&self, jobs: impl Iterator<Item = Result<Job>>) -> Result<Vec<(Located, String)>> {
-        let jobs: Vec<_> = jobs.flat_map(Job::split).collect::<Result<_>>()?;
+        let jobs: Vec<_> = jobs.collect::<Result<Vec<_>>>()?.into_iter().flat_map(Job::split).collect();
         let found = parallel::map(&jobs, None, |demangler, job| {
             let mut found = Vec::new();
             for routine in Routine::all_of(&job.selection, job.source.as_deref()) {
@@ -135,7 +135,7 @@ impl Report {
         destination: Destination,
         tally: &Tally,
     ) -> Result<()> {
-        parallel::ordered(jobs.flat_map(Job::split), destination, |demangler, job, page| {
+        parallel::ordered_parts(jobs, Job::split, destination, |demangler, job, page| {
             for routine in Routine::all_of(&job.selection, job.source.as_deref()) {
                 let routine = routine?;
                 tally.functions.fetch_add(1, Ordering::Relaxed);

@@ -1,10 +1,14 @@
 //! Runs jobs on every core, and writes their text in the order of the jobs.
 
+mod supply;
+
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::num::NonZero;
 use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
+
+use supply::Supply;
 
 use crate::isa::Text;
 use crate::{Error, Result};
@@ -95,14 +99,18 @@ impl State<'_> {
 }
 
 /// Wakes the other threads when one leaves, so that none waits for a job that panicked or for output that has failed.
-struct Farewell<'a, 'd>(&'a Queue<'d>);
+struct Farewell<'a, 'd> {
+    queue: &'a Queue<'d>,
+    on_panic: &'a dyn Fn(),
+}
 
 impl Drop for Farewell<'_, '_> {
     fn drop(&mut self) {
         if thread::panicking() {
-            self.0.wait_until(|_| true).stop = Some(Error::usage("a job panicked"));
+            self.queue.wait_until(|_| true).stop = Some(Error::usage("a job panicked"));
+            (self.on_panic)();
         }
-        self.0.turn_passed.notify_all();
+        self.queue.turn_passed.notify_all();
     }
 }
 
@@ -119,25 +127,32 @@ impl Drop for Farewell<'_, '_> {
 /// # Ok::<(), wavelens::Error>(())
 /// ```
 pub fn ordered<J: Send, S: Default>(
-    mut jobs: impl Iterator<Item = Result<J>> + Send,
+    jobs: impl Iterator<Item = Result<J>> + Send,
     destination: Destination,
     work: impl Fn(&mut S, J, &mut Page) -> Result<()> + Sync,
 ) -> Result<()> {
-    let first: Vec<_> = jobs.by_ref().take(2).collect();
-    let all_cores = || thread::available_parallelism().ok();
-    let threads = if first.len() < 2 { 1 } else { destination.threads.or_else(all_cores).map_or(1, NonZero::get) };
-    let rest = (first.len() == 2).then_some(jobs).into_iter().flatten();
-    let jobs = Mutex::new(first.into_iter().chain(rest).enumerate());
+    ordered_parts(jobs, |job| vec![job], destination, work)
+}
+
+/// The same for the jobs that `split` makes of each item. That runs on any thread too, a few items ahead.
+pub fn ordered_parts<T, J: Send, S: Default>(
+    items: impl Iterator<Item = Result<T>> + Send,
+    split: impl Fn(T) -> Vec<J> + Sync,
+    destination: Destination,
+    work: impl Fn(&mut S, J, &mut Page) -> Result<()> + Sync,
+) -> Result<()> {
+    let (supply, all_cores) = (Supply::new(items, split), || thread::available_parallelism().ok());
+    let threads = if supply.has_several() { destination.threads.or_else(all_cores).map_or(1, NonZero::get) } else { 1 };
     let state = State { destination, turn: 0, finished: BTreeMap::new(), spare: Vec::new(), stop: None };
     let queue = Queue { state: Mutex::new(state), turn_passed: Condvar::new() };
     let worker = || {
-        let (_farewell, mut own) = (Farewell(&queue), S::default());
+        let (_farewell, mut own) = (Farewell { queue: &queue, on_panic: &|| supply.abandon() }, S::default());
         loop {
             let text = match &mut *queue.wait_until(|state| state.finished.len() < 2 * threads) {
                 State { stop: Some(_), .. } => return,
                 state => state.spare.pop().unwrap_or_default(),
             };
-            let Some((number, job)) = jobs.lock().ok().and_then(|mut jobs| jobs.next()) else { return };
+            let Some((number, job)) = supply.next(2 * threads - 1) else { return };
             let mut page = Page { text, number, next_try: PIECE_BYTES, queue: &queue };
             let outcome = job.and_then(|job| work(&mut own, job, &mut page));
             queue.wait_until(|_| true).hand_in(number, page.text, outcome);
