@@ -7,6 +7,8 @@ const FEWEST_SLOTS: usize = 128;
 pub(crate) struct Recent<S> {
     /// A power of two of them.
     slots: Vec<S>,
+    /// More bits of each slot's hash. They stay in the processor's cache, so that most misses do not wait for a slot.
+    tags: Vec<u8>,
     misses: usize,
 }
 
@@ -20,14 +22,16 @@ pub(crate) trait Slot: Copy {
 
 impl<S: Slot> Default for Recent<S> {
     fn default() -> Recent<S> {
-        Recent { slots: vec![S::EMPTY; FEWEST_SLOTS], misses: 0 }
+        Recent { slots: vec![S::EMPTY; FEWEST_SLOTS], tags: vec![0; FEWEST_SLOTS], misses: 0 }
     }
 }
 
 impl<S: Slot> Recent<S> {
+    /// The one slot that may have what is looked for.
     #[inline(always)]
-    pub fn get(&self, hash: usize) -> &S {
-        &self.slots[hash & (self.slots.len() - 1)]
+    pub fn get(&self, hash: usize) -> Option<&S> {
+        let index = hash & (self.tags.len() - 1);
+        self.slots.get(index).filter(|_| self.tags[index] == tag(hash))
     }
 
     /// The slot to fill after a miss. The table grows with the number of misses.
@@ -38,6 +42,7 @@ impl<S: Slot> Recent<S> {
             self.grow();
         }
         let index = hash & (self.slots.len() - 1);
+        self.tags[index] = tag(hash);
         &mut self.slots[index]
     }
 
@@ -47,5 +52,11 @@ impl<S: Slot> Recent<S> {
         // All at once, so that it does not move again. Memory that is not touched costs nothing.
         self.slots.reserve_exact(S::MOST - self.slots.len());
         self.slots.extend_from_within(..);
+        self.tags.extend_from_within(..);
     }
+}
+
+#[inline(always)]
+fn tag(hash: usize) -> u8 {
+    (hash >> 16) as u8
 }

@@ -35,8 +35,8 @@ impl RecentLines {
         let mut hasher = FxHasher::default();
         hasher.write(text);
         let hash = hasher.finish() as usize;
-        let slot = self.0.get(hash);
-        if let Some(instruction) = slot.instruction
+        if let Some(slot) = self.0.get(hash)
+            && let Some(instruction) = slot.instruction
             && slot.text[..slot.length.into()] == *text
             && instruction.target() == target
         {

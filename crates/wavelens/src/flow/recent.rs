@@ -36,8 +36,7 @@ impl Descriptions {
     #[inline]
     pub fn describe(&mut self, instruction: &Instruction, operands: &mut Vec<Operand>) -> Status {
         let (start, glance) = (operands.len(), instruction.glance());
-        let slot = self.0.get(glance.hash());
-        if slot.key == glance.key() {
+        if let Some(slot) = self.0.get(glance.hash()).filter(|slot| slot.key == glance.key()) {
             // A copy of constant size is quicker than one of the right size.
             operands.extend_from_slice(&slot.operands);
             operands.truncate(start + usize::from(slot.count));

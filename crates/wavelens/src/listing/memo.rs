@@ -67,7 +67,7 @@ impl<T: Copy> Memo<T> {
     pub fn recall(&self, glance: Glance, mut take: impl FnMut(&[u8; PIECE_BYTES], usize)) -> Option<T> {
         let (mut key, mut hash) = (glance.key(), glance.hash());
         loop {
-            let slot = Some(self.0.get(hash)).filter(|slot| slot.key == key)?;
+            let slot = self.0.get(hash).filter(|slot| slot.key == key)?;
             take(&slot.piece, slot.len.into());
             if slot.outcome.is_some() {
                 return slot.outcome;
