@@ -49,7 +49,7 @@ pub struct Carrier {
 
 /// Every such address in a function, in order.
 pub fn references(function: &Function) -> impl Iterator<Item = Reference> {
-    let starts = function.instructions().filter(|(_, instruction)| instruction.flow() == Flow::GetPc);
+    let starts = function.jumps().filter(|(_, instruction)| instruction.flow() == Flow::GetPc);
     starts.filter_map(|(address, _)| follow(function.instructions_from(address)))
 }
 

@@ -97,6 +97,14 @@ impl Function {
         )
     }
 
+    /// The instructions that jump, call or read the program counter, and a few others, each with its address.
+    #[inline]
+    pub(crate) fn jumps(&self) -> impl Iterator<Item = (u64, Instruction)> {
+        let skimmer = Skimmer::new(self.target);
+        let likely = self.glances().filter(move |&(_, glance)| skimmer.may_jump(glance));
+        likely.map(|(address, _)| (address, self.instruction_at(address)))
+    }
+
     /// The instruction at an address that [`Function::glances`] has given.
     #[inline(always)]
     pub(crate) fn instruction_at(&self, address: u64) -> Instruction {

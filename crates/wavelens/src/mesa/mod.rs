@@ -60,7 +60,7 @@ fn append_broken_rule(instruction: &Instruction, out: &mut Text) {
 }
 
 /// Those of `addresses` at which an instruction starts, in order and without repeats.
-fn instruction_starts(instructions: impl Iterator<Item = (u64, Instruction)>, mut addresses: Vec<u64>) -> Vec<u64> {
+fn instruction_starts<T>(instructions: impl Iterator<Item = (u64, T)>, mut addresses: Vec<u64>) -> Vec<u64> {
     addresses.sort_unstable();
     addresses.dedup();
     let mut starts = instructions.map(|(address, _)| address).peekable();

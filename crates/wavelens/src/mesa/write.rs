@@ -84,13 +84,13 @@ fn blocks(object: &CodeObject, function: &Function) -> Vec<(u64, String)> {
             .collect();
     }
     let mut starts = vec![function.address];
-    for (address, instruction) in function.instructions() {
+    for (address, instruction) in function.jumps() {
         starts.extend(branch_target(address, &instruction));
         if matches!(instruction.flow(), Flow::Branch(_)) {
             starts.push(address.wrapping_add(instruction.size() as u64));
         }
     }
-    let starts = super::instruction_starts(function.instructions(), starts);
+    let starts = super::instruction_starts(function.glances(), starts);
     starts.into_iter().enumerate().map(|(number, start)| (start, format!("BB{number}"))).collect()
 }
 
