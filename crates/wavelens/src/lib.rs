@@ -24,6 +24,7 @@
 
 pub mod analysis;
 pub mod assembler;
+mod bits;
 pub mod check;
 pub mod code_object;
 pub mod container;

@@ -7,7 +7,7 @@ use object::read::elf::{FileHeader, Rel, Rela, SectionHeader, Sym};
 
 use super::{Abi, Note, Relocation, Section, Symbol, SymbolKind, salvage};
 use crate::isa::{Processor, Setting, Target};
-use crate::{Error, Result};
+use crate::{Error, Result, input};
 
 type Header = FileHeader64<Le>;
 
@@ -153,8 +153,7 @@ impl<'a> Elf<'a> {
     }
 
     fn clipped(&self, offset: u64, size: u64) -> Bytes {
-        let within = |at: u64| at.min(self.bytes.len() as u64) as usize;
-        self.bytes.slice(within(offset)..within(offset.saturating_add(size)))
+        input::clipped(self.bytes, offset..offset.saturating_add(size))
     }
 }
 

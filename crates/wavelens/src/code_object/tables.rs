@@ -3,6 +3,8 @@
 use bytes::Bytes;
 use object::elf;
 
+use crate::input::clipped;
+
 /// Which runtime a code object is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Abi {
@@ -81,9 +83,8 @@ impl Section {
 
     /// Up to `size` of its bytes, from `address` on.
     pub fn data_at(&self, address: u64, size: u64) -> Bytes {
-        let within = |at: u64| at.min(self.data.len() as u64) as usize;
         let start = address.wrapping_sub(self.address);
-        self.data.slice(within(start)..within(start.saturating_add(size)))
+        clipped(&self.data, start..start.saturating_add(size))
     }
 }
 

@@ -23,6 +23,7 @@ pub use origin::{Image, Origin, Part, Step};
 pub(crate) use rewrite::rewrite;
 
 use crate::code_object::is_code_object;
+use crate::input::clipped;
 use crate::isa::Target;
 use crate::{Error, Input, Result, limits};
 
@@ -47,9 +48,7 @@ impl Piece {
 
     /// The part of it at `range`. One that reaches past the end keeps what there is.
     pub fn part(&self, part: Part, range: Range<u64>) -> Piece {
-        let within = |at: u64| at.min(self.bytes.len() as u64) as usize;
-        let bytes = self.bytes.slice(within(range.start)..within(range.end.max(range.start)));
-        Piece { origin: self.origin.then(part, range), bytes, exact_target: None }
+        Piece { bytes: clipped(&self.bytes, range.clone()), origin: self.origin.then(part, range), exact_target: None }
     }
 
     /// Fails if it has fewer bytes than its container says.

@@ -1,5 +1,6 @@
 //! Machine code written as hex, in the ways that people paste it.
 
+use super::lines;
 use crate::{Error, Result};
 
 /// Reads 32-bit words (`d761000b 042d4001`, `0xD761000B,`) or bytes (`[0x0b,0x00,0x61,0xd7]`, `0b 00 61 d7`).
@@ -75,10 +76,6 @@ pub(crate) fn has_later_symbol(text: &[u8]) -> bool {
 /// Whether text holds a number, or something that should be one.
 pub(super) fn has_numbers(text: &str) -> bool {
     numbers(text).next().is_some()
-}
-
-pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().flat_map(|line| line.split('\r'))
 }
 
 fn is_instruction(text: &str) -> bool {

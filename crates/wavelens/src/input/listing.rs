@@ -15,7 +15,7 @@ pub struct Listed {
 /// Cuts text at each function's heading. The first part is what comes before them all.
 pub fn functions(text: &str) -> Vec<Listed> {
     let (mut all, mut open, mut target) = (Vec::new(), Listed { line: 1, ..Listed::default() }, None);
-    for (text, line) in super::hex::lines(text).zip(1..) {
+    for (text, line) in super::lines(text).zip(1..) {
         let heading = text.trim().strip_prefix("; ").unwrap_or_default().to_ascii_lowercase();
         target = object_heading(&heading).or(target);
         if let Some(wave) = function_heading(&heading) {

@@ -6,6 +6,7 @@ mod listing;
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -162,6 +163,18 @@ impl Input {
         };
         read().map_err(|error: Error| error.in_file(&self.name))
     }
+}
+
+/// What there is of a range of `bytes`. A header may promise more than its file holds.
+#[inline]
+pub(crate) fn clipped(bytes: &Bytes, range: Range<u64>) -> Bytes {
+    let within = |at: u64| at.min(bytes.len() as u64) as usize;
+    bytes.slice(within(range.start)..within(range.end.max(range.start)))
+}
+
+/// The lines of pasted text, which may end in LF, CRLF or CR.
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.split('\r'))
 }
 
 fn load(name: &str, path: &Path) -> Result<Input> {

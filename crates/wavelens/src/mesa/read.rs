@@ -10,7 +10,7 @@ use super::line::{self, Line, Words};
 use crate::container::{Origin, Part};
 use crate::isa::{Target, Wave};
 use crate::listing::branch_target;
-use crate::{CodeObject, Error, Input, Options, Result, limits};
+use crate::{CodeObject, Error, Input, Options, Result, input, limits};
 
 /// What is kept of one pasted listing beside its code.
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
@@ -91,7 +91,7 @@ fn decode(bytes: &[u8]) -> String {
 }
 
 fn lines(text: &str) -> impl Iterator<Item = (usize, Line<'_>)> {
-    (1..).zip(text.lines().flat_map(|line| line.split('\r')).map(Line::parse))
+    (1..).zip(input::lines(text).map(Line::parse))
 }
 
 /// Each shader of a listing or a log, as bare code with ACO's labels. Only the words count, not the text beside them.

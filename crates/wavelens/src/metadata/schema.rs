@@ -102,13 +102,6 @@ impl Value<'_> {
     }
 }
 
-impl<'a> Value<'a> {
-    fn get_mut(&mut self, key: &str) -> Option<&mut Value<'a>> {
-        let Kind::Map(entries) = &mut self.kind else { return None };
-        entries.iter_mut().find(|entry| entry.0.as_str() == Some(key)).map(|entry| &mut entry.1)
-    }
-}
-
 fn check(value: &Value, name: &str, shape: &Shape, faults: &mut Vec<Error>) {
     let wanted = match (shape, &value.kind) {
         (Integer, Kind::Unsigned(_) | Kind::Negative(_)) | (Bool, Kind::Bool(_)) => return,

@@ -74,6 +74,11 @@ impl<'a> Value<'a> {
         self.entries().iter().find(|(known, _)| known.as_str() == Some(key)).map(|(_, value)| value)
     }
 
+    pub(crate) fn get_mut(&mut self, key: &str) -> Option<&mut Value<'a>> {
+        let Kind::Map(entries) = &mut self.kind else { return None };
+        entries.iter_mut().find(|(known, _)| known.as_str() == Some(key)).map(|(_, value)| value)
+    }
+
     /// Its keys and values; none unless it is a map.
     pub fn entries(&self) -> &[(Value<'a>, Value<'a>)] {
         if let Kind::Map(entries) = &self.kind { entries } else { &[] }

@@ -77,9 +77,7 @@ fn is_chosen(kernel: &Value, chosen: &FxHashSet<Bytes>) -> bool {
 
 /// The entries of [`KERNELS`].
 pub fn kernels_of<'v, 'a>(metadata: &'v mut Value<'a>) -> Option<&'v mut Vec<Value<'a>>> {
-    let Kind::Map(entries) = &mut metadata.kind else { return None };
-    let (_, list) = entries.iter_mut().find(|(key, _)| key.as_str() == Some(KERNELS))?;
-    if let Kind::Array(kernels) = &mut list.kind { Some(kernels) } else { None }
+    if let Kind::Array(kernels) = &mut metadata.get_mut(KERNELS)?.kind { Some(kernels) } else { None }
 }
 
 /// The metadata as a tree, if that gives the same bytes again.

@@ -39,7 +39,7 @@ pub struct References {
     pub entries: FxHashMap<Spot, (Spot, Range<usize>)>,
 }
 
-pub struct Finder<'a> {
+struct Finder<'a> {
     object: &'a CodeObject,
     names: &'a Names,
     marks: &'a mut Vec<(Spot, Mark)>,
@@ -177,11 +177,16 @@ impl Finder<'_> {
         addend
     }
 
-    fn plain_relocation(&mut self, spot: Spot, relocation: &Relocation) {
-        let expression = self.written(|this| {
-            let rest = this.push_referent(spot.0, relocation, relocation.addend.unwrap_or(0));
+    /// The expression for what a relocation refers to, with its addend.
+    fn referent(&mut self, from: usize, relocation: &Relocation) -> Range<usize> {
+        self.written(|this| {
+            let rest = this.push_referent(from, relocation, relocation.addend.unwrap_or(0));
             this.push_addend(rest);
-        });
+        })
+    }
+
+    fn plain_relocation(&mut self, spot: Spot, relocation: &Relocation) {
+        let expression = self.referent(spot.0, relocation);
         let is_named = relocation.symbol.is_some() || self.object.is_linked();
         let is_pointer =
             is_named && matches!(relocation.known_kind(), Some(RelocationKind::Abs64 | RelocationKind::Relative64));
@@ -261,10 +266,7 @@ impl Finder<'_> {
         let target = self.locate(spot.0, spot.1.wrapping_add_signed(offset));
         let is_short = branch_target(spot.1, instruction).is_some();
         if is_short && let Some(relocation) = self.relocations.remove(&spot) {
-            let expression = self.written(|this| {
-                let rest = this.push_referent(spot.0, &relocation, relocation.addend.unwrap_or(0));
-                this.push_addend(rest);
-            });
+            let expression = self.referent(spot.0, &relocation);
             return self.found.remarks.push((spot, Remark::Operand(expression)));
         }
         match target.filter(|target| takes_expression(instruction) && (is_short || target.0 == spot.0)) {

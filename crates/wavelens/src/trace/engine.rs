@@ -9,6 +9,7 @@ use super::tokens::row::{Meaning, SeatFields};
 use super::tokens::{Decoder, Token};
 use super::walk::{Stay, Tally, Walk, Walker};
 use super::wave::{Recording, State};
+use crate::bits::ones;
 
 const SLOTS_IN_SIMD: usize = 32;
 const TRACED_SLOTS: usize = 4 * SLOTS_IN_SIMD;
@@ -201,14 +202,4 @@ impl<'a> Engine<'a> {
 fn seat(fields: SeatFields, word: u64) -> Seat {
     let [array, unit, simd, slot] = [fields.array, fields.unit, fields.simd, fields.slot].map(|it| it.of(word) as u8);
     Seat { array, unit, simd, slot }
-}
-
-/// The places of the set bits.
-#[inline]
-fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let at = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        at
-    })
 }

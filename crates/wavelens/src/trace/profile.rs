@@ -3,14 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::num::NonZero;
-use std::sync::OnceLock;
 
 use rustc_hash::FxHashSet;
 
 use super::walk::{Matches, Tally, shader_at};
 use super::{Coverage, Figures, Problem, Program, ShaderId, ShaderTime, Site, Trace};
-use crate::parallel::{self, Destination};
-use crate::{CodeObject, Function, Input, Options, Result};
+use crate::{CodeObject, Function, Input, Options, Result, parallel};
 
 /// So many problems get a line of their own.
 const MOST_CAVEATS: usize = 10;
@@ -41,13 +39,7 @@ impl Profile {
     /// Walks the traces through the program, each on one thread. By default there is a thread for each core.
     pub fn new(program: Program, traces: Vec<Trace>, threads: Option<NonZero<usize>>) -> Result<Profile> {
         let walk = |known: &Matches| -> Result<Vec<Tally>> {
-            let tallies: Vec<_> = traces.iter().map(|_| OnceLock::new()).collect();
-            let destination = Destination { out: &mut std::io::sink(), on_error: &mut drop, threads };
-            parallel::ordered(traces.iter().zip(&tallies).map(Ok), destination, |(), (trace, tally), _| {
-                tally.get_or_init(|| trace.walk(&program, known, None));
-                Ok(())
-            })?;
-            tallies.into_iter().filter_map(OnceLock::into_inner).collect()
+            parallel::map(&traces, threads, |(), trace| trace.walk(&program, known, None)).into_iter().collect()
         };
         let mut tallies = walk(&Matches::default())?;
         let (matches, left_out) = agreed_matches(&tallies);

@@ -12,6 +12,7 @@ use super::tokens::Decoder;
 use super::tokens::layouts::{HEADER, HEADER_VERSION, LAYOUTS, Layout, PREFIX_UNIT, PREFIX_ZEROS, PREFIXES};
 use super::walk::{Matches, Tally, Walker};
 use crate::container::{Capture, is_capture};
+use crate::input::clipped;
 use crate::{Error, Input, Result, limits};
 
 /// A mapped file's pages are given back each time that this many bytes have been read.
@@ -33,10 +34,9 @@ impl Trace {
     pub fn all_in(input: &Input) -> Vec<Trace> {
         let file = input.bytes();
         let stored = if is_capture(file) { Capture::read(file).traces } else { Vec::new() };
-        let within = |at: u64| at.min(file.len() as u64) as usize;
         let traces = stored.into_iter().map(|stored| Trace {
             input: input.clone(),
-            bytes: file.slice(within(stored.bytes.range.start)..within(stored.bytes.range.end)),
+            bytes: clipped(file, stored.bytes.range),
             is_compressed: stored.bytes.is_compressed,
             engine: Some(stored.engine),
             unit: stored.unit as u8,

@@ -10,7 +10,7 @@ mod table;
 
 pub(super) use marks::mark;
 use row::{CLOCKS, Carry, Clock, Cure, Pair};
-use table::{FAR, NEAR, Parts, Rows, Table, members};
+use table::{FAR, NEAR, Parts, Rows, Table};
 
 use super::Context;
 use super::class::*;
@@ -18,6 +18,7 @@ use super::counters::{Counting, Queue, waits_of_step};
 use super::fault::{Fault, Faults, Gap};
 use super::remedy::Remedy;
 use super::step::Step;
+use crate::bits::ones;
 use crate::flow::{List, Operand, RECENT, Span, State};
 use crate::isa::Severity;
 
@@ -261,10 +262,9 @@ impl Engine<'_> {
             span: open.span,
             partner: open.partner,
             second: &steps[index],
-
             operand,
         };
-        for number in members(rows) {
+        for number in ones(rows) {
             let row = &self.table.rows[number];
             let used = operand.map_or(open.span, |operand| operand.span);
 

@@ -80,7 +80,6 @@ pub(super) struct Pair<'a> {
     /// See [`Carry::Partner`].
     pub partner: Span,
     pub second: &'a Step,
-
     /// The operand of the second instruction that the row selects.
     pub operand: Option<&'a Operand>,
 }

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::row::{CLOCKS, Carry, Clock, Pattern, Row};
 use super::{aco, gcn, matrix, rdna};
+use crate::bits::ones;
 use crate::check::class::{CLASSES, Class};
 use crate::flow::Operand;
 use crate::isa::{Processor, Role, Target, Wave};
@@ -54,7 +55,7 @@ impl Selection {
             by_role: std::array::from_fn(|role| {
                 selecting(&|select| select.roles.is_empty() || select.roles.iter().any(|&one| one as usize == role))
             }),
-            by_banks: std::array::from_fn(|banks| members(banks as u64).fold(0, |rows, bank| rows | by_bank[bank])),
+            by_banks: std::array::from_fn(|banks| ones(banks as u64).fold(0, |rows, bank| rows | by_bank[bank])),
             by_manner: std::array::from_fn(|manner| selecting(&|select| usize::from(select.manner) & manner != 0)),
             plain: set(rows, |row| side(row).operand.is_none()),
         }
@@ -173,14 +174,4 @@ impl Table {
 
 fn set(rows: &[Row], contains: impl Fn(&Row) -> bool) -> Rows {
     rows.iter().enumerate().fold(0, |set, (index, row)| set | Rows::from(contains(row)) << index)
-}
-
-/// The indices of the bits that are set.
-#[inline]
-pub(super) fn members(mut set: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (set != 0).then(|| set.trailing_zeros() as usize);
-        set &= set.wrapping_sub(1);
-        lowest
-    })
 }

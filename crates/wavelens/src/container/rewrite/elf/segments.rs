@@ -19,6 +19,9 @@ const TABLES: [u32; 10] =
     [DT_HASH, DT_GNU_HASH, DT_SYMTAB, DT_STRTAB, DT_VERSYM, DT_VERNEED, DT_VERDEF, DT_RELA, DT_JMPREL, DT_RELR];
 const DT_RELR: u32 = 36;
 
+/// The index of a section, and the offset that it slides to; with none, it goes to the last segment.
+type Move = (usize, Option<u64>);
+
 fn stored(segment: &Segment) -> Range<u64> {
     segment.p_offset.get(Le)..segment.p_offset.get(Le).saturating_add(segment.p_filesz.get(Le))
 }
@@ -91,7 +94,7 @@ impl Host<'_> {
 
     /// The sections in the way of a longer table. Notes slide to the offset given, since a core dump keeps only a
     /// file's first page to find them in; the loader's tables leave. `None` if something else is in the way.
-    fn moves_for_the_table(&mut self) -> Result<Option<Vec<(usize, Option<u64>)>>> {
+    fn moves_for_the_table(&mut self) -> Result<Option<Vec<Move>>> {
         let start = self.header.e_phoff.get(Le);
         if start != size_of::<FileHeader64<Le>>() as u64 {
             return Ok(None);
