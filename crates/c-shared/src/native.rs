@@ -5,8 +5,9 @@ use std::ffi::{c_char, c_void};
 
 use interface::boundary::{with_own, write_text};
 use wavelens::features::Features;
+use wavelens::flow::branch_target;
 use wavelens::isa::{Glance, Processor, Skimmer, Target, Text};
-use wavelens::listing::{Memo, branch_target};
+use wavelens::listing::Memo;
 use wavelens::mesa;
 
 use crate::labels::Labels;

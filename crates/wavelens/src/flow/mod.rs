@@ -42,6 +42,12 @@ use crate::isa::{File, Instruction, Status, Target};
 /// How often decoding starts again because it had lost step in data between instructions.
 const RESYNCHRONIZATIONS: usize = 4;
 
+/// Where a branch or call goes whose operand is an offset in words, which a label can stand for.
+#[inline]
+pub fn branch_target(address: u64, instruction: &Instruction) -> Option<u64> {
+    instruction.branch_offset().map(|offset| address.wrapping_add_signed(offset))
+}
+
 /// The control flow graph of one function, entered at its first instruction.
 #[derive(Clone, Debug)]
 pub struct Graph {

@@ -46,11 +46,7 @@ impl<'a> Marks<'a> {
             let instruction = function.instruction_at(address);
             match instruction.flow() {
                 Flow::Jump(offset) | Flow::Branch(offset) | Flow::Call(offset) => {
-                    reaches.push((
-                        address,
-                        address.wrapping_add_signed(offset),
-                        super::branch_target(address, &instruction).is_some(),
-                    ));
+                    reaches.push((address, address.wrapping_add_signed(offset), instruction.branch_offset().is_some()));
                 }
                 Flow::GetPc => {
                     let Some(reference) = pc_relative::follow(function.instructions_from(address)) else { continue };

@@ -26,6 +26,7 @@ pub use memo::Memo;
 pub(crate) use plain::PlainLines;
 pub use source_lines::SourceLines;
 
+pub use crate::flow::branch_target;
 use crate::isa::{Instruction, Severity, Text};
 use crate::names::{Demangler, printable};
 use crate::parallel::{self, Destination, Page};
@@ -117,12 +118,6 @@ pub fn append_notes(instruction: &Instruction, out: &mut Text) {
         out.push(": ");
         out.push(&*printable(note.to_string().as_bytes()));
     }
-}
-
-/// Where a branch or call goes whose operand is an offset in words, which a label can stand for.
-#[inline]
-pub fn branch_target(address: u64, instruction: &Instruction) -> Option<u64> {
-    instruction.branch_offset().map(|offset| address.wrapping_add_signed(offset))
 }
 
 pub(crate) const LEFTOVER: &str = "the code ends in the middle of a word";

@@ -5,8 +5,9 @@
 use std::fmt::Write;
 
 use super::evidence;
+use crate::flow::branch_target;
 use crate::isa::{Target, Text, Wave};
-use crate::listing::{self, Memo, branch_target};
+use crate::listing::{self, Memo};
 use crate::names::printable;
 use crate::{Input, Options, Result};
 

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::evidence::{self, Fit, Pasted};
 use super::line::{self, Line, Words};
 use crate::container::{Origin, Part};
+use crate::flow::branch_target;
 use crate::isa::{Target, Wave};
-use crate::listing::branch_target;
 use crate::{CodeObject, Error, Input, Options, Result, input, limits};
 
 /// What is kept of one pasted listing beside its code.

@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
+use crate::flow::branch_target;
 use crate::isa::{Flow, Text};
-use crate::listing::{self, Workshop, append_words, branch_target};
+use crate::listing::{self, Workshop, append_words};
 use crate::parallel::{self, Destination, Page};
 use crate::select::Selection;
 use crate::{CodeObject, Function, Result};

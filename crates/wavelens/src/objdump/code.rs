@@ -6,8 +6,9 @@ use super::layout::{Block, Label, Layout};
 use super::{Objdump, Workshop, data};
 use crate::Result;
 use crate::code_object::{Line, Lines, Section, SymbolKind};
+use crate::flow::branch_target;
 use crate::isa::{Glance, Instruction, Target, Text, Unit};
-use crate::listing::{Comment, PlainLines, append_notes, branch_target, byte_directive};
+use crate::listing::{Comment, PlainLines, append_notes, byte_directive};
 use crate::names::{append_symbol, printable};
 use crate::parallel::Page;
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::Objdump;
 use crate::code_object::{Section, SymbolKind};
-use crate::listing::branch_target;
+use crate::flow::branch_target;
 use crate::names::demangle;
 use crate::{CodeObject, Error};
 

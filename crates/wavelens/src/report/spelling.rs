@@ -1,8 +1,8 @@
 //! The instructions and labels of a flow graph, as a listing spells them.
 
 use crate::check::Routine;
+use crate::flow::branch_target;
 use crate::isa::Text;
-use crate::listing::branch_target;
 use crate::listing::marks::{self, Mark, Marks};
 use crate::names::Demangler;
 

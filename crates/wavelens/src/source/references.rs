@@ -11,7 +11,6 @@ use crate::assembler::object::RelocationKind;
 use crate::code_object::{Abi, Relocation, SymbolKind};
 use crate::descriptor::Descriptor;
 use crate::isa::{Flow, Instruction, Role, Skimmer, Status, Text};
-use crate::listing::branch_target;
 use crate::names::append_symbol;
 use crate::pc_relative::{self, Carrier, Reference};
 use crate::{CodeObject, Function};
@@ -264,7 +263,7 @@ impl Finder<'_> {
 
     fn branch(&mut self, spot: Spot, instruction: &Instruction, offset: i64) {
         let target = self.locate(spot.0, spot.1.wrapping_add_signed(offset));
-        let is_short = branch_target(spot.1, instruction).is_some();
+        let is_short = instruction.branch_offset().is_some();
         if is_short && let Some(relocation) = self.relocations.remove(&spot) {
             let expression = self.referent(spot.0, &relocation);
             return self.found.remarks.push((spot, Remark::Operand(expression)));
