@@ -20,6 +20,7 @@
 
 mod code;
 mod data;
+mod descriptors;
 mod heading;
 mod lines;
 mod names;
