@@ -171,18 +171,18 @@ impl Annotations for Analysed {
             let Pressure { vgprs, agprs, sgprs } = self.liveness.pressure()[index];
             out.push(",\"live\":{\"vgprs\":");
             out.decimal(vgprs.into());
-            json::number(out, "agprs", agprs.into());
-            json::number(out, "sgprs", sgprs.into());
+            json::member(out, "agprs", &agprs);
+            json::member(out, "sgprs", &sgprs);
             out.byte(b'}');
         }
         let is_here = |peak: &Option<Peak>| peak.is_some_and(|peak| peak.instruction == index);
         if self.peaks.iter().any(is_here) {
             let files = FILES.iter().zip(&self.peaks).filter(|(_, peak)| is_here(peak));
-            json::list(out, "peaks", files, |out, ((.., key), _)| json::string(out, key));
+            json::list(out, "peaks", files, |out, ((.., key), _)| json::value(out, key));
         }
-        json::number(out, "loop_depth", self.graph.loops().depth(self.block) as u64);
+        json::member(out, "loop_depth", &self.graph.loops().depth(self.block));
         if let Some((number, header)) = self.innermost() {
-            json::number(out, "loop", self.graph.address(header));
+            json::member(out, "loop", &self.graph.address(header));
             if header == index {
                 json::member(out, "loop_mix", &self.mixes[number].to_json());
             }
@@ -190,8 +190,8 @@ impl Annotations for Analysed {
         if let Some(retired) = self.retired(index) {
             json::list(out, "waits_for", retired, |out, one| {
                 out.push("{\"address\":");
-                json::unsigned(out, self.graph.address(one.instruction));
-                json::text(out, "counter", one.counter.name(self.graph.target().processor));
+                json::value(out, &self.graph.address(one.instruction));
+                json::member(out, "counter", one.counter.name(self.graph.target().processor));
                 out.byte(b'}');
             });
         }

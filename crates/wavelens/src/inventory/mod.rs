@@ -119,9 +119,9 @@ impl Inventory {
             }
             return shared;
         }
-        json::text(&mut shared.target, "target", &object.target().to_string());
-        json::text(&mut shared.file, "file", &origin.file);
-        json::text(&mut shared.file, "object", &origin.to_string());
+        json::member(&mut shared.target, "target", &object.target().to_string());
+        json::member(&mut shared.file, "file", &*origin.file);
+        json::member(&mut shared.file, "object", &origin.to_string());
         if let Some(pipeline) = origin.pipeline() {
             let api_hashes: Vec<_> = pipeline.api_hashes.iter().map(|hash| format!("{hash:#018x}")).collect();
             let facts = serde_json::json!({"index": pipeline.index, "name": pipeline.name, "api_hashes": api_hashes,
@@ -182,16 +182,16 @@ fn limits(function: &Function, uses: &Resources) -> impl Iterator<Item = (Resour
 
 fn json_line(function: &Function, uses: &Resources, shared: &Shared, demangler: &mut Demangler, out: &mut Text) {
     out.push("{\"name\":");
-    json::string(out, &String::from_utf8_lossy(&function.name));
+    json::value(out, &String::from_utf8_lossy(&function.name));
     out.push(shared.target.as_bytes());
-    json::text(out, "demangled", demangler.show(&function.name));
+    json::member(out, "demangled", demangler.show(&function.name));
     out.push(if function.kind == FunctionKind::Shader { ",\"kind\":\"shader\"" } else { ",\"kind\":\"kernel\"" });
-    json::number(out, "address", function.address);
+    json::member(out, "address", &function.address);
     COLUMNS.iter().for_each(|column| json::member(out, column.key, &(column.value)(function, uses)));
-    json::number(out, "max_occupancy", function.target.processor.max_waves().into());
+    json::member(out, "max_occupancy", &function.target.processor.max_waves());
     json::list(out, "limits", limits(function, uses), |out, (resource, fewer)| {
         out.push("{\"resource\":");
-        json::string(out, resource.name());
+        json::value(out, resource.name());
         json::member(out, "fewer", &fewer);
         out.byte(b'}');
     });

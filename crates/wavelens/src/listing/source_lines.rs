@@ -45,8 +45,8 @@ impl Annotations for FunctionLines<'_> {
 
     fn json(&mut self, address: u64, _: &Instruction, out: &mut Text) {
         if let Some(line) = self.at(address) {
-            json::text(out, "source", line.path());
-            json::number(out, "line", line.number.into());
+            json::member(out, "source", line.path());
+            json::member(out, "line", &line.number);
         }
     }
 }

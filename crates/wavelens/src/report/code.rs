@@ -54,7 +54,7 @@ pub(super) fn append(entry: &Entry, quotes_source: bool, demangler: &mut Demangl
     let occupancy = occupancy.map(|it| json!({"waves": it.waves, "most": it.most, "text": it.to_string()}));
     json::member(out, "occupancy", &occupancy);
     json::list(out, "faults", faults.iter().flatten(), |out, fault| {
-        json::string(out, &printable(fault.message().as_bytes()))
+        json::value(out, &printable(fault.message().as_bytes()))
     });
     out.byte(b'}');
 

@@ -71,6 +71,6 @@ impl Annotations for Columns<'_> {
     }
 
     fn json(&mut self, address: u64, _: &Instruction, out: &mut Text) {
-        HEADINGS.iter().zip(cells(self.at(address))).for_each(|(key, value)| json::number(out, key, value));
+        HEADINGS.iter().zip(cells(self.at(address))).for_each(|(key, value)| json::member(out, key, &value));
     }
 }

@@ -9,9 +9,9 @@ impl Located {
     pub fn write_json(&self, out: &mut Text) {
         let diagnostic = &self.diagnostic;
         out.push("{\"rule\":");
-        json::string(out, diagnostic.rule);
-        json::text(out, "severity", diagnostic.severity.name());
-        json::text(out, "message", &diagnostic.message);
+        json::value(out, diagnostic.rule);
+        json::member(out, "severity", diagnostic.severity.name());
+        json::member(out, "message", &diagnostic.message);
         location(out, &self.location);
         let target = self.target.map(|target| target.to_string());
         let known = [
@@ -22,20 +22,20 @@ impl Located {
             ("help", &diagnostic.help),
         ];
         for (key, value) in known {
-            value.iter().for_each(|value| json::text(out, key, value));
+            value.iter().for_each(|value| json::member(out, key, value));
         }
         if let Some(Location { file, position: Some((line, _)), .. }) = &self.compiled_from {
-            json::text(out, "source_file", file);
-            json::number(out, "source_line", *line as u64);
+            json::member(out, "source_file", file);
+            json::member(out, "source_line", line);
         }
         objects(out, "related", diagnostic.labels.iter().zip(&self.labels), |out, (label, place)| {
             out.push("\"message\":");
-            json::string(out, &label.message);
+            json::value(out, &label.message);
             location(out, place);
         });
         objects(out, "repair", &self.repair, |out, (action, place, instructions)| {
             out.push("\"action\":");
-            json::string(out, action);
+            json::value(out, action);
             json::member(out, "instructions", instructions);
             location(out, place);
         });
@@ -44,13 +44,13 @@ impl Located {
 }
 
 fn location(out: &mut Text, location: &Location) {
-    json::text(out, "file", &location.file);
+    json::member(out, "file", &location.file);
     if let Some((line, column)) = location.position {
-        json::number(out, "line", line as u64);
-        json::number(out, "column", column as u64);
+        json::member(out, "line", &line);
+        json::member(out, "column", &column);
     }
-    location.address.iter().for_each(|&address| json::number(out, "address", address));
-    json::text(out, "text", &location.text);
+    location.address.iter().for_each(|&address| json::member(out, "address", &address));
+    json::member(out, "text", &location.text);
 }
 
 fn objects<T>(out: &mut Text, key: &str, items: impl IntoIterator<Item = T>, mut members: impl FnMut(&mut Text, T)) {
