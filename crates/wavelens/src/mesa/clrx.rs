@@ -33,11 +33,11 @@ pub fn listing(input: &Input, gpu: &str, wave: Option<Wave>) -> Result<Text> {
     let name = printable(input.name().as_bytes()).replace("*/", r"*\/");
     _ = write!(out, "/* Disassembling '{name:.NAME_CHARACTERS$}' */\n.rawcode\n.gpu {}\n.text\n", spelled(gpu));
     for function in object.functions() {
-        let targets = function.instructions().filter_map(|(address, it)| branch_target(address, &it)).collect();
-        let mut labels = super::instruction_starts(function.instructions(), targets);
+        let targets = function.jumps().filter_map(|(address, it)| branch_target(address, &it)).collect();
+        let mut labels = super::instruction_starts(function.glances(), targets);
         // ACO's last block may be empty.
         let leaves = |(address, it)| branch_target(address, &it) == Some(function.end());
-        labels.extend(function.instructions().any(leaves).then_some(function.end()));
+        labels.extend(function.jumps().any(leaves).then_some(function.end()));
         let mut ahead = labels.iter().copied().peekable();
         for (address, instruction) in function.instructions() {
             ahead.next_if_eq(&address).into_iter().for_each(|address| define_label(address, &mut out));

@@ -49,7 +49,7 @@ fn location(out: &mut Text, location: &Location) {
         json::member(out, "line", &line);
         json::member(out, "column", &column);
     }
-    location.address.iter().for_each(|&address| json::member(out, "address", &address));
+    location.address.iter().for_each(|address| json::member(out, "address", address));
     json::member(out, "text", &location.text);
 }
 
