@@ -171,7 +171,7 @@ pub fn inline_integer(code: u16) -> Option<i64> {
     }
 }
 
-/// Writes 32 bits as a small integer or an inline float if they are one, else in hexadecimal.
+/// Writes 32 bits as a small integer if they are an inline one, else in hexadecimal.
 pub fn write_word(value: u64, processor: Processor, out: &mut Text) {
     match Constants::I32.inline_code(value, processor).and_then(inline_integer) {
         Some(integer) => out.decimal(integer),
