@@ -75,9 +75,10 @@ pub fn build(description: &Description) -> Result<Vec<(&'static str, Vec<u8>)>, 
     source += &registers::names_to_rust(description, &mut tables.pool);
     source += &names::to_rust(description, &mut tables.pool)?;
 
-    let Tables { mut pool, spellings, decoder, .. } = tables;
-    if decoder.forms.items.len() > usize::from(UNKNOWN) || speakers.len() > 32 {
-        return Err(Error("the tables hold up to 65,535 forms and 32 dialects".into()));
+    let Tables { mut pool, shapes, spellings, decoder } = tables;
+    let most_records = decoder.forms.items.len().max(shapes.items.len());
+    if most_records > usize::from(UNKNOWN) || speakers.len() > 32 || pool.items.len() >= 1 << 20 {
+        return Err(Error("the tables hold up to 65,535 forms and shapes, 32 dialects and 1 MiB of text".into()));
     }
     pool.items.extend([b' '; 64]);
     let bytes = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect();

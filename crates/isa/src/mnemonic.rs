@@ -3,6 +3,7 @@
 use core::fmt;
 
 use crate::Processor;
+use crate::assemble::split_suffix;
 use crate::tables::{InstructionName, KIN, MNEMONIC_COUNT};
 
 /// A mnemonic as some processor spells it, without `_e32`, `_e64`, `_dpp` or `_sdwa`.
@@ -23,6 +24,11 @@ impl Mnemonic {
         InstructionName::find(name.as_bytes())
             .filter(|found| usize::from(found.0) < Self::COUNT)
             .map(|found| Mnemonic(found.0))
+    }
+
+    /// The same for a name that may end in the suffix of a form.
+    pub fn find_suffixed(word: &str) -> Option<Mnemonic> {
+        Mnemonic::find(&word[..split_suffix(word.as_bytes()).0.len()])
     }
 
     /// Its name, such as `v_add_f32`.

@@ -49,28 +49,6 @@ pub fn list<T>(out: &mut Text, name: &str, items: impl IntoIterator<Item = T>, m
     out.byte(b']');
 }
 
-/// Appends a string in quotes.
-pub fn string(out: &mut Text, text: &str) {
-    value(out, text);
-}
-
-/// Appends a number.
-#[inline]
-pub fn unsigned(out: &mut Text, number: u64) {
-    value(out, &number);
-}
-
-/// Appends `,"key":"text"`.
-pub fn text(out: &mut Text, name: &str, text: &str) {
-    member(out, name, text);
-}
-
-/// Appends `,"key":number`.
-#[inline]
-pub fn number(out: &mut Text, name: &str, number: u64) {
-    member(out, name, &number);
-}
-
 struct Appender<'a>(&'a mut Text);
 
 impl Write for Appender<'_> {

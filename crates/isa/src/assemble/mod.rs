@@ -152,7 +152,7 @@ fn finish(cursor: &mut Cursor, attempt: &Attempt, shape: &Shape) -> Result<Assem
 }
 
 #[inline]
-fn split_suffix(word: &[u8]) -> (&[u8], Option<Suffix>) {
+pub fn split_suffix(word: &[u8]) -> (&[u8], Option<Suffix>) {
     match word {
         [name @ .., b'_', b'e', b'3', b'2'] => (name, Some(Suffix::E32)),
         [name @ .., b'_', b'e', b'6', b'4'] => (name, Some(Suffix::E64)),

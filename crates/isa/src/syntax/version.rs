@@ -1,7 +1,7 @@
 //! `UC_VERSION_GFX12|UC_VERSION_W64_BIT`
 
 use super::print_name;
-use crate::assemble::{Cursor, Refusal};
+use crate::assemble::{Cursor, Problem, Refusal};
 use crate::tables::List;
 use crate::{Processor, Text};
 
@@ -31,7 +31,10 @@ pub fn parse(cursor: &mut Cursor) -> Result<u64, Refusal> {
         value |= match () {
             _ if cursor.is_at_name(List::VersionBit) => 1 << cursor.name(List::VersionBit)?,
             _ if cursor.is_at_name(List::Version) => cursor.name(List::Version)?,
-            _ => cursor.primary_integer()? as u64,
+            _ => {
+                let (start, number) = (cursor.start(), cursor.primary_integer()?);
+                u16::try_from(number).map_err(|_| cursor.refuse_from(start, Problem::Range(0, 0xffff)))?.into()
+            }
         };
         while cursor.eat(b')') {}
         if !cursor.eat(b'|') {

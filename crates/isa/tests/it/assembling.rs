@@ -66,6 +66,7 @@ fn a_refusal_points_at_its_cause_and_helps() {
         ("gfx900", "s_add_u32 s0, 1000, 2000", "2000", "room for one literal"),
         ("gfx900", "v_add_f32 v0, s1, s2", "v_add_f32 v0, s1, s2", "only one scalar register or literal"),
         ("gfx900", "ds_read_b32 v0, v1 offset:65536", "65536", "from 0 to 65535"),
+        ("gfx1100", "s_version UC_VERSION_GFX11|0x10000", "0x10000", "from 0 to 65535"),
         ("gfx900", "buffer_load_dword v0, v1, s[0:3], 0", "v1", "expected `off`"),
         ("gfx900", "image_atomic_add v5, v1, s[8:15] dmask:0x3", "v5", "2 registers"),
         (

@@ -140,6 +140,17 @@ pub struct Note<'a> {
 }
 
 impl Note<'_> {
+    /// As a section holds it.
+    pub(crate) fn to_bytes(self) -> Vec<u8> {
+        let head = [self.owner.len() as u32 + 1, self.data.len() as u32, self.kind].map(u32::to_le_bytes);
+        let mut bytes = Vec::new();
+        for field in [head.as_flattened(), &[self.owner, &[0]].concat(), self.data] {
+            bytes.extend(field);
+            bytes.resize(bytes.len().next_multiple_of(4), 0);
+        }
+        bytes
+    }
+
     /// Whether it is `NT_AMDGPU_METADATA`, which holds MessagePack.
     pub fn is_metadata(&self) -> bool {
         self.owner == b"AMDGPU" && self.kind == super::NT_AMDGPU_METADATA

@@ -130,8 +130,7 @@ impl Question<'_> {
 /// A mnemonic in any letter case, with or without the suffix of a form.
 fn find_mnemonic(word: &str) -> Result<Mnemonic> {
     let name = word.to_ascii_lowercase();
-    let names = ["", "_e32", "_e64", "_e64_dpp", "_dpp", "_sdwa"].into_iter().filter_map(|end| name.strip_suffix(end));
-    names.filter_map(Mnemonic::find).next().ok_or_else(|| unknown(&name))
+    Mnemonic::find_suffixed(&name).ok_or_else(|| unknown(&name))
 }
 
 fn unknown(name: &str) -> Error {

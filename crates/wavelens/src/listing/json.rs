@@ -12,9 +12,9 @@ use crate::{Result, json};
 pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mut Page) -> Result<()> {
     let Subject { object, function, annotations } = subject;
     let mut ending = Text::new();
-    json::text(&mut ending, "target", &function.target.to_string());
+    json::member(&mut ending, "target", &function.target.to_string());
     if !function.name.is_empty() {
-        json::text(&mut ending, "function", &String::from_utf8_lossy(&function.name));
+        json::member(&mut ending, "function", &String::from_utf8_lossy(&function.name));
     }
     ending.push("}\n");
     let marks = Marks::of(object, function);
@@ -22,7 +22,7 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
     for (address, ref instruction) in function.instructions() {
         let out = &mut page.text;
         out.push("{\"address\":");
-        json::unsigned(out, address);
+        json::value(out, &address);
         out.push(",\"words\":[\"");
         for (index, &word) in instruction.words().iter().enumerate() {
             out.padded(b"\",\"", if index == 0 { 0 } else { 3 });
@@ -42,7 +42,7 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
         if printed.noted || printed.status != Status::Legal {
             for (index, note) in instruction.notes().iter().enumerate() {
                 out.padded(b",", index.min(1));
-                json::string(out, &note.to_string());
+                json::value(out, &note.to_string());
             }
         }
         out.byte(b']');
@@ -67,17 +67,17 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
 fn append_marks(marks: &Marks, here: &[(u64, Mark)], demangler: &mut Demangler, out: &mut Text) {
     let mut name = Text::new();
     if marks.append_label(here[0].0, &mut name) {
-        json::text(out, "label", &name.to_string());
+        json::member(out, "label", &name.to_string());
     }
     match here.last() {
         Some((_, Mark::Branch(target) | Mark::Reach(target))) => {
-            json::number(out, "reaches", *target);
-            json::text(out, "symbol", &marks.describe(*target, demangler));
+            json::member(out, "reaches", target);
+            json::member(out, "symbol", &marks.describe(*target, demangler));
         }
         Some((_, Mark::Relocation(relocation))) => {
             name.clear();
             marks.append_expression(relocation, &mut name);
-            json::text(out, "symbol", &name.to_string());
+            json::member(out, "symbol", &name.to_string());
         }
         _ => {}
     }

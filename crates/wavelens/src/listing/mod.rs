@@ -26,7 +26,6 @@ pub use memo::Memo;
 pub(crate) use plain::PlainLines;
 pub use source_lines::SourceLines;
 
-pub use crate::flow::branch_target;
 use crate::isa::{Instruction, Severity, Text};
 use crate::names::{Demangler, printable};
 use crate::parallel::{self, Destination, Page};

@@ -97,9 +97,7 @@ fn starts_a_statement(line: &str) -> bool {
 
 /// The mnemonic that `text` starts with.
 pub(super) fn mnemonic(text: &str) -> Option<Mnemonic> {
-    let word = text.split_whitespace().next()?;
-    let name = ["_dpp", "_sdwa", "_e32", "_e64"].iter().fold(word, |name, suffix| name.trim_end_matches(suffix));
-    Mnemonic::find(name)
+    Mnemonic::find_suffixed(text.split_whitespace().next()?)
 }
 
 /// `text` from its first mnemonic on; empty if it has none.

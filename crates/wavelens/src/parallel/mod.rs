@@ -19,6 +19,9 @@ const PIECE_BYTES: usize = 64 << 10;
 /// A job that is ahead of its turn waits once it holds this much.
 const HELD_BYTES: usize = 4 << 20;
 
+/// Each item that is open before its turn may hold an unpacked bundle.
+const MOST_ITEMS_AHEAD: usize = 8;
+
 /// Where ordered work goes.
 pub struct Destination<'a> {
     /// Takes the text. An error here ends the work.
@@ -152,7 +155,7 @@ pub fn ordered_parts<T, J: Send, S: Default>(
                 State { stop: Some(_), .. } => return,
                 state => state.spare.pop().unwrap_or_default(),
             };
-            let Some((number, job)) = supply.next(2 * threads - 1) else { return };
+            let Some((number, job)) = supply.next(MOST_ITEMS_AHEAD.min(2 * threads - 1)) else { return };
             let mut page = Page { text, number, next_try: PIECE_BYTES, queue: &queue };
             let outcome = job.and_then(|job| work(&mut own, job, &mut page));
             queue.wait_until(|_| true).hand_in(number, page.text, outcome);

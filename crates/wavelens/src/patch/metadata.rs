@@ -28,7 +28,7 @@ pub fn merge(object: &mut Object, changed: &[u64], own_count: usize) -> Option<(
         for (_, (_, user)) in changed.iter().zip(users).filter(|(place, _)| *place == start) {
             data = merge_one(&data, user.data, &defined)?;
         }
-        notes::append(Note { data: &data, ..*note }, &mut merged);
+        merged.extend(Note { data: &data, ..*note }.to_bytes());
     }
     section.data = merged;
     Some(())

@@ -29,15 +29,6 @@ pub fn read(bytes: &[u8]) -> Option<(Note<'_>, usize)> {
     Some((note, bytes.len() - rest.len()))
 }
 
-/// Appends a note as a section holds it.
-pub fn append(note: Note, section: &mut Vec<u8>) {
-    let head = [note.owner.len() as u32 + 1, note.data.len() as u32, note.kind].map(u32::to_le_bytes);
-    for field in [head.as_flattened(), &[note.owner, &[0]].concat(), note.data] {
-        section.extend(field);
-        section.resize(section.len().next_multiple_of(4), 0);
-    }
-}
-
 /// The addresses of a section's notes.
 pub fn ranges(section: &Section) -> impl Iterator<Item = Range<u64>> {
     let (mut rest, mut at) = (if section.kind == elf::SHT_NOTE { &section.data[..] } else { &[] }, section.address);

@@ -9,7 +9,7 @@ use crate::assembler::cursor::Cursor;
 use crate::assembler::lines::{Lines, quoted_length};
 use crate::assembler::pass::{Halt, Pass};
 use crate::assembler::{Explain, Span, Step, error};
-use crate::code_object::{Abi, NT_AMDGPU_METADATA};
+use crate::code_object::{Abi, NT_AMDGPU_METADATA, Note};
 use crate::isa::{Setting, Target, Wave};
 use crate::metadata::{self, Value};
 
@@ -119,11 +119,9 @@ impl Pass<'_> {
 
     fn note(&mut self, owner: &str, kind: u32, data: &[u8], span: &Span) -> Step {
         let flags = if matches!(self.abi, Abi::Hsa(_)) { elf::SHF_ALLOC } else { 0 };
-        let head = [owner.len() as u32 + 1, data.len() as u32, kind].map(u32::to_le_bytes);
+        let note = Note { owner: owner.as_bytes(), kind, data }.to_bytes();
         self.in_section(".note", flags, span, |pass| {
-            [head.as_flattened(), &[owner.as_bytes(), &[0]].concat(), data]
-                .into_iter()
-                .try_for_each(|part| pass.sections.push(part, span).and_then(|()| pass.sections.align(4, span)))
+            pass.sections.push(&note, span).and_then(|()| pass.sections.align(4, span))
         })
     }
 }
