@@ -37,3 +37,25 @@ fn json_and_source_keep_the_name() {
     let listed = run_in(folder.path(), &["ls", "again.co", "--format", "json"], b"").ok();
     assert_eq!(json_lines(&listed)[0]["name"], NAME);
 }
+
+/// The symbols are clang 22's, and the names llvm-cxxfilt's.
+#[test]
+fn templates_with_dependent_parameters_are_demangled_and_found() {
+    let folder = tempfile::tempdir().unwrap();
+    for (symbol, name) in [
+        (
+            "_Z1aIfTnN9enable_ifIXsr1n3bigIT_EE5valueEiE4typeELi0EEvPS1_N1n3bigIS1_EE",
+            "void a<float, 0>(float*, n::big<float>)",
+        ),
+        ("_Z1bITnDaLi3EN1n8TnLayoutEEvPT0_S3_", "void b<3, n::TnLayout>(n::TnLayout*, n::TnLayout*)"),
+        ("_Z1dIiTpTnT_JLi1ELi2EEEvS0_", "void d<int, 1, 2>(int)"),
+        (
+            "_Z1eIfTnPFvPT_EXadL_Z1gIfEvS1_EElEvPT1_S1_S6_",
+            "void e<float, &void g<float>(float*), long>(long*, float*, long*)",
+        ),
+    ] {
+        assemble(folder.path(), "k.co", "gfx900", &kernel(symbol, "s_endpgm", ""));
+        let listed = run_in(folder.path(), &["ls", "k.co", "-k", name, "--format", "json"], b"").ok();
+        assert_eq!(json_lines(&listed)[0]["demangled"], name);
+    }
+}
