@@ -56,9 +56,9 @@ pub const PIPED_BYTES: Limit = Limit { what: "bytes read from a pipe or device",
 pub const UNPACKED_BYTES: Limit =
     Limit { what: "bytes unpacked from one compressed stream", most: cheaply_asked(16 << 30) };
 
-/// What one code object of a compressed stream may take, since it is held in memory.
+/// What one code object or section of a compressed stream may take, since it is held in memory.
 pub const UNPACKED_OBJECT_BYTES: Limit =
-    Limit { what: "bytes in one compressed code object", most: cheaply_asked(1 << 30) };
+    Limit { what: "bytes in one compressed code object or section of DWARF", most: cheaply_asked(1 << 30) };
 
 /// What one member of a zip file may take, since it is held in memory.
 pub const ZIPPED_BYTES: Limit = Limit { what: "bytes in one member of a zip file", most: 8 << 30 };

@@ -1,13 +1,16 @@
 //! Source lines, from DWARF.
 
 use std::borrow::Cow;
+use std::io::Read;
 use std::sync::OnceLock;
 
 use gimli::{EndianSlice, LittleEndian};
+use object::{LittleEndian as Le, elf};
 use rustc_hash::FxHashMap;
 
 use super::CodeObject;
-use crate::{Error, Input, Result};
+use crate::container::Method;
+use crate::{Error, Input, Result, limits};
 
 /// A code object's table of source lines; empty if it has no DWARF.
 #[derive(Debug, Default)]
@@ -130,10 +133,10 @@ fn debug_section<'a>(object: &'a CodeObject, name: &str) -> Result<Cow<'a, [u8]>
         return Ok(Cow::default());
     };
     let section = &object.sections()[index];
-    if section.flags & u64::from(object::elf::SHF_COMPRESSED) != 0 {
-        return Err(format!("{name} is compressed; `llvm-objcopy --decompress-debug-sections` unpacks it"));
-    }
     let mut data = Cow::Borrowed(&section.data[..]);
+    if section.flags & u64::from(elf::SHF_COMPRESSED) != 0 {
+        data = unpacked(&data).map_err(|cause| format!("{name}: {cause}"))?.into();
+    }
     for relocation in object.relocations(index).filter(|_| !object.is_linked()) {
         let Some(symbol) = &relocation.symbol else { continue };
         let base = symbol.section.filter(|&section| object.sections()[section].is_code()).map_or(0, section_base);
@@ -145,6 +148,29 @@ fn debug_section<'a>(object: &'a CodeObject, name: &str) -> Result<Cow<'a, [u8]>
         }
     }
     Ok(data)
+}
+
+/// What a section holds that `-gz` has compressed.
+fn unpacked(section: &[u8]) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+    let (header, packed) = object::pod::from_bytes::<elf::CompressionHeader64<Le>>(section)
+        .map_err(|()| "its header of compression is cut short")?;
+    let method = match header.ch_type.get(Le) {
+        elf::ELFCOMPRESS_ZLIB => Method::Zlib,
+        elf::ELFCOMPRESS_ZSTD => Method::Zstd,
+        other => return Err(format!("unknown compression method {other}").into()),
+    };
+    let (size, mut data) = (header.ch_size.get(Le), Vec::new());
+    limits::UNPACKED_OBJECT_BYTES.check(size)?;
+    // A linker compresses a large section in pieces, which with zstd are frames of their own.
+    let mut rest = packed;
+    while !rest.is_empty() && data.len() as u64 <= size {
+        method.unpack(rest.by_ref())?.take(size + 1 - data.len() as u64).read_to_end(&mut data)?;
+    }
+    if data.len() as u64 == size {
+        Ok(data)
+    } else {
+        Err(format!("it does not unpack to the stated {size} bytes").into())
+    }
 }
 
 fn path<'a>(unit: gimli::UnitRef<Reader<'a>>, header: &gimli::LineProgramHeader<Reader<'a>>, index: u64) -> String {

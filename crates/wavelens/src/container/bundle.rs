@@ -74,7 +74,7 @@ pub(super) fn open_plain(series: &Piece, start: u64, index: usize) -> Result<(u6
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Method {
+pub(crate) enum Method {
     Zlib,
     Zstd,
 }

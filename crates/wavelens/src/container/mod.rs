@@ -16,6 +16,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
+pub(crate) use bundle::Method;
 pub(crate) use capture::Capture;
 pub use capture::{Pipeline, is_capture};
 pub use objects::CodeObjects;

@@ -1,5 +1,7 @@
 use serde_json::json;
 
+use object::{Object, ObjectSection};
+
 use super::*;
 
 /// The lines of a listing, with single spaces.
@@ -131,4 +133,20 @@ fn text_is_never_taken_for_machine_code() {
     assert_eq!(read("bf810000 # 结束程序并返回到调用者").ok(), clean);
     assert_eq!(read(&format!("bf810000 // {}\0\n", "padded ".repeat(20))).ok(), clean);
     assert!(read("\x1b[1ms_endpgm\x1b[0m ; 0000: bf810000").refused().contains("--color never"));
+}
+
+#[test]
+fn compressed_dwarf_gives_the_same_lines() {
+    let listed = |bytes: &[u8]| pipe(&["dis", "--lines", "-"], bytes);
+    let plain = listed(&file("relocatable.o")).ok();
+    assert!(plain.contains("saxpy.hip:"));
+    for (name, method) in [("zlib.o", 1), ("zstd.o", 2)] {
+        let mut bytes = file(name);
+        assert_eq!(listed(&bytes).ok(), plain);
+        let dwarf = object::File::parse(&bytes[..]).unwrap().section_by_name(".debug_line").unwrap().file_range();
+        let header = dwarf.unwrap().0 as usize;
+        assert_eq!(bytes[header], method);
+        bytes[header + 8] ^= 1;
+        assert!(listed(&bytes).errors.contains(".debug_line: it does not unpack to the stated"));
+    }
 }
