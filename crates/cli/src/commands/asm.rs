@@ -25,6 +25,9 @@ pub struct Asm {
     output: PathBuf,
     #[command(flatten)]
     source: SourceArguments,
+    /// Add DWARF with each instruction's line in the source
+    #[arg(short = 'g')]
+    debug_info: bool,
     /// Do not warn of missing waits and hazards
     #[arg(long)]
     no_check: bool,
@@ -65,7 +68,11 @@ enum OutputFormat {
 impl Asm {
     pub fn run(self) -> Result<Exit> {
         let input = Input::open(&self.file)?;
-        let options = Options { record_instructions: !self.no_check, ..self.source.options_for(&self.target) };
+        let options = Options {
+            record_instructions: !self.no_check,
+            debug_info: self.debug_info,
+            ..self.source.options_for(&self.target)
+        };
         let mut assembly = assembler::assemble(&input, &options);
         let bytes = assembly.write(match self.format {
             OutputFormat::Hsaco => Format::Loadable,

@@ -54,6 +54,9 @@ pub struct Flags {
     /// The version of an amdhsa code object [default: 6]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(2..=6))]
     amdhsa_code_object_version: Option<u8>,
+    /// With --filetype=obj: add DWARF with each instruction's line in the source
+    #[arg(short = 'g', alias = "g")]
+    debug_info: bool,
     /// Print no warnings
     #[arg(long, short = 'W')]
     no_warn: bool,
@@ -90,6 +93,9 @@ pub fn run(arguments: &[OsString]) -> Result<Exit> {
 
 impl Flags {
     fn run(self) -> Result<Exit> {
+        if self.debug_info && self.filetype == FileType::Asm {
+            return Err(Error::usage("-g with --filetype=asm is not supported"));
+        }
         let triple = &self.triple;
         let abi = Abi::from_triple(triple)
             .ok_or_else(|| Error::usage(format_args!("wavelens knows only amdgcn, not {triple}")))?;
@@ -113,6 +119,7 @@ impl Flags {
                 wave: Some(target.wave),
                 abi: Some(abi),
                 descriptor_defaults: features.descriptor_defaults,
+                debug_info: self.debug_info,
                 transcript: (self.filetype != FileType::Obj).then_some(style),
                 ..self.source.options()
             };

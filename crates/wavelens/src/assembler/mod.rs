@@ -67,6 +67,8 @@ pub struct Options {
     pub descriptor_defaults: Vec<(Field, i64)>,
     /// Whether to fill [`Assembly::instructions`].
     pub record_instructions: bool,
+    /// Whether to add DWARF that gives each instruction's line in this source, unless it has a numbered `.file`.
+    pub debug_info: bool,
     /// Asks for [`Assembly::transcript`] instead of an object.
     pub transcript: Option<Transcript>,
 }

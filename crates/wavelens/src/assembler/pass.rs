@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::cursor::{Cursor, word_length};
-use super::directives::{Conditions, Kernels, Sections};
+use super::directives::{Conditions, Kernels, Sections, Starts};
 use super::dwarf::{Frames, LineTable};
 use super::expression::Expression;
 use super::fixups::{Fixup, Slot};
@@ -32,6 +32,8 @@ const WEIGHED_BYTES: usize = 256 << 10;
 pub struct Foresight {
     /// The values that decide a size and name a later label, in the order of the source.
     pub sizes: Vec<i64>,
+    /// Where subsections start.
+    pub starts: Starts,
     /// Whether a symbol that counts registers is used.
     pub counts_registers: bool,
     /// Each kernel's wave size, if some descriptor's is not the target's.
@@ -77,7 +79,7 @@ pub struct Pass<'a> {
     recent: RecentLines,
     /// The sizes that were taken from [`Foresight::sizes`].
     pub guessed: Vec<(Expression, Span)>,
-    instructions: Vec<SourceInstruction>,
+    pub instructions: Vec<SourceInstruction>,
     data: Vec<SourceInstruction>,
     /// The bytes of text that were read since the last look at memory.
     unweighed: usize,
@@ -159,7 +161,13 @@ impl<'a> Pass<'a> {
             let size = self.number(expression, &span);
             sizes.push(self.reported(size).unwrap_or(0));
         }
-        Foresight { sizes, counts_registers: self.symbols.predefined.wants_counters, waves: self.kernel_waves() }
+        let starts = self.sections.join();
+        Foresight {
+            sizes,
+            starts,
+            counts_registers: self.symbols.predefined.wants_counters,
+            waves: self.kernel_waves(),
+        }
     }
 
     fn finish(&mut self) -> Option<Object> {
@@ -172,7 +180,7 @@ impl<'a> Pass<'a> {
         let target = self.reported(target)?;
         self.write_deferred_kernels();
         self.check_kernel_alignment();
-        let generated = [self.write_line_table(), self.write_frames()];
+        let generated = [self.describe_source(), self.write_line_table(), self.write_frames()];
         generated.into_iter().for_each(|step| _ = self.reported(step));
         self.complete_symbols();
         self.resolve_fixups();
@@ -313,7 +321,7 @@ impl<'a> Pass<'a> {
         if let Some(transcriber) = &mut self.transcriber {
             transcriber.instruction(&assembled, &self.symbols);
         }
-        if self.options.record_instructions {
+        if self.options.record_instructions || self.options.debug_info {
             self.instructions.push(self.record(point, target, span.clone(), line));
         }
         assembled.warning.map_or(Ok(()), |warning| Err(placed(warning, &span)))
@@ -326,11 +334,11 @@ impl<'a> Pass<'a> {
             return self.directive(cursor, lines);
         }
         let (before, recorded) = (self.sections.point(), self.instructions.len() + self.data.len());
-        let name = cursor.clone().word().to_ascii_lowercase();
+        let (part, name) = (self.sections.part(), cursor.clone().word().to_ascii_lowercase());
         self.directive(cursor, lines)?;
         let after = self.sections.point();
         let is_padding = name == b".org" || memchr::memmem::find(&name, b"align").is_some();
-        let is_own = after.section == before.section
+        let is_own = self.sections.part() == part
             && after.offset > before.offset
             && recorded == self.instructions.len() + self.data.len();
         if let Some(target) = self.target.filter(|_| is_own && !is_padding && self.sections.current().is_code()) {

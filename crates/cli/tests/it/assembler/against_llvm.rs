@@ -63,6 +63,28 @@ fn compiler_output() {
 }
 
 #[test]
+#[ignore = "needs llvm-mc-22 and llvm-objdump-22"]
+fn lines_of_the_source_itself() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let source = ".macro two\ns_nop 1\ns_nop 2\n.endm\ns_nop 0\n\ntwo\n.long 0xbf800000\n.rept 2\ns_nop 3\n.endr\n\
+                  .data\n.long 1\n.section .text.b, \"ax\"\n.zero 64\ns_endpgm\n";
+    // The lines that a source states are kept.
+    for source in [source, ".file 1 \"a.c\"\n.loc 1 7\ns_nop 0\n"] {
+        fs::write(folder.join("in.s"), source).unwrap();
+        let flags = "-triple=amdgcn-amd-amdhsa -mcpu=gfx900 -g -filetype=obj in.s -o";
+        tool(folder, &format!("llvm-mc-22 {flags} llvm.o"));
+        ours(folder, &format!("mc {flags} ours.o"));
+        let [ours, llvms] = ["ours.o", "llvm.o"].map(|name| {
+            let done = Command::new("llvm-objdump-22").args(["-dl", name]).current_dir(folder).output().unwrap();
+            String::from_utf8(done.stdout).unwrap().replace(name, "")
+        });
+        assert_eq!(ours, llvms);
+        assert_eq!(llvms.contains("in.s:7"), source.contains(".macro"));
+    }
+}
+
+#[test]
 #[ignore = "needs llc-22 and llvm-mc-22"]
 fn shaders_for_pal_and_mesa() {
     let folder = tempfile::tempdir().unwrap();

@@ -26,6 +26,11 @@ fn macros_and_conditionals() {
 }
 
 #[test]
+fn subsections() {
+    compare("subsections", "object", "o");
+}
+
+#[test]
 fn line_tables_and_call_frames() {
     compare("debug", "object", "o");
 }

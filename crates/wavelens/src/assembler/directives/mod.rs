@@ -6,6 +6,7 @@ mod data;
 mod kernels;
 mod sections;
 mod stored;
+mod subsections;
 mod symbols;
 
 use object::elf;
@@ -13,6 +14,7 @@ use object::elf;
 pub use conditions::Conditions;
 pub use kernels::Kernels;
 pub use sections::Sections;
+pub use subsections::Starts;
 
 use super::cursor::{Cursor, shown};
 use super::lines::Lines;
@@ -70,7 +72,7 @@ directives! {
     ".balignw" | ".p2alignw" => ECHO |pass, s| pass.align(s, 2),
     ".balignl" | ".p2alignl" | ".align32" => ECHO |pass, s| pass.align(s, 4),
 
-    ".text" | ".data" | ".bss" | ".rodata" => ECHO |pass, s| pass.standard_section(s),
+    ".text" | ".data" | ".bss" | ".rodata" | ".subsection" => ECHO |pass, s| pass.standard_section(s),
     ".section" | ".pushsection" => ECHO |pass, s| pass.section(s),
     ".popsection" | ".previous" => ECHO |pass, s| pass.earlier_section(s),
     ".ident" => ECHO |pass, s| pass.ident(s),

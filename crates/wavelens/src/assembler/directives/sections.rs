@@ -6,6 +6,7 @@ use object::elf::*;
 use rustc_hash::FxHashMap;
 
 use super::Statement;
+use super::subsections::{Starts, Subsections};
 use crate::assembler::cursor::{Cursor, shown};
 use crate::assembler::object::{Group, Section};
 use crate::assembler::pass::Pass;
@@ -42,11 +43,15 @@ const KINDS: &[(&str, u32)] = &[
 /// Sections of one name differ by their group, or by a number after `unique`.
 type Identity = (Arc<[u8]>, Option<Group>, Option<u32>);
 
+/// A section's index, and the number of one of its subsections.
+pub type Part = (usize, u32);
+
 pub struct Sections {
     pub all: Vec<Section>,
     current: usize,
-    previous: usize,
-    pushed: Vec<(usize, usize)>,
+    previous: Part,
+    pushed: Vec<(Part, Part)>,
+    subsections: Subsections,
     by_identity: FxHashMap<Identity, usize>,
     /// The bytes that data directives have made.
     filled: u64,
@@ -56,7 +61,8 @@ impl Sections {
     pub fn new() -> Sections {
         let text = Section { alignment: 4, ..usual(b".text") };
         let by_identity = FxHashMap::from_iter([((text.name.clone(), None, None), 0)]);
-        Sections { all: vec![text], current: 0, previous: 0, pushed: Vec::new(), by_identity, filled: 0 }
+        let (previous, pushed, subsections) = Default::default();
+        Sections { all: vec![text], current: 0, previous, pushed, subsections, by_identity, filled: 0 }
     }
 
     #[inline]
@@ -126,8 +132,13 @@ impl Sections {
         within(limits::SECTIONS, index as u64, span).map(|()| index)
     }
 
-    fn enter(&mut self, index: usize) {
-        (self.previous, self.current) = (self.current, index);
+    pub fn part(&self) -> Part {
+        (self.current, self.subsections.open_in(self.current))
+    }
+
+    /// Puts each section together from its subsections, and gives where the next pass should start them.
+    pub fn join(&mut self) -> Starts {
+        std::mem::take(&mut self.subsections).join(&mut self.all)
     }
 }
 
@@ -161,14 +172,19 @@ impl Pass<'_> {
     }
 
     pub(super) fn standard_section(&mut self, s: Statement) -> Step {
-        if !s.cursor.is_done() && self.constant::<i64>(s.cursor)? != 0 {
-            return Err(
-                error("section", s.span, "subsections are not supported").help("use a section such as `.text.1`")
-            );
-        }
-        let index = self.sections.index(usual(s.name.as_bytes()), None, s.span)?;
-        self.sections.enter(index);
-        Ok(())
+        let number = if s.cursor.is_done() { 0 } else { self.constant(s.cursor)? };
+        let index = match s.name {
+            ".subsection" => self.sections.current,
+            name => self.sections.index(usual(name.as_bytes()), None, s.span)?,
+        };
+        self.enter((index, number), s.span)
+    }
+
+    fn enter(&mut self, part: Part, span: &Span) -> Step {
+        let (sections, start) = (&mut self.sections, self.foresight.starts.get(&part).copied().unwrap_or(0));
+        (sections.previous, sections.current) = (sections.part(), part.0);
+        let is_new = sections.subsections.open(part, start, &mut sections.all[part.0]);
+        if is_new { sections.repeat(&[0], start, span) } else { Ok(()) }
     }
 
     /// `.section NAME[, "FLAGS"[, @KIND[, ENTRY SIZE][, LINKED SYMBOL][, GROUP[, comdat]][, unique, NUMBER]]]`
@@ -179,7 +195,10 @@ impl Pass<'_> {
             text => cursor.take(text.iter().take_while(|byte| !b", \t".contains(byte)).count()).into(),
         };
         let (mut new, mut unique) = (usual(&name), None);
-        let has_flags = cursor.eat(",");
+        let (mut has_flags, mut subsection) = (cursor.eat(","), 0);
+        if has_flags && s.name == ".pushsection" && !matches!(cursor.peek(), [b'"' | b'#', ..]) {
+            (subsection, has_flags) = (self.constant(cursor)?, cursor.eat(","));
+        }
         if has_flags {
             new.flags |= section_flags(cursor)?;
         }
@@ -208,11 +227,11 @@ impl Pass<'_> {
             unique = Some(self.constant(cursor)?);
         }
         if s.name == ".pushsection" {
-            self.sections.pushed.push((self.sections.previous, self.sections.current));
+            self.sections.pushed.push((self.sections.previous, self.sections.part()));
         }
         let flags = new.flags;
         let index = self.sections.index(new, unique, s.span)?;
-        self.sections.enter(index);
+        self.enter((index, subsection), s.span)?;
         match self.sections.current().flags {
             first if has_flags && first != flags => {
                 Err(error("section", s.span, format!("`{}` already has other flags ({first:#x})", shown(&name))))
@@ -232,14 +251,15 @@ impl Pass<'_> {
     }
 
     pub(super) fn earlier_section(&mut self, s: Statement) -> Step {
-        let sections = &mut self.sections;
         if s.name == ".previous" {
-            sections.enter(sections.previous);
-        } else {
-            (sections.previous, sections.current) =
-                sections.pushed.pop().ok_or_else(|| error("section", s.span, "no `.pushsection` comes before this"))?;
+            return self.enter(self.sections.previous, s.span);
         }
-        Ok(())
+        let (previous, current) = self
+            .sections
+            .pushed
+            .pop()
+            .ok_or_else(|| error("section", s.span, "no `.pushsection` comes before this"))?;
+        self.enter(current, s.span).map(|()| self.sections.previous = previous)
     }
 
     pub(super) fn section_address(&mut self, s: Statement) -> Step {

@@ -110,7 +110,11 @@ impl Pass<'_> {
         }
         let mut operands = Vec::new();
         cursor.list(|cursor| self.constant(cursor).map(|operand| operands.push(operand)))?;
-        let frame = self.frames.open.as_mut().filter(|frame| frame.start.section == point.section);
+        let frame = self
+            .frames
+            .open
+            .as_mut()
+            .filter(|frame| frame.start.section == point.section && frame.reached <= point.offset);
         let frame =
             frame.ok_or_else(|| error("debug-info", span, "no `.cfi_startproc` of this section comes before this"))?;
         if name == "endproc" {

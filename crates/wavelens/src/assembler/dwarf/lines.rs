@@ -93,6 +93,28 @@ impl LineTable {
         self.sequences[index].1.extend(self.pending.take().map(|row| (point.offset, row)));
     }
 
+    /// Whether the source has named files itself.
+    pub(super) fn has_files(&self) -> bool {
+        !self.files.is_empty()
+    }
+
+    /// Adds a file, and gives its number.
+    pub(super) fn add_file(&mut self, path: &str) -> u32 {
+        let number = self.files.len() as u32 + 1;
+        self.files.insert(number, SourceFile { name: path.into(), ..SourceFile::default() });
+        number
+    }
+
+    pub(super) fn add_row(&mut self, point: Point, file: u32, line: u32) {
+        self.pending = Some(Row { file, line, ..Row::default() });
+        self.place(point);
+    }
+
+    /// The sections that have rows.
+    pub(super) fn sections(&self) -> impl Iterator<Item = usize> {
+        self.sequences.iter().map(|sequence| sequence.0)
+    }
+
     fn folder(&mut self, name: &[u8], is_first: bool) -> usize {
         if self.folders.is_empty() {
             self.folders.push(Vec::new());
@@ -177,7 +199,9 @@ impl Pass<'_> {
     }
 
     pub fn write_line_table(&mut self) -> Step {
-        let table = std::mem::take(&mut self.line_table);
+        let mut table = std::mem::take(&mut self.line_table);
+        // Subsections bring rows out of order.
+        table.sequences.iter_mut().for_each(|(_, rows)| rows.sort_by_key(|row| row.0));
         if table.files.is_empty() {
             return Ok(());
         }

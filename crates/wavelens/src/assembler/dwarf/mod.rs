@@ -1,7 +1,8 @@
-//! The debug sections that the assembler makes itself: line tables and call frames.
+//! The debug sections that the assembler makes itself: line tables, call frames, and a unit for `-g`.
 
 mod frames;
 mod lines;
+mod unit;
 
 pub use frames::Frames;
 pub use lines::LineTable;
