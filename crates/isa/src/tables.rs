@@ -213,6 +213,8 @@ pub enum Style {
     Bitop,
     /// `op_sel:[0,1]`
     Bits,
+    /// `op_sel:[0,1,0]`: two bits, and an item that is always 0.
+    Triple,
     /// `dpp8:[0,1,2,3,4,5,6,7]`
     Lanes,
     /// `scope:SCOPE_DEV`

@@ -183,6 +183,7 @@ fn spelling(view: &View, modifier: &Modifier) -> Option<String> {
         Style::Unsigned => format!("{name}:0..{}", bits.max()),
         Style::Hex | Style::Bitop => format!("{name}:0..{:#x}", bits.max()),
         Style::Signed | Style::SignedHex => format!("{name}:-{}..{}", bits.max() / 2 + 1, bits.max() / 2),
+        Style::Triple => format!("{name}:[0|1,0|1,0]"),
         Style::Bits => format!("{name}:[{}]", ["0|1"].repeat(bits.len() as usize).join(",")),
         Style::Lanes => format!("{name}:[8 lanes]"),
         Style::Swizzle => format!("{name}:swizzle(…)"),

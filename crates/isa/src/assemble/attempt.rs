@@ -226,7 +226,10 @@ impl Attempt {
             *seen |= 1 << index;
             if modifier.bits.len() == 0 && value != 0 {
                 self.caveat = Some("this instruction has no such cache bit, so it is left out");
-            } else if modifier.style == Style::Bits && modifier.default == 0 && value > modifier.bits.max() {
+            } else if matches!(modifier.style, Style::Bits | Style::Triple)
+                && modifier.default == 0
+                && value > modifier.bits.max()
+            {
                 self.caveat = Some("a list has a 1 past the operands of this instruction, and that item is left out");
             }
             // As in LLVM, a list of zeros does not contradict `.h`.

@@ -65,6 +65,7 @@ fn print_value(view: &View, modifier: &Modifier, value: u64, out: &mut Text) {
         Style::Bitop if value <= 10 => out.decimal(value as i64),
         Style::Hex | Style::Bitop => out.hex(value),
         Style::Bits => list(modifier.bits.len(), 1, out),
+        Style::Triple => list(3, 1, out),
         Style::Lanes => list(8, 3, out),
         Style::Names(names) | Style::Choice(names) => print_name(names, processor, value, out),
         Style::DppControl if value <= LAST_QUAD_PERM => {
@@ -146,6 +147,7 @@ fn parse_value(cursor: &mut Cursor, shape: &Shape, modifier: &Modifier) -> Resul
             }
             Ok(bits)
         }
+        Style::Triple => parse_items(cursor, 1..=4, 1),
         Style::Lanes => parse_items(cursor, 8..=8, 3),
         Style::Names(list @ (List::Dim | List::Select | List::Unused)) => cursor.name(list),
         Style::Names(list) => cursor.name_or_number(list, max),

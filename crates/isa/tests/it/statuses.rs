@@ -17,6 +17,15 @@ fn reported_encodings_read_as_the_hardware_runs_them() {
     }));
 }
 
+/// The words are from AMD's AITER, and the text is that of `llvm-objdump` 22. The manual gives the scales two op_sel bits.
+#[test]
+fn a_third_op_sel_bit_of_the_scales_is_stray() {
+    let instruction = decode(target("gfx950"), "d3ac6000 00022f19 d3ad0c40 8d038100");
+    let operands = "v[64:67], a[0:3], v[192:195], v[64:67], v25, v23 op_sel_hi:[0,0,0] cbsz:4 blgp:4";
+    assert_eq!(instruction.to_string(), format!("v_mfma_scale_f32_16x16x128_f8f6f4 {operands}"));
+    assert_eq!(instruction.status(), Status::Stray);
+}
+
 #[test]
 fn an_illegal_instruction_names_its_rule() {
     for (name, words, rule) in [
