@@ -142,8 +142,10 @@ impl Constants {
         let shown = if self.is_narrow() { stored & 0xffff } else { stored };
         let is_inline = |value| self.inline_code(value, processor).is_some();
         let wrapper = match self {
-            _ if is_64 => (stored >> 32 == 0 || is_inline(stored) || self == Constants::F64 && stored as u32 == 0)
-                .then_some("lit64("),
+            _ if is_64 => (stored >> 32 == 0
+                || is_inline(stored)
+                || self == Constants::F64 && (stored as u32 == 0 || fits_a_word(stored)))
+            .then_some("lit64("),
             Constants::F64 => (is_inline(shown) || is_inline(shown << 32)).then_some("lit("),
             Constants::Bits16x2 if (-16..=64).contains(&(shown as i32)) => {
                 out.decimal((shown as i32).into());
@@ -179,12 +181,17 @@ pub fn write_word(value: u64, processor: Processor, out: &mut Text) {
     }
 }
 
+/// Whether an integer is one of 32 bits, with a sign or without. For a double, text with such a one gives the high half.
+pub fn fits_a_word(value: u64) -> bool {
+    (i32::MIN.into()..=u32::MAX.into()).contains(&(value as i64))
+}
+
 /// Writes a double that always takes 64 bits, where 32 bits of text stand for the high half.
 pub fn write_wide_constant(value: u64, out: &mut Text) {
     let (high, low) = (value >> 32, value as u32);
-    out.padded(b"lit64(", 6 * usize::from(high == 0));
+    out.padded(b"lit64(", 6 * usize::from(fits_a_word(value)));
     out.hex(if high != 0 && low == 0 { high } else { value });
-    out.padded(b")", usize::from(high == 0));
+    out.padded(b")", fits_a_word(value).into());
 }
 
 /// The bits of an inline float that fills both halves. Written as a float, it would fill only the low one.

@@ -147,7 +147,9 @@ impl Review {
             if view.shape.literal_at > 1 || !operand.constants.is_wide() {
                 self.fail(Fault::WideLiteral);
             }
-        } else if code < VGPRS && operand.half.is_set(view.bits) && !operand.has_half_in_code() {
+        }
+        // Only a VGPR has a half to name.
+        if code < VGPRS && operand.half.is_set(view.bits) && !operand.has_half_in_code() {
             self.hides_bits |= operand.half.mask() & view.shape.modified == 0;
         }
     }

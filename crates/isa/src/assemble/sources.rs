@@ -5,7 +5,7 @@ use super::cursor::Term;
 use super::registers::Written;
 use super::{Cursor, FixupKind, Problem, Refusal};
 use crate::Halves;
-use crate::constants::{LITERAL, LITERAL64, Number};
+use crate::constants::{LITERAL, LITERAL64, Number, fits_a_word};
 use crate::legality::Fault;
 use crate::tables::{Bits, Class, Constants, Operand, Sizing, Syntax};
 use crate::view::{ACC_FLIP, AGPRS, VGPRS};
@@ -170,7 +170,7 @@ impl Attempt {
         };
         let mut bits = constants.bits(number).ok_or(refuse(Problem::Constant(constants)))?;
         let inline = |bits| constants.inline_code(bits, processor).filter(|_| wrapper == Wrapper::None && !is_field);
-        let fits_a_word = (i32::MIN.into()..=u32::MAX.into()).contains(&(bits as i64));
+        let fits_a_word = fits_a_word(bits);
         let is_integer = matches!(number, Number::Integer(_));
         if constants == Constants::F64
             && is_integer

@@ -2,7 +2,7 @@
 
 use wavelens_isa::{Halves, Skimmer, Status, Target, Text};
 
-use crate::{assert_none, bytes, recorded_forms, words};
+use crate::{assert_none, bytes, decode, recorded_forms, target, words};
 
 /// SplitMix64, from a fixed seed.
 struct Random(u64);
@@ -25,6 +25,10 @@ fn varied_forms_come_back_through_source() {
             let (word, at) = (random.below(varied.len()), random.below(32));
             varied[word] ^= ([1, 1, 3, 0xf, 0xff][random.below(5)] & random.below(256) as u32 | 1) << at;
         }
+        // A source of a VOP3 seldom becomes a literal by chance.
+        if let (Some(sources), source @ ..3) = (varied.get_mut(1), random.below(9)) {
+            *sources = *sources & !(0x1ff << (9 * source)) | 0xff << (9 * source);
+        }
         varied.resize_with(5, || [0, 1, 0x3c00, 0x3f80_0000, u32::MAX, random.below(1 << 32) as u32][random.below(6)]);
         let (instruction, mut line) = (target.decode(&bytes(&varied)).unwrap(), Text::new());
         let glanced = |code: &[u8]| Skimmer::new(target).glance(code) == target.decode(code).map(|read| read.glance());
@@ -37,6 +41,24 @@ fn varied_forms_come_back_through_source() {
         let is_explained = instruction.status() == Status::Legal || !instruction.notes().is_empty();
         (!holds || !is_explained).then(|| format!("{instruction:?} as {line}"))
     }));
+}
+
+#[test]
+fn rare_literals_come_back_as_instructions() {
+    for (name, words, text) in [
+        ("gfx1201", "d6810855 000000ff 00000420", "v_s_exp_f16 s85, 0x420 stray:1<<11"),
+        (
+            "gfx1250",
+            "48206120 990f4c8a ffffffff",
+            "v_fmaak_f64 v[16:17], v[32:33], v[48:49], lit64(0xffffffff990f4c8a)",
+        ),
+        ("gfx1250", "040004fe 990f4c8a ffffffff", "v_add_f64_e32 v[0:1], lit64(0xffffffff990f4c8a), v[2:3]"),
+    ] {
+        let (instruction, mut line) = (decode(target(name), words), Text::new());
+        instruction.print_source(&mut line, None);
+        assert_eq!(line.to_string(), text);
+        assert_eq!(target(name).assemble(text), Ok(instruction));
+    }
 }
 
 #[test]
