@@ -106,7 +106,11 @@ fn check(value: &Value, name: &str, shape: &Shape, faults: &mut Vec<Error>) {
     let wanted = match (shape, &value.kind) {
         (Integer, Kind::Unsigned(_) | Kind::Negative(_)) | (Bool, Kind::Bool(_)) => return,
         (Text, Kind::String(_) | Kind::Encoded(_)) => return,
-        (OneOf(names), Kind::String(text)) if names.split('|').any(|name| name == text) => return,
+        (OneOf(names), Kind::String(text))
+            if names.as_bytes().split(|&byte| byte == b'|').any(|name| name == text.as_bytes()) =>
+        {
+            return;
+        }
         (List(shape, length), Kind::Array(items)) if length.is_none_or(|length| length == items.len()) => {
             return items.iter().for_each(|item| check(item, name, shape, faults));
         }

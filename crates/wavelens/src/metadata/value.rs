@@ -61,8 +61,8 @@ impl<'a> Value<'a> {
             Token::Float(value) if value.is_finite() => Kind::Float(value),
             Token::String(bytes) => str::from_utf8(bytes).map_or(encoded, |text| Kind::String(text.into())),
             Token::Float(_) | Token::Binary(_) => encoded,
-            Token::Array(count) => Kind::Array((0..count).map(|_| child()).collect::<Result<_, _>>()?),
-            Token::Map(count) => Kind::Map((0..count).map(|_| Ok((child()?, child()?))).collect::<Result<_, _>>()?),
+            Token::Array(count) => Kind::Array(several(count, child)?),
+            Token::Map(count) => Kind::Map(several(count, || Ok((child()?, child()?)))?),
         };
         let format =
             Some(Marker::from_u8(start[0])).filter(|&format| kind.usual_format().is_some_and(|usual| usual != format));
@@ -195,4 +195,14 @@ fn payload_size(format: Marker) -> usize {
         U64 | I64 | F64 => 8,
         _ => 0,
     }
+}
+
+/// Most lists are short, and get their room at once. The count comes from a file, so it decides no more than that.
+#[inline]
+fn several<T>(count: usize, mut next: impl FnMut() -> Result<T, Error>) -> Result<Vec<T>, Error> {
+    let mut items = Vec::with_capacity(count.min(32));
+    for _ in 0..count {
+        items.push(next()?);
+    }
+    Ok(items)
 }

@@ -48,7 +48,11 @@ impl Writer<'_> {
                 self.marks_before(address, Some(address.saturating_add(1)), out);
             }
             if let Some(new) = lines.and_then(|lines| lines.at(spot.0, spot.1)).filter(|&new| line != Some(new)) {
-                _ = writeln!(out, "\t.loc {} {}", new.file_index + 1, new.number);
+                out.push("\t.loc ");
+                out.decimal(i64::from(new.file_index) + 1);
+                out.byte(b' ');
+                out.decimal(new.number.into());
+                out.byte(b'\n');
                 line = Some(new);
             }
             if is_plain && self.next_mark() >= next && remarks.first().is_none_or(|remark| remark.0 > spot) {
