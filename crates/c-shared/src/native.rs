@@ -5,7 +5,6 @@ use std::ffi::{c_char, c_void};
 
 use interface::boundary::{with_own, write_text};
 use wavelens::features::Features;
-use wavelens::flow::branch_target;
 use wavelens::isa::{Glance, Processor, Skimmer, Target, Text};
 use wavelens::listing::Memo;
 use wavelens::mesa;
@@ -106,7 +105,7 @@ impl Native {
         let Some(instruction) = self.skimmer.target().decode(code).filter(|it| it.mnemonic().is_some()) else {
             return 0;
         };
-        let reached = branch_target(address, &instruction);
+        let reached = instruction.branch_target(address);
         let label = self.labels.as_ref().and_then(|labels| labels.at(reached?));
         draft.clear();
         draft.byte(b'\t');

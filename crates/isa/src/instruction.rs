@@ -191,6 +191,12 @@ impl Instruction {
         Some(4 * i64::from(operand.bits.read(self.bits()) as i16) + self.size() as i64)
     }
 
+    /// Where it jumps or calls to from `address`, if it has a [`branch_offset`](Instruction::branch_offset).
+    #[inline]
+    pub fn branch_target(&self, address: u64) -> Option<u64> {
+        self.branch_offset().map(|offset| address.wrapping_add_signed(offset))
+    }
+
     fn control_flow(&self) -> Flow {
         let shape = self.form().shape();
         let by_constant = || self.constant(Role::Src0).map(|distance| distance.wrapping_add(self.size() as i64));

@@ -84,8 +84,12 @@ pub fn fix<'py>(
             let (text, messages) = (Bytes::from(fixed.text_like(&input)), Message::all(map, &unrepaired));
             return Ok((text, fixed.edits, messages, findings_in_source(checker, fixed.source, kernel)?));
         }
-        let fixed =
-            checker.fix_binary(&input, select(input.as_found(options), kernel)?.into_iter().map(Ok), options)?;
+        let fixed = wavelens::check::fix_binary(
+            &checker,
+            &input,
+            select(input.as_found(options), kernel)?.into_iter().map(Ok),
+            options,
+        )?;
         let (bytes, messages) = settle(fixed.patched)?;
         let repaired = select(Input::from_bytes(input.name(), bytes.clone()).as_found(options), kernel)?;
         Ok((bytes, fixed.edits, messages, findings(checker, repaired, None)?))

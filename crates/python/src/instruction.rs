@@ -5,7 +5,6 @@ use std::hash::{Hash, Hasher};
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString, PyTuple};
-use wavelens::flow::branch_target;
 use wavelens::isa::{self, Access, Text};
 use wavelens::listing::Memo;
 
@@ -107,7 +106,7 @@ impl Instruction {
     /// The address that it branches to; `None` unless it is a direct branch or call.
     #[getter]
     fn branch_target(&self) -> Option<u64> {
-        branch_target(self.address, &self.decoded)
+        self.decoded.branch_target(self.address)
     }
 
     fn __bytes__<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {

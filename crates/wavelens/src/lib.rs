@@ -22,47 +22,48 @@
 //!
 //! [`select`] chooses functions by name, and [`listing`], [`inventory`] and [`objdump`] write what the commands print.
 
-pub mod analysis;
-pub mod assembler;
-mod bits;
-pub mod check;
-pub mod code_object;
-pub mod container;
-pub mod descriptor;
-pub mod diff;
-mod error;
-pub mod explain;
-pub mod extract;
-pub mod features;
-pub mod flow;
-pub mod input;
-pub mod inventory;
-pub mod json;
-pub mod limits;
-mod listed;
-pub mod listing;
-pub mod mesa;
-pub mod metadata;
-pub mod names;
-pub mod objdump;
-mod output;
-pub mod parallel;
-pub mod patch;
-pub mod pc_relative;
-mod recent;
-pub mod report;
-pub mod select;
-pub mod source;
-pub mod source_map;
-pub mod trace;
-pub mod wording;
-
 pub use bytes::Bytes;
-pub use code_object::{CodeObject, Function, Options};
-pub use error::{Error, ErrorKind, Result};
-pub use input::Input;
-pub use output::Output;
+pub use wavelens_analysis::flow;
+pub use wavelens_assembler as assembler;
+pub use wavelens_base::{Error, ErrorKind, Output, Result, json, limits, names, parallel, source_map, wording};
+pub use wavelens_edit::{patch, source};
 pub use wavelens_isa as isa;
+pub use wavelens_object::{
+    CodeObject, Function, Input, Options, code_object, container, descriptor, features, input, metadata, pc_relative,
+    select,
+};
+pub use wavelens_views::{diff, explain, extract, inventory, objdump, report};
+
+/// Live registers, occupancy and the mix of instructions.
+pub mod analysis {
+    pub use wavelens_analysis::{Kind, Liveness, Mix, Occupancy, Peak, Pressure, Resource, Saving};
+    pub use wavelens_views::listing::Insights;
+}
+
+/// Finds and repairs missing waits, hazards and illegal instructions.
+pub mod check {
+    pub use wavelens_analysis::check::*;
+    pub use wavelens_edit::repair::*;
+    pub use wavelens_views::findings as report;
+}
+
+/// Listings of code.
+pub mod listing {
+    pub use wavelens_base::Memo;
+    pub use wavelens_views::listing::*;
+}
+
+/// The listings of Mesa's shader compiler.
+pub mod mesa {
+    pub use wavelens_object::pasted::{Excerpt, Survey, shaders};
+    pub use wavelens_views::mesa::*;
+}
+
+/// Instruction traces.
+pub mod trace {
+    pub use wavelens_trace::*;
+    pub use wavelens_views::profile::Summary;
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/tasks/from-rust.md")]

@@ -116,7 +116,8 @@ impl Check {
     /// Gives the repaired functions, and the number of edits.
     fn repair_binary(&self, checker: &Checker, input: &Input, output: &Path) -> Result<(Stream<'_, Job>, usize)> {
         let options = self.code.target.options();
-        let fixed = checker.fix_binary(input, self.code.selections(input.as_found(options)), options)?;
+        let fixed =
+            wavelens::check::fix_binary(checker, input, self.code.selections(input.as_found(options)), options)?;
         for report in &fixed.patched.reports {
             terminal::diagnostics(&report.sources, &report.diagnostics, terminal::diagnostic_style());
         }

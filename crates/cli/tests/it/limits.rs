@@ -136,7 +136,7 @@ fn a_full_disk_leaves_the_old_file_whole() {
 
 #[test]
 fn the_docs_state_every_limit() {
-    let (code, page) = (include_str!("../../../wavelens/src/limits.rs"), include_str!("../../../../docs/limits.md"));
+    let (code, page) = (include_str!("../../../base/src/limits.rs"), include_str!("../../../../docs/limits.md"));
     let names: Vec<_> = code.split("what: \"").skip(1).filter_map(|rest| rest.split('"').next()).collect();
     assert!(names.len() > 20);
     names.iter().for_each(|name| assert!(page.contains(name), "docs/limits.md lacks `{name}`"));

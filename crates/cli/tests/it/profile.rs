@@ -1,9 +1,9 @@
 //! Captures and traces on the command line. The library's tests cover the walk itself.
 
-#[path = "../../../wavelens/tests/it/trace/files.rs"]
+#[path = "../../../trace/tests/it/files.rs"]
 #[allow(dead_code)]
 mod files;
-#[path = "../../../wavelens/tests/it/trace/tracer.rs"]
+#[path = "../../../trace/tests/it/tracer.rs"]
 #[allow(dead_code)]
 mod tracer;
 

@@ -1,0 +1,97 @@
+//! What every analysis of one function shares.
+
+use std::cell::OnceCell;
+
+use wavelens_isa::{File, Severity};
+use wavelens_object::descriptor::Descriptor;
+
+use super::class::Class;
+use super::fault::Fault;
+use super::step::Step;
+use super::{Checker, Level, Rule, Start, Subject};
+use crate::flow::{Graph, Operand, Reach};
+
+#[derive(Clone)]
+pub(super) struct Context<'a> {
+    pub graph: &'a Graph,
+    pub steps: &'a [Step],
+    /// Every class that occurs.
+    pub present: Class,
+    pub start: Start,
+    pub is_from_aco: bool,
+    pub descriptor: Option<Descriptor>,
+    pub is_code: &'a dyn Fn(u64) -> bool,
+    /// Whether the faults are wanted for their repairs, rather than for a report.
+    pub is_repairing: bool,
+    checker: &'a Checker,
+    subject: &'a Subject<'a>,
+    highest: OnceCell<[Option<(usize, Operand)>; 3]>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(checker: &'a Checker, subject: &'a Subject<'a>, steps: &'a [Step], is_repairing: bool) -> Context<'a> {
+        let Subject { graph, start, is_from_aco, descriptor, is_code, .. } = *subject;
+        let present = steps.iter().fold(0, |all, step| all | step.class);
+        Context {
+            graph,
+            steps,
+            present,
+            start,
+            is_from_aco,
+            descriptor,
+            is_code,
+            is_repairing,
+            checker,
+            subject,
+            highest: OnceCell::new(),
+        }
+    }
+
+    /// The same code with other steps.
+    pub fn with_steps(&self, steps: &'a [Step]) -> Context<'a> {
+        Context { steps, ..self.clone() }
+    }
+
+    /// What the user has said of a rule, at an instruction or else everywhere.
+    pub fn level(&self, rule: &'static Rule, index: usize) -> Option<Level> {
+        (self.subject.level_at)(index, rule).or_else(|| self.checker.level(rule))
+    }
+
+    /// A fault with the severity that the user wants; `None` if it is allowed.
+    pub fn judge(&self, fault: Fault) -> Option<Fault> {
+        match self.level(fault.rule, fault.at) {
+            Some(Level::Allow) => None,
+            Some(Level::Deny) => Some(Fault { severity: Severity::Error, ..fault }),
+            None => Some(fault),
+        }
+    }
+
+    pub fn can_rewrite(&self, index: usize) -> bool {
+        (self.subject.can_rewrite)(index)
+    }
+
+    /// The first instruction of an instruction's block.
+    pub fn block_start(&self, index: usize) -> usize {
+        self.graph.blocks()[self.graph.block_of(index)].instructions().start
+    }
+
+    /// The instructions of any of these classes that may run, by address.
+    pub fn running(&self, any_of: Class) -> impl Iterator<Item = usize> {
+        let blocks = if self.present & any_of == 0 { &[] } else { self.graph.blocks() };
+        let indices = blocks.iter().filter(|block| block.reach != Reach::Never).flat_map(|block| block.instructions());
+        indices.filter(move |&index| self.steps[index].is(any_of))
+    }
+
+    /// The first use of the highest numbered register of a file, in code that is sure to be reachable.
+    pub fn highest_use(&self, file: File) -> Option<(usize, Operand)> {
+        self.highest.get_or_init(|| {
+            let reached = self.graph.blocks().iter().filter(|block| block.reach == Reach::Reached);
+            self.graph.highest_uses(reached.flat_map(|block| block.instructions()), |operand| !operand.is_indexed())
+        })[file as usize]
+    }
+
+    /// How many VGPRs the code uses.
+    pub fn vgprs_used(&self) -> u32 {
+        self.highest_use(File::Vector).map_or(0, |(_, operand)| operand.end())
+    }
+}

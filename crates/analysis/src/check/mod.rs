@@ -1,0 +1,215 @@
+//! Finds missing waits, hazards and illegal instructions, and works out their repairs.
+//!
+//! ```
+//! use wavelens_analysis::check::{Checker, Start};
+//! use wavelens_isa::Target;
+//!
+//! let target: Target = "gfx942".parse()?;
+//! let lines = ["global_load_dword v1, v[2:3], off", "v_add_f32 v4, v1, v1", "s_endpgm"];
+//! let code = lines.map(|line| target.assemble(line).unwrap());
+//! let found = Checker::default().check_instructions(target, code, Start::Dispatch);
+//! assert_eq!(found[0].rule, "missing-wait");
+//! assert_eq!(found[0].help.as_deref(), Some("insert `s_waitcnt vmcnt(0)` before it"));
+//! # Ok::<(), wavelens_isa::TargetError>(())
+//! ```
+//!
+//! Each instruction becomes a *step* with its classes. Three analyses then run over the steps: the memory counters, the
+//! engine on which hazards are declared as rows, and the rules about an instruction's neighbours. Each gives *faults*
+//! with *remedies*, which become [`Finding`]s with [`Edit`]s.
+
+mod class;
+mod context;
+mod counters;
+mod fault;
+mod finding;
+mod hazards;
+mod neighbours;
+mod register_set;
+mod remedy;
+mod routine;
+mod rules;
+mod step;
+mod structure;
+mod unneeded;
+
+pub(crate) use class::{is_matrix, is_wait};
+use context::Context;
+pub use counters::{Counter, Retired, Wait, Waits, counters, waits};
+use fault::Fault;
+pub use finding::Finding;
+pub use remedy::Edit;
+pub use routine::{Routine, SourceHints};
+pub use rules::{Rule, UNNEEDED_NOP};
+use step::Step;
+
+use wavelens_base::{Error, Result};
+use wavelens_isa::{Diagnostic, Instruction, Severity, Target};
+use wavelens_object::descriptor::Descriptor;
+
+use crate::flow::Graph;
+
+/// How code is entered, which decides what may be assumed there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// As a kernel or a whole shader: nothing has run before it.
+    Dispatch,
+    /// As a function: its caller may have used any register.
+    Call,
+    /// As a piece of something larger, such as a part of a shader. What comes before and after it is not judged, so it
+    /// may branch out or run off its end.
+    Fragment,
+    /// Perhaps not at all: it may be data. It is checked as a fragment, and only if all of it decodes.
+    Unknown,
+}
+
+impl Start {
+    /// Whether the code answers for how it ends.
+    fn is_whole(self) -> bool {
+        matches!(self, Start::Dispatch | Start::Call)
+    }
+}
+
+/// What a user says of a rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// Its findings are dropped.
+    Allow,
+    /// Its findings are errors.
+    Deny,
+}
+
+/// The code to check, with what is known about it.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    /// The code.
+    pub graph: &'a Graph,
+    /// How it is entered.
+    pub start: Start,
+    /// Whether Mesa's ACO made it. A hazard that ACO disputes is then a warning.
+    pub is_from_aco: bool,
+    /// Says which registers it has.
+    pub descriptor: Option<Descriptor>,
+    /// Whether there is other code at an address outside it.
+    pub is_code: &'a dyn Fn(u64) -> bool,
+    /// The level of a rule at one instruction, as a comment sets it.
+    pub level_at: &'a dyn Fn(usize, &'static Rule) -> Option<Level>,
+    /// Whether a repair may change an instruction, rather than add one beside it.
+    pub can_rewrite: &'a dyn Fn(usize) -> bool,
+}
+
+impl<'a> Subject<'a> {
+    /// Code of which nothing more is known.
+    pub fn new(graph: &'a Graph, start: Start) -> Subject<'a> {
+        Subject {
+            graph,
+            start,
+            is_from_aco: false,
+            descriptor: None,
+            is_code: &|_| false,
+            level_at: &|_, _| None,
+            can_rewrite: &|_| true,
+        }
+    }
+}
+
+/// What to look for.
+#[derive(Clone, Debug, Default)]
+pub struct Checker {
+    /// Rules that are allowed or denied everywhere. Of two levels for one rule, the later holds.
+    pub levels: Vec<(&'static Rule, Level)>,
+    /// Whether to note waits and `s_nop`s that no register needs.
+    pub unneeded: bool,
+    /// Whether to give every note, rather than the first of each kind in a function.
+    pub all_notes: bool,
+}
+
+/// In the order in which they are repaired: what each inserts also counts towards the wait states of those after it.
+const ANALYSES: [fn(&Context) -> Vec<Fault>; 5] =
+    [counters::check, neighbours::check, hazards::check, neighbours::check_replay, neighbours::check_branch_offsets];
+
+impl Checker {
+    /// One that drops the findings of some rules, and makes errors of those of others. No rule may be in both.
+    pub fn with_levels(allow: &[&'static Rule], deny: &[&'static Rule]) -> Result<Checker> {
+        if let Some(rule) = allow.iter().find(|rule| deny.contains(rule)) {
+            return Err(Error::usage(format_args!("`{}` is both allowed and denied", rule.name)));
+        }
+        let levels = allow.iter().map(|&rule| (rule, Level::Allow)).chain(deny.iter().map(|&rule| (rule, Level::Deny)));
+        Ok(Checker { levels: levels.collect(), ..Checker::default() })
+    }
+
+    /// Checks one function. The findings come by address.
+    pub fn check(&self, subject: &Subject) -> Vec<Finding> {
+        let steps = steps(subject);
+        let context = Context::new(self, subject, &steps, false);
+        let mut faults = structure::check(&context);
+        if structure::is_data(&context) {
+            let wording =
+                "no symbol names the bytes from here on, and they do not read as code, so they are not checked";
+            let note = context.judge(Fault::new(&rules::UNCHECKED, Severity::Note, 0, wording));
+            return note.iter().map(|note| Finding::new(&context, note, 0)).collect();
+        }
+        ANALYSES.iter().for_each(|analysis| faults.extend(analysis(&context)));
+        let is_denied = |rule| self.level(rule) == Some(Level::Deny);
+        if self.unneeded || is_denied(&rules::UNNEEDED_WAIT) || is_denied(&rules::UNNEEDED_NOP) {
+            faults.extend(unneeded::check(&context).into_iter().filter(|fault| self.unneeded || is_denied(fault.rule)));
+        }
+        faults.sort_by_key(|fault| (fault.at, std::cmp::Reverse(fault.severity)));
+        self.fold_notes(&faults).into_iter().map(|(fault, repeats)| Finding::new(&context, fault, repeats)).collect()
+    }
+
+    /// Checks instructions that follow each other from address 0.
+    pub fn check_instructions(
+        &self,
+        target: Target,
+        instructions: impl IntoIterator<Item = Instruction>,
+        start: Start,
+    ) -> Vec<Diagnostic> {
+        let graph = Graph::of_instructions(target, instructions);
+        self.check(&Subject::new(&graph, start)).iter().map(|finding| finding.diagnostic(&graph)).collect()
+    }
+
+    /// Edits towards code with no error or warning: for each analysis that finds something to repair, its edits by
+    /// address. Since one repair can make another smaller, make the first of these that you can, and ask again.
+    pub fn repairs(&self, subject: &Subject) -> Vec<Vec<Edit>> {
+        let steps = steps(subject);
+        let context = Context::new(self, subject, &steps, true);
+        if structure::is_data(&context) {
+            return Vec::new();
+        }
+        let edits =
+            |faults: Vec<Fault>| remedy::edits(&context, faults.iter().filter(|fault| fault.severity > Severity::Note));
+        ANALYSES.iter().map(|analysis| edits(analysis(&context))).filter(|edits| !edits.is_empty()).collect()
+    }
+
+    fn level(&self, rule: &'static Rule) -> Option<Level> {
+        self.levels.iter().rfind(|(named, _)| *named == rule).map(|&(_, level)| level)
+    }
+
+    /// Each fault to report, with the number of later notes that it stands for.
+    fn fold_notes<'a>(&self, faults: &'a [Fault]) -> Vec<(&'a Fault, usize)> {
+        let (mut kept, mut notes): (Vec<(&Fault, usize)>, Vec<usize>) = (Vec::new(), Vec::new());
+        for fault in faults {
+            let is_asked_for = [&rules::UNNEEDED_WAIT, &rules::UNNEEDED_NOP].contains(&fault.rule);
+            if fault.severity == Severity::Note && !self.all_notes && !is_asked_for {
+                if let Some(&like) = notes
+                    .iter()
+                    .find(|&&note| (kept[note].0.rule, &kept[note].0.wording) == (fault.rule, &fault.wording))
+                {
+                    kept[like].1 += 1;
+                    continue;
+                }
+                notes.push(kept.len());
+            }
+            kept.push((fault, 0));
+        }
+        kept
+    }
+}
+
+fn steps(subject: &Subject) -> Vec<Step> {
+    let mut steps = Step::all_of(subject.graph);
+    if subject.graph.target().processor.has_sgpr_read_hazard() {
+        hazards::mark(subject.graph, subject.start, &mut steps);
+    }
+    steps
+}

@@ -1,0 +1,169 @@
+//! The functions of a code object, made ready for checking.
+
+use std::borrow::Cow;
+
+use wavelens_base::{Result, limits};
+use wavelens_isa::{Flow, Target};
+use wavelens_object::code_object::{FunctionKind, Relocation};
+use wavelens_object::select::Selection;
+use wavelens_object::{CodeObject, Function};
+
+use super::{Checker, Edit, Finding, Level, Rule, Start, Subject};
+use crate::flow::{Destination, Graph, Reach};
+
+/// Stands for the distance to a symbol that only a linker knows.
+const FAR_AWAY: i64 = i32::MAX as i64 & !3;
+
+/// What source text says about the code at an address, beyond its bytes.
+pub trait SourceHints: Sync {
+    /// The target that it was assembled for.
+    fn target_at(&self, section: usize, address: u64) -> Option<Target>;
+
+    /// The level that a comment gives a rule there.
+    fn level_at(&self, section: usize, address: u64, rule: &'static Rule) -> Option<Level>;
+
+    /// Whether its statement can give way to other text with nothing lost.
+    fn can_rewrite(&self, section: usize, address: u64) -> bool;
+}
+
+/// A function, with any that it runs on into.
+pub struct Routine<'a> {
+    /// The code object that holds it.
+    pub object: &'a CodeObject,
+    /// The function at its start.
+    pub function: &'a Function,
+    /// Its code.
+    pub graph: Graph,
+    /// What it was assembled from, if it was.
+    pub source: Option<&'a dyn SourceHints>,
+}
+
+impl<'a> Routine<'a> {
+    /// The routines of a selection. A function that an earlier one runs on into is left out, and one that is too
+    /// long to be checked gives an error.
+    pub fn all_of(
+        selection: &'a Selection,
+        source: Option<&'a dyn SourceHints>,
+    ) -> impl Iterator<Item = Result<Routine<'a>>> {
+        let mut covered: Vec<(usize, u64)> = Vec::new();
+        selection.functions().filter_map(move |function| {
+            if covered.binary_search(&(function.section, function.address)).is_ok() {
+                return None;
+            }
+            if let Err(refusal) = function.check_size("checked") {
+                return Some(Err(selection.object.origin().blame(refusal)));
+            }
+            let routine = Routine::new(&selection.object, function, source);
+            let graph = &routine.graph;
+            if graph.address(graph.instructions().len()) > function.end() {
+                let reached = graph
+                    .blocks()
+                    .iter()
+                    .filter(|block| block.reach == Reach::Reached)
+                    .flat_map(|block| block.instructions());
+                covered = reached.skip(1).map(|index| (function.section, graph.address(index))).collect();
+            }
+            Some(Ok(routine))
+        })
+    }
+
+    /// One function of a code object.
+    pub fn new(object: &'a CodeObject, function: &'a Function, source: Option<&'a dyn SourceHints>) -> Routine<'a> {
+        let target =
+            source.and_then(|source| source.target_at(function.section, function.address)).unwrap_or(function.target);
+        let mut graph = decode(object, function, target, function.end());
+        if let Some(end) = continuation(object, function, &graph)
+            && limits::analysable(end - function.address).is_ok()
+        {
+            graph = decode(object, function, target, end);
+        }
+        Routine { object, function, graph, source }
+    }
+
+    /// How it is entered. A function that never returns is a kernel, whatever its symbol says.
+    pub fn start(&self) -> Start {
+        let returns = || self.graph.order().any(|block| self.graph.blocks()[block].flow == Flow::IndirectJump);
+        match self.function.kind {
+            // A paste may be cut anywhere, and a prolog runs on into its shader.
+            _ if self.object.origin().excerpt().is_some() => Start::Fragment,
+            FunctionKind::Callee if returns() => Start::Call,
+            FunctionKind::Unnamed if self.object.functions().iter().any(|other| !other.name.is_empty()) => {
+                Start::Unknown
+            }
+            _ => Start::Dispatch,
+        }
+    }
+
+    /// What the checker finds in it.
+    pub fn check(&self, checker: &Checker) -> Vec<Finding> {
+        self.with_subject(|subject| checker.check(subject))
+    }
+
+    /// Its repairs: see [`Checker::repairs`].
+    pub fn repairs(&self, checker: &Checker) -> Vec<Vec<Edit>> {
+        self.with_subject(|subject| checker.repairs(subject))
+    }
+
+    fn with_subject<T>(&self, job: impl FnOnce(&Subject) -> T) -> T {
+        let (section, graph) = (self.function.section, &self.graph);
+        job(&Subject {
+            descriptor: self.function.descriptor(),
+            is_from_aco: self.object.origin().excerpt().is_some(),
+            is_code: &|address| {
+                self.object.sections()[section].has_code_at(address)
+                    || !self.object.relocations_in(section, self.function.address..self.function.end()).is_empty()
+            },
+            level_at: &|index, rule| self.source?.level_at(section, graph.address(index), rule),
+            can_rewrite: &|index| self.source.is_none_or(|source| source.can_rewrite(section, graph.address(index))),
+            ..Subject::new(graph, self.start())
+        })
+    }
+}
+
+/// The end of the functions after this one, if it runs or branches into them: a label with a type does not end a kernel.
+fn continuation(object: &CodeObject, function: &Function, graph: &Graph) -> Option<u64> {
+    let reached = graph
+        .blocks()
+        .iter()
+        .filter(|block| block.reach == Reach::Reached && !block.calls() && block.flow != Flow::IndirectJump);
+    let mut exits = reached.filter_map(|block| match block.destination {
+        Some(Destination::Outside(address)) => Some(address),
+        _ => (block.falls_through() && block.next().is_none()).then_some(function.end()),
+    });
+    let first = exits.next()?;
+    let all = object.functions();
+    let mut end = function.end() + function.padding as u64;
+    for next in
+        &all[all.partition_point(|other| (other.section, other.address) <= (function.section, function.address))..]
+    {
+        if next.section != function.section || next.address != end || next.is_entry() {
+            break;
+        }
+        end = next.end() + next.padding as u64;
+    }
+    let beyond = function.end() + function.padding as u64..end;
+    std::iter::once(first).chain(exits).any(|address| beyond.contains(&address)).then_some(end)
+}
+
+fn decode(object: &CodeObject, function: &Function, target: Target, end: u64) -> Graph {
+    let bytes = object.sections()[function.section].data_at(function.address, end - function.address);
+    let mut code = Cow::Borrowed(&bytes[..]);
+    for relocation in object.relocations_in(function.section, function.address..end) {
+        let Some((value, size)) = linked(relocation, function.section) else { continue };
+        let at = (relocation.address - function.address) as usize;
+        if let Some(place) = code.to_mut().get_mut(at..at + size) {
+            place.copy_from_slice(&value.to_le_bytes()[..size]);
+        }
+    }
+    Graph::decode(target, function.address, &code)
+}
+
+/// What a linker would put in a place that counts from the program counter, and its size.
+fn linked(relocation: &Relocation, section: usize) -> Option<(i64, usize)> {
+    let kind = relocation.known_kind().filter(|kind| kind.is_relative())?;
+    let near = relocation.symbol.as_ref().filter(|symbol| symbol.section == Some(section) && !kind.uses_got());
+    let distance = near
+        .zip(relocation.addend)
+        .map(|(symbol, addend)| (symbol.address.wrapping_sub(relocation.address) as i64).wrapping_add(addend));
+    Some((kind.field(distance.unwrap_or(FAR_AWAY)).unwrap_or(i16::MIN.into()), kind.size()))
+}

@@ -1,0 +1,146 @@
+//! Faults in the code itself: what it is made of, where it goes, and which registers it has. Also what cannot be checked.
+
+use wavelens_isa::{File, Flow, Instruction, Role, Severity, Status};
+use wavelens_object::descriptor::Descriptor;
+
+use super::class::*;
+use super::fault::Fault;
+use super::rules::*;
+use super::{Context, Start};
+use crate::flow::{Block, Destination, HardwareRegister, Operand, Reach};
+
+const SCHED_MODE: u32 = 26;
+/// The bits of SCHED_MODE that hand dependencies to the program.
+const EXPERT_BITS: u32 = 0b11;
+
+pub(super) fn check(context: &Context) -> Vec<Fault> {
+    let graph = context.graph;
+    let mut faults = Vec::new();
+    for block in graph.blocks().iter().filter(|block| block.reach == Reach::Reached) {
+        let unsound = block.instructions().filter(|&index| graph.statuses()[index] >= Status::Illegal);
+        faults.extend(unsound.map(|index| legality(index, &graph.instructions()[index])));
+        faults.extend(exit(context, block));
+        if block.falls_through() && block.next().is_none() {
+            faults.extend(runs_off(context, block));
+        }
+    }
+    faults.extend(context.descriptor.iter().flat_map(|descriptor| allocation(context, descriptor)));
+    unchecked(context, &mut faults);
+    faults.into_iter().filter_map(|fault| context.judge(fault)).collect()
+}
+
+/// Whether bytes that may be data fail to read as code.
+pub(super) fn is_data(context: &Context) -> bool {
+    context.start == Start::Unknown && check(context).iter().any(|fault| fault.severity == Severity::Error)
+}
+
+fn legality(index: usize, instruction: &Instruction) -> Fault {
+    let (rule, start) = match instruction.status() {
+        Status::Unknown => (&UNKNOWN_INSTRUCTION, "execution reaches words that do not decode"),
+        _ => (&ILLEGAL_INSTRUCTION, "{second} is illegal"),
+    };
+    let reasons = instruction.notes().into_iter().filter(|note| note.severity > Severity::Note);
+    let reasons: Vec<_> = reasons.map(|note| note.to_string()).collect();
+    Fault::new(
+        rule,
+        Severity::Error,
+        index,
+        [start, &reasons.join("; ")].join(if reasons.is_empty() { "" } else { ": " }),
+    )
+}
+
+fn exit(context: &Context, block: &Block) -> Option<Fault> {
+    let at = block.last();
+    Some(match block.destination? {
+        Destination::Instruction(_) | Destination::Return => return None,
+        Destination::Inside(index, address) => {
+            let wording =
+                format!("{{second}} leads {} bytes into {{first}}", address.wrapping_sub(context.graph.address(index)));
+            Fault { first: Some(index), ..Fault::new(&BRANCH_TARGET, Severity::Error, at, wording) }
+        }
+        Destination::Outside(_) if block.calls() || !context.start.is_whole() => return None,
+        Destination::Outside(address) if address == context.graph.address(context.steps.len()) => {
+            return runs_off(context, block);
+        }
+        Destination::Outside(address) if block.flow != Flow::IndirectJump && !(context.is_code)(address) => Fault::new(
+            &BRANCH_TARGET,
+            Severity::Error,
+            at,
+            format!("{{second}} leads to {address:#x}, where there is no code"),
+        ),
+        Destination::Outside(_) => {
+            Fault::new(&UNCHECKED, Severity::Note, at, "{second} leaves the function, and the check does not follow it")
+        }
+        Destination::Unknown if block.calls() => Fault::new(
+            &UNCHECKED,
+            Severity::Note,
+            at,
+            "the target of {second} is not known; it is taken to be a function that waits as compiled ones do",
+        ),
+        Destination::Unknown => {
+            let wording = "the target of {second} is not known; code that nothing else leads to is checked as if nothing came before it";
+            Fault::new(&UNCHECKED, Severity::Note, at, wording)
+        }
+    })
+}
+
+fn runs_off(context: &Context, block: &Block) -> Option<Fault> {
+    // Compilers put nothing after a call or a trap that does not return.
+    let is_trap =
+        |instruction: &Instruction| instruction.mnemonic().is_some_and(|mnemonic| mnemonic.name() == "s_trap");
+    let may_stay_away = block.calls() || context.graph.instructions()[block.instructions()].iter().any(is_trap);
+    let fault = Fault::new(
+        &RUNS_OFF_END,
+        Severity::Error,
+        block.last(),
+        "execution runs past the end of the code after {second}; end it with s_endpgm",
+    );
+    (context.start.is_whole() && !may_stay_away).then_some(fault)
+}
+
+/// For each register file, the first use of its highest register if that is not allocated.
+fn allocation(context: &Context, descriptor: &Descriptor) -> Vec<Fault> {
+    let processor = context.graph.target().processor;
+    let (total, (vgprs, agprs)) = (descriptor.vgprs(), descriptor.vgprs_and_agprs());
+    let sgprs = descriptor.sgprs().map_or(u32::MAX, |sgprs| sgprs.next_multiple_of(processor.sgpr_granule()));
+    let files = [(File::Scalar, sgprs, "SGPRs"), (File::Vector, vgprs, "VGPRs"), (File::Accumulator, agprs, "AGPRs")];
+    let beyond = files.into_iter().filter_map(|(file, allocated, name)| {
+        let (index, operand) = context.highest_use(file).filter(|(_, operand)| operand.end() > allocated)?;
+        // Shipped kernels do this: a VGPR past the offset is an AGPR under another name.
+        let takes_idle_agprs =
+            file == File::Vector && operand.end() <= total && context.highest_use(File::Accumulator).is_none();
+        let (severity, remark) =
+            if takes_idle_agprs { (Severity::Warning, ", and the rest as AGPRs") } else { (Severity::Error, "") };
+        let wording = format!(
+            "{{second}} {{does}} {{registers}}, but the kernel descriptor allocates {allocated} {name}{remark}"
+        );
+        Some(Fault { span: operand.span, ..Fault::new(&REGISTER_ALLOCATION, severity, index, wording) })
+    });
+    beyond.collect()
+}
+
+fn unchecked(context: &Context, faults: &mut Vec<Fault>) {
+    let (graph, processor) = (context.graph, context.graph.target().processor);
+    let mut note = |found: Option<usize>, wording: &'static str| {
+        faults.extend(found.map(|at| Fault::new(&UNCHECKED, Severity::Note, at, wording)))
+    };
+    if graph.has_indexed_operands() {
+        let indexed = context.running(ANY).find(|&index| graph.operands(index).iter().any(Operand::is_indexed));
+        note(indexed, "{second} uses a register that is chosen at run time; such operands are not checked");
+    }
+    let skips = context.running(SETVSKIP).find(|&index| graph.instructions()[index].constant(Role::Src0) != Some(0));
+    note(skips, "{second} may turn vector instructions off; only the path on which they run is checked");
+    note(
+        context.running(UNKNOWN).next(),
+        "what these words do is not known; the check goes on as if nothing came before them",
+    );
+    let expert = context.running(SETREG).filter(|_| processor.has_expert_scheduling()).find(|&index| {
+        let register = HardwareRegister(context.steps[index].detail.into());
+        let value = graph.instructions()[index].literal().map_or(u32::MAX, |literal| literal.value as u32);
+        register.id() == SCHED_MODE && register.mask() & value & EXPERT_BITS != 0
+    });
+    note(
+        expert,
+        "{second} may turn expert scheduling on; the ALU dependencies that the code then takes over are not checked",
+    );
+}

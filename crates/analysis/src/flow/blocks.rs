@@ -1,0 +1,277 @@
+//! Divides instructions into blocks, joins them, and finds which can run.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+use wavelens_isa::{Flow, Instruction, Role, Target};
+use wavelens_object::pc_relative::{self, scalar};
+
+use super::Graph;
+
+/// Where compiled functions keep their return address.
+const RETURN_ADDRESS: u16 = 30;
+
+/// Instructions that run in a row.
+#[derive(Clone, Debug)]
+pub struct Block {
+    instructions: Range<u32>,
+    next: Option<u32>,
+    /// The block at the destination.
+    taken: Option<u32>,
+    pub(super) predecessors: Range<u32>,
+    /// Whether it can run.
+    pub reach: Reach,
+    /// Whether execution comes to it other than along an edge: it is the function's first block, the first of a
+    /// subroutine within the function, or one that only an indirect jump can lead to.
+    pub is_start: bool,
+    /// What its last instruction does.
+    pub flow: Flow,
+    /// Where its last instruction branches, jumps or calls to.
+    pub destination: Option<Destination>,
+}
+
+/// Whether a block can run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// A path leads to it from the first instruction.
+    Reached,
+    /// No known path leads to it, but the function has an indirect jump or call.
+    Perhaps,
+    /// Nothing leads to it.
+    Never,
+}
+
+/// Where a branch, a jump or a call goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Destination {
+    /// To the instruction with this index.
+    Instruction(usize),
+    /// To this address, in the middle of the instruction with this index.
+    Inside(usize, u64),
+    /// To this address outside the function.
+    Outside(u64),
+    /// Back to the caller.
+    Return,
+    /// To an address that is known only at run time.
+    Unknown,
+}
+
+impl Block {
+    /// Its instructions.
+    #[inline]
+    pub fn instructions(&self) -> Range<usize> {
+        self.instructions.start as usize..self.instructions.end as usize
+    }
+
+    /// Its last instruction.
+    pub fn last(&self) -> usize {
+        self.instructions.end as usize - 1
+    }
+
+    /// The block that follows if no branch is taken, or when a call returns.
+    pub fn next(&self) -> Option<usize> {
+        self.next.map(|block| block as usize)
+    }
+
+    /// The block that its branch or jump leads to.
+    pub fn taken(&self) -> Option<usize> {
+        self.taken.filter(|_| !self.calls()).map(|block| block as usize)
+    }
+
+    /// The block within this function that it calls.
+    pub fn called(&self) -> Option<usize> {
+        self.taken.filter(|_| self.calls()).map(|block| block as usize)
+    }
+
+    /// [`Block::next`] and [`Block::taken`], once each.
+    pub fn successors(&self) -> impl DoubleEndedIterator<Item = usize> + Clone + use<> {
+        self.next().into_iter().chain(self.taken().filter(|&taken| Some(taken) != self.next()))
+    }
+
+    /// Whether it ends in a call.
+    pub fn calls(&self) -> bool {
+        matches!(self.flow, Flow::Call(_) | Flow::IndirectCall)
+    }
+
+    /// Whether execution can go on past its last instruction.
+    pub fn falls_through(&self) -> bool {
+        !matches!(self.flow, Flow::Jump(_) | Flow::IndirectJump | Flow::End)
+    }
+}
+
+impl Graph {
+    /// The blocks and edges, with no operands yet.
+    pub(super) fn connect(target: Target, address: u64, instructions: Vec<Instruction>) -> Graph {
+        let (mut offsets, mut end) = (Vec::with_capacity(instructions.len() + 1), 0u32);
+        let mut transfers = Vec::new();
+        for (index, instruction) in instructions.iter().enumerate() {
+            offsets.push(end);
+            end = end.saturating_add(instruction.size() as u32);
+            match instruction.flow() {
+                Flow::Next => {}
+                flow => transfers.push((index, flow)),
+            }
+        }
+        offsets.push(end);
+        let mut graph = Graph {
+            target,
+            address,
+            instructions,
+            offsets,
+            blocks: Vec::new(),
+            predecessors: Vec::new(),
+            order: Vec::new(),
+            operands: Vec::new(),
+            operand_starts: Vec::new(),
+            statuses: Vec::new(),
+            has_indexed_operands: false,
+            loops: OnceLock::new(),
+        };
+        graph.split(&transfers);
+        graph.link_predecessors();
+        graph.explore();
+        graph
+    }
+
+    pub(super) fn locate(&self, address: u64) -> Destination {
+        let offset = u32::try_from(address.wrapping_sub(self.address)).ok();
+        match offset.filter(|&offset| offset < self.offsets[self.instructions.len()]) {
+            None => Destination::Outside(address),
+            Some(offset) => match self.offsets.binary_search(&offset) {
+                Ok(index) => Destination::Instruction(index),
+                Err(after) => Destination::Inside(after - 1, address),
+            },
+        }
+    }
+
+    /// Where branches lead into the middle of an instruction that never runs, and so is likely data.
+    pub(super) fn offsets_inside_data(&self) -> impl Iterator<Item = usize> {
+        self.blocks.iter().filter_map(|block| match block.destination {
+            Some(Destination::Inside(index, address)) if self.blocks[self.block_of(index)].reach != Reach::Reached => {
+                Some(address.wrapping_sub(self.address) as usize).filter(|offset| offset % 4 == 0)
+            }
+            _ => None,
+        })
+    }
+
+    fn split(&mut self, transfers: &[(usize, Flow)]) {
+        let computed = self.computed_targets(transfers);
+        let calls = transfers.iter().filter(|(_, flow)| matches!(flow, Flow::Call(_) | Flow::IndirectCall));
+        let links = calls.filter_map(|&(index, _)| scalar(&self.instructions[index], Role::Dst));
+        let links = links.fold(1u128 << RETURN_ADDRESS, |set, first| set | 1 << (first % 128));
+        let mut starts = vec![0, self.instructions.len()];
+        let mut exits = Vec::with_capacity(transfers.len());
+        for &(index, flow) in transfers.iter().filter(|(_, flow)| *flow != Flow::GetPc) {
+            let returns =
+                || scalar(&self.instructions[index], Role::Src0).is_some_and(|first| links >> (first % 128) & 1 != 0);
+            let destination = match flow {
+                Flow::Jump(by) | Flow::Branch(by) | Flow::Call(by) => {
+                    Some(self.locate(self.address(index).wrapping_add_signed(by)))
+                }
+                Flow::IndirectJump | Flow::IndirectCall => Some(match computed.get(&index) {
+                    Some(&address) => self.locate(address),
+                    None if flow == Flow::IndirectJump && returns() => Destination::Return,
+                    None => Destination::Unknown,
+                }),
+                _ => None,
+            };
+            starts.push(index + 1);
+            if let Some(Destination::Instruction(start)) = destination {
+                starts.push(start);
+            }
+            exits.push((index, flow, destination));
+        }
+        starts.sort_unstable();
+        starts.dedup();
+        let mut exits = exits.into_iter().peekable();
+        for (number, bounds) in starts.windows(2).enumerate() {
+            let exit = exits.next_if(|&(index, ..)| index + 1 == bounds[1]);
+            let (flow, destination) = exit.map_or((Flow::Next, None), |(_, flow, destination)| (flow, destination));
+            let taken = match destination {
+                Some(Destination::Instruction(start)) => starts.binary_search(&start).ok().map(|block| block as u32),
+                _ => None,
+            };
+            let (instructions, reach) = (bounds[0] as u32..bounds[1] as u32, Reach::Never);
+            let mut block = Block {
+                instructions,
+                next: None,
+                taken,
+                predecessors: 0..0,
+                reach,
+                is_start: false,
+                flow,
+                destination,
+            };
+            block.next = (block.falls_through() && number + 2 < starts.len()).then_some(number as u32 + 1);
+            self.blocks.push(block);
+        }
+    }
+
+    /// The addresses that indirect jumps and calls get from `s_getpc_b64` and a constant.
+    fn computed_targets(&self, transfers: &[(usize, Flow)]) -> FxHashMap<usize, u64> {
+        let from =
+            |start| (start..self.instructions.len()).map(|index| (self.address(index), self.instructions[index]));
+        let starts = transfers.iter().filter(|(_, flow)| *flow == Flow::GetPc);
+        // An offset of 0 is one that a linker has yet to fill in.
+        let references = starts.filter_map(|&(start, _)| {
+            pc_relative::follow(from(start)).filter(|found| found.target != self.address(start + 1))
+        });
+        references.filter_map(|found| Some((self.index_at(found.transfer?.0)?, found.target))).collect()
+    }
+
+    fn link_predecessors(&mut self) {
+        let mut counts = vec![0; self.blocks.len()];
+        self.blocks.iter().flat_map(Block::successors).for_each(|successor| counts[successor] += 1);
+        let mut total = 0;
+        for (block, count) in self.blocks.iter_mut().zip(counts) {
+            block.predecessors = total..total;
+            total += count;
+        }
+        self.predecessors = vec![0; total as usize];
+        for number in 0..self.blocks.len() {
+            for successor in self.blocks[number].successors() {
+                let filled = &mut self.blocks[successor].predecessors.end;
+                self.predecessors[*filled as usize] = number as u32;
+                *filled += 1;
+            }
+        }
+    }
+
+    fn explore(&mut self) {
+        if self.blocks.is_empty() {
+            return;
+        }
+        self.explore_from(0, Reach::Reached);
+        if self.order().any(|block| self.blocks[block].destination == Some(Destination::Unknown)) {
+            for block in 0..self.blocks.len() {
+                if self.blocks[block].reach == Reach::Never {
+                    self.explore_from(block, Reach::Perhaps);
+                }
+            }
+        }
+        self.order.reverse();
+    }
+
+    /// Adds the blocks that are new to `order`, in postorder.
+    fn explore_from(&mut self, start: usize, reach: Reach) {
+        let (mut starts, mut path) = (vec![start], Vec::new());
+        while let Some(start) = starts.pop() {
+            self.blocks[start].is_start = true;
+            let mut entered = Some(start).filter(|&start| self.blocks[start].reach == Reach::Never);
+            loop {
+                if let Some(block) = entered {
+                    self.blocks[block].reach = reach;
+                    starts.extend(self.blocks[block].called());
+                    path.push(block);
+                }
+                let Some(&block) = path.last() else { break };
+                // The taken edge first, so that the order follows the addresses where it can.
+                entered = self.blocks[block].successors().rfind(|&next| self.blocks[next].reach == Reach::Never);
+                if entered.is_none() {
+                    self.order.extend(path.pop().map(|block| block as u32));
+                }
+            }
+        }
+    }
+}

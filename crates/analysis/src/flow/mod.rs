@@ -1,0 +1,195 @@
+//! The control flow of a function: its blocks and loops, and what each instruction reads and writes.
+//!
+//! Instructions and blocks go by their index, in the order of their addresses.
+//!
+//! ```
+//! use wavelens_analysis::flow::Graph;
+//! use wavelens_isa::Target;
+//!
+//! let target: Target = "gfx90a".parse()?;
+//! let lines = ["s_mov_b32 s0, 4", "s_sub_u32 s0, s0, 1", "s_cbranch_scc0 -2", "s_endpgm"];
+//! let graph = Graph::of_instructions(target, lines.map(|line| target.assemble(line).unwrap()));
+//! assert_eq!(graph.blocks().len(), 3);
+//! assert_eq!(graph.loops().depth(graph.block_of(1)), 1);
+//! let written = graph.operands(0).iter().find(|operand| operand.writes()).unwrap();
+//! assert_eq!(written.registers().name(target), "s0");
+//! # Ok::<(), wavelens_isa::TargetError>(())
+//! ```
+
+mod blocks;
+mod by_mnemonic;
+mod list;
+mod loops;
+mod modes;
+mod operand;
+mod recent;
+mod solve;
+
+use std::sync::OnceLock;
+
+pub use blocks::{Block, Destination, Reach};
+pub(crate) use by_mnemonic::ByMnemonic;
+pub(crate) use list::List;
+pub use loops::{Loop, Loops};
+pub(crate) use modes::HardwareRegister;
+pub use operand::Operand;
+pub(crate) use operand::Span;
+pub use operand::bank;
+pub(crate) use solve::{RECENT, Solution, State};
+
+use wavelens_isa::{File, Instruction, Status, Target};
+use wavelens_object::Function;
+
+/// How often decoding starts again because it had lost step in data between instructions.
+const RESYNCHRONIZATIONS: usize = 4;
+
+/// The control flow graph of one function, entered at its first instruction.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    target: Target,
+    address: u64,
+    instructions: Vec<Instruction>,
+    /// Of each instruction, then of the end.
+    offsets: Vec<u32>,
+    blocks: Vec<Block>,
+    /// The predecessors of each block in turn.
+    predecessors: Vec<u32>,
+    order: Vec<u32>,
+    operands: Vec<Operand>,
+    /// Where each instruction's operands start, then where they end.
+    operand_starts: Vec<u32>,
+    statuses: Vec<Status>,
+    has_indexed_operands: bool,
+    loops: OnceLock<Loops>,
+}
+
+impl Graph {
+    /// The graph of a function of a code object.
+    pub fn of(function: &Function) -> Graph {
+        Graph::decode(function.target, function.address, &function.code)
+    }
+
+    /// The graph of the code that lies at `address`. Data that a branch skips does not put decoding out of step.
+    pub fn decode(target: Target, address: u64, code: &[u8]) -> Graph {
+        let mut cuts = vec![0, code.len()];
+        let mut rounds = 0..RESYNCHRONIZATIONS;
+        loop {
+            let mut instructions = Vec::with_capacity(code.len() / 5);
+            for piece in cuts.windows(2) {
+                instructions.extend(target.instructions(&code[piece[0]..piece[1]]).map(|(_, instruction)| instruction));
+            }
+            let graph = Graph::connect(target, address, instructions);
+            let known = cuts.len();
+            cuts.extend(graph.offsets_inside_data());
+            if cuts.len() == known || rounds.next().is_none() {
+                return graph.with_operands();
+            }
+            cuts.sort_unstable();
+        }
+    }
+
+    /// The graph of instructions that follow each other from address 0.
+    pub fn of_instructions(target: Target, instructions: impl IntoIterator<Item = Instruction>) -> Graph {
+        Graph::connect(target, 0, instructions.into_iter().collect()).with_operands()
+    }
+
+    /// What the code is for.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// Every instruction, reachable or not.
+    pub fn instructions(&self) -> &[Instruction] {
+        &self.instructions
+    }
+
+    /// The address of an instruction. One past the last instruction gives the address of the end.
+    pub fn address(&self, instruction: usize) -> u64 {
+        self.address.wrapping_add(self.offsets[instruction].into())
+    }
+
+    /// The instruction that starts at an address.
+    pub fn index_at(&self, address: u64) -> Option<usize> {
+        match self.locate(address) {
+            Destination::Instruction(index) => Some(index),
+            _ => None,
+        }
+    }
+
+    /// What an instruction reads and writes, with the top bits that `s_set_vgpr_msb` gives to its VGPRs.
+    #[inline]
+    pub fn operands(&self, instruction: usize) -> &[Operand] {
+        &self.operands[self.operand_starts[instruction] as usize..self.operand_starts[instruction + 1] as usize]
+    }
+
+    /// For each [`File`], the first of some instructions to name its highest numbered register, with that operand. Only
+    /// operands that `counts` accepts are looked at.
+    pub fn highest_uses(
+        &self,
+        instructions: impl Iterator<Item = usize>,
+        counts: impl Fn(&Operand) -> bool,
+    ) -> [Option<(usize, Operand)>; 3] {
+        let numbered = self.target.processor.sgpr_count() as usize;
+        let (mut highest, mut ends) = ([None; 3], [0; 3]);
+        instructions.for_each(|index| {
+            for operand in self.operands(index) {
+                let (end, file) = (operand.span.numbers().end, operand.span.file());
+                if (end > ends[file as usize]) & ((file != File::Scalar) | (end <= numbered)) & counts(operand) {
+                    (highest[file as usize], ends[file as usize]) = (Some((index, *operand)), end);
+                }
+            }
+        });
+        highest
+    }
+
+    /// Whether any operand [is indexed](Operand::is_indexed).
+    pub fn has_indexed_operands(&self) -> bool {
+        self.has_indexed_operands
+    }
+
+    /// The status of each instruction.
+    pub fn statuses(&self) -> &[Status] {
+        &self.statuses
+    }
+
+    /// Every block, reachable or not. A call ends a block.
+    pub fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    /// The block that holds an instruction.
+    pub fn block_of(&self, instruction: usize) -> usize {
+        self.blocks.partition_point(|block| block.instructions().end <= instruction)
+    }
+
+    /// The blocks that lead to a block.
+    pub fn predecessors(&self, block: usize) -> impl ExactSizeIterator<Item = usize> + Clone {
+        let range = &self.blocks[block].predecessors;
+        self.predecessors[range.start as usize..range.end as usize].iter().map(|&block| block as usize)
+    }
+
+    /// The blocks that may run, in reverse postorder: loops aside, each comes after all that lead to it.
+    pub fn order(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        self.order.iter().map(|&block| block as usize)
+    }
+
+    /// The loops and their nesting, found on the first call.
+    pub fn loops(&self) -> &Loops {
+        self.loops.get_or_init(|| Loops::find(self))
+    }
+
+    fn with_operands(mut self) -> Graph {
+        self.operands.reserve(4 * self.instructions.len());
+        self.operand_starts.reserve(self.instructions.len() + 1);
+        self.statuses.reserve(self.instructions.len());
+        recent::Descriptions::lend(|recent| {
+            for instruction in &self.instructions {
+                self.operand_starts.push(self.operands.len() as u32);
+                self.statuses.push(recent.describe(instruction, &mut self.operands));
+            }
+        });
+        self.operand_starts.push(self.operands.len() as u32);
+        modes::apply(&mut self);
+        self
+    }
+}

@@ -1,0 +1,201 @@
+//! The modes that change which registers an operand means: `s_set_vgpr_msb`, and indexing by m0.
+
+use wavelens_isa::{Field, Instruction, Role, Unit, Variant};
+
+use super::{ByMnemonic, Graph, Operand, State, bank};
+
+/// The bits of the MODE register that hold the top bits of VGPR numbers: those of the destination, then the sources.
+const MSB_IN_MODE: u32 = 12;
+
+/// A part of a hardware register, as `s_getreg` and `s_setreg` name it.
+#[derive(Clone, Copy)]
+pub(crate) struct HardwareRegister(pub u32);
+
+impl HardwareRegister {
+    pub const MODE: u32 = 1;
+    pub const STATUS: u32 = 2;
+    pub const STATE_PRIV: u32 = 4;
+
+    pub fn id(self) -> u32 {
+        self.0 & 0x3f
+    }
+
+    fn offset(self) -> u32 {
+        self.0 >> 6 & 0x1f
+    }
+
+    /// The bits that it names.
+    pub fn mask(self) -> u32 {
+        (u32::MAX >> (31 - (self.0 >> 11 & 0x1f))) << self.offset()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Effect {
+    None,
+    SetMsb,
+    SetRegister,
+    IndexOn,
+    IndexMode,
+    IndexOff,
+    /// m0 shifts this instruction's own source, destination, or both.
+    Relative {
+        source: bool,
+        destination: bool,
+    },
+    /// The constant stands where the second source would, so that source takes the third's top bits.
+    MiddleConstant,
+}
+
+static EFFECTS: ByMnemonic<Effect> = ByMnemonic::new(|name| match name {
+    "s_set_vgpr_msb" => Effect::SetMsb,
+    "s_setreg_b32" | "s_setreg_imm32_b32" => Effect::SetRegister,
+    "s_set_gpr_idx_on" => Effect::IndexOn,
+    "s_set_gpr_idx_mode" => Effect::IndexMode,
+    "s_set_gpr_idx_off" => Effect::IndexOff,
+    _ if name.contains("_movrelsd_") || name == "v_swaprel_b32" => Effect::Relative { source: true, destination: true },
+    _ if name.contains("_movrels_") => Effect::Relative { source: true, destination: false },
+    _ if name.contains("_movreld_") => Effect::Relative { source: false, destination: true },
+    _ if name.contains("_fmamk_") => Effect::MiddleConstant,
+    _ => Effect::None,
+});
+
+fn effect(instruction: &Instruction) -> Effect {
+    instruction.mnemonic().map_or(Effect::None, |mnemonic| *EFFECTS.get(mnemonic))
+}
+
+/// Each set goes by slot: the three sources, then the destination.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Modes {
+    /// Two bits for each slot; 0 where they are unknown.
+    msb: u8,
+    unknown_msb: u8,
+    /// One bit for each slot.
+    indexed: u8,
+}
+
+impl State for Modes {
+    fn join(&mut self, other: &Modes) {
+        self.unknown_msb |= other.unknown_msb | (self.msb ^ other.msb);
+        self.msb &= !self.unknown_msb;
+        self.indexed |= other.indexed;
+    }
+}
+
+impl Modes {
+    fn step(&mut self, instruction: &Instruction) {
+        let constant = || instruction.field(Field::Simm16).unwrap_or(0);
+        match effect(instruction) {
+            Effect::SetMsb => (self.msb, self.unknown_msb) = (constant() as u8, 0),
+            Effect::SetRegister if instruction.target().processor.has_vgpr_msb() => {
+                let register = HardwareRegister(constant());
+                let slots = |mode: u32| ((mode >> MSB_IN_MODE) as u8).rotate_right(2);
+                let set = if register.id() == HardwareRegister::MODE { slots(register.mask()) } else { 0 };
+                let value = instruction.literal().map(|literal| slots((literal.value as u32) << register.offset()));
+                self.msb = self.msb & !set | value.unwrap_or(0) & set;
+                self.unknown_msb = self.unknown_msb & !set | if value.is_some() { 0 } else { set };
+            }
+            Effect::IndexOn => self.indexed = (instruction.words()[0] >> 8) as u8 & 0xf,
+            Effect::IndexMode if self.indexed != 0 => self.indexed = constant() as u8 & 0xf,
+            Effect::IndexOff => self.indexed = 0,
+            _ => {}
+        }
+    }
+
+    fn adjust(self, instruction: &Instruction, operands: &mut [Operand]) {
+        let effect = effect(instruction);
+        if self == Modes::default() && !matches!(effect, Effect::Relative { .. }) {
+            return;
+        }
+        let is_alu = instruction.unit() == Unit::Valu;
+        let mut slots = Slots::new(instruction);
+        for operand in operands {
+            if let Effect::Relative { source, destination } = effect
+                && (source && operand.role() == Role::Src0 || destination && operand.role() == Role::Dst)
+            {
+                operand.banks = 0;
+            } else if operand.is_in(bank::VGPR)
+                && let Some(slot) = slots.of(operand)
+            {
+                if self.unknown_msb >> (2 * slot) & 3 != 0 || is_alu && self.indexed >> slot & 1 != 0 {
+                    operand.banks = 0;
+                } else {
+                    operand.shift(256 * u16::from(self.msb >> (2 * slot) & 3));
+                }
+            }
+        }
+    }
+}
+
+/// Gives each VGPR operand of an instruction its slot (CDNA5 manual, "Addressing 1024 VGPRs").
+struct Slots {
+    unit: Unit,
+    /// Whether each half of the instruction is a `fmamk`.
+    middle_constant: [bool; 2],
+    is_dual: bool,
+    destinations: usize,
+    addresses: u8,
+    data: u8,
+}
+
+impl Slots {
+    fn new(instruction: &Instruction) -> Slots {
+        let halves = [instruction.mnemonic(), instruction.second_mnemonic()];
+        Slots {
+            unit: instruction.unit(),
+            middle_constant: halves.map(|half| half.is_some_and(|half| *EFFECTS.get(half) == Effect::MiddleConstant)),
+            is_dual: instruction.variant() == Variant::Dual,
+            destinations: 0,
+            addresses: 0,
+            data: 0,
+        }
+    }
+
+    fn of(&mut self, operand: &Operand) -> Option<u8> {
+        match operand.role() {
+            Role::Dst => {
+                self.destinations += 1;
+                Some(3)
+            }
+            Role::Src0 | Role::SecondDst => Some(0),
+            Role::Src1 => Some(1 + u8::from(self.middle_constant[usize::from(self.is_dual && self.destinations > 1)])),
+            Role::Src2 => Some(2),
+            Role::Address => {
+                self.addresses += 1;
+                Some(self.addresses - 1).filter(|&slot| slot < 3)
+            }
+            Role::Data if matches!(self.unit, Unit::Buffer | Unit::Image) => Some(3),
+            Role::Data => {
+                self.data += 1;
+                Some(self.data.min(2))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Gives the graph's operands their top bits, and marks those that are indexed.
+pub(super) fn apply(graph: &mut Graph) {
+    if graph.instructions.iter().all(|instruction| matches!(effect(instruction), Effect::None | Effect::MiddleConstant))
+    {
+        return;
+    }
+    let mut entries = vec![Modes::default(); graph.blocks.len()];
+    graph.solve(
+        |_| Modes::default(),
+        |block, modes| {
+            entries[block] = *modes;
+            graph.instructions[graph.blocks[block].instructions()]
+                .iter()
+                .for_each(|instruction| modes.step(instruction));
+        },
+    );
+    for (block, mut modes) in graph.blocks.iter().zip(entries) {
+        for index in block.instructions() {
+            let operands = graph.operand_starts[index] as usize..graph.operand_starts[index + 1] as usize;
+            modes.adjust(&graph.instructions[index], &mut graph.operands[operands]);
+            modes.step(&graph.instructions[index]);
+        }
+    }
+    graph.has_indexed_operands = graph.operands.iter().any(Operand::is_indexed);
+}

@@ -1,0 +1,128 @@
+//! What each instruction does to the values in registers.
+
+use wavelens_isa::{Field, File, Instruction, Part, Registers, Variant};
+
+use crate::flow::{Destination, Graph, Span, bank};
+
+/// Where LLVM's calling convention passes arguments and results.
+const ARGUMENTS: [Registers; 2] = [
+    Registers { file: File::Scalar, first: 0, count: 34, part: Part::Whole },
+    Registers { file: File::Vector, first: 0, count: 32, part: Part::Whole },
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Action {
+    Read,
+    /// A write that may leave the old value in place.
+    Touch,
+    /// A write that ends the old value's life.
+    Replace,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Effect {
+    pub span: Span,
+    pub action: Action,
+    /// Whether it also concerns lanes that are off.
+    pub ignores_exec: bool,
+}
+
+impl Effect {
+    #[inline]
+    pub fn reaches(&self, is_on: bool) -> bool {
+        is_on || self.ignores_exec
+    }
+}
+
+/// The effects of every instruction, each one's reads before its writes.
+pub(super) struct Effects {
+    all: Vec<Effect>,
+    starts: Vec<u32>,
+}
+
+impl Effects {
+    pub fn of(graph: &Graph) -> Effects {
+        let count = graph.instructions().len();
+        let mut effects = Effects { all: Vec::with_capacity(3 * count), starts: Vec::with_capacity(count + 1) };
+        let ends = if graph.has_indexed_operands() { ends_of_files(graph) } else { [0; 3] };
+        for block in graph.blocks() {
+            let first = effects.all.len();
+            for index in block.instructions() {
+                effects.starts.push(effects.all.len() as u32);
+                if index == block.last() && (block.calls() || block.destination == Some(Destination::Return)) {
+                    effects.hand_over(first);
+                }
+                effects.append(graph, index, ends);
+            }
+            if block.calls() {
+                effects.all.extend(ARGUMENTS.map(|registers| plain(Span::of(registers), Action::Touch)));
+            }
+        }
+        effects.starts.push(effects.all.len() as u32);
+        effects
+    }
+
+    #[inline]
+    pub fn at(&self, instruction: usize) -> &[Effect] {
+        self.within(instruction..instruction + 1)
+    }
+
+    #[inline]
+    pub fn within(&self, instructions: std::ops::Range<usize>) -> &[Effect] {
+        &self.all[self.starts[instructions.start] as usize..self.starts[instructions.end] as usize]
+    }
+
+    fn append(&mut self, graph: &Graph, index: usize, ends: [u16; 3]) {
+        let (instruction, operands) = (&graph.instructions()[index], graph.operands(index));
+        let is_masked = operands.iter().any(|operand| operand.is_implicit() && operand.is_in(bank::EXEC));
+        let write = if skips_lanes(instruction) { Action::Touch } else { Action::Replace };
+        for writes in [false, true] {
+            for operand in operands.iter().filter(|operand| if writes { operand.writes() } else { operand.reads() }) {
+                let action = match (writes, operand.is_in(bank::VECTOR)) {
+                    (false, _) => Action::Read,
+                    _ if operand.is_indexed() || !is_masked && operand.is_in(bank::VECTOR) => Action::Touch,
+                    (true, true) => write,
+                    (true, false) => Action::Replace,
+                };
+                let mut effect = plain(operand.span, action);
+                if operand.is_indexed() {
+                    let base = operand.registers();
+                    let count = ends[base.file as usize].saturating_sub(base.first).max(base.count);
+                    effect.span = Span::of(Registers { count, part: Part::Whole, ..base });
+                }
+                effect.ignores_exec |= !is_masked;
+                self.all.push(effect);
+            }
+        }
+    }
+
+    /// A call or a return is taken to read the argument registers that its own block has written and not yet read.
+    fn hand_over(&mut self, first_of_block: usize) {
+        let mut unread: Vec<Span> = Vec::new();
+        for effect in &self.all[first_of_block..] {
+            unread.retain(|&span| !effect.span.covers(span));
+            if effect.action != Action::Read && ARGUMENTS.iter().any(|&all| Span::of(all).covers(effect.span)) {
+                unread.push(effect.span);
+            }
+        }
+        self.all.extend(unread.into_iter().map(|span| plain(span, Action::Read)));
+    }
+}
+
+#[inline]
+fn plain(span: Span, action: Action) -> Effect {
+    Effect { span, action, ignores_exec: span.is_scalar() }
+}
+
+/// Whether DPP may leave lanes that are on unwritten: by its masks, or where a lane has no source.
+fn skips_lanes(instruction: &Instruction) -> bool {
+    let writes_all = [(Field::RowMask, 0xf), (Field::BankMask, 0xf), (Field::BoundCtrl, 1)];
+    instruction.variant() == Variant::Dpp
+        && writes_all.iter().any(|&(field, value)| instruction.field(field).is_some_and(|found| found != value))
+}
+
+/// One past the highest numbered register that the code names, in each file. An index is taken to stop there.
+fn ends_of_files(graph: &Graph) -> [u16; 3] {
+    let highest = graph.highest_uses(0..graph.instructions().len(), |_| true);
+    highest.map(|found| found.map_or(0, |(_, operand)| operand.end() as u16))
+}

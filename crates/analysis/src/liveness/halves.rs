@@ -1,0 +1,75 @@
+//! Sets of registers, half by half.
+
+use std::ops::Range;
+
+use crate::flow::Span;
+
+pub(super) const WORDS: usize = (2 * Span::REGISTERS).div_ceil(64);
+
+/// A bit for each 16-bit half, in the numbering of [`Span`]. No word holds halves of two register files.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Halves(pub [u64; WORDS]);
+
+/// A number of registers for each [`File`](wavelens_isa::File).
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counts(pub [i32; 3]);
+
+impl Halves {
+    pub const NONE: Halves = Halves([0; WORDS]);
+    pub const ALL: Halves = Halves([!0; WORDS]);
+
+    #[inline]
+    pub fn insert(&mut self, span: Span) {
+        words(span.halves()).for_each(|(word, bits)| self.0[word] |= bits);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, span: Span) {
+        words(span.halves()).for_each(|(word, bits)| self.0[word] &= !bits);
+    }
+
+    #[inline]
+    pub fn contains(&self, half: usize) -> bool {
+        self.0[half / 64] >> (half % 64) & 1 != 0
+    }
+
+    pub fn unite(&mut self, other: &Halves) {
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| *own |= other);
+    }
+
+    pub fn counts(&self) -> Counts {
+        let mut counts = Counts::default();
+        (0..WORDS).for_each(|word| counts.0[file_of(word)] += registers_in(self.0[word]));
+        counts
+    }
+
+    /// Takes the other's registers in each file of which it has more.
+    pub fn keep_fuller(&mut self, other: &Halves) {
+        let (own, others) = (self.counts().0, other.counts().0);
+        (0..WORDS)
+            .filter(|&word| others[file_of(word)] > own[file_of(word)])
+            .for_each(|word| self.0[word] = other.0[word]);
+    }
+}
+
+/// The words of a set that hold some halves, each with their bits.
+#[inline]
+pub(super) fn words(halves: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+    let Range { start, end } = halves;
+    (start / 64..end.div_ceil(64).min(WORDS)).map(move |word| {
+        let (below, above) = (start.saturating_sub(64 * word), (64 * word + 64).saturating_sub(end));
+        (word, (!0 << below) & (!0 >> above))
+    })
+}
+
+/// The place in [`Counts`] of the registers that a word of a set holds.
+#[inline]
+pub(super) fn file_of(word: usize) -> usize {
+    Span::scalar(32 * word as u16, 1).registers().file as usize
+}
+
+/// How many registers have a half in a word of a set.
+#[inline]
+pub(super) fn registers_in(word: u64) -> i32 {
+    ((word | word >> 1) & 0x5555_5555_5555_5555).count_ones() as i32
+}

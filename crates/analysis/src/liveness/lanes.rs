@@ -1,0 +1,158 @@
+//! The paths that single lanes take through a function, on or off.
+//!
+//! A wave runs both sides of a divergent branch, but each lane is on in only one. Following a lane's bit through exec
+//! and the saved masks tells where a lane that went off comes back, and so which writes it misses.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use wavelens_base::limits;
+
+use super::masks::{Bits, Step};
+use crate::flow::Graph;
+
+/// How many groups of lanes are told apart in one stretch. Further ones are merged, which can only lengthen lives.
+const GROUPS: usize = 32;
+/// In a function with very many stretches, each has fewer, so that there are about this many in all.
+const ALL_GROUPS: usize = 1 << 19;
+/// In place of the stretch at whose end a group went off: for lanes that are simply on, and for merged groups.
+const RUNNING: u32 = u32::MAX;
+const MERGED: u32 = u32::MAX - 1;
+
+/// Instructions of one block, of which only the last may write exec.
+pub(super) struct Stretch {
+    pub instructions: Range<usize>,
+    pub block: usize,
+    /// The groups that pass through it.
+    pub groups: Vec<usize>,
+    steps: Range<usize>,
+}
+
+/// Lanes that pass through one stretch alike.
+pub(super) struct Group {
+    pub stretch: usize,
+    /// The groups that they may be in next, and those that they may come from.
+    pub next: Vec<usize>,
+    pub previous: Vec<usize>,
+    went_off: u32,
+    bits: Bits,
+}
+
+impl Group {
+    #[inline]
+    pub fn is_on(&self) -> bool {
+        self.bits.is_on()
+    }
+}
+
+/// The graph of groups.
+pub(super) struct Lanes {
+    pub stretches: Vec<Stretch>,
+    pub groups: Vec<Group>,
+}
+
+impl Lanes {
+    /// Past [`limits::LANE_CHANGES`], no lanes are followed.
+    pub fn follow(graph: &Graph) -> Lanes {
+        let (mut stretches, mut steps, mut first_stretches) = (Vec::new(), Vec::new(), Vec::new());
+        for (block, instructions) in graph.blocks().iter().map(|block| block.instructions()).enumerate() {
+            first_stretches.push(stretches.len());
+            let (mut start, mut first_step) = (instructions.start, steps.len());
+            for index in instructions.clone() {
+                if Step::append(graph, index, &mut steps) || index + 1 == instructions.end {
+                    let (instructions, own_steps) = (start..index + 1, first_step..steps.len());
+                    stretches.push(Stretch { instructions, block, groups: Vec::new(), steps: own_steps });
+                    (start, first_step) = (index + 1, steps.len());
+                }
+            }
+        }
+        if limits::LANE_CHANGES.check(stretches.len() as u64).is_err() {
+            return Lanes { stretches, groups: Vec::new() };
+        }
+        let room = (ALL_GROUPS / stretches.len().max(1)).min(GROUPS);
+        let mut walk = Walk { room, lanes: Lanes { stretches, groups: Vec::new() }, due: BTreeSet::new() };
+        for block in graph.order() {
+            // A branch on exec may hide a block from every lane, if nothing in the function turns lanes off.
+            if graph.blocks()[block].is_start || walk.lanes.stretches[first_stretches[block]].groups.is_empty() {
+                walk.admit(first_stretches[block], RUNNING, Bits::ON);
+                walk.run(graph, &steps, &first_stretches);
+            }
+        }
+        let mut lanes = walk.lanes;
+        for group in 0..lanes.groups.len() {
+            for place in 0..lanes.groups[group].next.len() {
+                let next = lanes.groups[group].next[place];
+                lanes.groups[next].previous.push(group);
+            }
+        }
+        lanes
+    }
+
+    /// The stretch that holds an instruction.
+    pub fn stretch_of(&self, instruction: usize) -> usize {
+        self.stretches.partition_point(|stretch| stretch.instructions.end <= instruction)
+    }
+}
+
+struct Walk {
+    lanes: Lanes,
+    /// How many groups a stretch tells apart.
+    room: usize,
+    /// Groups, each after its stretch, whose knowledge has changed.
+    due: BTreeSet<(usize, usize)>,
+}
+
+impl Walk {
+    fn run(&mut self, graph: &Graph, steps: &[Step], first_stretches: &[usize]) {
+        while let Some((place, group)) = self.due.pop_first() {
+            let (Group { went_off, bits, .. }, stretch) = (&self.lanes.groups[group], &self.lanes.stretches[place]);
+            let (went_off, was_on, block) = (*went_off, bits.is_on(), &graph.blocks()[stretch.block]);
+            let ends_block = stretch.instructions.end == block.instructions().end;
+            for bits in bits.after(&steps[stretch.steps.clone()]) {
+                // Lanes that have just come back stay apart until exec changes again: an `else` turns the others off.
+                let went_off = match (was_on, bits.is_on()) {
+                    (true, false) => place as u32,
+                    (_, true) if was_on || ends_block => RUNNING,
+                    _ => went_off,
+                };
+                let last = graph.instructions()[block.last()].mnemonic().map(|mnemonic| mnemonic.name());
+                let blocks = match last.filter(|_| bits.is_on()) {
+                    Some("s_cbranch_execz") => [block.next(), None],
+                    Some("s_cbranch_execnz") => [block.taken(), None],
+                    _ => [block.next(), block.taken().or(block.called())],
+                };
+                let onward = blocks.map(|block| block.map(|block| first_stretches[block]));
+                for stretch in if ends_block { onward } else { [Some(place + 1), None] }.into_iter().flatten() {
+                    let next = self.admit(stretch, went_off, bits);
+                    if !self.lanes.groups[group].next.contains(&next) {
+                        self.lanes.groups[group].next.push(next);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Adds lanes to their group in a stretch.
+    fn admit(&mut self, stretch: usize, went_off: u32, bits: Bits) -> usize {
+        let Lanes { stretches, groups } = &mut self.lanes;
+        let present = &mut stretches[stretch].groups;
+        let find = |went_off| {
+            let is_theirs = |group: &Group| group.went_off == went_off && group.is_on() == bits.is_on();
+            present.iter().copied().find(|&group| is_theirs(&groups[group]))
+        };
+        let is_full = present.len() >= self.room && went_off != RUNNING && find(went_off).is_none();
+        let went_off = if is_full { MERGED } else { went_off };
+        if let Some(group) = find(went_off) {
+            let common = groups[group].bits.common(bits);
+            if std::mem::replace(&mut groups[group].bits, common) != common {
+                self.due.insert((stretch, group));
+            }
+            return group;
+        }
+        let group = groups.len();
+        groups.push(Group { stretch, next: Vec::new(), previous: Vec::new(), went_off, bits });
+        present.push(group);
+        self.due.insert((stretch, group));
+        group
+    }
+}

@@ -1,0 +1,194 @@
+//! What scalar code does to one lane's bit of exec and of the masks that it saves.
+
+use wavelens_isa::{File, Instruction, Registers, Role, Wave};
+
+use crate::flow::{ByMnemonic, Graph, Operand, bank};
+
+const EXEC: u8 = Registers::EXEC_LO as u8;
+
+/// A function of two bits, as its truth table: bit `2 * a + b` is the result.
+#[derive(Clone, Copy, PartialEq)]
+struct Logic(u8);
+
+impl Logic {
+    const A: u8 = 0b1100;
+    const B: u8 = 0b1010;
+    const COPY: Logic = Logic(Logic::A);
+    const AND: Logic = Logic(Logic::A & Logic::B);
+    const AND_NOT: Logic = Logic(Logic::A & !Logic::B);
+
+    fn named(name: &str) -> Option<Logic> {
+        let (a, b) = (Logic::A, Logic::B);
+        let table = match name {
+            "mov" => a,
+            "not" => !a,
+            "and" => a & b,
+            "or" => a | b,
+            "xor" => a ^ b,
+            "nand" => !(a & b),
+            "nor" => !(a | b),
+            "xnor" => !(a ^ b),
+            "andn1" | "and_not0" => !a & b,
+            "andn2" | "and_not1" => a & !b,
+            "orn1" | "or_not0" => !a | b,
+            "orn2" | "or_not1" => a | !b,
+            _ => return None,
+        };
+        Some(Logic(table & 0xf))
+    }
+
+    /// The result, if the bits that are known decide it.
+    fn apply(self, a: Option<bool>, b: Option<bool>) -> Option<bool> {
+        let rows = |bit: Option<bool>, ones: u8| bit.map_or(0xf, |bit| if bit { ones } else { !ones & 0xf });
+        let possible = rows(a, Logic::A) & rows(b, Logic::B);
+        (self.0 & possible == 0 || self.0 & possible == possible).then_some(self.0 & possible != 0)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Meaning {
+    Opaque,
+    /// The destination is a function of the sources.
+    Bitwise(Logic),
+    /// The destination gets exec, and exec a function of the source and itself.
+    SaveExec(Logic),
+    /// The destination is 0 in lanes that are off.
+    Compare,
+    /// Exec keeps its lanes, and may gain others.
+    WholeQuads,
+}
+
+static MEANINGS: ByMnemonic<Meaning> = ByMnemonic::new(|name| {
+    let operation = name.strip_prefix("s_").and_then(|name| name.strip_suffix("_b32").or(name.strip_suffix("_b64")));
+    let meaning = match operation {
+        Some("wqm") => Some(Meaning::WholeQuads),
+        Some(operation) => match operation.strip_suffix("_saveexec") {
+            Some(operation) => Logic::named(operation).map(Meaning::SaveExec),
+            None => Logic::named(operation).map(Meaning::Bitwise),
+        },
+        None => name.starts_with("v_cmp").then_some(Meaning::Compare),
+    };
+    meaning.unwrap_or(Meaning::Opaque)
+});
+
+#[derive(Clone, Copy)]
+enum Source {
+    Mask(u8),
+    Constant(Option<bool>),
+}
+
+/// A write to scalar registers.
+#[derive(Clone, Copy)]
+pub(super) struct Step {
+    /// The masks that it spoils, by their first register.
+    spoils: u128,
+    /// The mask that gets a function of two sources.
+    result: Option<(u8, Logic, Source, Source)>,
+}
+
+impl Step {
+    /// Appends what an instruction does to masks, with any write to exec last. Returns whether there is one.
+    pub fn append(graph: &Graph, index: usize, steps: &mut Vec<Step>) -> bool {
+        let (instruction, operands) = (&graph.instructions()[index], graph.operands(index));
+        let width = if graph.target().wave == Wave::W64 { 2 } else { 1 };
+        let mut exec_step = None;
+        for written in operands.iter().filter(|operand| operand.writes() && operand.is_in(bank::SCALAR)) {
+            let Registers { first, count, .. } = written.registers();
+            let spoils = ((1u128 << count) - 1) << first;
+            let spoils = if width == 2 { spoils | spoils >> 1 } else { spoils };
+            let (is_exec, source) = (first == Registers::EXEC_LO, |role| source(instruction, operands, role, width));
+            let (exec, unknown) = (Source::Mask(EXEC), Source::Constant(None));
+            let function = match instruction.mnemonic().map_or(Meaning::Opaque, |name| *MEANINGS.get(name)) {
+                _ if count != width => None,
+                Meaning::Bitwise(logic) => Some((logic, source(Role::Src0), source(Role::Src1))),
+                Meaning::SaveExec(logic) if is_exec => Some((logic, source(Role::Src0), exec)),
+                Meaning::SaveExec(_) => Some((Logic::COPY, exec, exec)),
+                Meaning::Compare => Some((Logic::AND, exec, unknown)),
+                Meaning::WholeQuads => Some((Logic(Logic::A | Logic::B), source(Role::Src0), unknown)),
+                Meaning::Opaque => None,
+            };
+            let step = Step { spoils, result: function.map(|(logic, a, b)| (first as u8, logic, a, b)) };
+            if spoils >> EXEC & 1 != 0 { exec_step = Some(step) } else { steps.push(step) }
+        }
+        // The source of a `saveexec` may be its destination, so the new mask waits in a code that no pair starts at.
+        if let Some(Step { result: Some((_, logic, a, b)), spoils }) = exec_step
+            && operands.iter().any(|operand| operand.writes() && operand.is_in(bank::SGPR | bank::VCC))
+        {
+            const WAITING: u8 = EXEC + 1;
+            steps.insert(steps.len() - 1, Step { spoils: 1 << WAITING, result: Some((WAITING, logic, a, b)) });
+            let waiting = Source::Mask(WAITING);
+            exec_step = Some(Step { spoils, result: Some((EXEC, Logic::COPY, waiting, waiting)) });
+        }
+        steps.extend(exec_step);
+        exec_step.is_some()
+    }
+}
+
+fn source(instruction: &Instruction, operands: &[Operand], role: Role, width: u16) -> Source {
+    let registers = operands.iter().find(|operand| operand.role() == role).map(Operand::registers);
+    match (registers, instruction.constant(role)) {
+        (Some(Registers { file: File::Scalar, first: first @ ..128, count, .. }), _) if count == width => {
+            Source::Mask(first as u8)
+        }
+        (_, Some(0)) => Source::Constant(Some(false)),
+        // A literal fills only half of a 64-bit mask.
+        (_, Some(-1)) if width == 1 || instruction.literal().is_none() => Source::Constant(Some(true)),
+        _ => Source::Constant(None),
+    }
+}
+
+/// What is known of one lane's bit in each mask, by the mask's first register.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Bits {
+    ones: u128,
+    zeros: u128,
+}
+
+impl Bits {
+    /// A lane that is on, of which no more is known.
+    pub const ON: Bits = Bits { ones: 1 << EXEC, zeros: 0 };
+
+    #[inline]
+    pub fn is_on(self) -> bool {
+        self.ones >> EXEC & 1 != 0
+    }
+
+    /// What holds of both lanes.
+    pub fn common(self, other: Bits) -> Bits {
+        Bits { ones: self.ones & other.ones, zeros: self.zeros & other.zeros }
+    }
+
+    /// The lane after some steps: twice, on and off, if the last leaves its bit of exec open.
+    pub fn after(mut self, steps: &[Step]) -> impl Iterator<Item = Bits> + use<> {
+        let was_on = self.is_on();
+        for step in steps {
+            let result =
+                step.result.and_then(|(mask, logic, a, b)| Some((mask, logic.apply(self.get(a), self.get(b))?)));
+            self = Bits { ones: self.ones & !step.spoils, zeros: self.zeros & !step.spoils };
+            self = result.map_or(self, |(mask, bit)| self.with(mask, bit));
+        }
+        if self.get(Source::Mask(EXEC)).is_some() {
+            return [Some(self), None].into_iter().flatten();
+        }
+        let mut off = self.with(EXEC, false);
+        // A lane leaves a loop because its bit is set in the mask that will bring it back.
+        if let Some(Step { result: Some((_, Logic::AND_NOT, Source::Mask(EXEC), Source::Mask(left))), .. }) =
+            steps.last()
+            && was_on
+        {
+            off = off.with(*left, true);
+        }
+        [Some(self.with(EXEC, true)), Some(off)].into_iter().flatten()
+    }
+
+    fn get(self, source: Source) -> Option<bool> {
+        match source {
+            Source::Mask(mask) => ((self.ones | self.zeros) >> mask & 1 != 0).then_some(self.ones >> mask & 1 != 0),
+            Source::Constant(bit) => bit,
+        }
+    }
+
+    fn with(self, mask: u8, bit: bool) -> Bits {
+        Bits { ones: self.ones | u128::from(bit) << mask, zeros: self.zeros | u128::from(!bit) << mask }
+    }
+}

@@ -1,0 +1,138 @@
+//! How many instructions of each kind some code has.
+
+use std::fmt;
+use std::ops::{AddAssign, Index};
+
+use wavelens_base::listed;
+use wavelens_isa::{Flow, Instruction, Unit};
+
+use crate::check;
+use crate::flow::Graph;
+
+listed! {
+    /// What an instruction is, broadly. Each instruction is of one kind.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub enum Kind {
+        /// The vector ALU and interpolation, without matrix instructions. A dual instruction counts once.
+        Valu,
+        /// MFMA and WMMA, sparse or not.
+        Matrix,
+        /// The scalar ALU.
+        Salu,
+        /// Buffers, images, tensors, and flat and global memory.
+        Vmem,
+        /// The `scratch_` instructions.
+        Scratch,
+        /// Scalar memory.
+        Smem,
+        /// LDS and GDS.
+        Lds,
+        /// Exports.
+        Export,
+        /// Branches, jumps, calls and returns.
+        Branch,
+        /// Waits on the memory counters.
+        Wait,
+        /// Barriers, messages, hints, `s_nop`, `s_endpgm` and unknown words.
+        Other,
+    }
+}
+
+impl Kind {
+    /// The kind of an instruction.
+    pub fn of(instruction: &Instruction) -> Kind {
+        match instruction.unit() {
+            Unit::Valu if instruction.mnemonic().is_some_and(check::is_matrix) => Kind::Matrix,
+            Unit::Valu | Unit::Interp => Kind::Valu,
+            Unit::Buffer | Unit::Image | Unit::Flat | Unit::Global | Unit::Tensor => Kind::Vmem,
+            Unit::Scratch => Kind::Scratch,
+            Unit::Smem => Kind::Smem,
+            Unit::Lds | Unit::LdsDirect => Kind::Lds,
+            Unit::Export => Kind::Export,
+            _ if instruction.mnemonic().is_some_and(check::is_wait) => Kind::Wait,
+            _ if !matches!(instruction.flow(), Flow::Next | Flow::GetPc | Flow::End) => Kind::Branch,
+            Unit::Salu => Kind::Salu,
+            Unit::Control | Unit::Unknown => Kind::Other,
+        }
+    }
+
+    /// Its name in text and its key in JSON.
+    pub fn name(self) -> &'static str {
+        ["valu", "matrix", "salu", "vmem", "scratch", "smem", "lds", "export", "branch", "wait", "other"][self as usize]
+    }
+}
+
+/// A count of instructions by [`Kind`]. It prints as `12 valu, 2 vmem, 1 wait`.
+///
+/// ```
+/// use wavelens_analysis::{Kind, Mix};
+///
+/// let target: wavelens_isa::Target = "gfx1100".parse()?;
+/// let lines = ["v_mov_b32 v0, 0", "global_load_b32 v1, v0, s[0:1]", "s_waitcnt vmcnt(0)", "v_add_f32 v1, v1, v1"];
+/// let mix: Mix = lines.iter().map(|line| target.assemble(line).unwrap()).collect();
+/// assert_eq!((mix[Kind::Valu], mix.to_string().as_str()), (2, "2 valu, 1 vmem, 1 wait"));
+/// # Ok::<(), wavelens_isa::TargetError>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mix([u32; Kind::ALL.len()]);
+
+impl Mix {
+    /// The mix of each loop of [`Graph::loops`], with the loops inside it.
+    pub fn of_loops(graph: &Graph) -> Vec<Mix> {
+        let loops = graph.loops().all();
+        let of_block = |&block: &usize| graph.instructions()[graph.blocks()[block].instructions()].iter().copied();
+        let mut mixes: Vec<Mix> = loops.iter().map(|each| each.blocks.iter().flat_map(of_block).collect()).collect();
+        for (number, inner) in loops.iter().enumerate().rev() {
+            if let Some(parent) = inner.parent {
+                let mix = mixes[number];
+                mixes[parent] += mix;
+            }
+        }
+        mixes
+    }
+
+    /// How many instructions there are.
+    pub fn total(&self) -> u32 {
+        self.0.iter().sum()
+    }
+
+    /// The kinds that occur, with their counts.
+    pub fn iter(&self) -> impl Iterator<Item = (Kind, u32)> + use<> {
+        Kind::ALL.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
+    }
+
+    /// An object with a key for each kind that occurs.
+    pub fn to_json(&self) -> serde_json::Value {
+        self.iter().map(|(kind, count)| (kind.name(), count)).collect()
+    }
+}
+
+impl FromIterator<Instruction> for Mix {
+    fn from_iter<I: IntoIterator<Item = Instruction>>(instructions: I) -> Mix {
+        let mut mix = Mix::default();
+        instructions.into_iter().for_each(|instruction| mix.0[Kind::of(&instruction) as usize] += 1);
+        mix
+    }
+}
+
+impl AddAssign for Mix {
+    fn add_assign(&mut self, other: Mix) {
+        self.0.iter_mut().zip(other.0).for_each(|(count, more)| *count += more);
+    }
+}
+
+impl Index<Kind> for Mix {
+    type Output = u32;
+
+    fn index(&self, kind: Kind) -> &u32 {
+        &self.0[kind as usize]
+    }
+}
+
+impl fmt::Display for Mix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.iter().enumerate().try_for_each(|(place, (kind, count))| {
+            write!(f, "{}{count} {}", if place == 0 { "" } else { ", " }, kind.name())
+        })
+    }
+}

@@ -1,0 +1,104 @@
+//! `.if` and its family.
+
+use crate::cursor::Cursor;
+use crate::pass::Pass;
+use crate::symbols::Definition;
+use crate::{Span, Step, error};
+
+/// The conditionals that are open.
+#[derive(Default)]
+pub struct Conditions {
+    open: Vec<Conditional>,
+    is_skipping: bool,
+}
+
+struct Conditional {
+    span: Span,
+    is_within_skipped: bool,
+    /// No later branch can be taken.
+    is_settled: bool,
+    has_else: bool,
+}
+
+impl Conditions {
+    #[inline]
+    pub fn is_skipping(&self) -> bool {
+        self.is_skipping
+    }
+
+    pub fn depth(&self) -> usize {
+        self.open.len()
+    }
+
+    /// Closes all but the first `depth`, which is an error if there are any.
+    pub fn finish(&mut self, depth: usize) -> Step {
+        let Some(first) = self.open.drain(depth.min(self.open.len())..).next() else { return Ok(()) };
+        self.is_skipping = first.is_within_skipped;
+        Err(error("unclosed-block", &first.span, "no `.endif` closes this"))
+    }
+}
+
+impl Pass<'_> {
+    pub(super) fn conditional(&mut self, name: &str, cursor: &mut Cursor, span: &Span) -> Step {
+        let Conditions { open, is_skipping } = &mut self.conditions;
+        if name.starts_with(".if") {
+            let skipped = *is_skipping;
+            open.push(Conditional {
+                span: span.clone(),
+                is_within_skipped: skipped,
+                is_settled: skipped,
+                has_else: false,
+            });
+        }
+        let Some(current) = open.last_mut().filter(|current| name == ".endif" || !current.has_else) else {
+            return Err(error("unclosed-block", span, format!("`{name}` has no `.if` to belong to")));
+        };
+        if name == ".endif" {
+            *is_skipping = current.is_within_skipped;
+            open.pop();
+            return Ok(());
+        }
+        (current.has_else, *is_skipping) = (name == ".else", true);
+        // After an error in the condition, no branch is taken.
+        if std::mem::replace(&mut current.is_settled, true) {
+            cursor.take_rest();
+            return Ok(());
+        }
+        let holds = self.condition(name, cursor)?;
+        self.conditions.is_skipping = !holds;
+        self.conditions.open.last_mut().into_iter().for_each(|current| current.is_settled = holds);
+        cursor.finish()
+    }
+
+    fn condition(&mut self, name: &str, cursor: &mut Cursor) -> Step<bool> {
+        Ok(match name {
+            ".else" => true,
+            ".ifb" | ".ifnb" => cursor.take_rest().is_empty() == (name == ".ifb"),
+            ".ifdef" | ".ifndef" | ".ifnotdef" => {
+                let symbol = self.symbols.named(&cursor.name()?);
+                (self.symbols.entries[symbol].definition != Definition::None) == (name == ".ifdef")
+            }
+            ".ifc" | ".ifnc" => {
+                let first = cursor.take(cursor.peek().iter().take_while(|&&byte| byte != b',').count());
+                cursor.expect(",")?;
+                (first.trim_ascii() == cursor.take_rest()) == (name == ".ifc")
+            }
+            ".ifeqs" | ".ifnes" => {
+                let first = cursor.string()?;
+                cursor.expect(",")?;
+                (first == cursor.string()?) == (name == ".ifeqs")
+            }
+            _ => {
+                let sign = self.constant::<i64>(cursor)?.cmp(&0);
+                match name {
+                    ".ifeq" => sign.is_eq(),
+                    ".ifgt" => sign.is_gt(),
+                    ".ifge" => sign.is_ge(),
+                    ".iflt" => sign.is_lt(),
+                    ".ifle" => sign.is_le(),
+                    _ => sign.is_ne(),
+                }
+            }
+        })
+    }
+}

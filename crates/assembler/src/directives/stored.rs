@@ -1,0 +1,51 @@
+//! The directives that only [`source`](wavelens_edit::source) writes.
+
+use super::Statement;
+use crate::cursor::Cursor;
+use crate::expression::Expression;
+use crate::numbers::wide_integer;
+use crate::pass::{Halt, Pass};
+use crate::{Explain, SOURCE_VERSION, Step, error};
+
+/// Passes over a string or a number that is meant for `patch`.
+pub fn operand(cursor: &mut Cursor) -> Step {
+    if cursor.peek().starts_with(b"\"") { cursor.string().map(drop) } else { wide_integer(cursor).map(drop) }
+}
+
+impl Pass<'_> {
+    /// `.wavelens_source VERSION`
+    pub(super) fn source_version(&mut self, s: Statement) -> Step {
+        let refusal = match self.constant(s.cursor)? {
+            _ if std::mem::replace(&mut self.has_version, true) => {
+                error("source", s.span, "the source of a second code object starts here")
+                    .help("`patch` takes them all; for `asm`, choose one with `dis -t` or `extract`")
+            }
+            1..=SOURCE_VERSION => return Ok(()),
+            version => error(
+                "source",
+                s.span,
+                format!("this release reads source up to version {SOURCE_VERSION}, not {version}"),
+            )
+            .help("use a later release of wavelens"),
+        };
+        self.halt = Some(Halt::Failure);
+        Err(refusal)
+    }
+
+    /// `.wavelens_name SYMBOL, "NAME"`
+    pub(super) fn rename(&mut self, s: Statement) -> Step {
+        let symbol = self.symbols.named(&s.cursor.name()?);
+        s.cursor.expect(",")?;
+        self.symbols.entries[symbol].name = s.cursor.string()?.into();
+        Ok(())
+    }
+
+    /// `.wavelens_number SYMBOL, EXPRESSION`: unlike a difference of labels, the symbol may become an inline constant.
+    pub(super) fn plain_number(&mut self, s: Statement) -> Step {
+        let symbol = self.symbols.named(&s.cursor.name()?);
+        s.cursor.expect(",")?;
+        let (value, span) = self.expression(s.cursor)?;
+        let number = self.foreseen(value, &span)?;
+        self.symbols.assign(symbol, Expression::Number(number), s.span.clone())
+    }
+}

@@ -1,0 +1,331 @@
+//! Expressions: their syntax, and the arithmetic on plain numbers.
+
+use wavelens_base::limits;
+use wavelens_isa::{self as isa, Processor};
+use wavelens_object::descriptor::extra_sgprs;
+
+use super::cursor::{Cursor, shown, word_length};
+use super::numbers::{float, integer};
+use super::object::RelocationKind;
+use super::symbols::{SymbolId, Symbols};
+use super::{Explain, Step, error, within};
+
+/// An expression. Whatever is known when it is read is folded, so most allocate nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expression {
+    Number(i64),
+    /// An index into [`Symbols::nodes`].
+    Node(u32),
+}
+
+#[derive(Clone, Debug)]
+pub enum Node {
+    Symbol(SymbolId, Option<RelocationKind>),
+    Binary(Operator, Expression, Expression),
+    Call(Function, Box<[Expression]>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Either,
+    Both,
+    Equal,
+    Unequal,
+    Less,
+    AtMost,
+    Greater,
+    AtLeast,
+    Add,
+    Subtract,
+    Or,
+    OrNot,
+    Xor,
+    And,
+    Multiply,
+    Divide,
+    Remainder,
+    ShiftLeft,
+    ShiftRight,
+}
+
+impl Operator {
+    /// The operator that `text` starts with, its length and its precedence. These are GNU's, not C's.
+    #[inline(always)]
+    fn read(text: &[u8]) -> Option<(Operator, usize, u8)> {
+        use Operator::*;
+        Some(match text {
+            [b'|', b'|', ..] => (Either, 2, 1),
+            [b'&', b'&', ..] => (Both, 2, 2),
+            [b'=', b'=', ..] => (Equal, 2, 3),
+            [b'!', b'=', ..] | [b'<', b'>', ..] => (Unequal, 2, 3),
+            [b'<', b'=', ..] => (AtMost, 2, 3),
+            [b'>', b'=', ..] => (AtLeast, 2, 3),
+            [b'<', b'<', ..] => (ShiftLeft, 2, 6),
+            [b'>', b'>', ..] => (ShiftRight, 2, 6),
+            [b'<', ..] => (Less, 1, 3),
+            [b'>', ..] => (Greater, 1, 3),
+            [b'+', ..] => (Add, 1, 4),
+            [b'-', ..] => (Subtract, 1, 4),
+            [b'|', ..] => (Or, 1, 5),
+            [b'!', ..] => (OrNot, 1, 5),
+            [b'^', ..] => (Xor, 1, 5),
+            [b'&', ..] => (And, 1, 5),
+            [b'*', ..] => (Multiply, 1, 6),
+            [b'/', ..] => (Divide, 1, 6),
+            [b'%', ..] => (Remainder, 1, 6),
+            _ => return None,
+        })
+    }
+
+    /// `None` for a division by zero. A comparison that holds gives -1.
+    pub fn apply(self, left: i64, right: i64) -> Option<i64> {
+        use Operator::*;
+        Some(match self {
+            Either => (left != 0 || right != 0).into(),
+            Both => (left != 0 && right != 0).into(),
+            Equal => -i64::from(left == right),
+            Unequal => -i64::from(left != right),
+            Less => -i64::from(left < right),
+            AtMost => -i64::from(left <= right),
+            Greater => -i64::from(left > right),
+            AtLeast => -i64::from(left >= right),
+            Add => left.wrapping_add(right),
+            Subtract => left.wrapping_sub(right),
+            Or => left | right,
+            OrNot => left | !right,
+            Xor => left ^ right,
+            And => left & right,
+            Multiply => left.wrapping_mul(right),
+            Divide | Remainder if right == 0 => return None,
+            Divide => left.wrapping_div(right),
+            Remainder => left.wrapping_rem(right),
+            ShiftLeft => left.wrapping_shl(right as u32),
+            ShiftRight => (left as u64).wrapping_shr(right as u32) as i64,
+        })
+    }
+}
+
+/// The functions in which compilers state a kernel's resources.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Function {
+    Max,
+    Or,
+    AlignTo,
+    ExtraSgprs,
+    TotalVgprs,
+    Occupancy,
+}
+
+impl Function {
+    /// The function with this name, and how many arguments it takes if that is fixed.
+    fn find(name: &[u8]) -> Option<(Function, Option<usize>)> {
+        Some(match name {
+            b"max" => (Function::Max, None),
+            b"or" => (Function::Or, None),
+            b"alignto" => (Function::AlignTo, Some(2)),
+            b"extrasgprs" => (Function::ExtraSgprs, Some(3)),
+            b"totalnumvgprs" => (Function::TotalVgprs, Some(2)),
+            b"occupancy" => (Function::Occupancy, Some(7)),
+            _ => return None,
+        })
+    }
+
+    /// `None` for a division by zero, or if it needs a processor and there is none.
+    pub fn apply(self, arguments: &[i64], processor: Option<Processor>) -> Option<i64> {
+        let round_up = |value: i64, unit: i64| Some((value as u64).checked_next_multiple_of(unit as u64)? as i64);
+        match (self, arguments) {
+            (Function::Max, _) => arguments.iter().copied().max(),
+            (Function::Or, _) => arguments.iter().copied().reduce(|all, next| all | next),
+            (Function::AlignTo, &[value, unit]) => round_up(value, unit),
+            (Function::ExtraSgprs, &[vcc, flat_scratch, xnack]) => {
+                Some(extra_sgprs(processor?, vcc != 0, flat_scratch != 0, xnack != 0).into())
+            }
+            (Function::TotalVgprs, &[agprs, vgprs]) if agprs != 0 && processor?.has_accum_offset() => {
+                round_up(vgprs, 4)?.checked_add(agprs)
+            }
+            (Function::TotalVgprs, &[agprs, vgprs]) => Some(agprs.max(vgprs)),
+            (Function::Occupancy, &[most, granule, all_vgprs, generation, so_far, sgprs, vgprs]) => {
+                // The most SGPRs for 10 waves, 9 waves and so on, by LLVM's own number for the generation.
+                let steps: &[i64] = match generation {
+                    ..7 => &[48, 56, 64, 72, 80],
+                    7 | 8 => &[80, 88, 100],
+                    _ => &[],
+                };
+                let by_sgprs =
+                    if steps.is_empty() { most } else { 10 - steps.partition_point(|&step| step < sgprs) as i64 };
+                let by_vgprs = if vgprs < granule {
+                    most
+                } else {
+                    all_vgprs.checked_div(round_up(vgprs, granule)?)?.max(1).min(most)
+                };
+                let limits = [(sgprs, by_sgprs), (vgprs, by_vgprs)].into_iter().filter(|limit| limit.0 != 0);
+                Some(limits.fold(so_far, |waves, limit| waves.min(limit.1)))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Symbols {
+    /// Reads the longest expression that comes next.
+    #[inline]
+    pub fn expression(&mut self, cursor: &mut Cursor) -> Step<Expression> {
+        self.operation(cursor, 1, 0)
+    }
+
+    fn operation(&mut self, cursor: &mut Cursor, weakest: u8, depth: u64) -> Step<Expression> {
+        let mut left = self.primary(cursor, depth)?;
+        while let Some((operator, length, precedence)) = Operator::read(cursor.peek()).filter(|next| next.2 >= weakest)
+        {
+            cursor.take(length);
+            let right = self.operation(cursor, precedence + 1, depth + 1)?;
+            left = self.binary(operator, left, right);
+        }
+        Ok(left)
+    }
+
+    pub fn binary(&mut self, operator: Operator, left: Expression, right: Expression) -> Expression {
+        match (left, right) {
+            (Expression::Number(left), Expression::Number(right)) => {
+                operator.apply(left, right).map(Expression::Number)
+            }
+            _ => None,
+        }
+        .unwrap_or_else(|| self.node(Node::Binary(operator, left, right)))
+    }
+
+    #[inline(always)]
+    fn primary(&mut self, cursor: &mut Cursor, depth: u64) -> Step<Expression> {
+        within(limits::EXPRESSION_DEPTH, depth, &(cursor.position()..cursor.position()))?;
+        match cursor.peek() {
+            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => self.number(cursor),
+            _ => self.term(cursor, depth),
+        }
+    }
+
+    /// A primary expression that is no number.
+    fn term(&mut self, cursor: &mut Cursor, depth: u64) -> Step<Expression> {
+        use Expression::Number;
+        match cursor.peek() {
+            &[open @ (b'(' | b'['), ..] => {
+                cursor.take(1);
+                let inner = self.operation(cursor, 1, depth + 1)?;
+                cursor.expect(if open == b'(' { ")" } else { "]" }).map(|()| inner)
+            }
+            &[sign @ (b'+' | b'-' | b'~' | b'!'), ..] => {
+                cursor.take(1);
+                let operand = self.primary(cursor, depth + 1)?;
+                Ok(match sign {
+                    b'+' => operand,
+                    b'-' => self.binary(Operator::Subtract, Number(0), operand),
+                    b'~' => self.binary(Operator::Xor, Number(-1), operand),
+                    _ => {
+                        let is_zero = self.binary(Operator::Equal, Number(0), operand);
+                        self.binary(Operator::And, Number(1), is_zero)
+                    }
+                })
+            }
+            [b'\'', ..] => Ok(Number(cursor.character()?.into())),
+            text if word_length(&text[..text.len().min(1)]) == 0 && !text.starts_with(b"\"") => {
+                Err(cursor.expected("an expression"))
+            }
+            text => {
+                let (start, is_bare) = (cursor.start(), !text.starts_with(b"\""));
+                let name = cursor.name()?;
+                match Function::find(&name) {
+                    Some((function, count)) if cursor.eat("(") => self.call(cursor, function, count, start, depth),
+                    _ => {
+                        let symbol = if is_bare && *name == *b"." { self.here() } else { self.named(&name) };
+                        Ok(self.reference(symbol, specifier(cursor)?))
+                    }
+                }
+            }
+        }
+    }
+
+    fn call(
+        &mut self,
+        cursor: &mut Cursor,
+        function: Function,
+        count: Option<usize>,
+        start: usize,
+        depth: u64,
+    ) -> Step<Expression> {
+        let mut arguments = vec![self.operation(cursor, 1, depth + 1)?];
+        while cursor.eat(",") {
+            arguments.push(self.operation(cursor, 1, depth + 1)?);
+        }
+        cursor.expect(")")?;
+        if let Some(count) = count.filter(|&count| count != arguments.len()) {
+            return Err(error("syntax", &cursor.since(start), format!("this function takes {count} arguments")));
+        }
+        let call = self.node(Node::Call(function, arguments.into()));
+        Ok(self.folded(call))
+    }
+
+    /// An integer, the bits of a double, or a numeric label such as `1f`.
+    #[inline(always)]
+    fn number(&mut self, cursor: &mut Cursor) -> Step<Expression> {
+        let before = *cursor;
+        match integer(cursor.word()).map(u64::try_from) {
+            Some(Ok(value)) => Ok(Expression::Number(value as i64)),
+            Some(Err(_)) => {
+                Err(error("out-of-range", &cursor.since(before.start()), "this number needs more than 64 bits"))
+            }
+            None => {
+                *cursor = before;
+                self.float_or_label(cursor)
+            }
+        }
+    }
+
+    fn float_or_label(&mut self, cursor: &mut Cursor) -> Step<Expression> {
+        let (start, text) = (cursor.start(), cursor.peek());
+        let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let length = word_length(text);
+        match text[digits..length] {
+            [direction @ (b'b' | b'f')] => {
+                let number = integer(&cursor.take(length)[..digits]).unwrap_or(u128::MAX);
+                let label = self.numeric_label(number, direction == b'f');
+                let missing =
+                    || error("undefined-symbol", &cursor.since(start), format!("no label `{number}:` comes before"));
+                let label = label.ok_or_else(missing)?;
+                Ok(self.reference(label, specifier(cursor)?))
+            }
+            [b'.' | b'e' | b'E', ..] => Ok(Expression::Number(float::<f64>(cursor)?.to_bits() as i64)),
+            _ => Err(cursor.expected("a number")),
+        }
+    }
+}
+
+/// What follows a symbol to choose its relocation, such as `@rel32@lo`.
+fn specifier(cursor: &mut Cursor) -> Step<Option<RelocationKind>> {
+    let (start, text) = (cursor.start(), cursor.peek());
+    if !text.starts_with(b"@") {
+        return Ok(None);
+    }
+    let name = &cursor.take(text.iter().take_while(|&&byte| byte == b'@' || byte.is_ascii_alphanumeric()).count())[1..];
+    let kinds = || RelocationKind::ALL.iter().filter(|kind| !kind.2.is_empty());
+    let unknown = || {
+        let known: Vec<_> = kinds().map(|kind| format!("@{}", kind.2)).collect();
+        error("syntax", &cursor.since(start), format!("unknown relocation `@{}`", shown(name)))
+            .help(format!("there are {}", known.join(", ")))
+    };
+    kinds().find(|kind| kind.2.as_bytes().eq_ignore_ascii_case(name)).map(|kind| Some(kind.0)).ok_or_else(unknown)
+}
+
+impl isa::Expressions for Symbols {
+    fn evaluate(&mut self, text: &[u8], primary_only: bool) -> Step<(isa::Value, usize)> {
+        self.was_asked = true;
+        let cursor = &mut Cursor::new(text, 0);
+        let expression = if primary_only { self.primary(cursor, 0) } else { self.expression(cursor) }?;
+        let value = match self.folded(expression) {
+            Expression::Number(number) => isa::Value::Known(number),
+            Expression::Node(node) => {
+                text[..cursor.position()].trim_ascii().clone_into(&mut self.last_operand);
+                isa::Value::Later(node)
+            }
+        };
+        Ok((value, cursor.position()))
+    }
+}

@@ -1,0 +1,105 @@
+//! What listings and web pages put around instructions.
+
+use std::ops::Range;
+
+use wavelens_isa::{Diagnostic, Severity};
+use wavelens_object::pasted::Survey;
+
+use super::cursor::word_length;
+use super::pass::Pass;
+use super::{Explain, Span, Step, error};
+
+/// The name in a line such as `0000000000001700 <name>:`, with which `llvm-objdump` starts a function.
+pub fn heading(text: &[u8]) -> Option<&[u8]> {
+    let digits = text.iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
+    text[digits..].trim_ascii_start().strip_prefix(b"<")?.strip_suffix(b">:")
+}
+
+/// Whether `text` is one of the lines with which `llvm-objdump` starts a file or a section.
+#[cold]
+pub fn is_title(text: &[u8]) -> bool {
+    let text = text.to_ascii_lowercase();
+    text.starts_with(b"disassembly of section ") || text.ends_with(b"file format elf64-amdgpu")
+}
+
+/// The addresses that a line of `llvm-objdump` stands for: those of the words in its comment, or a heading's.
+fn listed_at(line: &[u8]) -> Option<Range<u64>> {
+    let text = str::from_utf8(line.trim_ascii()).ok()?;
+    let (address, words) = match heading(text.as_bytes()) {
+        Some(_) => (text.split_once('<')?.0, ""),
+        None => text.split_once("//")?.1.split_once(':')?,
+    };
+    let start = u64::from_str_radix(address.trim(), 16).ok()?;
+    let words = words.split_whitespace().take_while(|word| word.len() == 8 && u32::from_str_radix(word, 16).is_ok());
+    Some(start..start.checked_add(4 * words.count() as u64)?)
+}
+
+fn filled_lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).filter(|line| !line.is_empty())
+}
+
+impl Pass<'_> {
+    /// `...`, which `llvm-objdump` prints for a run of zeros. The addresses in the lines around it give their number.
+    #[cold]
+    pub(super) fn left_out_zeros(&mut self, [before, after]: [&[u8]; 2], span: &Span) -> Step {
+        let unknown = || {
+            error("syntax", span, "the lines around this do not say how much is left out")
+                .help("if it stands for zeros, list the code again with `llvm-objdump -z`; otherwise delete it")
+        };
+        let start = filled_lines(before).next_back().and_then(listed_at).ok_or_else(unknown)?.end;
+        // At the end of a section, nothing depends on their number.
+        let Some(next) = filled_lines(after).next().filter(|line| !is_title(line)) else { return Ok(()) };
+        // Under `--no-leading-addr`, the instruction after a heading has the address.
+        let end = filled_lines(after).take(1 + usize::from(heading(next).is_some())).find_map(listed_at);
+        let size = end.and_then(|end| end.start.checked_sub(start)).ok_or_else(unknown)?;
+        self.sections.repeat(&[0], size, span)?;
+        if heading(next).is_some() {
+            return Ok(());
+        }
+        // Within a function, it may as well be a person who left out instructions.
+        let mut doubt =
+            error("syntax", span, format!("this is taken as {size} bytes of zeros, as llvm-objdump means it"));
+        doubt.severity = Severity::Warning;
+        Err(doubt)
+    }
+}
+
+/// Says what to do about a refused statement that looks pasted.
+#[cold]
+pub fn explained(mut refusal: Box<Diagnostic>, text: &[u8]) -> Box<Diagnostic> {
+    if word_length(text) == 0 {
+        refusal.message = "expected an instruction, a label or a directive".into();
+    }
+    let is_hex = |word: &[u8]| matches!(word.len(), 2 | 8) && word.iter().all(u8::is_ascii_hexdigit);
+    match text {
+        _ if text.starts_with(b"R_AMDGPU_") || memchr::memmem::find(text, b"  R_AMDGPU_").is_some() => {
+            refusal.help("a listing's relocations do not assemble; `wavelens dis --format source` keeps them")
+        }
+        _ if text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).take(2).all(is_hex) => refusal.help(
+            "this looks like hex: write `.byte` or `.long` and `0x`, or let `wavelens dis --format source` make source of it",
+        ),
+        _ if text.starts_with(b"(then repeated") => {
+            refusal.help("put `.rept` and `.endr` around the instruction above")
+        }
+        _ if text.contains(&0x1b) => refusal.help("the line has colour codes; list it again with `--color never`"),
+        _ if !text.is_ascii() => {
+            refusal.help("the line has a character past ASCII, perhaps a no-break space or a dash")
+        }
+        [b'>' | b'`' | b'|' | b'+' | b'-' | b'0'..=b'9', ..] => {
+            refusal.help("take out what a mail, a page or an editor has put around the code, such as line numbers")
+        }
+        _ if refusal.help.is_none() && refusal.message.ends_with(" in wave32") => {
+            refusal.help("if this is code for waves of 64 lanes, say `--wave 64`")
+        }
+        _ => refusal,
+    }
+}
+
+/// Mesa's listings have headings, and shaders of several wave sizes, so each error in one has the same cure.
+pub fn explain_listing(source: &[u8], diagnostics: &mut [Diagnostic]) {
+    let mut errors = diagnostics.iter_mut().filter(|found| found.severity == Severity::Error).peekable();
+    if errors.peek().is_some() && Survey::of(source).is_only_a_listing() {
+        let help = "this is a listing of Mesa's: `wavelens dis --format source` turns each shader into source";
+        errors.for_each(|error| _ = error.help.get_or_insert_with(|| help.into()));
+    }
+}

@@ -1,0 +1,79 @@
+//! Writes JSON. Every value goes through [`value`], so that none has a character that a terminal would obey.
+//!
+//! A small record is a `serde_json::json!` tree. One that is written millions of times is appended member by member.
+
+use std::io::{self, Write};
+
+use serde_core::Serialize;
+use serde_json::ser::{Formatter, Serializer};
+use wavelens_isa::Text;
+
+use crate::names::is_control;
+
+/// Appends a value on one line.
+#[inline]
+pub fn value(out: &mut Text, value: &(impl Serialize + ?Sized)) {
+    value.serialize(&mut Serializer::with_formatter(Appender(out), Harmless)).expect("maps have plain keys");
+}
+
+/// A value on one line.
+pub fn line(tree: &serde_json::Value) -> String {
+    let mut out = Text::new();
+    value(&mut out, tree);
+    out.to_string()
+}
+
+/// Appends `,"key":`. The key needs no escapes.
+#[inline]
+pub fn key(out: &mut Text, key: &str) {
+    out.push(",\"");
+    out.push(key);
+    out.push("\":");
+}
+
+/// Appends `,"key":value`.
+#[inline]
+pub fn member(out: &mut Text, name: &str, member: &(impl Serialize + ?Sized)) {
+    key(out, name);
+    value(out, member);
+}
+
+/// Appends `,"key":[…]`, with what `item` appends for each.
+pub fn list<T>(out: &mut Text, name: &str, items: impl IntoIterator<Item = T>, mut item: impl FnMut(&mut Text, T)) {
+    key(out, name);
+    out.byte(b'[');
+    for (place, each) in items.into_iter().enumerate() {
+        out.padded(b",", place.min(1));
+        item(out, each);
+    }
+    out.byte(b']');
+}
+
+struct Appender<'a>(&'a mut Text);
+
+impl Write for Appender<'_> {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.push(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// JSON lets a string hold most control characters as they are. This escapes them all.
+struct Harmless;
+
+impl Formatter for Harmless {
+    #[inline]
+    fn write_string_fragment<W: Write + ?Sized>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
+        // No early exit, so that this is vectorised.
+        if text.bytes().fold(true, |plain, byte| plain & (byte < 0x7f)) {
+            return out.write_all(text.as_bytes());
+        }
+        text.chars()
+            .try_for_each(|c| if is_control(c) { write!(out, "\\u{:04x}", c as u32) } else { write!(out, "{c}") })
+    }
+}

@@ -1,0 +1,146 @@
+//! Puts edited code back into the file that it came from.
+//!
+//! ```
+//! use wavelens_edit::patch::{self, Edit, Position};
+//! use wavelens_object::{Input, Options};
+//!
+//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/saxpy.hsaco");
+//! let file = Input::open(path)?;
+//! let object = file.code_objects(Options::default()).next().unwrap()?;
+//! let kernel = &object.functions()[0];
+//! let lines = vec!["s_setprio 3".into()];
+//! let edit = Edit { section: kernel.section, address: kernel.address, position: Position::Before, lines };
+//! let patched = patch::with_edits(&file, &[(object.clone(), vec![edit])])?.into_bytes()?;
+//!
+//! let patched = Input::from_bytes("patched", patched).code_objects(Options::default()).next().unwrap()?;
+//! assert_eq!(patched.functions()[0].code.len(), kernel.code.len() + 4);
+//! # Ok::<(), wavelens_base::Error>(())
+//! ```
+//!
+//! Every change takes one way. A *draft* is the whole source of one code object: the user's text, with the original's
+//! own [`source`](crate::source) around it. The draft is assembled and linked, the result is compared with the
+//! original, and each container around it is rewritten, from the inside out.
+
+mod draft;
+mod matching;
+mod metadata;
+mod rebuild;
+mod registers;
+mod shape;
+
+use bytes::Bytes;
+use wavelens_assembler as assembler;
+use wavelens_base::source_map::SourceMap;
+use wavelens_base::{Error, Result, parallel};
+use wavelens_isa::{Diagnostic, Place, Severity};
+use wavelens_object::container::{self, Origin};
+use wavelens_object::{CodeObject, Input};
+
+use draft::Draft;
+
+/// One change to the instructions of a code object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    /// The index of the instruction's section.
+    pub section: usize,
+    /// The instruction's address.
+    pub address: u64,
+    /// Where the lines go.
+    pub position: Position,
+    /// Source text. With [`Position::Instead`], none deletes the instruction.
+    pub lines: Vec<String>,
+}
+
+/// Where the lines of an [`Edit`] go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Position {
+    /// Before the instruction, where the branches to it run them too.
+    Before,
+    /// In its place.
+    Instead,
+    /// After it, where the branches to the next one do not run them.
+    After,
+}
+
+/// What came of a patch.
+#[derive(Debug)]
+pub struct Patched {
+    /// The whole new file; `None` if a report has an error.
+    pub bytes: Option<Bytes>,
+    /// One for each code object that there is something to say about.
+    pub reports: Vec<Report>,
+}
+
+/// Errors and warnings about one source.
+#[derive(Debug, Default)]
+pub struct Report {
+    /// The text that they point into.
+    pub sources: SourceMap,
+    /// In the order in which they were found.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Patched {
+    /// The new file, or the first error as one line.
+    pub fn into_bytes(self) -> Result<Bytes> {
+        let first_error = |report: &Report| {
+            let error = report.diagnostics.iter().find(|found| found.severity == Severity::Error)?;
+            let Some(Place::Text(span)) = &error.place else { return Some(Error::usage(error)) };
+            let location = report.sources.locate(span.start)?;
+            Some(Error::usage(error).in_file(format_args!("{}:{}", location.file, location.line)))
+        };
+        self.bytes.ok_or_else(|| self.reports.iter().find_map(first_error).unwrap_or(Error::usage("the patch failed")))
+    }
+}
+
+/// Puts back what [`Source`](crate::source::Source) wrote of `original`: whole code objects, or some of their
+/// functions. Source that changes nothing gives the very same bytes. Of `options`, the folders and definitions count.
+pub fn with_source(original: &Input, sources: &[Input], options: &assembler::Options) -> Result<Patched> {
+    let options = assembler::Options {
+        include_folders: options.include_folders.clone(),
+        definitions: options.definitions.clone(),
+        ..Default::default()
+    };
+    let rebuild = |_: &mut (), (object, texts): &(CodeObject, Vec<_>)| {
+        Ok((object.clone(), rebuild::rebuild(object, Draft::of_texts(object, texts)?, &options)))
+    };
+    let rebuilt = parallel::map(&matching::objects(original, sources)?, None, rebuild);
+    put_back(original, rebuilt.into_iter().collect::<Result<_>>()?)
+}
+
+/// Makes the edits to code objects of `original`, each of which comes once.
+pub fn with_edits(original: &Input, edits: &[(CodeObject, Vec<Edit>)]) -> Result<Patched> {
+    let rebuild =
+        |_: &mut (), (object, edits): &(CodeObject, Vec<Edit>)| Ok((object.clone(), edit_object(object, edits)?));
+    put_back(original, parallel::map(edits, None, rebuild).into_iter().collect::<Result<_>>()?)
+}
+
+/// Makes the edits to one code object or to bare code, and gives that alone.
+pub fn edit_object(object: &CodeObject, edits: &[Edit]) -> Result<Patched> {
+    Ok(rebuild::rebuild(object, Draft::of_edits(object, edits)?, &Default::default()))
+}
+
+/// `original` with other bytes for some of its code objects, each of which comes once.
+pub fn replace_objects(original: &Input, objects: Vec<(Origin, Bytes)>) -> Result<Patched> {
+    let mut warnings = Vec::new();
+    let bytes = container::rewrite(original, objects, &mut |warning| warnings.push(warning))?;
+    let warning = |message| Diagnostic::new(Severity::Warning, "patch", message);
+    let report = Report { diagnostics: warnings.into_iter().map(warning).collect(), ..Report::default() };
+    Ok(Patched {
+        bytes: Some(bytes),
+        reports: (!report.diagnostics.is_empty()).then_some(report).into_iter().collect(),
+    })
+}
+
+fn put_back(original: &Input, rebuilt: Vec<(CodeObject, Patched)>) -> Result<Patched> {
+    let is_sound = rebuilt.iter().all(|(_, patched)| patched.bytes.is_some());
+    let (mut reports, mut changed) = (Vec::new(), Vec::new());
+    for (object, patched) in rebuilt {
+        reports.extend(patched.reports);
+        changed.extend(patched.bytes.filter(|new| new != object.bytes()).map(|new| (object.origin().clone(), new)));
+    }
+    let whole =
+        if is_sound { replace_objects(original, changed)? } else { Patched { bytes: None, reports: Vec::new() } };
+    reports.extend(whole.reports);
+    Ok(Patched { bytes: whole.bytes, reports })
+}

@@ -1,0 +1,167 @@
+//! Functions.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use wavelens_base::Result;
+use wavelens_base::wording::byte_directive;
+use wavelens_isa::{Instruction, Status, Text};
+use wavelens_object::Function;
+use wavelens_object::code_object::Abi;
+
+use super::Spot;
+use super::references::Remark;
+use super::writer::{Sheet, Writer};
+
+/// Changes to the instructions at some places.
+pub type Insertions = BTreeMap<Spot, Insertion>;
+
+/// The lines that go around one instruction, or in its place.
+#[derive(Clone, Debug, Default)]
+pub struct Insertion {
+    pub before: Vec<String>,
+    pub instead: Option<Vec<String>>,
+    pub after: Vec<String>,
+}
+
+impl Writer<'_> {
+    pub(super) fn function(&mut self, function: &Function, sheet: &mut impl Sheet) -> Result<()> {
+        let (outline, out) = (self.outline, sheet.text());
+        if outline.object.abi() != Abi::Raw {
+            out.byte(b'\n');
+        }
+        let shown = self.workshop.demangler.show(&function.name);
+        if shown.as_bytes() != function.name {
+            _ = writeln!(out, "; {shown}");
+        }
+        if outline.wave.is_none() {
+            self.wave(function.target.wave, out);
+        }
+        let (start, end) = ((function.section, function.address), (function.section, function.end()));
+        let remarks = &outline.references.remarks;
+        let mut remarks = &remarks[remarks.partition_point(|remark| remark.0 < start)..];
+        let is_edited = self.insertions.is_some_and(|insertions| insertions.range(start..end).next().is_some());
+        let lines = self.lines();
+        let (mut line, is_plain) = (None, self.is_exact() && !is_edited);
+        for (address, glance) in function.glances() {
+            let (out, spot) = (sheet.text(), (function.section, address));
+            let next = address.saturating_add(glance.size() as u64);
+            if self.next_mark() < next {
+                self.marks_before(address, Some(address.saturating_add(1)), out);
+            }
+            if let Some(new) = lines.and_then(|lines| lines.at(spot.0, spot.1)).filter(|&new| line != Some(new)) {
+                out.push("\t.loc ");
+                out.decimal(i64::from(new.file_index) + 1);
+                out.byte(b' ');
+                out.decimal(new.number.into());
+                out.byte(b'\n');
+                line = Some(new);
+            }
+            if is_plain && self.next_mark() >= next && remarks.first().is_none_or(|remark| remark.0 > spot) {
+                out.byte(b'\t');
+                if self.workshop.memo.append(glance, out).is_none() {
+                    let start = out.len();
+                    function.instruction_at(address).print_source(out, None);
+                    self.workshop.memo.keep(glance, out, start, ());
+                }
+                out.byte(b'\n');
+            } else {
+                let own = remarks.split_off(..remarks.iter().take_while(|remark| remark.0 <= spot).count());
+                self.unusual(spot, &function.instruction_at(address), own.unwrap_or_default(), out);
+            }
+            sheet.release()?;
+        }
+        if let (_, rest @ [_, ..]) = function.code.as_chunks::<4>() {
+            self.marks_before(function.end() - rest.len() as u64, Some(function.end()), sheet.text());
+            _ = writeln!(sheet.text(), "\t{}", byte_directive(rest));
+        }
+        Ok(())
+    }
+
+    /// An instruction with labels, an expression or edits, or one for LLVM.
+    fn unusual(&mut self, spot: Spot, instruction: &Instruction, remarks: &[(Spot, Remark)], out: &mut Text) {
+        let insertion = self.insertions.and_then(|insertions| insertions.get(&spot));
+        let insert = |lines: &[String], out: &mut Text| lines.iter().for_each(|line| _ = writeln!(out, "\t{line}"));
+        insert(insertion.map_or(&[], |insertion| &insertion.before), out);
+        self.marks_before(spot.1, Some(spot.1.saturating_add(instruction.size() as u64)), out);
+        let (names, references) = (&self.outline.names, &self.outline.references);
+        let (mut operand, mut inline, mut is_base, mut comment) = (None, None, false, "");
+        for (_, remark) in remarks {
+            match remark {
+                Remark::Base => is_base = true,
+                Remark::Unfollowed => comment = " ; if a distance is added to this address, it does not follow edits",
+                Remark::Operand(expression) => operand = operand.or(Some(references.expression(expression))),
+                Remark::Inline(expression, _) if !self.is_exact() => {
+                    inline = Some((remark, references.expression(expression).to_vec()))
+                }
+                Remark::Inline(expression, _) => {
+                    out.push(".wavelens_number .Loffset, ");
+                    out.push(references.expression(expression));
+                    out.byte(b'\n');
+                    inline = Some((remark, b".Loffset".to_vec()));
+                }
+            }
+        }
+        // On one line, so that nothing gets between the label and the instruction.
+        if is_base {
+            names.append_label(".Lpc", spot, out);
+            out.byte(b':');
+        }
+        if let Some(lines) = insertion.and_then(|insertion| insertion.instead.as_ref()) {
+            insert(lines, out);
+        } else {
+            out.byte(b'\t');
+            let start = out.len();
+            self.instruction(instruction, operand, out);
+            if let Some((Remark::Inline(_, value), name)) = inline {
+                replace_operand(out, start, *value, &name);
+            }
+            out.push(comment);
+            out.byte(b'\n');
+        }
+        insert(insertion.map_or(&[], |insertion| &insertion.after), out);
+    }
+
+    fn instruction(&self, instruction: &Instruction, operand: Option<&[u8]>, out: &mut Text) {
+        let start = out.len();
+        if self.is_exact() {
+            instruction.print_source(out, operand);
+            // For a 64-bit operand, an expression would get a 64-bit literal.
+            let is_narrow = operand.is_some() && instruction.literal().is_some_and(|literal| literal.size == 4);
+            let line = &out.as_bytes()[start..];
+            let has = |part: &str| memchr::memmem::find(line, part.as_bytes()).is_some();
+            if is_narrow && instruction.target().processor.has_literal64() && has("64 ") && !has(" words:") {
+                _ = write!(out, " words:{}", instruction.words().len());
+            }
+            return;
+        }
+        let bytes = instruction.padded_words().map(u32::to_le_bytes);
+        let respelled = self.llvm_target().decode(&bytes.as_flattened()[..instruction.size()]).unwrap_or(*instruction);
+        if respelled.print(out, operand).status >= Status::Illegal || names_sgprs_with_vcc(&out.as_bytes()[start..]) {
+            out.truncate(start);
+            let words: Vec<_> = instruction.words().iter().map(|word| format!("{word:#010x}")).collect();
+            _ = write!(out, ".long {}", words.join(", "));
+            if instruction.mnemonic().is_some() {
+                _ = write!(out, " ; {instruction}");
+            }
+        }
+    }
+}
+
+/// The hardware takes a tuple that runs from the last SGPRs into vcc, and LLVM does not.
+fn names_sgprs_with_vcc(line: &[u8]) -> bool {
+    memchr::memmem::find_iter(line, b":107]").any(|at| {
+        line[..at].iter().rposition(|&byte| byte == b'[').is_some_and(|bracket| line[..bracket].ends_with(b"s"))
+    })
+}
+
+/// Puts `name` in place of the last operand that is the number `value`, in the line that starts at `start`.
+fn replace_operand(out: &mut Text, start: usize, value: i64, name: &[u8]) {
+    let (line, number) = (out.as_bytes()[start..].to_vec(), format!(" {value}"));
+    let is_whole = |at: &usize| matches!(line.get(at + number.len()), None | Some(b',' | b' '));
+    if let Some(at) = memchr::memmem::rfind_iter(&line, &number).find(is_whole) {
+        out.truncate(start + at + 1);
+        out.push(name);
+        out.push(&line[at + number.len()..]);
+    }
+}

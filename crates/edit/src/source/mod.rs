@@ -1,0 +1,87 @@
+//! Code objects as source text that assembles back to the same bits, and that stays right when it is edited.
+//!
+//! ```
+//! use wavelens_assembler::{Format, assemble};
+//! use wavelens_edit::source::Source;
+//! use wavelens_object::{Input, Options};
+//!
+//! let options = Options { target: Some("gfx1030".parse()?), wave: None };
+//! let code = Input::from_bytes("dump", "d761000b 042d4001 bf82fffd").as_hex(options)?;
+//! let text = Source::default().render(code.clone().into())?;
+//! assert!(text.ends_with(".L0:\n\tv_writelane_b32 v11, s1, 32 stray:0x10b<<50\n\ts_branch .L0\n"));
+//! let mut assembly = assemble(&Input::from_bytes("dump.s", text), &Default::default());
+//! assert_eq!(assembly.write(Format::Raw).unwrap(), code.bytes()[..]);
+//! # Ok::<(), wavelens_base::Error>(())
+//! ```
+//!
+//! An *outline* cuts each section into *pieces* (functions, descriptors, data, padding), and sets a *mark* wherever a
+//! symbol, a label or a relocation goes. Each piece can then be written alone: on any thread, or not at all where a
+//! user's text takes its place.
+
+mod code;
+mod data;
+mod descriptors;
+mod heading;
+mod lines;
+mod names;
+pub(crate) mod notes;
+mod outline;
+mod references;
+mod stamp;
+mod symbols;
+mod writer;
+
+use std::sync::Arc;
+
+pub(crate) use code::Insertions;
+pub(crate) use names::is_listed;
+pub(crate) use outline::{Kind, Outline, is_debug, is_spelled_out};
+pub(crate) use stamp::{Fingerprint, Unit, place_in_file, units};
+pub(crate) use writer::{Workshop, Writer};
+
+use wavelens_base::Result;
+use wavelens_base::parallel::{self, Destination};
+use wavelens_object::select::{JOB_BYTES, Selection};
+
+/// A section's index, and an address in that section.
+pub(crate) type Spot = (usize, u64);
+
+/// Which assembler source is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dialect {
+    /// Ours: every bit comes back.
+    #[default]
+    Exact,
+    /// `llvm-mc`: what its syntax cannot say is left out, or becomes a comment.
+    Llvm,
+}
+
+/// How to write source.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Source {
+    /// Which assembler it is for.
+    pub dialect: Dialect,
+}
+
+impl Source {
+    /// Writes the selections in order, on all the destination's threads. Chosen functions come with their descriptors
+    /// and metadata, in a form that [`patch`](crate::patch) puts back. It fails only if writing does.
+    pub fn write(
+        self,
+        selections: impl Iterator<Item = Result<Selection>> + Send,
+        destination: Destination,
+    ) -> Result<()> {
+        let split = |selection| {
+            let outline = Arc::new(Outline::new(selection, self));
+            outline.split(JOB_BYTES).into_iter().map(|pieces| (outline.clone(), pieces)).collect()
+        };
+        parallel::ordered_parts(selections, split, destination, |workshop: &mut Workshop, (outline, pieces), page| {
+            Writer::new(&outline, workshop).pieces(pieces, page)
+        })
+    }
+
+    /// The source as a string. Any error fails it.
+    pub fn render(self, selection: Selection) -> Result<String> {
+        parallel::to_string(|destination| self.write(std::iter::once(Ok(selection)), destination))
+    }
+}

@@ -1,0 +1,3 @@
+//! Tests of checking and repairing source.
+
+mod check;

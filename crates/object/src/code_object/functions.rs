@@ -1,0 +1,336 @@
+//! Divides a code object's code into functions.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use rustc_hash::FxHashMap;
+use wavelens_isa::{Flow, Glance, Instruction, Skimmer, Target};
+
+use super::{Abi, CodeObject, Symbol, SymbolKind};
+use crate::descriptor::{Descriptor, KernelCode};
+
+/// A kernel, a shader, a function that they call, or code that no symbol names.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// As in the symbol table: perhaps mangled, and not always UTF-8. Empty where no symbol names the code.
+    pub name: Bytes,
+    /// How it is started.
+    pub kind: FunctionKind,
+    /// The object's target, with this function's wave size.
+    pub target: Target,
+    /// The index of its section.
+    pub section: usize,
+    /// The address of its first instruction.
+    pub address: u64,
+    /// Its instructions.
+    pub code: Bytes,
+    /// How many bytes of `s_nop`, `s_code_end` or zeros follow them.
+    pub padding: usize,
+}
+
+/// How a function is started.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FunctionKind {
+    /// By a dispatch, through a descriptor.
+    Kernel {
+        /// The descriptor's address, which in a relocatable object counts from the start of its own section.
+        address: u64,
+        /// Its 64 bytes; in code object version 2, the 256 bytes of `amd_kernel_code_t`.
+        descriptor: Bytes,
+    },
+    /// By a graphics driver, as a hardware stage.
+    Shader,
+    /// By a call.
+    Callee,
+    /// Nothing says how: raw code, or code outside every function symbol.
+    Unnamed,
+}
+
+impl Function {
+    /// Refuses a function that is too long for a graph. `job` says what would be done to it, such as `checked`.
+    pub fn check_size(&self, job: &str) -> wavelens_base::Result<()> {
+        wavelens_base::limits::analysable(self.code.len() as u64).map_err(|refusal| {
+            let cause = format_args!("the function at {:#x} is not {job}: {}", self.address, refusal.message());
+            wavelens_base::Error::new(refusal.kind(), cause)
+        })
+    }
+
+    /// Whether the GPU starts it: a kernel or a shader.
+    pub fn is_entry(&self) -> bool {
+        matches!(self.kind, FunctionKind::Kernel { .. } | FunctionKind::Shader)
+    }
+
+    /// The address just past its last instruction.
+    pub fn end(&self) -> u64 {
+        self.address.saturating_add(self.code.len() as u64)
+    }
+
+    /// The same without the padding that its symbol's size takes in.
+    pub fn trimmed(&self) -> Function {
+        let size = unpadded_size(&self.code, self.target);
+        Function { code: self.code.slice(..size), padding: self.padding + self.code.len() - size, ..self.clone() }
+    }
+
+    /// Its descriptor, if it is a kernel.
+    pub fn descriptor(&self) -> Option<Descriptor> {
+        let FunctionKind::Kernel { descriptor, .. } = &self.kind else { return None };
+        let header = KernelCode::read(descriptor, self.target.processor);
+        header.map(|header| header.descriptor()).or_else(|| Descriptor::read(descriptor, self.target.processor))
+    }
+
+    /// Each instruction with its address.
+    pub fn instructions(&self) -> impl Iterator<Item = (u64, Instruction)> + Clone {
+        self.instructions_from(self.address)
+    }
+
+    /// A glance at each instruction, with its address.
+    #[inline]
+    pub fn glances(&self) -> impl Iterator<Item = (u64, Glance)> {
+        let (skimmer, mut address, mut rest) = (Skimmer::new(self.target), self.address, &self.code[..]);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let (start, glance) = (address, skimmer.glance(rest)?);
+                (address, rest) = (start.wrapping_add(glance.size() as u64), &rest[glance.size()..]);
+                Some((start, glance))
+            },
+        )
+    }
+
+    /// The instructions that jump, call or read the program counter, and a few others, each with its address.
+    #[inline]
+    pub fn jumps(&self) -> impl Iterator<Item = (u64, Instruction)> {
+        let skimmer = Skimmer::new(self.target);
+        let likely = self.glances().filter(move |&(_, glance)| skimmer.may_jump(glance));
+        likely.map(|(address, _)| (address, self.instruction_at(address)))
+    }
+
+    /// The instruction at an address that [`Function::glances`] has given.
+    #[inline(always)]
+    pub fn instruction_at(&self, address: u64) -> Instruction {
+        self.target.decode(&self.code[address.wrapping_sub(self.address) as usize..]).expect("a word is there")
+    }
+
+    /// Each instruction from the one at `start` on.
+    pub fn instructions_from(&self, start: u64) -> impl Iterator<Item = (u64, Instruction)> + Clone {
+        let code = self.code.get(start.wrapping_sub(self.address) as usize..).unwrap_or_default();
+        self.target
+            .instructions(code)
+            .map(move |(offset, instruction)| (start.wrapping_add(offset as u64), instruction))
+    }
+}
+
+/// Where a symbol or a descriptor says that something starts in a section of code.
+struct Start {
+    section: usize,
+    address: u64,
+    /// 0 if it lasts until the next start.
+    size: u64,
+    name: Bytes,
+    /// `None` for data and headers, which no function includes.
+    kind: Option<FunctionKind>,
+}
+
+impl Start {
+    fn of(symbol: &Symbol, kind: Option<FunctionKind>) -> Option<Start> {
+        Some(Start {
+            section: symbol.section?,
+            address: symbol.address,
+            size: symbol.size,
+            name: symbol.name.clone(),
+            kind,
+        })
+    }
+
+    fn is_kernel(&self) -> bool {
+        matches!(self.kind, Some(FunctionKind::Kernel { .. }))
+    }
+}
+
+pub(super) fn find(object: &CodeObject) -> Vec<Function> {
+    let mut starts = starts(object);
+    starts.retain(|start| object.sections()[start.section].has_code_at(start.address));
+    starts.sort_by_key(|start| (start.section, start.address, !start.is_kernel(), start.kind.is_none()));
+    // Several names for one place are one function, but each descriptor is a kernel of its own.
+    starts.dedup_by(|later, first| {
+        let same_place = (later.section, later.address) == (first.section, first.address);
+        if same_place {
+            first.size = first.size.max(later.size);
+        }
+        same_place && !later.is_kernel()
+    });
+    let mut functions = Vec::with_capacity(starts.len());
+    let mut rest = &starts[..];
+    for (index, _) in object.sections().iter().enumerate().filter(|(_, section)| section.is_code()) {
+        let count = rest.partition_point(|start| start.section == index);
+        Division { object, section: index, functions: &mut functions }
+            .divide(rest.split_off(..count).unwrap_or_default());
+    }
+    set_waves(object, &mut functions);
+    functions
+}
+
+fn starts(object: &CodeObject) -> Vec<Start> {
+    let mut starts = Vec::new();
+    let mut by_name = None;
+    for symbol in object.symbols() {
+        match symbol.kind {
+            SymbolKind::Function => {
+                let is_shader = match object.abi() {
+                    Abi::Pal => symbol.name.starts_with(b"_amdgpu_") && symbol.name.ends_with(b"_main"),
+                    Abi::Mesa | Abi::None => !symbol.is_local,
+                    Abi::Hsa(_) | Abi::Raw => false,
+                };
+                starts.extend(Start::of(
+                    symbol,
+                    Some(if is_shader { FunctionKind::Shader } else { FunctionKind::Callee }),
+                ));
+            }
+            SymbolKind::Object => {
+                starts.extend(kernel(object, symbol, &mut by_name));
+                let is_among_code = symbol.section.is_some_and(|section| object.sections()[section].is_code());
+                starts.extend((is_among_code && symbol.size > 0).then(|| Start::of(symbol, None)).flatten());
+            }
+            SymbolKind::KernelWithHeader => starts.extend(kernel_with_header(object, symbol).into_iter().flatten()),
+            _ => {}
+        }
+    }
+    if starts.is_empty() {
+        // Assembly that gives its symbols no type.
+        let exported = object.symbols().iter().filter(|symbol| symbol.kind == SymbolKind::Label && !symbol.is_local);
+        starts.extend(exported.filter_map(|symbol| Start::of(symbol, Some(FunctionKind::Callee))));
+    }
+    starts
+}
+
+/// The kernel of a descriptor's symbol. The hardware goes by the descriptor's offset; before linking there is only the name.
+fn kernel<'a>(
+    object: &'a CodeObject,
+    symbol: &Symbol,
+    by_name: &mut Option<FxHashMap<&'a [u8], &'a Symbol>>,
+) -> Option<Start> {
+    let name = symbol.name.slice_ref(symbol.name.strip_suffix(b".kd")?);
+    let descriptor = object.sections()[symbol.section?].data_at(symbol.address, Descriptor::SIZE as u64);
+    let offset = Descriptor::read(&descriptor, object.target().processor)?.entry_offset();
+    let entry = symbol.address.wrapping_add_signed(offset);
+    let linked = object.section_at(entry).filter(|&section| offset != 0 && object.sections()[section].is_code());
+    let (section, address) = linked.map(|section| (section, entry)).or_else(|| {
+        let named = || object.symbols().iter().map(|symbol| (&symbol.name[..], symbol)).collect();
+        let code = by_name.get_or_insert_with(named).get(&name[..])?;
+        Some((code.section?, code.address))
+    })?;
+    Some(Start {
+        section,
+        address,
+        size: 0,
+        name,
+        kind: Some(FunctionKind::Kernel { address: symbol.address, descriptor }),
+    })
+}
+
+/// The header and the code of a kernel of code object version 2.
+fn kernel_with_header(object: &CodeObject, symbol: &Symbol) -> Option<[Start; 2]> {
+    let descriptor = object.sections()[symbol.section?].data_at(symbol.address, KernelCode::SIZE as u64);
+    let offset = KernelCode::read(&descriptor, object.target().processor)?.descriptor().entry_offset();
+    let offset = offset.max(KernelCode::SIZE as i64) as u64;
+    let header = Start { size: KernelCode::SIZE as u64, ..Start::of(symbol, None)? };
+    let code = Start::of(symbol, Some(FunctionKind::Kernel { address: symbol.address, descriptor }))?;
+    Some([header, Start { address: code.address.checked_add(offset)?, size: code.size.saturating_sub(offset), ..code }])
+}
+
+/// Cuts one section into functions.
+struct Division<'a> {
+    object: &'a CodeObject,
+    section: usize,
+    functions: &'a mut Vec<Function>,
+}
+
+impl Division<'_> {
+    fn divide(&mut self, starts: &[Start]) {
+        let section = &self.object.sections()[self.section];
+        let end = section.address.saturating_add(section.data.len() as u64);
+        let mut places = starts.chunk_by(|a, b| a.address == b.address).peekable();
+        match places.peek() {
+            Some(first) => self.add_gap(section.address..first[0].address),
+            None => self.add(Bytes::new(), FunctionKind::Unnamed, section.address..end, 0),
+        }
+        while let Some(place) = places.next() {
+            let (address, next) = (place[0].address, places.peek().map_or(end, |next| next[0].address));
+            let size = place.iter().map(|start| start.size).max().unwrap_or(0).min(next - address);
+            let stop = if size == 0 { next } else { address + size };
+            let padding = self.leading_padding(stop..next);
+            for start in place {
+                if let Some(kind) = &start.kind {
+                    self.add(start.name.clone(), kind.clone(), address..stop + padding, size);
+                }
+            }
+            self.add_gap(stop + padding..next);
+        }
+    }
+
+    fn bytes(&self, range: &Range<u64>) -> Bytes {
+        self.object.sections()[self.section].data_at(range.start, range.end - range.start)
+    }
+
+    fn leading_padding(&self, range: Range<u64>) -> u64 {
+        self.bytes(&range).chunks(4).take_while(|word| is_padding(word)).map(|word| word.len() as u64).sum()
+    }
+
+    fn add_gap(&mut self, range: Range<u64>) {
+        if range.start + self.leading_padding(range.clone()) < range.end {
+            self.add(Bytes::new(), FunctionKind::Unnamed, range, 0);
+        }
+    }
+
+    /// Adds the function that takes up `range` with its padding. With a `size` of 0, the code shows where that starts.
+    fn add(&mut self, name: Bytes, kind: FunctionKind, range: Range<u64>, size: u64) {
+        let (mut code, target) = (self.bytes(&range), self.object.target());
+        let size = match size {
+            0 if self.object.abi() == Abi::Raw => code.len(),
+            0 => unpadded_size(&code, target),
+            size => size as usize,
+        };
+        let padding = code.len() - size;
+        code.truncate(size);
+        self.functions.push(Function {
+            name,
+            kind,
+            target,
+            section: self.section,
+            address: range.start,
+            code,
+            padding,
+        });
+    }
+}
+
+/// Zeros, `s_nop 0` or `s_code_end`.
+fn is_padding(word: &[u8]) -> bool {
+    matches!(word, [0] | [0, 0] | [0, 0, 0] | [0, 0, 0, 0] | [0, 0, 0x80 | 0x9f, 0xbf])
+}
+
+/// Such words are padding only after an instruction that does not run on into them.
+fn unpadded_size(code: &[u8], target: Target) -> usize {
+    let Some(last) = code.chunks(4).rposition(|word| !is_padding(word)) else { return code.len() };
+    let size = code.len().min(4 * last + 4);
+    let stops =
+        |last: Instruction| matches!(last.flow(), Flow::End | Flow::Jump(_) | Flow::IndirectJump) && last.size() == 4;
+    if size < code.len() && target.decode(&code[4 * last..]).is_some_and(stops) { size } else { code.len() }
+}
+
+/// A kernel has its descriptor's wave size, a shader its metadata's, and other code that of the first of these.
+fn set_waves(object: &CodeObject, functions: &mut [Function]) {
+    let processor = object.target().processor;
+    if object.0.wave.is_some() || !(processor.has_wave32() && processor.has_wave64()) {
+        return;
+    }
+    let stated = |function: &Function| match function.descriptor() {
+        Some(descriptor) => Some(descriptor.wave()),
+        None if object.abi() == Abi::Pal => object.records().of(function)?.wave,
+        None => None,
+    };
+    let usual = functions.iter().find_map(stated).unwrap_or(object.target().wave);
+    for function in functions {
+        function.target.wave = stated(function).unwrap_or(usual);
+    }
+}

@@ -1,0 +1,154 @@
+//! What a kernel takes of the GPU: registers, LDS and scratch.
+
+use bytes::Bytes;
+use rustc_hash::FxHashMap;
+use wavelens_base::{Error, Result};
+use wavelens_isa::Wave;
+
+use super::{Abi, CodeObject, Function, FunctionKind, Note};
+use crate::descriptor::{Field, KernelCode};
+use crate::metadata::{self, Value};
+
+/// What a kernel or shader takes; `None` where the file does not say.
+///
+/// The hardware follows the descriptor, so sizes come from there. Register counts are the metadata's, which are exact,
+/// as far as the descriptor allocates them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resources {
+    /// VGPRs, without the AGPRs.
+    pub vgprs: Option<u32>,
+    /// AGPRs.
+    pub agprs: Option<u32>,
+    /// SGPRs, with vcc and the other special ones.
+    pub sgprs: Option<u32>,
+    /// Bytes of LDS for each work-group, without what a dispatch adds.
+    pub lds: Option<u32>,
+    /// Bytes of scratch for each lane.
+    pub scratch: Option<u32>,
+    /// How many VGPRs the compiler spilled.
+    pub vgpr_spills: Option<u32>,
+    /// How many SGPRs the compiler spilled.
+    pub sgpr_spills: Option<u32>,
+    /// The most lanes in a work-group.
+    pub workgroup_size: Option<u32>,
+    /// Whether every work-group has just that many.
+    pub is_workgroup_size_fixed: bool,
+    pub(super) wave: Option<Wave>,
+}
+
+impl Resources {
+    /// Spills of both kinds.
+    pub fn spills(&self) -> Option<u32> {
+        self.vgpr_spills.into_iter().chain(self.sgpr_spills).reduce(u32::saturating_add)
+    }
+}
+
+/// What the metadata says, by the name of the function.
+#[derive(Debug, Default)]
+pub(super) struct Records {
+    by_name: FxHashMap<Bytes, Resources>,
+    fault: Option<(u64, String)>,
+}
+
+impl Records {
+    pub fn of(&self, function: &Function) -> Option<&Resources> {
+        self.by_name.get(&function.name)
+    }
+
+    fn read_hsa(&mut self, object: &CodeObject, note: Note) -> Result<(), metadata::Error> {
+        let kernels = metadata::kernels(note.data)?.kernels;
+        self.by_name.extend(kernels.iter().map(|kernel| {
+            let resources = Resources {
+                vgprs: kernel.vgpr_count,
+                agprs: kernel.agpr_count,
+                sgprs: kernel.sgpr_count,
+                vgpr_spills: kernel.vgpr_spill_count,
+                sgpr_spills: kernel.sgpr_spill_count,
+                workgroup_size: kernel.max_flat_workgroup_size,
+                is_workgroup_size_fixed: kernel.has_reqd_workgroup_size,
+                ..Resources::default()
+            };
+            (object.bytes().slice_ref(kernel.symbol.strip_suffix(b".kd").unwrap_or(kernel.name)), resources)
+        }));
+        Ok(())
+    }
+
+    fn read_pal(&mut self, note: Note) -> Result<(), metadata::Error> {
+        let root = Value::read(note.data)?;
+        for pipeline in root.get("amdpal.pipelines").map_or(&[][..], Value::items) {
+            let entries = |key| pipeline.get(key).map_or(&[][..], Value::entries);
+            for (stage, facts) in entries(".hardware_stages") {
+                let usual = format!("_amdgpu_{}_main", stage.as_str().unwrap_or_default().trim_start_matches('.'));
+                let symbol = [".entry_point_symbol", ".entry_point"].iter().find_map(|key| facts.get(key)?.as_str());
+                // Newer compilers write a word of their own as the entry point, and keep the usual symbol.
+                for name in symbol.map(String::from).into_iter().chain([usual]) {
+                    self.by_name.insert(name.into(), pal_resources(facts));
+                }
+            }
+            for (name, facts) in entries(".shader_functions") {
+                self.by_name.insert(name.as_str().unwrap_or_default().to_owned().into(), pal_resources(facts));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn pal_resources(facts: &Value) -> Resources {
+    let number = |key| facts.get(key)?.as_u64()?.try_into().ok();
+    Resources {
+        vgprs: number(".vgpr_count"),
+        agprs: number(".agpr_count"),
+        sgprs: number(".sgpr_count"),
+        lds: number(".lds_size"),
+        scratch: number(".scratch_memory_size").or(number(".stack_frame_size_in_bytes")),
+        wave: number(".wavefront_size").and_then(Wave::from_lanes),
+        ..Resources::default()
+    }
+}
+
+impl CodeObject {
+    pub(super) fn records(&self) -> &Records {
+        self.0.derived.records.get_or_init(|| {
+            let mut records = Records::default();
+            for note in self.notes().filter(Note::is_metadata) {
+                let read = if self.abi() == Abi::Pal { records.read_pal(note) } else { records.read_hsa(self, note) };
+                if let Err(fault) = read {
+                    let start = note.data.as_ptr().addr() - self.bytes().as_ptr().addr();
+                    records.fault = Some(((start + fault.offset) as u64, fault.message));
+                }
+            }
+            records
+        })
+    }
+
+    /// Fails if the metadata is damaged. [`CodeObject::resources`] then has only what the descriptors say.
+    pub fn check_metadata(&self) -> Result<()> {
+        let Some((offset, cause)) = &self.records().fault else { return Ok(()) };
+        Err(self.origin().blame(Error::damaged(cause).at(*offset)))
+    }
+
+    /// What one of its functions takes.
+    pub fn resources(&self, function: &Function) -> Resources {
+        let mut resources = self.records().of(function).copied().unwrap_or_default();
+        let (Some(descriptor), FunctionKind::Kernel { descriptor: bytes, .. }) =
+            (function.descriptor(), &function.kind)
+        else {
+            return resources;
+        };
+        if let Some(header) = KernelCode::read(bytes, function.target.processor) {
+            let count = |name| header.get(name).map(|count| count as u32).filter(|&count| count > 0);
+            (resources.vgprs, resources.sgprs) = (count("workitem_vgpr_count"), count("wavefront_sgpr_count"));
+        }
+        let vectors = resources.vgprs.map_or(descriptor.vgprs(), |used| used.min(descriptor.vgprs()));
+        let vgprs = descriptor.accum_offset().map_or(vectors, |split| split.min(vectors));
+        Resources {
+            vgprs: Some(vgprs),
+            agprs: descriptor.accum_offset().map(|_| vectors - vgprs).or(resources.agprs),
+            sgprs: resources.sgprs.into_iter().chain(descriptor.sgprs()).min(),
+            lds: Some(descriptor.get(Field::LdsSize)),
+            scratch: Some(descriptor.get(Field::ScratchSize)),
+            ..resources
+        }
+    }
+}

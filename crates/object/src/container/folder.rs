@@ -1,0 +1,31 @@
+//! Folders, such as a compiler's cache or an installed package.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use walkdir::WalkDir;
+use wavelens_base::Error;
+
+use super::{Contents, Piece, is_recognised};
+use crate::Input;
+
+/// The files at any depth that may hold GPU code, by name. Each is a file in its own right, with its path as its name.
+///
+/// A link is followed only to a file outside the folder, and only the first link to it, so nothing comes twice.
+pub(super) fn files(folder: &Path) -> Contents {
+    let (root, mut followed) = (folder.canonicalize().unwrap_or_default(), HashSet::new());
+    let mut is_new_file = move |link: &Path| {
+        link.canonicalize().is_ok_and(|file| file.is_file() && !file.starts_with(&root) && followed.insert(file))
+    };
+    Box::new(WalkDir::new(folder).sort_by_file_name().into_iter().filter_map(move |entry| match entry {
+        Ok(entry) if entry.file_type().is_file() || entry.path_is_symlink() && is_new_file(entry.path()) => {
+            let file = Input::open(entry.path()).map(|file| Piece::whole(&file));
+            file.map(|file| is_recognised(&file.bytes).then_some(file)).transpose()
+        }
+        Ok(_) => None,
+        Err(error) => {
+            let path = error.path().unwrap_or(Path::new("")).display().to_string();
+            Some(Err(Error::from(error.into_io_error()?).in_file(path)))
+        }
+    }))
+}

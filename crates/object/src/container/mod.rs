@@ -1,0 +1,153 @@
+//! Finds the code objects in a file, whatever holds them. Containers are recognised by content, and opened only as
+//! far as the reader gets.
+
+mod bundle;
+mod capture;
+mod folder;
+mod host;
+mod objects;
+mod offload_binary;
+mod origin;
+mod rewrite;
+mod series;
+mod zip;
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use wavelens_base::{Error, Result, limits};
+use wavelens_isa::Target;
+
+pub use bundle::Method;
+pub use capture::Capture;
+pub use capture::{Pipeline, is_capture};
+pub use objects::CodeObjects;
+pub use origin::{Image, Origin, Part, Step};
+pub use rewrite::rewrite;
+
+use crate::Input;
+use crate::code_object::is_code_object;
+use crate::input::clipped;
+
+/// A part of a file.
+#[derive(Clone, Debug)]
+pub struct Piece {
+    /// Where it lies.
+    pub origin: Origin,
+    /// Its bytes, unpacked.
+    pub bytes: Bytes,
+    /// The target of a code object, where its container knows better than its ELF header.
+    pub exact_target: Option<Target>,
+}
+
+/// What a container holds, in file order. An error need not be the last item.
+type Contents = Box<dyn Iterator<Item = Result<Piece>> + Send>;
+
+impl Piece {
+    fn whole(file: &Input) -> Piece {
+        Piece { origin: Origin::new(file.name()), bytes: file.bytes().clone(), exact_target: None }
+    }
+
+    /// The part of it at `range`. One that reaches past the end keeps what there is.
+    pub fn part(&self, part: Part, range: Range<u64>) -> Piece {
+        Piece { bytes: clipped(&self.bytes, range.clone()), origin: self.origin.then(part, range), exact_target: None }
+    }
+
+    /// Fails if it has fewer bytes than its container says.
+    pub fn check_whole(&self) -> Result<()> {
+        let promised = self.origin.steps.last().map_or(0, |step| step.range.end.saturating_sub(step.range.start));
+        let is_unpacked = self.origin.pipeline().is_some_and(|pipeline| pipeline.is_compressed)
+            || matches!(self.origin.steps.last(), Some(Step { part: Part::Zipped(_), .. }));
+        match self.bytes.len() as u64 {
+            size if size < promised && !is_unpacked => {
+                Err(self.damaged(size, format_args!("cut short after {size} of {promised} bytes")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn damaged(&self, offset: u64, cause: impl std::fmt::Display) -> Error {
+        self.origin.blame(Error::damaged(cause).at(offset))
+    }
+
+    /// What it holds; `None` if it is no container.
+    fn open(&self, wanted: Option<Target>) -> Option<Contents> {
+        // What a bundle names is the code itself. Not looking into it keeps the work in step with the file's size.
+        if is_code_object(&self.bytes) || self.origin.entry().is_some() || self.origin.pipeline().is_some() {
+            None
+        } else if is_capture(&self.bytes) {
+            Some(capture::code_objects(self))
+        } else if zip::is_zip(&self.bytes) {
+            Some(zip::members(self))
+        } else if host::is_archive(&self.bytes) {
+            Some(host::members(self))
+        } else if host::is_program(&self.bytes) {
+            Some(host::sections(self, wanted))
+        } else if series::starts_one(&self.bytes) || self.origin.is_section() {
+            Some(series::entries(self.clone(), series::Gaps::Padding, wanted))
+        } else {
+            None
+        }
+    }
+}
+
+/// Every piece of a file that is not itself a container: code objects, but also bitcode and the host's empty entries.
+pub struct Pieces {
+    open: Vec<Contents>,
+    wanted: Option<Target>,
+}
+
+impl Pieces {
+    /// A compressed entry that is named for another target than `wanted` is not unpacked, and comes with no bytes.
+    pub fn new(input: &Input, wanted: Option<Target>) -> Pieces {
+        let files =
+            input.folder().map_or_else(|| Box::new(std::iter::once(Ok(Piece::whole(input)))) as _, folder::files);
+        Pieces { open: vec![files], wanted }
+    }
+}
+
+impl Iterator for Pieces {
+    type Item = Result<Piece>;
+
+    fn next(&mut self) -> Option<Result<Piece>> {
+        loop {
+            match self.open.last_mut()?.next() {
+                None => drop(self.open.pop()),
+                Some(Ok(piece)) => {
+                    let Some(contents) = piece.open(self.wanted) else { return Some(Ok(piece)) };
+                    if let Err(refusal) = limits::CONTAINER_DEPTH.check(self.open.len() as u64) {
+                        return Some(Err(refusal.in_file(&piece.origin.file)));
+                    }
+                    self.open.push(contents);
+                }
+                error => return error,
+            }
+        }
+    }
+}
+
+/// Whether `bytes` start like a code object, a container, or an intermediate form of GPU code.
+pub fn is_recognised(bytes: &[u8]) -> bool {
+    host::is_archive(bytes)
+        || host::is_program(bytes)
+        || series::starts_one(bytes)
+        || is_capture(bytes)
+        || zip::is_zip(bytes)
+        || objects::other_content(bytes).is_some()
+}
+
+/// Whether a user who asks for `wanted` means code for `target`. A setting that either leaves open does not matter.
+pub fn selects(wanted: Option<Target>, target: Target) -> bool {
+    let agree = |a, b| a == b || [a, b].contains(&wavelens_isa::Setting::Any);
+    wanted.is_none_or(|wanted| {
+        wanted.processor == target.processor
+            && agree(wanted.xnack, target.xnack)
+            && agree(wanted.sramecc, target.sramecc)
+    })
+}
+
+/// The little-endian number of `size` bytes at `offset`.
+fn number(bytes: &[u8], offset: u64, size: usize) -> Option<u64> {
+    let field = bytes.get(usize::try_from(offset).ok()?..)?.get(..size)?;
+    Some(field.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
+}

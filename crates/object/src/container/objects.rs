@@ -1,0 +1,123 @@
+//! Turns a file's pieces into code objects, and says why when there are none.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use wavelens_base::{Error, Result};
+
+use super::{Part, Piece, Pieces, selects};
+use crate::code_object::is_code_object;
+use crate::input::hex;
+use crate::{CodeObject, Input, Options};
+
+/// The code objects of a file, from [`Input::code_objects`].
+///
+/// An error need not be the last item: what is sound in a damaged file still follows. A file with nothing to give
+/// gives one error, which says what it holds instead.
+pub struct CodeObjects {
+    pieces: Pieces,
+    options: Options,
+    ready: VecDeque<Result<CodeObject>>,
+    /// Until something has been given: the file's name, and what was passed over.
+    passed_over: Option<(String, BTreeSet<String>)>,
+}
+
+impl CodeObjects {
+    pub fn new(input: &Input, options: Options) -> CodeObjects {
+        let passed_over = Some((input.name().to_owned(), BTreeSet::new()));
+        CodeObjects { pieces: Pieces::new(input, options.target), options, ready: VecDeque::new(), passed_over }
+    }
+
+    fn pass_over(&mut self, what: impl ToString) {
+        if let Some((_, passed_over)) = &mut self.passed_over {
+            passed_over.insert(what.to_string());
+        }
+    }
+
+    fn take_in(&mut self, piece: Piece) -> Result<()> {
+        let named = piece.origin.entry().and_then(Part::target);
+        if let Some(target) = named.filter(|&target| !selects(self.options.target, target)) {
+            self.pass_over(format_args!("code for {target}"));
+            return Ok(());
+        }
+        self.ready.extend(piece.check_whole().err().map(Err));
+        if is_code_object(&piece.bytes) {
+            return self.read(piece, named);
+        }
+        match other_content(&piece.bytes) {
+            Some(content) => self.pass_over(content),
+            None if piece.bytes.is_empty() => {}
+            None if named.is_some() || piece.origin.pipeline().is_some() => {
+                return Err(Error::damaged("expected a code object, which starts with an ELF header").at(0));
+            }
+            None if piece.origin.steps.is_empty() => {
+                let cure = match hex::is_text(&piece.bytes) {
+                    true => {
+                        "it is text: `wavelens asm` makes a code object of source, and `dis` and `check` read hex and pasted listings"
+                    }
+                    false => "`wavelens dis` and `check` read bare code",
+                };
+                return Err(Error::unsupported(format_args!(
+                    "not a code object, offload bundle, library or archive; {cure}, if you give the processor with `-t`"
+                )));
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, piece: Piece, named: Option<wavelens_isa::Target>) -> Result<()> {
+        let own = piece.exact_target.or_else(|| CodeObject::target_of(&piece.bytes)).or(named);
+        if let Some(target) = own.filter(|&target| !selects(self.options.target, target)) {
+            self.pass_over(format_args!("code for {target}"));
+            return Ok(());
+        }
+        if let (Some(target), Some(wave)) = (self.options.target, self.options.wave) {
+            target.with_wave(wave)?;
+        }
+        let mut faults = Vec::new();
+        let options = Options { target: own.or(self.options.target), ..self.options };
+        let is_cut_short = piece.check_whole().is_err();
+        let object = CodeObject::parse(piece.origin, piece.bytes, options, &mut faults)?;
+        // One message about a cut is enough.
+        self.ready.extend(faults.into_iter().filter(|_| !is_cut_short).map(Err));
+        self.ready.push_back(Ok(object));
+        Ok(())
+    }
+
+    fn explain_absence(&mut self) -> Option<Error> {
+        let (file, passed_over) = self.passed_over.take()?;
+        let wanted = self.options.target.map_or("AMD GPU machine code".into(), |target| format!("code for {target}"));
+        let others = Vec::from_iter(passed_over).join(", ").replace(", code for ", ", ");
+        let instead = if others.is_empty() { others } else { format!(", only {others}") };
+        Some(Error::unsupported(format_args!("holds no {wanted}{instead}")).in_file(file))
+    }
+}
+
+pub(super) fn other_content(bytes: &[u8]) -> Option<&'static str> {
+    match bytes.get(..4)? {
+        b"BC\xc0\xde" | b"\xde\xc0\x17\x0b" => {
+            Some("LLVM bitcode (a compiler's intermediate form, which becomes machine code when it is linked)")
+        }
+        b"\x03\x02\x23\x07" => Some("SPIR-V (an intermediate form, which a driver compiles)"),
+        // xz, Zstandard and gzip. With a target, these would be listed as bare code.
+        b"\xfd7zX" | b"\x28\xb5\x2f\xfd" | [0x1f, 0x8b, 8, 0 | 8] => Some("compressed data (unpack the file first)"),
+        _ => None,
+    }
+}
+
+impl Iterator for CodeObjects {
+    type Item = Result<CodeObject>;
+
+    fn next(&mut self) -> Option<Result<CodeObject>> {
+        while self.ready.is_empty() {
+            let Some(piece) = self.pieces.next() else { return self.explain_absence().map(Err) };
+            let taken = piece.and_then(|piece| {
+                let origin = piece.origin.clone();
+                self.take_in(piece).map_err(|error| origin.blame(error))
+            });
+            self.ready.extend(taken.err().map(Err));
+        }
+        self.passed_over = None;
+        self.ready.pop_front()
+    }
+}

@@ -1,0 +1,209 @@
+//! Gives a file other code objects, and rewrites each container around them.
+
+mod archive;
+mod bundle;
+mod elf;
+mod pe;
+mod slots;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use bytes::Bytes;
+use object::FileKind;
+use wavelens_base::{Error, Result, limits};
+
+use super::{Origin, Part, Piece, Step, host, number, series};
+use crate::Input;
+use slots::Shifts;
+
+/// The way down to a part, and its new bytes.
+type Change<'a> = (&'a [Step], Bytes);
+
+/// A part of a container, its place there, and the changes within it.
+type Changed<'a> = (Piece, Range<usize>, Vec<Change<'a>>);
+
+/// A part of a container, and its new bytes.
+type Replacement = (Range<usize>, Bytes);
+
+/// A section of a host file that has outgrown its place.
+struct Grown {
+    /// Where it was in the file.
+    old: Range<usize>,
+    bytes: Bytes,
+    /// Where its bundles were in it, and whether they have changed.
+    members: Vec<(Range<u64>, bool)>,
+    shifts: Shifts,
+}
+
+/// The whole new file. Bytes that no change concerns stay as they are.
+pub fn rewrite(file: &Input, objects: Vec<(Origin, Bytes)>, warn: &mut dyn FnMut(String)) -> Result<Bytes> {
+    let changes = objects.iter().map(|(origin, bytes)| (&origin.steps[..], bytes.clone())).collect();
+    if file.folder().is_some() {
+        return Err(Error::usage("a folder cannot be patched; name the file that holds the code").in_file(file.name()));
+    }
+    Rewriter { warn }.piece(&Piece::whole(file), changes, None)
+}
+
+struct Rewriter<'a> {
+    warn: &'a mut dyn FnMut(String),
+}
+
+/// The changes within each part, in the order of the container.
+fn by_part<'a>(container: &Piece, changes: Vec<Change<'a>>) -> Result<Vec<Changed<'a>>> {
+    let mut parts = BTreeMap::new();
+    for (steps, bytes) in changes {
+        let (step, rest) = steps.split_first().ok_or_else(|| Error::usage("it is replaced twice"))?;
+        parts.entry((step.range.start, step.range.end)).or_insert((step, Vec::new())).1.push((rest, bytes));
+    }
+    let mut free = 0;
+    let part = |(step, changes): (&Step, _)| {
+        let piece = container.part(step.part.clone(), step.range.clone());
+        piece.check_whole()?;
+        if std::mem::replace(&mut free, step.range.end) > step.range.start {
+            return Err(Error::damaged("two of its parts overlap").at(step.range.start));
+        }
+        Ok((piece, step.range.start as usize..step.range.end as usize, changes))
+    };
+    parts.into_values().map(part).collect()
+}
+
+impl Rewriter<'_> {
+    /// The new bytes of a piece. Past `room`, they cost its host a move.
+    fn piece(&mut self, piece: &Piece, mut changes: Vec<Change>, room: Option<usize>) -> Result<Bytes> {
+        if changes.iter().any(|(steps, _)| !steps.is_empty()) {
+            has_memory_for(&piece.bytes).map_err(|error| piece.origin.blame(error))?;
+        }
+        let own = piece.origin.steps.last().map(|step| &step.part);
+        let rewritten = match (own, &mut changes[..]) {
+            (_, []) => Ok(piece.bytes.clone()),
+            (_, [([], bytes)]) => Ok(std::mem::take(bytes)),
+            (Some(Part::CompressedBundle(_)), _) => bundle::repack(&piece.bytes, room, |bytes| {
+                has_memory_for(&bytes)?;
+                let unpacked = Piece { bytes, ..piece.clone() };
+                bundle::plain(&unpacked.bytes, self.parts(&unpacked, changes)?)
+            }),
+            (Some(Part::Bundle(_)), _) => self.parts(piece, changes).and_then(|new| bundle::plain(&piece.bytes, new)),
+            (Some(Part::OffloadBinary(_)), _) => {
+                self.parts(piece, changes).and_then(|new| bundle::binary(&piece.bytes, new))
+            }
+            _ if host::is_archive(&piece.bytes) => {
+                self.parts(piece, changes).and_then(|new| archive::members(&piece.bytes, new))
+            }
+            (_, [([Step { part: Part::Section(_), .. }, ..], _), ..]) => self.host(piece, changes),
+            (_, [([Step { part: Part::Pipeline(_), .. }, ..], _), ..]) => {
+                Err(Error::unsupported("a capture records a run, and cannot be patched; `extract` its code object"))
+            }
+            (_, [([Step { part: Part::Zipped(path), .. }, ..], _), ..]) => {
+                Err(Error::unsupported(format_args!("a zip file cannot be patched; unpack it, and name `{path}`")))
+            }
+            _ if !series::starts_one(&piece.bytes) => {
+                Err(Error::unsupported("code cannot be put back into this file; patch what `extract` takes out of it"))
+            }
+            _ => self.parts(piece, changes).map(|new| slots::fill(&piece.bytes, &new).0.into()),
+        };
+        rewritten.map_err(|error| piece.origin.blame(error))
+    }
+
+    fn parts(&mut self, container: &Piece, changes: Vec<Change>) -> Result<Vec<Replacement>> {
+        let replace = |(part, range, changes): (Piece, Range<usize>, _)| {
+            let room = container.origin.is_section().then(|| slots::room(&container.bytes, &range));
+            Ok((range, self.piece(&part, changes, room)?))
+        };
+        by_part(container, changes)?.into_iter().map(replace).collect()
+    }
+
+    fn host(&mut self, host: &Piece, changes: Vec<Change>) -> Result<Bytes> {
+        let mut file = host.bytes.to_vec();
+        // A move may close up the file, so later sections go first.
+        for (section, old, changes) in by_part(host, changes)?.into_iter().rev() {
+            let replacements = self.parts(&section, changes)?;
+            let (bytes, shifts) = slots::fill(&section.bytes, &replacements);
+            if bytes.len() <= old.len() && shifts.move_nothing() {
+                file[old.clone()].fill(0);
+                file[old][..bytes.len()].copy_from_slice(&bytes);
+                continue;
+            }
+            let is_changed =
+                |member: &Range<u64>| replacements.iter().any(|(range, _)| range.start as u64 == member.start);
+            let members = series::members(&section).into_iter().map(|member| (member.clone(), is_changed(&member)));
+            let grown = Grown { old, bytes: bytes.into(), members: members.collect(), shifts };
+            match FileKind::parse(&file[..]) {
+                Ok(FileKind::Elf64) => elf::make_room(&mut file, &grown),
+                Ok(FileKind::Pe64) => pe::make_room(&mut file, &grown),
+                Ok(FileKind::Coff) => pe::make_room_in_object(&mut file, &grown),
+                _ => Err(grown.refusal("only 64-bit ELF and Windows files can be given more")),
+            }?;
+        }
+        if pe::reseal(&mut file) {
+            (self.warn)(format!("{}: its signature no longer holds, and is left out; sign it again", host.origin));
+        }
+        Ok(file.into())
+    }
+}
+
+impl Grown {
+    fn refusal(&self, cause: &str) -> Error {
+        Error::unsupported(format_args!("the GPU code has outgrown its place, and {cause}"))
+    }
+
+    /// Where a pointer into the section goes when the section moves from one address to another.
+    fn follow(&self, pointer: u64, from: u64, to: u64) -> Option<u64> {
+        let offset = pointer.checked_sub(from).filter(|&offset| offset <= self.old.len() as u64)?;
+        Some(to.wrapping_add(self.shifts.apply(offset)))
+    }
+
+    /// Clears the old bundles that nothing needs any more, given the offsets of the pointers that have followed the
+    /// section. Says whether those are all.
+    fn vacate(&self, file: &mut [u8], mut followed: Vec<u64>) -> Result<bool> {
+        followed.sort_unstable();
+        let mut is_empty = true;
+        for (member, is_changed) in &self.members {
+            match followed.get(followed.partition_point(|&offset| offset < member.start)) {
+                Some(offset) if member.contains(offset) => {
+                    file[self.old.clone()][member.start as usize..member.end as usize].fill(0)
+                }
+                _ if *is_changed => return Err(self.refusal("the file has no record that could lead to a new place")),
+                _ => is_empty = false,
+            }
+        }
+        Ok(is_empty)
+    }
+}
+
+/// The offsets of the pointers in the records that register bundles with the HIP runtime: a magic number, a version
+/// and the bundle's address.
+fn bundle_pointers(records: &[u8]) -> impl Iterator<Item = usize> {
+    const MAGIC: u64 = u32::from_be_bytes(*b"HIPF") as u64;
+    (8..records.len().saturating_sub(7)).step_by(8).filter(|&at| number(records, at as u64 - 8, 4) == Some(MAGIC))
+}
+
+/// A container is copied, and the copy may double as it grows.
+fn has_memory_for(container: &[u8]) -> Result<()> {
+    limits::afford(3 * container.len() as u64)
+}
+
+fn cut_short() -> Error {
+    Error::damaged("its headers are cut short or damaged")
+}
+
+/// Stores a little-endian number of `size` bytes.
+fn put(bytes: &mut [u8], offset: usize, size: usize, value: u64) -> Result<()> {
+    if size < 8 && value >> (8 * size) != 0 {
+        return Err(Error::unsupported("it would outgrow the sizes that its format can state"));
+    }
+    let field = bytes.get_mut(offset..).and_then(|rest| rest.get_mut(..size)).ok_or_else(cut_short)?;
+    field.copy_from_slice(&value.to_le_bytes()[..size]);
+    Ok(())
+}
+
+/// Changes a little-endian number of `size` bytes.
+fn update(bytes: &mut [u8], offset: usize, size: usize, change: impl FnOnce(u64) -> u64) -> Result<()> {
+    put(bytes, offset, size, change(number(bytes, offset as u64, size).ok_or_else(cut_short)?))
+}
+
+/// The `count` records at `offset`.
+fn records<T: object::Pod>(bytes: &mut [u8], offset: u64, count: usize) -> Result<&mut [T]> {
+    let rest = bytes.get_mut(offset as usize..).ok_or_else(cut_short)?;
+    Ok(object::pod::slice_from_bytes_mut(rest, count).map_err(|()| cut_short())?.0)
+}

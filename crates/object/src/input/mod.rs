@@ -1,0 +1,200 @@
+//! The bytes that a user hands over: a mapped file, a folder, standard input, memory, or hex.
+
+pub mod hex;
+mod listing;
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::pasted;
+use bytes::Bytes;
+use wavelens_base::{Error, Result, limits};
+
+use self::listing::Listed;
+use crate::container::{self, CodeObjects, Origin};
+use crate::{CodeObject, Options};
+
+/// Files up to this size are read: that costs less than a mapping with its page faults.
+const LARGEST_READ: u64 = 64 << 10;
+
+/// A file's bytes and its name. A clone shares the bytes.
+#[derive(Clone, Debug)]
+pub struct Input {
+    name: Arc<str>,
+    bytes: Bytes,
+    mapping: Option<Mapping>,
+    folder: Option<Arc<Path>>,
+}
+
+#[derive(Clone, Debug)]
+struct Mapping(Arc<memmap2::Mmap>);
+
+impl AsRef<[u8]> for Mapping {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Input {
+    /// Maps a file. `-` is standard input.
+    pub fn open(path: impl AsRef<Path>) -> Result<Input> {
+        let path = path.as_ref();
+        let name = if path == "-" { "<stdin>".into() } else { path.to_string_lossy() };
+        let input = if path == "-" { read(&name, io::stdin(), 0) } else { load(&name, path) };
+        input.map_err(|error| error.in_file(&name))
+    }
+
+    /// Maps a file, or else takes a folder. That has no bytes of its own, and its code objects are those of its files.
+    pub fn search(path: impl AsRef<Path>) -> Result<Input> {
+        let path = path.as_ref();
+        if path == "-" || !path.is_dir() {
+            return Input::open(path);
+        }
+        Ok(Input { folder: Some(path.into()), ..Input::from_bytes(&path.to_string_lossy(), Bytes::new()) })
+    }
+
+    /// Bytes from memory. Messages call them `name`.
+    pub fn from_bytes(name: &str, bytes: impl Into<Bytes>) -> Input {
+        Input { name: name.into(), bytes: bytes.into(), mapping: None, folder: None }
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its path, if it is a folder.
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
+    /// All of its bytes.
+    pub fn bytes(&self) -> &Bytes {
+        &self.bytes
+    }
+
+    /// Its bytes as text: UTF-8, or what a byte order mark says.
+    pub fn text(&self) -> Cow<'_, str> {
+        encoding_rs::UTF_8.decode(&self.bytes).0
+    }
+
+    /// Gives back the memory of a part of a mapped file that has been read. The bytes stay readable.
+    #[cfg_attr(not(unix), allow(unused_variables))]
+    pub fn release(&self, part: &[u8]) {
+        let Some(Mapping(mapping)) = &self.mapping else { return };
+        let offset = part.as_ptr().addr().wrapping_sub(mapping.as_ptr().addr());
+        #[cfg(unix)]
+        if mapping.get(offset..).is_some_and(|rest| part.len() <= rest.len()) {
+            // SAFETY: the range is inside the mapping, which is shared and read-only, so its pages come back from the
+            // file as they were. If the advice is refused, they only stay in memory.
+            #[allow(unsafe_code)]
+            let _ = unsafe { mapping.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, offset, part.len()) };
+        }
+    }
+
+    /// Its code objects, from whatever holds them, in file order. They are found and unpacked one at a time.
+    pub fn code_objects(&self, options: Options) -> CodeObjects {
+        CodeObjects::new(self, options)
+    }
+
+    /// Its bytes as bare instructions for the target of `options`.
+    pub fn as_raw(&self, options: Options) -> Result<CodeObject> {
+        self.bare(Ok(self.bytes.clone()), options)
+    }
+
+    /// Its text as instructions in [`hex`] for the target of `options`.
+    pub fn as_hex(&self, options: Options) -> Result<CodeObject> {
+        self.bare(hex::parse(&self.bytes).map(Bytes::from), options)
+    }
+
+    /// As hex; but a listing of ours gives each function by itself, with the target and the wave size in its headings.
+    fn as_pasted(&self, options: Options) -> Vec<Result<CodeObject>> {
+        let mut functions = listing::functions(&self.text());
+        if functions.len() == 1 || hex::parse(&self.bytes).is_err() {
+            return vec![self.as_hex(options)];
+        }
+        functions.retain(|function| hex::has_numbers(&function.text));
+        // If none is for the target that is asked for, they are all read as if they were.
+        let is_wanted =
+            |function: &Listed| function.target.is_none_or(|target| container::selects(options.target, target));
+        if functions.iter().any(is_wanted) {
+            functions.retain(is_wanted);
+        }
+        let read = |Listed { line, target, wave, text }| {
+            let target = options.target.or(target);
+            let wave = options.wave.or(wave.filter(|&wave| target.is_some_and(|it| it.with_wave(wave).is_ok())));
+            Input::from_bytes(&format!("{}(listing at line {line})", self.name), text).as_hex(Options { target, wave })
+        };
+        functions.into_iter().map(read).collect()
+    }
+
+    /// What it holds, going by its content: its code objects, the shaders of a listing of Mesa's, or else, if `options`
+    /// name a target, hex if it is text and bare instructions if it is not.
+    pub fn as_found(&self, options: Options) -> Box<dyn Iterator<Item = Result<CodeObject>> + Send> {
+        if self.folder.is_some() || container::is_recognised(&self.bytes) {
+            return Box::new(self.code_objects(options));
+        }
+        if self.bytes.is_empty() {
+            // More likely what a failed build has left than bare code, and it must not pass a check.
+            return Box::new(std::iter::once(Err(Error::damaged("the file is empty").in_file(&self.name))));
+        }
+        if pasted::Survey::of(&self.bytes).is_listing() {
+            return Box::new(pasted::shaders(self, options).into_iter());
+        }
+        let is_text = hex::is_text(&self.bytes);
+        if options.target.is_none() && !(is_text && hex::parse(&self.bytes).is_ok()) {
+            return Box::new(self.code_objects(options));
+        }
+        Box::new(if is_text { self.as_pasted(options) } else { vec![self.as_raw(options)] }.into_iter())
+    }
+
+    fn bare(&self, code: Result<Bytes>, options: Options) -> Result<CodeObject> {
+        let read = || {
+            if self.folder.is_some() {
+                return Err(Error::usage("a folder cannot be read as bare code; name its files"));
+            }
+            let target = options
+                .target
+                .ok_or_else(|| Error::usage("bare code names no processor; give one, as in `-t gfx1100`"))?;
+            let target = options.wave.map_or(Ok(target), |wave| target.with_wave(wave))?;
+            Ok(CodeObject::raw(Origin::new(&self.name), code?, target))
+        };
+        read().map_err(|error: Error| error.in_file(&self.name))
+    }
+}
+
+/// What there is of a range of `bytes`. A header may promise more than its file holds.
+#[inline]
+pub fn clipped(bytes: &Bytes, range: Range<u64>) -> Bytes {
+    let within = |at: u64| at.min(bytes.len() as u64) as usize;
+    bytes.slice(within(range.start)..within(range.end.max(range.start)))
+}
+
+/// The lines of pasted text, which may end in LF, CRLF or CR.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.split('\r'))
+}
+
+fn load(name: &str, path: &Path) -> Result<Input> {
+    let file = File::open(path)?;
+    let facts = file.metadata()?;
+    if !facts.is_file() || facts.len() <= LARGEST_READ {
+        return read(name, file, facts.len().min(LARGEST_READ) as usize);
+    }
+    // SAFETY: the mapping is only read, and `Output` replaces files without writing to them. Another program that
+    // changes the file meanwhile is the accepted price of not copying gigabytes.
+    #[allow(unsafe_code)]
+    let mapping = Mapping(Arc::new(unsafe { memmap2::Mmap::map(&file) }?));
+    Ok(Input { name: name.into(), bytes: Bytes::from_owner(mapping.clone()), mapping: Some(mapping), folder: None })
+}
+
+fn read(name: &str, stream: impl Read, expected: usize) -> Result<Input> {
+    let mut bytes = Vec::with_capacity(expected + 1);
+    stream.take(limits::PIPED_BYTES.most + 1).read_to_end(&mut bytes)?;
+    limits::PIPED_BYTES.check(bytes.len() as u64)?;
+    Ok(Input::from_bytes(name, bytes))
+}

@@ -1,0 +1,14 @@
+//! From files to code: inputs, the containers in them, and their code objects with descriptors and metadata.
+
+pub mod code_object;
+pub mod container;
+pub mod descriptor;
+pub mod features;
+pub mod input;
+pub mod metadata;
+pub mod pasted;
+pub mod pc_relative;
+pub mod select;
+
+pub use code_object::{CodeObject, Function, Options};
+pub use input::Input;

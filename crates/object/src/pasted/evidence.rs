@@ -1,0 +1,78 @@
+//! A listing names neither its chip nor its wave size. What its text and its code show of them.
+
+use wavelens_isa::{File, Instruction, Processor, Registers, Target, Unit, Wave};
+
+use super::line;
+
+/// An instruction as it was pasted.
+#[derive(Clone, Copy)]
+pub(super) struct Pasted<'a> {
+    /// From its mnemonic on; empty if it has none.
+    pub text: &'a str,
+    /// The code from its first word on.
+    pub code: &'a [u8],
+}
+
+/// So many lines settle which chips a listing is for, and fewer than [`FEWEST_LINES`] do not.
+const MOST_LINES: usize = 256;
+const FEWEST_LINES: usize = 16;
+
+/// The wave size under which the first instruction that tells them apart reads as it was pasted.
+pub(super) fn wave_of_text<'a>(target: Target, mut lines: impl Iterator<Item = Pasted<'a>>) -> Option<Wave> {
+    let targets = [target.with_wave(Wave::W32).ok()?, target.with_wave(Wave::W64).ok()?];
+    lines.find_map(|line| {
+        let is_pasted = |it: Instruction| it.to_string().split_whitespace().eq(line.text.split_whitespace());
+        match targets.map(|target| target.decode(line.code).is_some_and(is_pasted)) {
+            [true, false] => Some(Wave::W32),
+            [false, true] => Some(Wave::W64),
+            _ => None,
+        }
+    })
+}
+
+/// The wave size that most scalar uses of `exec` have. Code of either size has a few of the other.
+pub fn wave_of_code(target: Target, code: &[u8]) -> Option<Wave> {
+    target.with_wave(Wave::W32).and(target.with_wave(Wave::W64)).ok()?;
+    let mut lead = 0i64;
+    for (_, instruction) in target.instructions(code).filter(|(_, instruction)| instruction.unit() == Unit::Salu) {
+        instruction.accesses(|access| match access.registers {
+            Registers { file: File::Scalar, first: Registers::EXEC_LO, count: 1, .. } => lead -= 1,
+            Registers { file: File::Scalar, first, .. } if first & !1 == Registers::EXEC_LO => lead += 1,
+            _ => {}
+        });
+    }
+    (lead != 0).then_some(if lead < 0 { Wave::W32 } else { Wave::W64 })
+}
+
+/// How well the mnemonics of a listing agree with its words, on one chip or another.
+pub(super) struct Fit<'a>(Vec<Pasted<'a>>);
+
+impl<'a> Fit<'a> {
+    pub fn new(lines: impl Iterator<Item = Pasted<'a>>) -> Fit<'a> {
+        Fit(lines.filter(|line| !line.text.is_empty()).take(MOST_LINES).collect())
+    }
+
+    /// Whether most lines read otherwise on `processor`.
+    pub fn rules_out(&self, processor: Processor) -> bool {
+        self.0.len() >= FEWEST_LINES && 2 * self.agreeing(processor) < self.0.len()
+    }
+
+    /// The families that fit best, such as `gfx10 or gfx10.3`, if they fit well.
+    pub fn families(&self) -> Option<String> {
+        let scores: Vec<_> = Processor::all().map(|processor| (processor.family(), self.agreeing(processor))).collect();
+        let best = scores.iter().map(|&(_, score)| score).max().filter(|best| 10 * best > 9 * self.0.len())?;
+        let mut families: Vec<_> =
+            scores.iter().filter(|(_, score)| *score == best).map(|&(family, _)| family).collect();
+        families.dedup();
+        Some(families.join(" or "))
+    }
+
+    fn agreeing(&self, processor: Processor) -> usize {
+        let agrees = |pasted: &&Pasted| {
+            let named = line::mnemonic(pasted.text);
+            let read = Target::new(processor).decode(pasted.code).and_then(|instruction| instruction.mnemonic());
+            read.is_some() && read == named
+        };
+        self.0.iter().filter(agrees).count()
+    }
+}

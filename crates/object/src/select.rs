@@ -1,0 +1,217 @@
+//! Chooses functions by name.
+
+use wavelens_base::names::Demangler;
+use wavelens_base::parallel::{self, Destination};
+use wavelens_base::{Error, Result};
+
+use crate::{CodeObject, Function};
+
+/// About this much code is one job for a thread.
+pub const JOB_BYTES: usize = 64 << 10;
+
+/// A code object, and which of its functions are meant.
+#[derive(Clone, Debug)]
+pub struct Selection {
+    /// The code object.
+    pub object: CodeObject,
+    /// Indices into [`CodeObject::functions`], rising; `None` for all.
+    pub chosen: Option<Vec<usize>>,
+}
+
+impl From<CodeObject> for Selection {
+    fn from(object: CodeObject) -> Selection {
+        Selection { object, chosen: None }
+    }
+}
+
+impl Selection {
+    /// The functions that are meant.
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        let all = self.object.functions();
+        let count = self.chosen.as_ref().map_or(all.len(), Vec::len);
+        (0..count).map(move |at| &all[self.chosen.as_ref().map_or(at, |chosen| chosen[at])])
+    }
+
+    /// Cuts it into selections of about `bytes` of code each; at least one.
+    pub fn split(self, bytes: usize) -> Vec<Selection> {
+        let all = self.object.functions();
+        let mut parts = vec![Vec::new()];
+        let mut size = 0;
+        for index in self.chosen.unwrap_or_else(|| (0..all.len()).collect()) {
+            if size >= bytes {
+                parts.push(Vec::new());
+                size = 0;
+            }
+            size += all[index].code.len();
+            parts.last_mut().into_iter().for_each(|part| part.push(index));
+        }
+        parts.into_iter().map(|part| Selection { object: self.object.clone(), chosen: Some(part) }).collect()
+    }
+}
+
+/// How well a name answers a [`Pattern`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    /// The pattern is a part of the name.
+    Part,
+    /// It is the whole name, in another demangler's spelling.
+    Respelled,
+    /// It is the whole name.
+    Whole,
+}
+
+/// A function's name as a user gives it: mangled, demangled in any tool's spelling, or a part of either.
+///
+/// ```
+/// use wavelens_object::select::{Fit, Pattern};
+///
+/// let fit = |pattern| Pattern::new(pattern).fit(b"_Z4fillILj256EfEvPKT0_", &mut Default::default());
+/// assert_eq!(fit("_Z4fillILj256EfEvPKT0_"), Some(Fit::Whole));
+/// assert_eq!(fit("void fill<256u, float>(const float *) [clone .kd]"), Some(Fit::Respelled));
+/// assert_eq!(fit("fill<256, float>"), Some(Fit::Part));
+/// assert_eq!(fit("fill<25, float>"), None);
+/// ```
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    text: String,
+    /// It without what demanglers disagree on.
+    plain: String,
+    /// A word that the mangled name of anything that fits must have too. This spares most demangling.
+    clue: String,
+}
+
+/// Words that a demangler writes and a mangled name does not hold.
+const IMPLIED_WORDS: &str = "void bool char char8_t char16_t char32_t wchar_t signed unsigned short int long float double \
+    half _Float16 _Float32 _Float64 __fp16 __bf16 bfloat16_t __int128 __float128 _BitInt complex _Complex imaginary const \
+    volatile restrict true false nullptr nullptr_t decltype auto sizeof alignof noexcept operator new delete anonymous \
+    namespace lambda unnamed type __vector std allocator basic_string char_traits basic_istream basic_ostream \
+    basic_iostream clone abi parm this static_cast const_cast reinterpret_cast dynamic_cast throw typeid default arg";
+
+impl Pattern {
+    /// A pattern. The `.kd` that profilers leave on a kernel's name does not count.
+    pub fn new(text: &str) -> Pattern {
+        let text = text.trim();
+        let text =
+            ["[clone .kd]", "(.kd)", ".kd"].iter().find_map(|end| text.strip_suffix(end)).unwrap_or(text).trim_end();
+        let clue = spelled_words(text).max_by_key(|word| word.len());
+        Pattern { text: text.into(), plain: plain(text), clue: clue.unwrap_or_default().into() }
+    }
+
+    /// How well a symbol's name fits, if at all.
+    pub fn fit(&self, name: &[u8], demangler: &mut Demangler) -> Option<Fit> {
+        let has = |part: &str| memchr::memmem::find(name, part.as_bytes()).is_some();
+        if name == self.text.as_bytes() {
+            return Some(Fit::Whole);
+        }
+        if name.is_empty() || !has(&self.clue) {
+            return None;
+        }
+        // One word is never a whole demangled name, and a word that a mangled name must hold is found without demangling.
+        if self.text == self.clue {
+            return Some(Fit::Part);
+        }
+        let shown = demangler.show(name);
+        if shown == self.text {
+            return Some(Fit::Whole);
+        }
+        // The demangler does not know every form that compilers write, but the words of a name are still there.
+        if shown.starts_with("_Z") && self.text.contains(['(', '<', ':']) {
+            return spelled_words(&self.text).all(has).then_some(Fit::Part);
+        }
+        let respelled = plain(shown);
+        if respelled == self.plain {
+            return Some(Fit::Respelled);
+        }
+        let is_part =
+            has(&self.text) || shown.contains(&self.text) || !self.plain.is_empty() && respelled.contains(&self.plain);
+        is_part.then_some(Fit::Part)
+    }
+
+    /// The error for a pattern that nothing fits.
+    pub fn no_fit(&self) -> Error {
+        Error::usage(format_args!("no function has `{}` in its name; `wavelens ls` lists the kernels", self.text))
+    }
+
+    /// The functions that fit best: where some have the whole name, those that only hold it are left out. Errors
+    /// among `objects` are passed on, and one is added if nothing fits.
+    pub fn select(
+        &self,
+        objects: impl Iterator<Item = Result<CodeObject>> + Send,
+        threads: Option<std::num::NonZero<usize>>,
+    ) -> Vec<Result<Selection>> {
+        let (mut errors, found) = (Vec::new(), std::sync::Mutex::new(Vec::new()));
+        let destination = Destination { out: &mut std::io::sink(), on_error: &mut |error| errors.push(error), threads };
+        let numbered = objects.enumerate().map(|(number, object)| Ok((number, object?)));
+        let outcome = parallel::ordered(numbered, destination, |demangler, (number, object), _| {
+            let fit = |(index, function): (usize, &Function)| Some((self.fit(&function.name, demangler)?, index));
+            let fits: Vec<_> = object.functions().iter().enumerate().filter_map(fit).collect();
+            if let (false, Ok(mut found)) = (fits.is_empty(), found.lock()) {
+                found.push((number, object, fits));
+            }
+            Ok(())
+        });
+        let mut found = found.into_inner().unwrap_or_default();
+        found.sort_by_key(|&(number, ..)| number);
+        let best = found.iter().flat_map(|(_, _, fits)| fits).map(|&(fit, _)| fit).max();
+        errors.extend(outcome.err());
+        if best.is_none() && errors.is_empty() {
+            errors.push(self.no_fit());
+        }
+        let selections = found.into_iter().filter_map(|(_, object, fits)| {
+            let chosen: Vec<_> =
+                fits.into_iter().filter(|&(fit, _)| Some(fit) == best).map(|(_, index)| index).collect();
+            (!chosen.is_empty()).then_some(Ok(Selection { object, chosen: Some(chosen) }))
+        });
+        errors.into_iter().map(Err).chain(selections).collect()
+    }
+}
+
+/// The words of a demangled name that its mangled form has too.
+fn spelled_words(name: &str) -> impl Iterator<Item = &str> {
+    let is_spelled = |word: &&str| !word.starts_with(|c: char| c.is_ascii_digit()) && !IMPLIED_WORDS.contains(word);
+    name.split(|c| !is_in_word(c)).filter(is_spelled)
+}
+
+fn is_in_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+/// A demangled name without what demanglers disagree on: spaces, brackets, the place of `const`, the types of
+/// constants, and the names of some built-in types.
+fn plain(name: &str) -> String {
+    let mut plain = String::with_capacity(name.len());
+    // Where the last `(` was, and what lay between it and its `)`: a cast, if a number follows.
+    let (mut opened, mut cast) = (0, None);
+    let mut rest = name;
+    while let Some(first) = rest.chars().next() {
+        let length =
+            if is_in_word(first) { rest.find(|c| !is_in_word(c)).unwrap_or(rest.len()) } else { first.len_utf8() };
+        let token = &rest[..length];
+        let after_cast = cast.take();
+        // An empty pack of arguments leaves a comma behind.
+        if matches!(token, ">" | ")") {
+            plain.truncate(plain.trim_end_matches(',').len());
+        }
+        match token {
+            "(" => opened = plain.len(),
+            ")" => cast = Some(opened.min(plain.len())),
+            // The number of a lambda or an unnamed type.
+            "#" => rest = &rest[rest[1..].find(|c| !is_in_word(c)).unwrap_or(0)..],
+            " " | "[" | "]" | "{" | "}" | "'" | "const" | "type" => {}
+            "true" => plain.push('1'),
+            "false" => plain.push('0'),
+            "_Float16" | "__fp16" => plain.push_str("half"),
+            "__vector" => plain.push_str("vector"),
+            _ if first == '-' || first.is_ascii_digit() => {
+                plain.truncate(after_cast.unwrap_or(plain.len()));
+                plain.push_str(token.trim_end_matches(['u', 'l']));
+            }
+            _ if name[..name.len() - rest.len()].ends_with('\'') => {
+                plain.push_str(token.trim_end_matches(char::is_numeric))
+            }
+            _ => plain.push_str(token),
+        }
+        rest = &rest[length..];
+    }
+    plain
+}

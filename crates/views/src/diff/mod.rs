@@ -1,0 +1,216 @@
+//! What changed in the kernels and their data between two builds.
+//!
+//! ```
+//! use wavelens_views::diff::{Comparison, Edit};
+//! use wavelens_object::{Input, Options};
+//!
+//! let options = Options { target: Some("gfx90a".parse()?), wave: None };
+//! let build = |words: &'static str| Input::from_bytes("dump", words).as_hex(options);
+//! // A branch over one `s_nop`, and over two.
+//! let (old, new) = (build("bf820001 bf800000 bf810000")?, build("bf820002 bf800000 bf800003 bf810000")?);
+//! let diff = Comparison::default().compare(&[old], &[new])?;
+//! let lines = diff.changes[0].lines();
+//! let edits: Vec<_> = lines.iter().filter(|line| line.edit() != Edit::Same).collect();
+//! assert_eq!((edits.len(), edits[0].edit(), edits[0].text.as_str()), (1, Edit::Added, "s_nop 3"));
+//! # Ok::<(), wavelens_base::Error>(())
+//! ```
+
+mod align;
+mod code;
+mod data;
+mod json;
+mod pairing;
+mod renaming;
+mod text;
+
+use std::num::NonZero;
+
+pub use align::{Edit, Line};
+use code::Code;
+pub use data::{Data, DataChange};
+
+use wavelens_analysis::Mix;
+use wavelens_base::Result;
+use wavelens_base::parallel::{self, Destination};
+use wavelens_object::code_object::Resources;
+use wavelens_object::descriptor::Settings;
+use wavelens_object::select::Pattern;
+use wavelens_object::{CodeObject, Function};
+
+use crate::listing::Format;
+
+/// How to compare two builds.
+#[derive(Clone, Debug, Default)]
+pub struct Comparison {
+    /// Only the functions that fit this best.
+    pub kernel: Option<Pattern>,
+    /// Whether code that keeps the same values in other registers counts as the same.
+    pub ignore_registers: bool,
+    /// How many threads to use; by default, one for each core.
+    pub threads: Option<NonZero<usize>>,
+}
+
+/// The differences between two builds.
+#[derive(Clone, Debug)]
+pub struct Diff {
+    /// The functions that were changed or added, in the new build's order; then those that were removed.
+    pub changes: Vec<Change>,
+    /// How many functions are the same in both.
+    pub unchanged: usize,
+    /// The data that was changed, added or removed, in the same order. None is compared if a kernel is named.
+    pub data: Vec<DataChange>,
+}
+
+/// A function that was added, removed or changed. It has one version at least.
+#[derive(Clone, Debug)]
+pub struct Change {
+    /// `None` if it was added.
+    pub old: Option<Version>,
+    /// `None` if it was removed.
+    pub new: Option<Version>,
+    ignore_registers: bool,
+}
+
+/// A function as one of the builds has it.
+#[derive(Clone, Debug)]
+pub struct Version {
+    object: CodeObject,
+    index: usize,
+}
+
+/// A directive of the kernel descriptor whose value changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Setting {
+    /// Such as `.amdhsa_next_free_vgpr`.
+    pub directive: &'static str,
+    /// Its value in the old build.
+    pub old: u32,
+    /// Its value in the new build.
+    pub new: u32,
+}
+
+/// How to write a [`Diff`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    /// A table and hunks, or one JSON object on a line for each change.
+    pub format: Format,
+    /// Whether the instructions that changed are shown.
+    pub instructions: bool,
+    /// In text, how many unchanged lines are shown around a change.
+    pub context: usize,
+}
+
+impl Comparison {
+    /// Matches the functions of two builds by name and target, and compares them. It fails on damaged metadata, and if
+    /// no function has the name that was asked for.
+    pub fn compare(&self, old: &[CodeObject], new: &[CodeObject]) -> Result<Diff> {
+        let objects = pairing::objects(old, new);
+        let (pairs, identical) = pairing::functions(&objects, self)?;
+        let verdicts = parallel::map(&pairs, self.threads, |_: &mut (), pair| pair.is_real());
+        let unchanged = identical + verdicts.iter().filter(|&&is_real| !is_real).count();
+        let changes = pairs.into_iter().zip(verdicts).filter_map(|(pair, is_real)| is_real.then_some(pair)).collect();
+        let data = if self.kernel.is_some() { Vec::new() } else { pairing::changed_data(&objects, self) };
+        Ok(Diff { changes, unchanged, data })
+    }
+}
+
+impl Diff {
+    /// Whether the builds are the same.
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty() && self.data.is_empty()
+    }
+
+    /// Writes the changes; nothing if there are none. It fails only if writing does.
+    pub fn write(&self, style: Style, destination: Destination) -> Result<()> {
+        match style.format {
+            Format::Text => text::write(self, style, destination),
+            Format::Json => {
+                let jobs = self.changes.iter().map(Some).chain([None]).map(Ok);
+                parallel::ordered(jobs, destination, |demangler, job, page| {
+                    match job {
+                        Some(change) => json::write(change, style, demangler, &mut page.text),
+                        None => self.data.iter().for_each(|change| json::write_data(change, demangler, &mut page.text)),
+                    }
+                    Ok(())
+                })
+            }
+        }
+    }
+}
+
+fn kind_of<T>(old: &Option<T>, new: &Option<T>) -> &'static str {
+    match (old, new) {
+        (None, _) => "added",
+        (_, None) => "removed",
+        _ => "changed",
+    }
+}
+
+impl Change {
+    /// `added`, `removed` or `changed`.
+    pub fn kind(&self) -> &'static str {
+        kind_of(&self.old, &self.new)
+    }
+
+    /// The new version, or else the old one.
+    pub fn latest(&self) -> &Version {
+        self.new.as_ref().or(self.old.as_ref()).expect("a change has a version")
+    }
+
+    /// Both versions, if it was changed.
+    pub fn versions(&self) -> Option<[&Version; 2]> {
+        Some([self.old.as_ref()?, self.new.as_ref()?])
+    }
+
+    /// All the instructions and labels of both versions, with those that they share once.
+    pub fn lines(&self) -> Vec<Line> {
+        let code = [&self.old, &self.new].map(|version| version.as_ref().map(|it| Code::of(it, self.ignore_registers)));
+        align::lines(&code.map(Option::unwrap_or_default))
+    }
+
+    /// What changed in the descriptor.
+    pub fn settings(&self) -> Vec<Setting> {
+        let Some([Some(old), Some(new)]) = self.versions().map(|both| both.map(Version::settings)) else {
+            return Vec::new();
+        };
+        let value = |of: &Settings, name| of.directives().find(|it| it.0 == name).map_or(0, |(_, value)| value);
+        let only_old = old.directives().filter(|&(name, _)| new.directives().all(|(other, _)| other != name));
+        (new.directives().chain(only_old))
+            .map(|(directive, _)| Setting { directive, old: value(&old, directive), new: value(&new, directive) })
+            .filter(|setting| setting.old != setting.new)
+            .collect()
+    }
+
+    fn is_real(&self) -> bool {
+        let Some([old, new]) = self.versions() else { return true };
+        old.resources() != new.resources()
+            || old.settings() != new.settings()
+            || !align::are_same(&[old, new].map(|version| Code::of(version, self.ignore_registers)))
+    }
+}
+
+impl Version {
+    /// The code object that holds it.
+    pub fn object(&self) -> &CodeObject {
+        &self.object
+    }
+
+    /// The function.
+    pub fn function(&self) -> &Function {
+        &self.object.functions()[self.index]
+    }
+
+    /// What it takes of the GPU.
+    pub fn resources(&self) -> Resources {
+        self.object.resources(self.function())
+    }
+
+    /// How many instructions of each kind it has.
+    pub fn mix(&self) -> Mix {
+        self.function().instructions().map(|(_, instruction)| instruction).collect()
+    }
+
+    fn settings(&self) -> Option<Settings> {
+        Some(Settings::of(&self.function().descriptor()?, self.function().target))
+    }
+}

@@ -1,0 +1,164 @@
+//! What one instruction's bits mean, and which forms a mnemonic has.
+//!
+//! ```
+//! use wavelens_object::Options;
+//! use wavelens_views::explain::Explanation;
+//!
+//! let options = Options { target: Some("gfx1030".parse()?), wave: None };
+//! let explanations = Explanation::of("d761000b 042d4001", options)?;
+//! let Explanation::Instruction(instruction) = &explanations[0] else { panic!() };
+//! assert!(instruction.pieces().iter().any(|piece| piece.stray != 0));
+//! assert!(explanations[0].to_text(false).starts_with("v_writelane_b32 v11, s1, 32\n"));
+//! # Ok::<(), wavelens_base::Error>(())
+//! ```
+
+mod diagram;
+mod generations;
+mod json;
+mod page;
+mod text;
+
+pub use generations::{Reading, Shared};
+
+use wavelens_base::{Error, ErrorKind, Result, limits};
+use wavelens_isa::{
+    Access, Diagnostic, Instruction, Mnemonic, Place, Processor, Target, Wave, name_processors, nearest,
+};
+use wavelens_object::{Options, input};
+
+/// An answer to a question about an instruction.
+#[derive(Clone, Debug)]
+pub enum Explanation {
+    /// One instruction of one target, field by field.
+    Instruction(Instruction),
+    /// The forms and modifiers that a mnemonic has on a target.
+    Mnemonic(Mnemonic, Target),
+    /// What the processors make of some words or text, where no target was given.
+    Readings(Vec<Shared<Reading>>),
+}
+
+impl Explanation {
+    /// Explains words or bytes in hexadecimal, a line of a listing, the text of an instruction, or a mnemonic. Words that
+    /// hold several instructions give an explanation for each.
+    pub fn of(question: &str, Options { target, wave }: Options) -> Result<Vec<Explanation>> {
+        let target = target.map(|target| target.with_wave(wave.unwrap_or(target.wave))).transpose()?;
+        Ok(match (Question::read(question)?, target) {
+            (Question::Code(code), Some(target)) => {
+                target.instructions(&code).map(|(_, instruction)| Explanation::Instruction(instruction)).collect()
+            }
+            (Question::Code(code), None) => {
+                let read =
+                    |target: Target| Some(target.instructions(&code).map(|(_, instruction)| instruction).collect());
+                vec![Explanation::Readings(generations::readings(wave, read))]
+            }
+            (Question::Text(text), _) => vec![Explanation::of_text(text, target, wave)?],
+        })
+    }
+
+    /// For a person, at most 100 columns wide but for a long instruction; with escape sequences if `coloured`.
+    pub fn to_text(&self, coloured: bool) -> String {
+        text::render(self, coloured)
+    }
+
+    /// As one JSON object.
+    pub fn to_json(&self) -> serde_json::Value {
+        json::render(self)
+    }
+
+    fn of_text(text: &str, target: Option<Target>, wave: Option<Wave>) -> Result<Explanation> {
+        let is_one_word = !text.contains(char::is_whitespace);
+        let Some(target) = target else {
+            if is_one_word {
+                let mnemonic = find_mnemonic(text)?;
+                let spells_it = |&processor: &Processor| mnemonic.renamed_on(processor) == Some(mnemonic);
+                // The newest of the usual processors, which have both wave sizes or only the larger.
+                let newest = generations::processors().filter(spells_it).max_by_key(|it| (it.has_wave64(), *it));
+                return Ok(Explanation::Mnemonic(
+                    mnemonic,
+                    generations::target(newest.ok_or_else(|| unknown(text))?, wave),
+                ));
+            }
+            let assemble = |target: Target| Some(vec![target.assemble(text).ok()?]);
+            let readings = generations::readings(wave, assemble);
+            if readings.iter().all(|reading| reading.value.is_none()) {
+                let mnemonic = find_mnemonic(text.split_whitespace().next().unwrap_or(text))?;
+                let newest = generations::processors().filter(|&processor| mnemonic.exists_on(processor)).last();
+                let target = generations::target(newest.ok_or_else(|| unknown(text))?, wave);
+                target.assemble(text).map_err(|fault| refusal(text, &fault))?;
+            }
+            return Ok(Explanation::Readings(readings));
+        };
+        match target.assemble(text) {
+            Ok(instruction) => Ok(Explanation::Instruction(instruction)),
+            Err(_) if is_one_word => {
+                let mnemonic = find_mnemonic(text)?;
+                let renamed = mnemonic.renamed_on(target.processor).ok_or_else(|| {
+                    let others = name_processors(|other| mnemonic.renamed_on(other).is_some()).unwrap_or_default();
+                    Error::usage(format_args!("{} has no `{mnemonic}`; it is on {others}", target.processor))
+                })?;
+                Ok(Explanation::Mnemonic(renamed, target))
+            }
+            Err(fault) => Err(refusal(text, &fault)),
+        }
+    }
+}
+
+enum Question<'a> {
+    Code(Vec<u8>),
+    Text(&'a str),
+}
+
+impl Question<'_> {
+    fn read(question: &str) -> Result<Question<'_>> {
+        let line = question.trim_start_matches('\u{feff}').trim();
+        // A listing's margin is a comment before the instruction.
+        let line = line.strip_prefix("/*").and_then(|rest| rest.split_once("*/")).map_or(line, |(_, rest)| rest.trim());
+        let text = line.split([';', '#']).next().and_then(|text| text.split("//").next()).unwrap_or_default().trim();
+        let first = text.split_whitespace().next().unwrap_or_default();
+        let is_name = first.starts_with(|c: char| c.is_ascii_alphabetic())
+            && (first.contains('_') || !first.contains(|c: char| c.is_ascii_digit()));
+        match input::hex::parse(line.as_bytes()) {
+            Ok(code) if code.len() as u64 > 4 * limits::EXPLAINED_WORDS.most => Err(Error::new(
+                ErrorKind::Limit,
+                format_args!("`explain` takes at most {} words; `dis -x` lists more", limits::EXPLAINED_WORDS.most),
+            )),
+            Ok(code) => Ok(Question::Code(code)),
+            Err(_) if is_name && line.lines().count() > 1 => Err(Error::usage("give the text of one instruction")),
+            Err(_) if is_name => Ok(Question::Text(text)),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// A mnemonic in any letter case, with or without the suffix of a form.
+fn find_mnemonic(word: &str) -> Result<Mnemonic> {
+    let name = word.to_ascii_lowercase();
+    Mnemonic::find_suffixed(&name).ok_or_else(|| unknown(&name))
+}
+
+fn unknown(name: &str) -> Error {
+    let mut near = nearest(name, Mnemonic::all().map(Mnemonic::name), 3);
+    if near.is_empty() {
+        near.extend(Mnemonic::all().map(Mnemonic::name).filter(|known| known.starts_with(name)).take(3));
+    }
+    let advice = if near.is_empty() { String::new() } else { format!("; did you mean {}?", near.join(" or ")) };
+    Error::usage(format_args!("no processor has an instruction `{name:.60}`{advice}"))
+}
+
+fn refusal(text: &str, fault: &Diagnostic) -> Error {
+    let part = if let Some(Place::Text(range)) = &fault.place { text.get(range.clone()) } else { None };
+    Error::usage(format_args!("`{:.60}`: {fault}", part.filter(|part| !part.is_empty()).unwrap_or(text)))
+}
+
+/// The registers that an instruction reads, or that it writes, once each.
+fn accessed(instruction: &Instruction, writes: bool) -> Vec<Access> {
+    let mut all: Vec<Access> = Vec::new();
+    instruction.accesses(|access| {
+        let is_new = all.iter().all(|known| known.registers != access.registers);
+        if is_new && if writes { access.writes } else { access.reads } {
+            all.push(access);
+        }
+    });
+    all.sort_by_key(|access| access.implicit);
+    all
+}

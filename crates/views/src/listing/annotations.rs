@@ -1,0 +1,35 @@
+//! The one way to add to a listing: source lines, trace counts, live registers.
+
+use wavelens_base::Result;
+use wavelens_isa::{Instruction, Text};
+use wavelens_object::{CodeObject, Function};
+
+/// Knows something about code that a listing can show. It is called from many threads.
+pub trait Annotator: Sync {
+    /// What it has for one function, if anything.
+    fn function<'a>(&'a self, object: &'a CodeObject, function: &'a Function) -> Option<Box<dyn Annotations + 'a>>;
+
+    /// Why it has nothing, or not everything, for an object. The error is reported once, and the listing goes on.
+    fn check(&self, _object: &CodeObject) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What is added to the instructions of one function. They come in order of address, and each method appends to `out`.
+#[allow(unused_variables)]
+pub trait Annotations {
+    /// Text: whole lines, each starting with `;`, above the function's label.
+    fn heading(&mut self, out: &mut Text) {}
+
+    /// Text: whole lines, each starting with `;`, above an instruction.
+    fn above(&mut self, address: u64, instruction: &Instruction, out: &mut Text) {}
+
+    /// Text: columns of a fixed width to the left of an instruction.
+    fn margin(&mut self, address: u64, instruction: &Instruction, out: &mut Text) {}
+
+    /// Text: the end of an instruction's line, starting with ` ; `.
+    fn remark(&mut self, address: u64, instruction: &Instruction, out: &mut Text) {}
+
+    /// JSON: further members of an instruction's object, as [`wavelens_base::json`] writes them.
+    fn json(&mut self, address: u64, instruction: &Instruction, out: &mut Text) {}
+}

@@ -1,0 +1,201 @@
+//! The analyses in a listing: what `dis --annotate` adds.
+
+use std::fmt::Write;
+
+use wavelens_analysis::check::{self, Retired, Wait};
+use wavelens_analysis::flow::{Graph, Operand, bank};
+use wavelens_analysis::{Liveness, Mix, Occupancy, Peak, Pressure};
+use wavelens_base::wording::counted;
+use wavelens_base::{Error, json};
+use wavelens_isa::{File, Instruction, Text};
+use wavelens_object::{CodeObject, Function};
+
+use crate::listing::{Annotations, Annotator};
+
+/// Each file with its name in text and its key in JSON.
+const FILES: [(File, &str, &str); 3] =
+    [(File::Vector, "VGPR", "vgprs"), (File::Accumulator, "AGPR", "agprs"), (File::Scalar, "SGPR", "sgprs")];
+/// Text names this many of the operations that a wait is for, and counts the rest.
+const NAMED_OPERATIONS: usize = 3;
+/// Text has a bar for each loop around an instruction, up to this many.
+const MOST_BARS: usize = 8;
+
+/// Adds occupancy, live registers, loops with their mix of instructions, and what each wait is for.
+#[derive(Clone, Copy, Debug)]
+pub struct Insights;
+
+impl Annotator for Insights {
+    fn function<'a>(&'a self, object: &'a CodeObject, function: &'a Function) -> Option<Box<dyn Annotations + 'a>> {
+        if let Err(refusal) = function.check_size("annotated") {
+            return Some(Box::new(Refused(refusal)));
+        }
+        let graph = Graph::of(function);
+        let liveness = Liveness::of(object, function, &graph);
+        Some(Box::new(Analysed {
+            occupancy: Occupancy::of(function, &object.resources(function)).filter(|_| function.is_entry()),
+            peaks: FILES.map(|(file, ..)| liveness.peak(file)),
+            waits: check::waits(&graph),
+            mixes: Mix::of_loops(&graph),
+            bars: graph.loops().all().iter().map(|each| each.depth).max().unwrap_or(0).min(MOST_BARS),
+            has_liveness: liveness.check().is_ok(),
+            graph,
+            liveness,
+            instruction: 0,
+            block: 0,
+        }))
+    }
+}
+
+/// Says why a function has no annotations.
+struct Refused(Error);
+
+impl Annotations for Refused {
+    fn heading(&mut self, out: &mut Text) {
+        let _ = writeln!(out, "; {}", self.0);
+    }
+}
+
+struct Analysed {
+    graph: Graph,
+    liveness: Liveness,
+    has_liveness: bool,
+    occupancy: Option<Occupancy>,
+    peaks: [Option<Peak>; 3],
+    waits: Vec<Wait>,
+    /// Of each loop.
+    mixes: Vec<Mix>,
+    bars: usize,
+    /// How far the listing has come.
+    instruction: usize,
+    block: usize,
+}
+
+impl Analysed {
+    /// Moves on to an address. `None` where the listing has lost step in data, and shows what never runs.
+    fn seek(&mut self, address: u64) -> Option<usize> {
+        while self.instruction + 1 < self.graph.instructions().len() && self.graph.address(self.instruction) < address {
+            self.instruction += 1;
+            self.block += usize::from(self.instruction > self.graph.blocks()[self.block].last());
+        }
+        Some(self.instruction).filter(|&index| self.graph.address(index) == address)
+    }
+
+    /// The innermost loop here, and the index of its header's first instruction.
+    fn innermost(&self) -> Option<(usize, usize)> {
+        let loops = self.graph.loops();
+        let number = loops.innermost(self.block)?;
+        Some((number, self.graph.blocks()[loops.all()[number].header].instructions().start))
+    }
+
+    /// The files that have a column, each with its name and its peak.
+    fn columns(&self) -> impl Iterator<Item = (File, &'static str, Peak)> + use<> {
+        FILES.into_iter().zip(self.peaks).filter_map(|((file, name, _), peak)| Some((file, name, peak?)))
+    }
+
+    fn retired(&self, index: usize) -> Option<&[Retired]> {
+        let found = self.waits.binary_search_by_key(&index, |wait| wait.instruction).ok()?;
+        Some(&self.waits[found].retired)
+    }
+
+    /// Such as `v[2:3] from global_load_b64 at 1a2c`.
+    fn describe(&self, operation: usize, out: &mut Text) {
+        let is_result = |operand: &&Operand| operand.writes() && operand.is_in(bank::VECTOR | bank::SCALAR);
+        if let Some(result) = self.graph.operands(operation).iter().find(is_result) {
+            out.push(result.registers().name(self.graph.target()));
+            out.push(" from ");
+        }
+        out.push(self.graph.instructions()[operation].mnemonic().map_or("", |mnemonic| mnemonic.name()));
+        let _ = write!(out, " at {:04x}", self.graph.address(operation));
+    }
+}
+
+impl Annotations for Analysed {
+    fn heading(&mut self, out: &mut Text) {
+        self.occupancy.iter().for_each(|occupancy| _ = writeln!(out, "; occupancy: {occupancy}"));
+        let mix: Mix = self.graph.instructions().iter().copied().collect();
+        let _ = writeln!(out, "; {}: {mix}", counted(mix.total(), "instruction"));
+        self.liveness.check().err().iter().for_each(|refusal| _ = writeln!(out, "; {refusal}"));
+        let peak = |(_, name, peak): (File, &str, Peak)| {
+            format!("{} at {:04x}", counted(peak.registers, name), self.graph.address(peak.instruction))
+        };
+        let peaks: Vec<_> = self.columns().map(peak).collect();
+        if !peaks.is_empty() {
+            let names: String = self.columns().map(|(_, name, _)| format!(" {name}")).collect();
+            let _ = writeln!(out, "; most live: {}\n; {names}", peaks.join(", "));
+        }
+    }
+
+    fn above(&mut self, address: u64, _: &Instruction, out: &mut Text) {
+        let here = self.seek(address);
+        if let Some((number, _)) = self.innermost().filter(|&(_, header)| Some(header) == here) {
+            let (depth, mix) = (self.graph.loops().all()[number].depth, self.mixes[number]);
+            let _ = writeln!(out, "; loop of depth {depth}, {}: {mix}", counted(mix.total(), "instruction"));
+        }
+    }
+
+    /// A comment, so that the line still assembles.
+    fn margin(&mut self, address: u64, _: &Instruction, out: &mut Text) {
+        let pressure = self.seek(address).map_or(Pressure::default(), |index| self.liveness.pressure()[index]);
+        out.push("/*");
+        for (file, ..) in self.columns() {
+            out.pad_to(out.len() + 4 - pressure[file].checked_ilog10().unwrap_or(0) as usize);
+            out.decimal(pressure[file].into());
+        }
+        let end = out.len() + self.bars + self.bars.min(1);
+        out.padded(b" ||||||||", 1 + self.graph.loops().depth(self.block).min(self.bars));
+        out.truncate(end.min(out.len()));
+        out.pad_to(end);
+        out.push(" */");
+    }
+
+    fn remark(&mut self, address: u64, _: &Instruction, out: &mut Text) {
+        let Some(index) = self.seek(address) else { return };
+        // The latest first, since a wait is as long as its slowest operation. One with two counters is named once.
+        let mut operations = self.retired(index).unwrap_or_default().to_vec();
+        operations.sort_unstable_by_key(|one| (one.instruction, one.distance));
+        operations.dedup_by_key(|one| one.instruction);
+        operations.sort_unstable_by_key(|one| (one.distance, index.wrapping_sub(one.instruction)));
+        for (place, operation) in operations.iter().take(NAMED_OPERATIONS).enumerate() {
+            out.push(if place == 0 { " ; waits for " } else { ", " });
+            self.describe(operation.instruction, out);
+        }
+        if operations.len() > NAMED_OPERATIONS {
+            let _ = write!(out, " and {} more", operations.len() - NAMED_OPERATIONS);
+        }
+        for (_, name, _) in self.columns().filter(|(.., peak)| peak.instruction == index) {
+            let _ = write!(out, " ; {name} peak");
+        }
+    }
+
+    fn json(&mut self, address: u64, _: &Instruction, out: &mut Text) {
+        let Some(index) = self.seek(address) else { return };
+        if self.has_liveness {
+            let Pressure { vgprs, agprs, sgprs } = self.liveness.pressure()[index];
+            out.push(",\"live\":{\"vgprs\":");
+            out.decimal(vgprs.into());
+            json::member(out, "agprs", &agprs);
+            json::member(out, "sgprs", &sgprs);
+            out.byte(b'}');
+        }
+        let is_here = |peak: &Option<Peak>| peak.is_some_and(|peak| peak.instruction == index);
+        if self.peaks.iter().any(is_here) {
+            let files = FILES.iter().zip(&self.peaks).filter(|(_, peak)| is_here(peak));
+            json::list(out, "peaks", files, |out, ((.., key), _)| json::value(out, key));
+        }
+        json::member(out, "loop_depth", &self.graph.loops().depth(self.block));
+        if let Some((number, header)) = self.innermost() {
+            json::member(out, "loop", &self.graph.address(header));
+            if header == index {
+                json::member(out, "loop_mix", &self.mixes[number].to_json());
+            }
+        }
+        if let Some(retired) = self.retired(index) {
+            json::list(out, "waits_for", retired, |out, one| {
+                out.push("{\"address\":");
+                json::value(out, &self.graph.address(one.instruction));
+                json::member(out, "counter", one.counter.name(self.graph.target().processor));
+                out.byte(b'}');
+            });
+        }
+    }
+}

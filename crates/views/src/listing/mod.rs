@@ -1,0 +1,129 @@
+//! Listings of code, for a person or as JSON Lines.
+//!
+//! ```
+//! use wavelens_views::listing::Listing;
+//! use wavelens_object::{Input, Options};
+//!
+//! let options = Options { target: Some("gfx1030".parse()?), wave: None };
+//! let object = Input::from_bytes("dump", "d761000b 042d4001").as_hex(options)?;
+//! assert!(Listing::default().render(object.into())?.contains("v_writelane_b32 v11, s1, 32"));
+//! # Ok::<(), wavelens_base::Error>(())
+//! ```
+
+mod annotations;
+mod comment;
+mod insights;
+mod json;
+pub(crate) mod marks;
+mod plain;
+mod source_lines;
+mod text;
+
+pub use annotations::{Annotations, Annotator};
+pub(crate) use comment::Comment;
+pub use comment::append_words;
+pub use insights::Insights;
+pub(crate) use plain::PlainLines;
+pub use source_lines::SourceLines;
+
+use wavelens_base::Memo;
+use wavelens_base::Result;
+use wavelens_base::names::{Demangler, printable};
+use wavelens_base::parallel::{self, Destination, Page};
+use wavelens_base::wording::byte_directive;
+use wavelens_isa::{Instruction, Severity, Text};
+use wavelens_object::select::JOB_BYTES;
+use wavelens_object::select::Selection;
+use wavelens_object::{CodeObject, Function};
+
+/// The form of a [`Listing`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    /// Assembly text with labels, and comments for the rest.
+    #[default]
+    Text,
+    /// One JSON object on a line for each instruction.
+    Json,
+}
+
+/// How to list code.
+#[derive(Default)]
+pub struct Listing<'a> {
+    /// The form.
+    pub format: Format,
+    /// What is added to the instructions, in this order.
+    pub annotators: Vec<Box<dyn Annotator + 'a>>,
+}
+
+/// What a thread keeps from job to job.
+#[derive(Default)]
+pub(crate) struct Workshop {
+    pub demangler: Demangler,
+    pub memo: Memo,
+}
+
+/// One function on its way out.
+struct Subject<'a> {
+    object: &'a CodeObject,
+    function: &'a Function,
+    annotations: Vec<Box<dyn Annotations + 'a>>,
+}
+
+impl Listing<'_> {
+    /// Lists the selections in order, on all the destination's threads. It fails only if writing does.
+    pub fn write(
+        &self,
+        selections: impl Iterator<Item = Result<Selection>> + Send,
+        destination: Destination,
+    ) -> Result<()> {
+        let split = |selection: Selection| selection.split(JOB_BYTES).into_iter().enumerate().collect();
+        parallel::ordered_parts(selections, split, destination, |workshop, (part, selection), page| {
+            self.list(&selection, part == 0, workshop, page)
+        })
+    }
+
+    /// The listing as a string. Any error fails it.
+    pub fn render(&self, selection: Selection) -> Result<String> {
+        parallel::to_string(|destination| self.write(std::iter::once(Ok(selection)), destination))
+    }
+
+    fn list(&self, selection: &Selection, is_first: bool, workshop: &mut Workshop, page: &mut Page) -> Result<()> {
+        let object = &selection.object;
+        if is_first && self.format == Format::Text {
+            text::object_heading(object, &mut page.text);
+        }
+        for function in selection.functions() {
+            let annotations =
+                self.annotators.iter().filter_map(|annotator| annotator.function(object, function)).collect();
+            let mut subject = Subject { object, function, annotations };
+            match self.format {
+                Format::Text => text::function(&mut subject, workshop, page)?,
+                Format::Json => json::function(&mut subject, workshop, page)?,
+            }
+        }
+        if !is_first {
+            return Ok(());
+        }
+        self.annotators.iter().try_for_each(|annotator| annotator.check(object))?;
+        if self.format == Format::Text { object.check_metadata() } else { Ok(()) }
+    }
+}
+
+/// Appends what a listing says of an instruction after ` ; `: why it is illegal or unknown, or what its text hides.
+#[cold]
+pub fn append_notes(instruction: &Instruction, out: &mut Text) {
+    for note in instruction.notes().iter().filter(|note| note.severity > Severity::Note) {
+        out.push(" ; ");
+        out.push(note.severity.name());
+        out.push(": ");
+        out.push(&*printable(note.to_string().as_bytes()));
+    }
+}
+
+pub(crate) const LEFTOVER: &str = "the code ends in the middle of a word";
+
+/// The address and the text of the bytes after a function's last whole word.
+pub(crate) fn leftover(function: &Function) -> Option<(u64, String)> {
+    let (_, rest) = function.code.as_chunks::<4>();
+    (!rest.is_empty()).then(|| (function.end() - rest.len() as u64, byte_directive(rest)))
+}

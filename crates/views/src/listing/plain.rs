@@ -1,0 +1,106 @@
+//! The lines that are only an instruction, its comment and its notes. Most of a listing is runs of them.
+
+use wavelens_base::Memo;
+use wavelens_isa::{Skimmer, Target, Text};
+
+use super::{Comment, append_notes};
+
+/// The most code that is printed between two chances to write the page.
+const RUN_BYTES: u64 = 4096;
+
+/// Writes such lines for the code of one target.
+pub(crate) struct PlainLines<const UPPER: bool> {
+    pub comment: Comment<UPPER>,
+    skimmer: Skimmer,
+}
+
+impl<const UPPER: bool> PlainLines<UPPER> {
+    pub fn new(target: Target, comment: Comment<UPPER>) -> Self {
+        PlainLines { comment, skimmer: Skimmer::new(target) }
+    }
+
+    /// Appends the lines of some instructions that start in the first `len` bytes of `code`, and gives their size.
+    ///
+    /// It stops at a branch and at a word of zeros, which a listing may show in its own way, unless the memo has them.
+    #[inline(never)]
+    pub fn append(&mut self, memo: &mut Memo, code: &[u8], len: u64, address: u64, out: &mut Text) -> usize {
+        let (mut offset, end) = (0, len.min(RUN_BYTES).min(self.comment.reach(address)) as usize);
+        loop {
+            out.pens(
+                #[inline(always)]
+                |pen| {
+                    let Some(rest) = code.get(offset..).filter(|_| offset < end) else { return false };
+                    let Some(glance) = self.skimmer.glance(rest) else { return false };
+                    pen.put(b"\t");
+                    if memo.recall(glance, |piece, len| pen.padded(piece, len)).is_none() {
+                        return false;
+                    }
+                    self.comment.continue_line(address + offset as u64, glance, pen);
+                    pen.put(b"\n");
+                    offset += glance.size();
+                    true
+                },
+            );
+            match (offset < end).then(|| self.new_line(memo, &code[offset..], address + offset as u64, out)).flatten() {
+                Some(size) => offset += size,
+                None => return offset,
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn new_line(&mut self, memo: &mut Memo, code: &[u8], address: u64, out: &mut Text) -> Option<usize> {
+        let instruction = &self.skimmer.target().decode(code)?;
+        if instruction.branch_offset().is_some() || instruction.padded_words()[0] == 0 {
+            return None;
+        }
+        let start = out.len();
+        out.byte(b'\t');
+        let printed = memo.learn(instruction, out);
+        self.comment.append(start, address, instruction, out);
+        if printed.noted {
+            append_notes(instruction, out);
+        }
+        out.byte(b'\n');
+        Some(instruction.size())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Texts of one, two and three pieces, sizes of one to four words, and addresses whose high half changes.
+    #[test]
+    fn a_remembered_line_is_as_a_formatted_one() {
+        let target: Target = "gfx950".parse().unwrap();
+        let instructions = [
+            "s_nop 0",
+            "v_mov_b32 v0, 0x12345678",
+            "v_mov_b32 v0, 0x12345679",
+            "v_mfma_f32_16x16x16_f16 a[100:103], v[200:201], v[202:203], a[100:103]",
+            "v_and_b32_sdwa v100, v200, v201 dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE src0_sel:BYTE_1 src1_sel:WORD_0",
+            "v_mfma_scale_f32_16x16x128_f8f6f4 v[0:3], v[4:11], v[12:19], v[0:3], v20, v21",
+            "v_mfma_scale_f32_16x16x128_f8f6f4 v[0:3], v[4:11], v[24:31], v[0:3], v20, v21",
+        ]
+        .map(|text| target.assemble(text).unwrap())
+        .repeat(40);
+        let code: Vec<u8> = instructions.iter().flat_map(|it| it.words()).flat_map(|word| word.to_le_bytes()).collect();
+        for start in [0, 0xffff_fc00, 0xffff_ffff_fc00u64] {
+            let mut lines = PlainLines::<true>::new(target, Comment::new(60, "// ", 12));
+            let (mut memo, mut out, mut offset) = (Memo::default(), Text::new(), 0);
+            while offset < code.len() {
+                let (rest, address) = (&code[offset..], start + offset as u64);
+                offset += match lines.append(&mut memo, rest, rest.len() as u64, address, &mut out) {
+                    0 => lines.new_line(&mut memo, rest, address, &mut out).unwrap(),
+                    size => size,
+                };
+            }
+            let expected = target.instructions(&code).map(|(offset, instruction)| {
+                let words: String = instruction.words().iter().map(|word| format!(" {word:08X}")).collect();
+                format!("\t{instruction:59}// {:012X}:{words}\n", start + offset as u64)
+            });
+            assert_eq!(out.to_string(), expected.collect::<String>());
+        }
+    }
+}

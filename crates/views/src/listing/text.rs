@@ -1,0 +1,144 @@
+//! The listing for a person. All but the labels and instructions is a comment, so that lines of it assemble.
+
+use std::fmt::Write;
+
+use wavelens_base::Result;
+use wavelens_base::names::{append_symbol, printable};
+use wavelens_base::parallel::Page;
+use wavelens_isa::Text;
+use wavelens_object::CodeObject;
+use wavelens_object::code_object::{Abi, FunctionKind};
+
+use super::marks::{self, Mark, Marks};
+use super::{Comment, PlainLines, Subject, Workshop, append_notes};
+
+/// Where the comment with address and words starts, counted from the tab.
+const COMMENT_COLUMN: u8 = 56;
+
+pub(super) fn object_heading(object: &CodeObject, out: &mut Text) {
+    let kind = match object.abi() {
+        Abi::Raw if object.origin().excerpt().is_some() => format!("wave{}", object.target().wave.lanes()),
+        Abi::Raw => return,
+        Abi::None => "code object".into(),
+        Abi::Mesa => "Mesa code object".into(),
+        Abi::Pal => "PAL code object".into(),
+        Abi::Hsa(version) => format!("code object version {version}"),
+    };
+    let linked = if object.is_linked() { "" } else { ", relocatable" };
+    let address = object.origin().pipeline().and_then(|pipeline| pipeline.load_addresses.first());
+    let loaded = address.map_or(String::new(), |address| format!(", loaded at {address:#x}"));
+    let _ = writeln!(
+        out,
+        "; {}: {}, {kind}{linked}{loaded}\n",
+        printable(object.origin().to_string().as_bytes()),
+        object.target()
+    );
+}
+
+fn function_heading(subject: &mut Subject, workshop: &mut Workshop, out: &mut Text) {
+    let Subject { object, function, annotations } = subject;
+    if object.abi() != Abi::Raw {
+        let shown = workshop.demangler.show(&function.name);
+        if shown.as_bytes() != function.name {
+            out.push("; ");
+            out.push(shown);
+            out.byte(b'\n');
+        }
+        out.push(match function.kind {
+            FunctionKind::Kernel { .. } => "; kernel, wave",
+            FunctionKind::Shader => "; shader, wave",
+            FunctionKind::Callee => "; function, wave",
+            FunctionKind::Unnamed => "; code with no name, wave",
+        });
+        out.decimal(function.target.wave.lanes().into());
+        let resources = object.resources(function);
+        let if_any = |count: Option<u32>| count.filter(|&count| count > 0);
+        let facts = [
+            (u32::try_from(function.code.len()).ok(), " bytes"),
+            (resources.vgprs, " VGPRs"),
+            (if_any(resources.agprs), " AGPRs"),
+            (resources.sgprs, " SGPRs"),
+            (if_any(resources.lds), " bytes of LDS"),
+            (if_any(resources.scratch), " bytes of scratch"),
+            (if_any(resources.vgpr_spills), " VGPR spills"),
+            (if_any(resources.sgpr_spills), " SGPR spills"),
+        ];
+        for (count, unit) in facts.into_iter().filter_map(|(count, unit)| Some((count?, unit))) {
+            out.push(", ");
+            out.decimal(count.into());
+            out.push(unit);
+        }
+        out.byte(b'\n');
+    }
+    annotations.iter_mut().for_each(|annotations| annotations.heading(out));
+    if !function.name.is_empty() {
+        append_symbol(&function.name, out);
+        out.push(":\n");
+    }
+}
+
+pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mut Page) -> Result<()> {
+    function_heading(subject, workshop, &mut page.text);
+    let Subject { object, function, annotations } = subject;
+    let marks = Marks::of(object, function);
+    let (mut ahead, mut operand) = (&marks.all[..], Text::new());
+    let digits = function.end().max(0x1000).ilog2() / 4 + 1;
+    let mut lines = PlainLines::<false>::new(function.target, Comment::new(COMMENT_COLUMN, " ; ", digits));
+    let mut rest = &function.code[..];
+    let address_of = |rest: &[u8]| function.address.wrapping_add((function.code.len() - rest.len()) as u64);
+    loop {
+        page.release()?;
+        let (out, address) = (&mut page.text, address_of(rest));
+        let unmarked = ahead.first().map_or(u64::MAX, |(at, _)| at.wrapping_sub(address));
+        if annotations.is_empty() && unmarked > 0 {
+            rest = &rest[lines.append(&mut workshop.memo, rest, unmarked, address, out)..];
+        }
+        let (address, Some(instruction)) = (address_of(rest), &function.target.decode(rest)) else { break };
+        rest = &rest[instruction.size()..];
+        let mut reach = None;
+        operand.clear();
+        while let Some((_, mark)) = ahead.first().filter(|(at, _)| *at == address) {
+            match mark {
+                Mark::Label(name) => {
+                    marks::append_label(address, *name, out);
+                    out.push(":\n");
+                }
+                Mark::Branch(target) => _ = marks.append_label(*target, &mut operand),
+                Mark::Relocation(relocation) if operand.is_empty() => marks.append_expression(relocation, &mut operand),
+                Mark::Relocation(_) => {}
+                Mark::Reach(target) => reach = Some(*target),
+            }
+            ahead = &ahead[1..];
+        }
+        annotations.iter_mut().for_each(|annotations| annotations.above(address, instruction, out));
+        annotations.iter_mut().for_each(|annotations| annotations.margin(address, instruction, out));
+        let start = out.len();
+        out.byte(b'\t');
+        let symbol = (!operand.is_empty()).then(|| operand.as_bytes());
+        let printed = workshop.memo.print(instruction, out, symbol);
+        lines.comment.append(start, address, instruction, out);
+        if let Some(target) = reach {
+            out.push(" ; ");
+            out.push(marks.describe(target, &mut workshop.demangler));
+        }
+        if printed.noted {
+            append_notes(instruction, out);
+        }
+        annotations.iter_mut().for_each(|annotations| annotations.remark(address, instruction, out));
+        out.byte(b'\n');
+    }
+    let out = &mut page.text;
+    if let Some((address, text)) = super::leftover(function) {
+        let _ = writeln!(
+            out,
+            "\t{text:width$}; {address:0digits$x}: ; error: {}",
+            super::LEFTOVER,
+            width = COMMENT_COLUMN.into(),
+            digits = digits as usize
+        );
+    }
+    if object.abi() != Abi::Raw || object.origin().excerpt().is_some() {
+        out.byte(b'\n');
+    }
+    Ok(())
+}

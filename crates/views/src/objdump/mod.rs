@@ -1,0 +1,124 @@
+//! Disassembly in the layout of `llvm-objdump`.
+//!
+//! ```
+//! use wavelens_views::objdump::Objdump;
+//! use wavelens_base::parallel;
+//! use wavelens_object::Input;
+//!
+//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/saxpy.hsaco");
+//! let objects = Input::open(path)?.code_objects(Default::default());
+//! let objdump = Objdump { disassemble: true, demangle: true, ..Objdump::default() };
+//! let text = parallel::to_string(|destination| objdump.write(objects, destination, |_| {}))?;
+//! assert!(text.contains("<polynomial(float, int)>:"));
+//! # Ok::<(), wavelens_base::Error>(())
+//! ```
+
+mod code;
+mod data;
+mod layout;
+pub mod offloading;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use layout::Layout;
+
+use wavelens_base::names::{Demangler, append_printable, printable};
+use wavelens_base::parallel::{self, Destination, Page};
+use wavelens_base::{Error, Result};
+use wavelens_isa::{Halves, Text};
+use wavelens_object::CodeObject;
+use wavelens_object::select::JOB_BYTES;
+
+use crate::listing::Workshop;
+
+/// What to print. Each field is the flag of `llvm-objdump` that it names.
+#[derive(Clone, Debug, Default)]
+pub struct Objdump {
+    /// `-d`
+    pub disassemble: bool,
+    /// `-D`
+    pub all_sections: bool,
+    /// `-j`
+    pub sections: Vec<String>,
+    /// `--disassemble-symbols`
+    pub symbols: Vec<String>,
+    /// `--start-address`
+    pub start: Option<u64>,
+    /// `--stop-address`
+    pub stop: Option<u64>,
+    /// `-C`
+    pub demangle: bool,
+    /// `-l`
+    pub line_numbers: bool,
+    /// `-S`
+    pub source: bool,
+    /// `-r`
+    pub relocations: bool,
+    /// `-z`
+    pub zeroes: bool,
+    /// `--no-leading-addr`
+    pub no_leading_address: bool,
+    /// `--symbolize-operands`
+    pub symbolize_operands: bool,
+    /// `--show-all-symbols`
+    pub all_symbols: bool,
+    /// `real-true16` in `--mattr`
+    pub halves: Halves,
+}
+
+impl Objdump {
+    /// Prints the objects in order, on all the destination's threads. It fails only if writing does.
+    pub fn write(
+        &self,
+        objects: impl Iterator<Item = Result<CodeObject>> + Send,
+        destination: Destination,
+        on_warning: impl Fn(Error) + Sync,
+    ) -> Result<()> {
+        let split = |object| self.jobs(Arc::new(Layout::of(object, self, &on_warning))).collect();
+        parallel::ordered_parts(objects, split, destination, |workshop, (layout, blocks), page| {
+            self.print(&layout, blocks, workshop, page)
+        })
+    }
+
+    fn jobs(&self, layout: Arc<Layout>) -> impl Iterator<Item = (Arc<Layout>, Range<usize>)> {
+        // Whether a source line is shown depends on the one before it.
+        let most = if self.line_numbers || self.source { u64::MAX } else { JOB_BYTES as u64 };
+        let mut next = Some(0);
+        std::iter::from_fn(move || {
+            let (start, mut size) = (next?, 0u64);
+            let has_room = |&index: &usize| {
+                let (before, range) = (size, layout.block(index).range);
+                size = size.saturating_add(range.end - range.start);
+                before < most
+            };
+            let end = start + (start..layout.blocks.len()).take_while(has_room).count();
+            next = (end < layout.blocks.len()).then_some(end);
+            Some((layout.clone(), start..end))
+        })
+    }
+
+    fn print(&self, layout: &Layout, blocks: Range<usize>, workshop: &mut Workshop, page: &mut Page) -> Result<()> {
+        let object = &layout.object;
+        if blocks.start == 0 {
+            file_heading(&object.origin().to_string(), "elf64-amdgpu", &mut page.text);
+            if self.relocations && !self.disassemble {
+                data::relocation_tables(self, object, workshop, &mut page.text);
+            }
+        }
+        let mut printer = code::Printer::new(self, layout, workshop);
+        blocks.into_iter().try_for_each(|index| printer.block(index, page))
+    }
+
+    fn has_section(&self, name: &[u8]) -> bool {
+        self.sections.is_empty() || self.sections.iter().any(|wanted| wanted.as_bytes() == name)
+    }
+
+    fn append_name(&self, name: &[u8], demangler: &mut Demangler, out: &mut Text) {
+        if self.demangle { out.push(demangler.show(name)) } else { append_printable(name, out) }
+    }
+}
+
+fn file_heading(name: &str, format: &str, out: &mut Text) {
+    out.push(format!("\n{}:\tfile format {format}\n", printable(name.as_bytes())));
+}

@@ -1,0 +1,67 @@
+//! The page's table of functions.
+
+use std::hash::Hash;
+use std::num::NonZero;
+
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+use wavelens_base::names::{Demangler, printable};
+use wavelens_base::parallel;
+use wavelens_object::code_object::FunctionKind;
+
+use super::Entry;
+use crate::inventory::COLUMNS;
+
+/// Names and code objects repeat, so rows refer to them by number.
+pub(super) fn of(entries: &[Entry], threads: Option<NonZero<usize>>) -> Value {
+    let (mut names, mut objects) = (Numbering::default(), Numbering::default());
+    let figures = parallel::map(entries, threads, |_: &mut (), entry| {
+        let resources = entry.object.resources(entry.function);
+        COLUMNS.iter().map(|column| (column.value)(entry.function, &resources)).collect::<Vec<_>>()
+    });
+    let row = |(entry, figures): (&Entry, Vec<_>)| {
+        let kind = match entry.function.kind {
+            FunctionKind::Kernel { .. } => "kernel",
+            FunctionKind::Shader => "shader",
+            FunctionKind::Callee | FunctionKind::Unnamed => "function",
+        };
+        let object = objects.number((entry.object.origin().clone(), entry.object.target()));
+        json!([names.number(entry.function.name.clone()), object, kind, entry.is_listed, entry.latency(), figures])
+    };
+    let rows: Vec<_> = entries.iter().zip(figures).map(row).collect();
+    let names = parallel::map(&names.all, threads, |demangler: &mut Demangler, name| {
+        json!([demangler.show(name), printable(name)])
+    });
+    let objects = objects.all.iter().map(|(origin, target)| {
+        let show = |text: &str| printable(text.as_bytes()).into_owned();
+        // A page is passed around, and the folders of its maker are nobody's business.
+        let file = origin.file.rsplit(['/', '\\']).next().unwrap_or_default();
+        let parts: Vec<_> = origin.steps.iter().map(|step| show(&step.part.to_string())).collect();
+        json!({"target": target.to_string(), "file": show(file), "parts": parts, "isPipeline": origin.pipeline().is_some()})
+    });
+    let keys: Vec<_> = COLUMNS.iter().map(|column| column.key).collect();
+    let members =
+        [("keys", keys.into()), ("names", names.into()), ("objects", objects.collect()), ("rows", rows.into())];
+    Value::from_iter::<[(_, Value); 4]>(members)
+}
+
+/// Gives equal things one number.
+pub(super) struct Numbering<T> {
+    pub all: Vec<T>,
+    numbers: FxHashMap<T, usize>,
+}
+
+impl<T> Default for Numbering<T> {
+    fn default() -> Self {
+        Numbering { all: Vec::new(), numbers: FxHashMap::default() }
+    }
+}
+
+impl<T: Clone + Hash + Eq> Numbering<T> {
+    pub fn number(&mut self, thing: T) -> usize {
+        *self.numbers.entry(thing).or_insert_with_key(|thing| {
+            self.all.push(thing.clone());
+            self.all.len() - 1
+        })
+    }
+}
