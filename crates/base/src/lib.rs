@@ -2,17 +2,17 @@
 
 pub mod bits;
 mod error;
+pub mod files;
 pub mod json;
 pub mod limits;
 mod listed;
 mod memo;
 pub mod names;
-mod output;
 pub mod parallel;
 pub mod recent;
 pub mod source_map;
 pub mod wording;
 
 pub use error::{Error, ErrorKind, Result};
+pub use files::output::Output;
 pub use memo::Memo;
-pub use output::Output;

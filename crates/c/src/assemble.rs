@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use wavelens::assembler::{Format, Options, assemble};
 use wavelens::source_map::Style;
 
-use crate::boundary::{choose, guard};
+use crate::boundary::{choose, guard_deep};
 use crate::{Buffer, Context, context};
 
 /// The bytes of the code alone.
@@ -33,7 +33,7 @@ pub unsafe extern "C" fn wavelens_assemble(
     warnings: *mut *mut Buffer,
 ) -> *mut Buffer {
     let mut messages = String::new();
-    let made: *mut Buffer = guard(|| {
+    let made: *mut Buffer = guard_deep(|| {
         // SAFETY: the caller's promise.
         let (context, input) = unsafe { (Context::from_c(context)?, context::input("<source>", source.cast(), size)?) };
         let formats = [

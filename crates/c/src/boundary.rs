@@ -34,6 +34,13 @@ pub fn guard<T: Default>(body: impl FnOnce() -> Result<T, Failure>) -> T {
     T::default()
 }
 
+/// As [`guard`], for a body that reads what can nest, such as expressions, metadata and mangled names. If the thread has
+/// too little stack left for the deepest that the limits allow, the body runs on a stack of its own.
+pub(crate) fn guard_deep<T: Default>(body: impl FnOnce() -> Result<T, Failure>) -> T {
+    const DEEPEST: usize = if cfg!(debug_assertions) { 4 << 20 } else { 1 << 20 };
+    guard(|| stacker::maybe_grow(DEEPEST, DEEPEST, body))
+}
+
 #[cold]
 fn remember(message: &str) {
     // A thread that is ending has no place for it.

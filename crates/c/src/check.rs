@@ -6,7 +6,7 @@ use wavelens::check::{Checker, Routine, Start, Subject};
 use wavelens::code_object::Abi;
 use wavelens::isa::{Diagnostic, Place, Severity};
 
-use crate::boundary::{c_string, choose, guard};
+use crate::boundary::{c_string, choose, guard_deep};
 use crate::{Context, context};
 
 /// Bare code is a kernel or a whole shader: nothing has run before it.
@@ -72,7 +72,7 @@ pub unsafe extern "C" fn wavelens_check(
     size: usize,
     start: u32,
 ) -> *mut Findings {
-    guard(|| {
+    guard_deep(|| {
         // SAFETY: the caller's promise.
         let (context, input) = unsafe { (Context::from_c(context)?, context::input("<code>", code, size)?) };
         let starts = [

@@ -8,7 +8,7 @@ use wavelens::isa::{Status, Text};
 use wavelens::listing::{Format, Listing, Memo, append_notes};
 use wavelens::parallel::{self, Destination};
 
-use crate::boundary::{self, choose, guard, with_own};
+use crate::boundary::{self, choose, guard, guard_deep, with_own};
 use crate::{Buffer, Context, context};
 
 /// An instruction as the manual describes it.
@@ -90,7 +90,7 @@ pub unsafe extern "C" fn wavelens_disassemble(
     size: usize,
     format: u32,
 ) -> *mut Buffer {
-    guard(|| {
+    guard_deep(|| {
         // SAFETY: the caller's promise.
         let (context, input) = unsafe { (Context::from_c(context)?, context::input("<code>", code, size)?) };
         let selections = context.objects(&input)?.into_iter().map(|object| Ok(object.into()));

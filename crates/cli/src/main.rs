@@ -6,12 +6,12 @@ mod terminal;
 mod traces;
 
 use std::ffi::{OsStr, OsString};
-use std::io::ErrorKind::BrokenPipe;
+use std::io::ErrorKind::{AlreadyExists, BrokenPipe};
 use std::path::Path;
 use std::process::ExitCode;
 
 use commands::{Command, DROP_INS, DropIn};
-use wavelens::{ErrorKind, Result};
+use wavelens::{ErrorKind, Input, Output, Result};
 
 /// How a command ended. Each is its exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +24,8 @@ enum Exit {
 }
 
 fn main() -> ExitCode {
+    Output::protect_inputs();
+    Input::exit_if_a_file_shrinks();
     let arguments: Vec<OsString> = std::env::args_os().collect();
     // A drop-in reads its own flags, and starts without the cost of building the other commands' parser.
     let exit = match drop_in(&arguments) {
@@ -50,8 +52,10 @@ fn settle(outcome: Result<Exit>, on_error: Exit) -> Exit {
         Ok(exit) => exit,
         Err(error) if error.kind() == ErrorKind::Io(BrokenPipe) => Exit::Done,
         Err(error) => {
+            // The drop-ins' models do not refuse to replace an input, so they have no status for that.
+            let exit = if error.kind() == ErrorKind::Io(AlreadyExists) { Exit::Refused } else { on_error };
             terminal::error(error);
-            on_error
+            exit
         }
     }
 }

@@ -147,9 +147,11 @@ impl Code {
     }
 
     /// Writes the listing to a file, without holding it in memory. After an error, a file that is there stays as it is.
+    /// Raises `FileExistsError` if the code was read from that file.
     fn save_listing(&self, py: Python, path: PathBuf) -> Outcome<()> {
         py.detach(|| {
             let mut output = Output::create(path)?;
+            self.0.iter().flat_map(|described| &described.path).for_each(|input| output.made_from(input));
             self.list(&mut output)?;
             Ok(output.finish()?)
         })

@@ -26,6 +26,12 @@ mod _wavelens {
         sequence::{Instructions, disassemble},
     };
 
+    #[pymodule_init]
+    fn start(_module: &pyo3::Bound<pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        wavelens::Input::exit_if_a_file_shrinks();
+        Ok(())
+    }
+
     #[pymodule_export]
     #[allow(non_upper_case_globals)]
     const __version__: &str = env!("CARGO_PKG_VERSION");

@@ -1,6 +1,7 @@
 //! A code object's metadata as dicts and lists.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use pyo3::IntoPyObjectExt;
@@ -14,13 +15,16 @@ use crate::failure::Outcome;
 /// A code object, which its functions share.
 pub struct Described {
     pub object: CodeObject,
+    /// The file that it came from, whatever the working folder has become since.
+    pub path: Option<PathBuf>,
     /// For each descriptor's symbol, the note that has its kernel's map and where that starts.
     kernels: OnceLock<HashMap<Vec<u8>, (usize, usize)>>,
 }
 
 impl Described {
     pub fn new(object: CodeObject) -> Arc<Described> {
-        Arc::new(Described { object, kernels: OnceLock::new() })
+        let path = std::path::absolute(&*object.origin().file).ok();
+        Arc::new(Described { object, path, kernels: OnceLock::new() })
     }
 
     pub fn count(self: &Arc<Self>) -> usize {

@@ -42,3 +42,19 @@ def test_bad_input_names_its_cause(saxpy, tmp_path):
     ]:
         with pytest.raises(wavelens.Error, match=cause):
             call()
+
+
+def test_a_listing_never_replaces_its_code(saxpy, tmp_path, monkeypatch):
+    code = tmp_path / "k.co"
+    code.write_bytes(saxpy.read_bytes())
+    code.chmod(0o600)
+    (tmp_path / "link").symlink_to(code)
+    monkeypatch.chdir(tmp_path)
+    opened = [wavelens.open("k.co"), wavelens.open("."), wavelens.open("link").objects[0]]
+    monkeypatch.chdir("/")
+    for file in opened:
+        with pytest.raises(FileExistsError, match="would replace the input"):
+            file.save_listing(tmp_path / "link")
+    assert code.read_bytes() == saxpy.read_bytes()
+    opened[0].save_listing(tmp_path / "listing")
+    assert (tmp_path / "listing").stat().st_mode & 0o077 == 0

@@ -1,7 +1,12 @@
-//! The header is what cbindgen makes of the sources.
+//! Tests of the C interface.
+
+#![allow(unsafe_code, reason = "the tests call it as C would")]
+
+mod stack;
 
 use std::path::Path;
 
+/// It is what cbindgen makes of the sources.
 #[test]
 fn the_header_is_current() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR"));

@@ -122,7 +122,7 @@ impl Check {
             terminal::diagnostics(&report.sources, &report.diagnostics, terminal::diagnostic_style());
         }
         let bytes = fixed.patched.into_bytes()?;
-        Output::save_like(output, &bytes, input.name())?;
+        Output::save_like(output, &bytes, &self.code.files[0])?;
         let selections = self.code.selections(Input::from_bytes(&output.to_string_lossy(), bytes).as_found(options));
         Ok((Box::new(selections.map(|selection| Ok(Job { selection: selection?, source: None }))), fixed.edits))
     }
@@ -136,7 +136,7 @@ impl Check {
     ) -> Result<(Stream<'_, Job>, usize)> {
         let pattern = self.code.kernel.as_deref().map(Pattern::new);
         let fixed = assemble(input, options)?.fix(checker, options, pattern.as_ref())?;
-        Output::save(output, &fixed.text_like(input))?;
+        Output::save_like(output, &fixed.text_like(input), &self.code.files[0])?;
         let unrepaired: Vec<_> = fixed.unrepaired.iter().map(|unrepaired| unrepaired.diagnostic()).collect();
         terminal::diagnostics(fixed.source.map(), &unrepaired, terminal::diagnostic_style());
 

@@ -3,9 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use wavelens::Result;
 use wavelens::extract::Folder;
 use wavelens::names::printable;
+use wavelens::{Input, Result};
 
 use crate::arguments::CodeArguments;
 use crate::{Exit, terminal};
@@ -22,6 +22,7 @@ pub struct Extract {
 
 impl Extract {
     pub fn run(self) -> Result<Exit> {
+        self.code.files.iter().try_for_each(Input::announce)?;
         let (mut folder, mut exit) = (Folder::new(self.output), Exit::Done);
         for selection in self.code.selections(self.code.objects()?) {
             match selection {

@@ -121,6 +121,7 @@ impl Flags {
         if self.start_address.zip(self.stop_address).is_some_and(|(start, stop)| start >= stop) {
             return Err(Error::usage("the start address must be less than the stop address"));
         }
+        self.files.iter().filter(|file| !file.is_dir()).try_for_each(Input::announce)?;
         if self.offloading {
             let arch = self.arch_name.as_deref().unwrap_or_default();
             self.files

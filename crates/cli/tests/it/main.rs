@@ -8,6 +8,8 @@ mod diff;
 mod limits;
 mod mesa;
 mod names;
+#[cfg(unix)]
+mod outputs;
 mod packages;
 mod patching;
 mod profile;

@@ -6,21 +6,20 @@ use std::path::Path;
 use walkdir::WalkDir;
 use wavelens_base::Error;
 
-use super::{Contents, Piece, is_recognised};
+use super::{Contents, Piece};
 use crate::Input;
 
 /// The files at any depth that may hold GPU code, by name. Each is a file in its own right, with its path as its name.
 ///
 /// A link is followed only to a file outside the folder, and only the first link to it, so nothing comes twice.
-pub(super) fn files(folder: &Path) -> Contents {
+pub(crate) fn files(folder: &Path) -> Contents {
     let (root, mut followed) = (folder.canonicalize().unwrap_or_default(), HashSet::new());
     let mut is_new_file = move |link: &Path| {
         link.canonicalize().is_ok_and(|file| file.is_file() && !file.starts_with(&root) && followed.insert(file))
     };
     Box::new(WalkDir::new(folder).sort_by_file_name().into_iter().filter_map(move |entry| match entry {
         Ok(entry) if entry.file_type().is_file() || entry.path_is_symlink() && is_new_file(entry.path()) => {
-            let file = Input::open(entry.path()).map(|file| Piece::whole(&file));
-            file.map(|file| is_recognised(&file.bytes).then_some(file)).transpose()
+            Input::open_if_recognised(entry.path()).transpose().map(|file| Ok(Piece::whole(&file?)))
         }
         Ok(_) => None,
         Err(error) => {

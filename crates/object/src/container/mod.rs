@@ -3,7 +3,7 @@
 
 mod bundle;
 mod capture;
-mod folder;
+pub(crate) mod folder;
 mod host;
 mod objects;
 mod offload_binary;

@@ -12,6 +12,8 @@ use std::sync::Arc;
 
 use crate::pasted;
 use bytes::Bytes;
+use wavelens_base::files::inputs::{self, Seen};
+use wavelens_base::files::mapping::{self, Mapping};
 use wavelens_base::{Error, Result, limits};
 
 use self::listing::Listed;
@@ -30,22 +32,39 @@ pub struct Input {
     folder: Option<Arc<Path>>,
 }
 
-#[derive(Clone, Debug)]
-struct Mapping(Arc<memmap2::Mmap>);
-
-impl AsRef<[u8]> for Mapping {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
-}
-
 impl Input {
     /// Maps a file. `-` is standard input.
     pub fn open(path: impl AsRef<Path>) -> Result<Input> {
+        let (input, file) = load(path.as_ref())?;
+        input.noted(file)
+    }
+
+    /// Maps a file that was found in a folder. Unless it may hold GPU code, it is passed over, and is no input.
+    pub(crate) fn open_if_recognised(path: &Path) -> Result<Option<Input>> {
+        let (input, file) = load(path)?;
+        container::is_recognised(&input.bytes).then(|| input.noted(file)).transpose()
+    }
+
+    fn noted(self, file: Option<Seen>) -> Result<Input> {
+        let noted = file.map_or(Ok(()), |file| inputs::note(&file, self.mapping.as_ref()));
+        noted.map_err(|error| error.in_file(&self.name)).map(|()| self)
+    }
+
+    /// Counts a file, or the files of a folder, among the inputs of [`Output::protect_inputs`](wavelens_base::Output::protect_inputs) before
+    /// they are read. A job needs this only if it finishes one output before it opens its last input.
+    pub fn announce(path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let name = if path == "-" { "<stdin>".into() } else { path.to_string_lossy() };
-        let input = if path == "-" { read(&name, io::stdin(), 0) } else { load(&name, path) };
-        input.map_err(|error| error.in_file(&name))
+        if path != "-" && path.is_dir() {
+            // Reading them will show what is wrong with them.
+            container::folder::files(path).for_each(drop);
+        }
+        Seen::at(path).map_or(Ok(()), |file| inputs::note(&file, None)).map_err(|error| error.in_file(path.display()))
+    }
+
+    /// From now on, a mapped file that shrinks while it is read ends the program with a message and status 2, where the
+    /// system would kill it with SIGBUS. It installs a handler for that signal.
+    pub fn exit_if_a_file_shrinks() {
+        mapping::exit_if_a_file_shrinks();
     }
 
     /// Maps a file, or else takes a folder. That has no bytes of its own, and its code objects are those of its files.
@@ -83,17 +102,8 @@ impl Input {
     }
 
     /// Gives back the memory of a part of a mapped file that has been read. The bytes stay readable.
-    #[cfg_attr(not(unix), allow(unused_variables))]
     pub fn release(&self, part: &[u8]) {
-        let Some(Mapping(mapping)) = &self.mapping else { return };
-        let offset = part.as_ptr().addr().wrapping_sub(mapping.as_ptr().addr());
-        #[cfg(unix)]
-        if mapping.get(offset..).is_some_and(|rest| part.len() <= rest.len()) {
-            // SAFETY: the range is inside the mapping, which is shared and read-only, so its pages come back from the
-            // file as they were. If the advice is refused, they only stay in memory.
-            #[allow(unsafe_code)]
-            let _ = unsafe { mapping.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, offset, part.len()) };
-        }
+        self.mapping.iter().for_each(|mapping| mapping.release(part));
     }
 
     /// Its code objects, from whatever holds them, in file order. They are found and unpacked one at a time.
@@ -179,17 +189,24 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().flat_map(|line| line.split('\r'))
 }
 
-fn load(name: &str, path: &Path) -> Result<Input> {
-    let file = File::open(path)?;
-    let facts = file.metadata()?;
-    if !facts.is_file() || facts.len() <= LARGEST_READ {
-        return read(name, file, facts.len().min(LARGEST_READ) as usize);
+/// Also gives the regular file that the bytes come from, if they do.
+fn load(path: &Path) -> Result<(Input, Option<Seen>)> {
+    if path == "-" {
+        return Ok((read("<stdin>", io::stdin(), 0).map_err(|error| error.in_file("<stdin>"))?, Seen::at(path)));
     }
-    // SAFETY: the mapping is only read, and `Output` replaces files without writing to them. Another program that
-    // changes the file meanwhile is the accepted price of not copying gigabytes.
-    #[allow(unsafe_code)]
-    let mapping = Mapping(Arc::new(unsafe { memmap2::Mmap::map(&file) }?));
-    Ok(Input { name: name.into(), bytes: Bytes::from_owner(mapping.clone()), mapping: Some(mapping), folder: None })
+    let name = &*path.to_string_lossy();
+    let load = || -> Result<_> {
+        let file = File::open(path)?;
+        let facts = file.metadata()?;
+        let input = if !facts.is_file() || facts.len() <= LARGEST_READ {
+            read(name, file, facts.len().min(LARGEST_READ) as usize)?
+        } else {
+            let mapping = Mapping::new(&file, name)?;
+            Input { mapping: Some(mapping.clone()), ..Input::from_bytes(name, Bytes::from_owner(mapping)) }
+        };
+        Ok((input, Seen::new(path, facts)))
+    };
+    load().map_err(|error| error.in_file(name))
 }
 
 fn read(name: &str, stream: impl Read, expected: usize) -> Result<Input> {

@@ -32,10 +32,10 @@ fn an_output_file_is_replaced_whole_or_not_at_all() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("k");
     std::fs::write(&path, file("pal.elf")).unwrap();
-    run_in(folder.path(), &["dis", "k", "absent", "-o", "k"], b"").refused();
+    run_in(folder.path(), &["dis", "-", "absent", "-o", "k"], &file("pal.elf")).refused();
     assert_eq!(std::fs::read(&path).unwrap(), file("pal.elf"));
-    let expected = run_in(folder.path(), &["dis", "k"], b"").ok();
-    run_in(folder.path(), &["dis", "k", "-o", "k"], b"").ok();
+    let expected = run_in(folder.path(), &["dis", "-"], &file("pal.elf")).ok();
+    run_in(folder.path(), &["dis", "-", "-o", "k"], &file("pal.elf")).ok();
     assert_eq!(std::fs::read_to_string(&path).unwrap(), expected);
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
 }
