@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use wavelens_isa::Diagnostic;
 
 use super::lines::quoted_length;
-use super::{Span, Step, error};
+use super::{Outcome, Span, error};
 
 /// Which bytes a bare name may hold. Those past ASCII are taken so that names may be UTF-8.
 const IN_NAME: [bool; 256] = {
@@ -92,11 +92,11 @@ impl<'t> Cursor<'t> {
         found
     }
 
-    pub fn expect(&mut self, token: &str) -> Step {
+    pub fn expect(&mut self, token: &str) -> Outcome {
         if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
     }
 
-    pub fn finish(&self) -> Step {
+    pub fn finish(&self) -> Outcome {
         if self.is_done() { Ok(()) } else { Err(self.expected("the end of the line")) }
     }
 
@@ -114,7 +114,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// A bare or quoted name.
-    pub fn name(&mut self) -> Step<Cow<'t, [u8]>> {
+    pub fn name(&mut self) -> Outcome<Cow<'t, [u8]>> {
         let start = self.start();
         match self.peek() {
             [b'"', ..] => match self.string()? {
@@ -127,7 +127,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// A string, with its escapes resolved.
-    pub fn string(&mut self) -> Step<Cow<'t, [u8]>> {
+    pub fn string(&mut self) -> Outcome<Cow<'t, [u8]>> {
         if !self.peek().starts_with(b"\"") {
             return Err(self.expected("a string"));
         }
@@ -145,7 +145,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// A character in single quotes.
-    pub fn character(&mut self) -> Step<u8> {
+    pub fn character(&mut self) -> Outcome<u8> {
         let mut rest = &self.peek()[1..];
         let byte = character(&mut rest).zip(rest.strip_prefix(b"'"));
         let (byte, rest) = byte.ok_or_else(|| self.expected("one character in single quotes"))?;
@@ -159,7 +159,7 @@ impl<'t> Cursor<'t> {
     }
 
     /// Calls `item` for each of a list with commas, which may be empty.
-    pub fn list(&mut self, mut item: impl FnMut(&mut Self) -> Step) -> Step {
+    pub fn list(&mut self, mut item: impl FnMut(&mut Self) -> Outcome) -> Outcome {
         let mut goes_on = !self.is_done();
         while goes_on {
             item(self)?;

@@ -8,7 +8,7 @@ use super::cursor::{Cursor, shown, word_length};
 use super::numbers::{float, integer};
 use super::object::RelocationKind;
 use super::symbols::{SymbolId, Symbols};
-use super::{Explain, Step, error, within};
+use super::{Explain, Outcome, error, within};
 
 /// An expression. Whatever is known when it is read is folded, so most allocate nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -169,11 +169,11 @@ impl Function {
 impl Symbols {
     /// Reads the longest expression that comes next.
     #[inline]
-    pub fn expression(&mut self, cursor: &mut Cursor) -> Step<Expression> {
+    pub fn expression(&mut self, cursor: &mut Cursor) -> Outcome<Expression> {
         self.operation(cursor, 1, 0)
     }
 
-    fn operation(&mut self, cursor: &mut Cursor, weakest: u8, depth: u64) -> Step<Expression> {
+    fn operation(&mut self, cursor: &mut Cursor, weakest: u8, depth: u64) -> Outcome<Expression> {
         let mut left = self.primary(cursor, depth)?;
         while let Some((operator, length, precedence)) = Operator::read(cursor.peek()).filter(|next| next.2 >= weakest)
         {
@@ -195,7 +195,7 @@ impl Symbols {
     }
 
     #[inline(always)]
-    fn primary(&mut self, cursor: &mut Cursor, depth: u64) -> Step<Expression> {
+    fn primary(&mut self, cursor: &mut Cursor, depth: u64) -> Outcome<Expression> {
         within(limits::EXPRESSION_DEPTH, depth, &(cursor.position()..cursor.position()))?;
         match cursor.peek() {
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => self.number(cursor),
@@ -204,7 +204,7 @@ impl Symbols {
     }
 
     /// A primary expression that is no number.
-    fn term(&mut self, cursor: &mut Cursor, depth: u64) -> Step<Expression> {
+    fn term(&mut self, cursor: &mut Cursor, depth: u64) -> Outcome<Expression> {
         use Expression::Number;
         match cursor.peek() {
             &[open @ (b'(' | b'['), ..] => {
@@ -250,7 +250,7 @@ impl Symbols {
         count: Option<usize>,
         start: usize,
         depth: u64,
-    ) -> Step<Expression> {
+    ) -> Outcome<Expression> {
         let mut arguments = vec![self.operation(cursor, 1, depth + 1)?];
         while cursor.eat(",") {
             arguments.push(self.operation(cursor, 1, depth + 1)?);
@@ -265,7 +265,7 @@ impl Symbols {
 
     /// An integer, the bits of a double, or a numeric label such as `1f`.
     #[inline(always)]
-    fn number(&mut self, cursor: &mut Cursor) -> Step<Expression> {
+    fn number(&mut self, cursor: &mut Cursor) -> Outcome<Expression> {
         let before = *cursor;
         match integer(cursor.word()).map(u64::try_from) {
             Some(Ok(value)) => Ok(Expression::Number(value as i64)),
@@ -279,7 +279,7 @@ impl Symbols {
         }
     }
 
-    fn float_or_label(&mut self, cursor: &mut Cursor) -> Step<Expression> {
+    fn float_or_label(&mut self, cursor: &mut Cursor) -> Outcome<Expression> {
         let (start, text) = (cursor.start(), cursor.peek());
         let digits = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
         let length = word_length(text);
@@ -299,7 +299,7 @@ impl Symbols {
 }
 
 /// What follows a symbol to choose its relocation, such as `@rel32@lo`.
-fn specifier(cursor: &mut Cursor) -> Step<Option<RelocationKind>> {
+fn specifier(cursor: &mut Cursor) -> Outcome<Option<RelocationKind>> {
     let (start, text) = (cursor.start(), cursor.peek());
     if !text.starts_with(b"@") {
         return Ok(None);
@@ -315,7 +315,7 @@ fn specifier(cursor: &mut Cursor) -> Step<Option<RelocationKind>> {
 }
 
 impl isa::Expressions for Symbols {
-    fn evaluate(&mut self, text: &[u8], primary_only: bool) -> Step<(isa::Value, usize)> {
+    fn evaluate(&mut self, text: &[u8], primary_only: bool) -> Outcome<(isa::Value, usize)> {
         self.was_asked = true;
         let cursor = &mut Cursor::new(text, 0);
         let expression = if primary_only { self.primary(cursor, 0) } else { self.expression(cursor) }?;

@@ -8,7 +8,7 @@ use super::expression::Expression;
 use super::object::{Home, Relocation, RelocationKind, Symbol};
 use super::pass::Pass;
 use super::symbols::{Definition, Failure, Point, Sum, SymbolId};
-use super::{Explain, Span, Step, error};
+use super::{Explain, Outcome, Span, error};
 
 pub struct Fixup {
     pub point: Point,
@@ -29,7 +29,7 @@ pub enum Slot {
 
 /// The low `size` bytes of a number that fits in them, signed or not.
 #[inline]
-pub fn fitted(value: i64, size: usize, span: &Span) -> Step<impl Iterator<Item = u8> + use<>> {
+pub fn fitted(value: i64, size: usize, span: &Span) -> Outcome<impl Iterator<Item = u8> + use<>> {
     if size < 8 && !(-1 << (8 * size - 1)..1 << (8 * size)).contains(&value) {
         return Err(misfit(value, size, span));
     }
@@ -49,7 +49,7 @@ impl Pass<'_> {
         }
     }
 
-    fn resolve(&mut self, fixup: &Fixup) -> Step {
+    fn resolve(&mut self, fixup: &Fixup) -> Outcome {
         let Fixup { point, slot, value, ref span } = *fixup;
         let sum = self.symbols.sum(value).map_err(|failure| self.symbols.explain(failure, span))?;
         let size = match slot {
@@ -106,7 +106,7 @@ impl Pass<'_> {
     }
 
     /// The symbol and the addend of a sum, and whether it counts from the fixup's own place.
-    fn against_one_symbol(&self, sum: Sum, fixup: &Fixup) -> Step<(SymbolId, i64, bool)> {
+    fn against_one_symbol(&self, sum: Sum, fixup: &Fixup) -> Outcome<(SymbolId, i64, bool)> {
         match (sum.plus, sum.minus.map(|minus| (minus, self.symbols.point_of(minus)))) {
             (Some(symbol), None) => Ok((symbol, sum.constant, false)),
             (Some(symbol), Some((_, Some(from)))) if from.section == fixup.point.section => {
@@ -120,13 +120,13 @@ impl Pass<'_> {
         }
     }
 
-    fn store(&mut self, fixup: &Fixup, size: usize, value: i64) -> Step {
+    fn store(&mut self, fixup: &Fixup, size: usize, value: i64) -> Outcome {
         let data = &mut self.sections.all[fixup.point.section].data[fixup.point.offset as usize..];
         data.iter_mut().zip(fitted(value, size, &fixup.span)?).for_each(|(place, byte)| *place = byte);
         Ok(())
     }
 
-    fn relocate(&mut self, fixup: &Fixup, kind: RelocationKind, symbol: Option<SymbolId>, addend: i64) -> Step {
+    fn relocate(&mut self, fixup: &Fixup, kind: RelocationKind, symbol: Option<SymbolId>, addend: i64) -> Outcome {
         let (section, offset) = (&mut self.sections.all[fixup.point.section], fixup.point.offset);
         if offset.saturating_add(kind.size() as u64) > section.data.len() as u64 {
             return Err(error("out-of-range", &fixup.span, "this relocation lies outside its section"));
@@ -150,7 +150,7 @@ impl Pass<'_> {
         symbols
     }
 
-    fn final_symbol(&mut self, id: SymbolId) -> Step<Symbol> {
+    fn final_symbol(&mut self, id: SymbolId) -> Outcome<Symbol> {
         let mut entry = self.symbols.entries[id].clone();
         let place = |point: Point, more: i64| (Home::Section(point.section), point.offset.wrapping_add_signed(more));
         let (home, value) = match entry.definition {

@@ -11,7 +11,7 @@
 //! ```
 //!
 //! An instruction's size never depends on a label, so one pass over the text places everything, and fixups are filled
-//! in at its end. Only a source that needs to know something further on is read again: see `Foresight`.
+//! in at its end. Only a source that needs to know something further on is read again: see `Lookahead`.
 
 mod byte_listing;
 mod cursor;
@@ -124,12 +124,12 @@ pub enum Format {
 
 /// Assembles a source, going on after errors.
 pub fn assemble(source: &Input, options: &Options) -> Assembly {
-    let mut foresight = pass::Foresight::default();
+    let mut lookahead = pass::Lookahead::default();
     let mut passes = 0;
     loop {
-        let (mut assembly, learned) = pass::Pass::new(options, &foresight).run(source);
+        let (mut assembly, learned) = pass::Pass::new(options, &lookahead).run(source);
         passes += 1;
-        if learned == foresight {
+        if learned == lookahead {
             pasted::explain_listing(source.bytes(), &mut assembly.diagnostics);
             return assembly;
         }
@@ -137,7 +137,7 @@ pub fn assemble(source: &Input, options: &Options) -> Assembly {
             assembly.diagnostics.push(*refusal);
             return assembly;
         }
-        foresight = learned;
+        lookahead = learned;
     }
 }
 
@@ -160,7 +160,7 @@ impl Assembly {
 }
 
 /// The outcome of one statement, or a part of one.
-type Step<T = ()> = Result<T, Box<Diagnostic>>;
+type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
 
 #[cold]
 fn error(rule: &'static str, span: &Span, message: impl Into<String>) -> Box<Diagnostic> {
@@ -168,11 +168,11 @@ fn error(rule: &'static str, span: &Span, message: impl Into<String>) -> Box<Dia
 }
 
 #[inline]
-fn within(limit: limits::Limit, count: u64, span: &Span) -> Step {
+fn within(limit: limits::Limit, count: u64, span: &Span) -> Outcome {
     if count <= limit.most { Ok(()) } else { Err(error(LIMIT_RULE, span, limit.refusal().message())) }
 }
 
-fn affordable(bytes: u64, span: &Span) -> Step {
+fn affordable(bytes: u64, span: &Span) -> Outcome {
     limits::afford(bytes).map_err(|refusal| error(LIMIT_RULE, span, refusal.message()))
 }
 

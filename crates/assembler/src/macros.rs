@@ -10,7 +10,7 @@ use wavelens_isa::Severity;
 use super::cursor::{Cursor, shown, word_length};
 use super::lines::{Lines, Piece, quoted_length};
 use super::pass::{Halt, Pass};
-use super::{Explain, Span, Step, error, within};
+use super::{Explain, Outcome, Span, error, within};
 
 /// What one expansion costs beside its text, so that empty ones count too.
 const EXPANSION_COST: u64 = 64;
@@ -52,13 +52,13 @@ impl Macros {
         self.defined.keys().filter_map(|name| str::from_utf8(name).ok())
     }
 
-    fn spend(&mut self, bytes: u64, span: &Span) -> Step {
+    fn spend(&mut self, bytes: u64, span: &Span) -> Outcome {
         self.expanded_bytes = self.expanded_bytes.saturating_add(bytes);
         within(limits::EXPANDED_BYTES, self.expanded_bytes, span)
     }
 
     /// A body with its parameters replaced. `round` is the value of `\+`.
-    fn substitute(&mut self, mut body: &[u8], values: &[(&[u8], &[u8])], round: u64, span: &Span) -> Step<Vec<u8>> {
+    fn substitute(&mut self, mut body: &[u8], values: &[(&[u8], &[u8])], round: u64, span: &Span) -> Outcome<Vec<u8>> {
         self.spend(body.len() as u64 + EXPANSION_COST, span)?;
         let mut text = Vec::with_capacity(body.len());
         let is_alternate = self.is_alternate;
@@ -91,7 +91,7 @@ impl Macros {
 
 impl Pass<'_> {
     /// `.macro`
-    pub fn define_macro(&mut self, cursor: &mut Cursor, lines: &mut Lines, span: &Span) -> Step {
+    pub fn define_macro(&mut self, cursor: &mut Cursor, lines: &mut Lines, span: &Span) -> Outcome {
         let body = body(lines, &[".macro"], &[".endm", ".endmacro"], span)?;
         let name = cursor.name()?;
         let mut parameters: Vec<Parameter> = Vec::new();
@@ -121,14 +121,14 @@ impl Pass<'_> {
     }
 
     /// `.purgem`
-    pub fn purge_macro(&mut self, cursor: &mut Cursor, span: &Span) -> Step {
+    pub fn purge_macro(&mut self, cursor: &mut Cursor, span: &Span) -> Outcome {
         let name = cursor.name()?;
         let removed = self.macros.defined.remove(&*name);
         removed.map(drop).ok_or_else(|| error("macro", span, format!("there is no macro `{}`", shown(&name))))
     }
 
     #[inline(never)]
-    pub fn call_macro(&mut self, mut cursor: Cursor) -> Step {
+    pub fn call_macro(&mut self, mut cursor: Cursor) -> Outcome {
         let span = cursor.span();
         let Some((called, count)) = self.macros.defined.get_mut(cursor.word()) else { return Ok(()) };
         let (called, round) = (called.clone(), std::mem::replace(count, *count + 1));
@@ -148,7 +148,7 @@ impl Pass<'_> {
     }
 
     /// One for each parameter, empty where none is given.
-    fn arguments<'t>(&mut self, called: &Macro, cursor: &mut Cursor<'t>) -> Step<Vec<Cow<'t, [u8]>>> {
+    fn arguments<'t>(&mut self, called: &Macro, cursor: &mut Cursor<'t>) -> Outcome<Vec<Cow<'t, [u8]>>> {
         let parameters = &called.parameters;
         let (mut arguments, mut position) = (vec![Cow::Borrowed(&[][..]); parameters.len()], 0);
         // A macro with no parameters takes any arguments.
@@ -174,7 +174,7 @@ impl Pass<'_> {
     }
 
     /// Text up to a comma, or to a blank that no operator stands beside. Strings lose their quotes.
-    fn argument<'t>(&mut self, cursor: &mut Cursor<'t>) -> Step<Cow<'t, [u8]>> {
+    fn argument<'t>(&mut self, cursor: &mut Cursor<'t>) -> Outcome<Cow<'t, [u8]>> {
         if self.macros.is_alternate && cursor.eat("%") {
             return Ok(self.constant::<i64>(cursor)?.to_string().into_bytes().into());
         }
@@ -211,7 +211,7 @@ impl Pass<'_> {
     }
 
     /// `.rept`, `.irp` and `.irpc`
-    pub fn repeat(&mut self, directive: &str, cursor: &mut Cursor, lines: &mut Lines, span: &Span) -> Step {
+    pub fn repeat(&mut self, directive: &str, cursor: &mut Cursor, lines: &mut Lines, span: &Span) -> Outcome {
         let body = body(lines, &[".rept", ".rep", ".irp", ".irpc"], &[".endr"], span)?;
         let (mut name, mut values) = (Vec::new(), Vec::new());
         let rounds = if directive.starts_with(".rep") {
@@ -250,7 +250,7 @@ impl Pass<'_> {
     }
 
     /// `.include`
-    pub fn include(&mut self, cursor: &mut Cursor, span: &Span) -> Step {
+    pub fn include(&mut self, cursor: &mut Cursor, span: &Span) -> Outcome {
         let input = self.open(cursor)?;
         cursor.finish()?;
         self.macros.spend(input.bytes().len() as u64 + 64 * EXPANSION_COST, span)?;
@@ -258,7 +258,7 @@ impl Pass<'_> {
     }
 
     /// `.exitm`
-    pub fn leave_expansion(&mut self, span: &Span) -> Step {
+    pub fn leave_expansion(&mut self, span: &Span) -> Outcome {
         self.halt = self.macros.outermost.as_ref().map(|_| Halt::Expansion);
         self.halt.map(drop).ok_or_else(|| error("macro", span, "there is no macro to leave"))
     }
@@ -269,7 +269,7 @@ impl Pass<'_> {
     }
 
     /// Assembles a piece that `call` stands for, and gives whether it was read to its end.
-    fn expand(&mut self, piece: &Piece, call: &Span) -> Step<bool> {
+    fn expand(&mut self, piece: &Piece, call: &Span) -> Outcome<bool> {
         let (outer, open) = (self.macros.outermost.clone(), self.conditions.depth());
         self.macros.outermost.get_or_insert_with(|| call.clone());
         let nested = self.nested(call, |pass| pass.piece(piece));
@@ -280,7 +280,7 @@ impl Pass<'_> {
         if halt.is_some() { Ok(false) } else { closed.map(|()| true) }
     }
 
-    fn nested(&mut self, span: &Span, read: impl FnOnce(&mut Self)) -> Step {
+    fn nested(&mut self, span: &Span, read: impl FnOnce(&mut Self)) -> Outcome {
         within(limits::EXPANSION_DEPTH, self.macros.depth + 1, span)?;
         self.macros.depth += 1;
         read(self);
@@ -290,7 +290,7 @@ impl Pass<'_> {
 }
 
 /// The lines up to the directive that closes the block just opened.
-fn body(lines: &mut Lines, openers: &[&str], closers: &[&str], span: &Span) -> Step<Piece> {
+fn body(lines: &mut Lines, openers: &[&str], closers: &[&str], span: &Span) -> Outcome<Piece> {
     let (start, mut depth) = (lines.next_start(), 0usize);
     while let Some(line) = lines.next() {
         let word = line.cursor().word();

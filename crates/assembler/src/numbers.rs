@@ -1,10 +1,10 @@
 //! Numbers as source spells them.
 
-use super::Step;
+use super::Outcome;
 use super::cursor::{Cursor, word_length};
 
 /// An integer of up to 128 bits.
-pub fn wide_integer(cursor: &mut Cursor) -> Step<u128> {
+pub fn wide_integer(cursor: &mut Cursor) -> Outcome<u128> {
     let before = *cursor;
     integer(cursor.word()).ok_or_else(|| before.expected("a number"))
 }
@@ -47,7 +47,7 @@ const DIGITS: [u8; 256] = {
 };
 
 /// A decimal floating-point number, `inf` or `nan`, with its sign.
-pub fn float<T: std::str::FromStr>(cursor: &mut Cursor) -> Step<T> {
+pub fn float<T: std::str::FromStr>(cursor: &mut Cursor) -> Outcome<T> {
     let (before, text) = (*cursor, cursor.peek());
     let mut length = usize::from(matches!(text, [b'+' | b'-', ..]));
     length += word_length(&text[length..]);

@@ -8,41 +8,41 @@ use super::cursor::{Cursor, shown};
 use super::expression::Expression;
 use super::pass::Pass;
 use super::symbols::Failure;
-use super::{Explain, Span, Step, error};
+use super::{Explain, Outcome, Span, error};
 
 impl Pass<'_> {
     /// Reads an expression, with its span.
     #[inline]
-    pub fn expression(&mut self, cursor: &mut Cursor) -> Step<(Expression, Span)> {
+    pub fn expression(&mut self, cursor: &mut Cursor) -> Outcome<(Expression, Span)> {
         let start = cursor.start();
         self.symbols.point = self.sections.point();
         Ok((self.symbols.expression(cursor)?, cursor.since(start)))
     }
 
-    pub fn number(&mut self, expression: Expression, span: &Span) -> Step<i64> {
+    pub fn number(&mut self, expression: Expression, span: &Span) -> Outcome<i64> {
         self.symbols.number_of(expression).map_err(|failure| self.symbols.explain(failure, span))
     }
 
     /// Reads an expression whose value must be known by now, and fit in `T`.
-    pub fn constant<T: TryFrom<i64>>(&mut self, cursor: &mut Cursor) -> Step<T> {
+    pub fn constant<T: TryFrom<i64>>(&mut self, cursor: &mut Cursor) -> Outcome<T> {
         let (expression, span) = self.expression(cursor)?;
         let number = self.number(expression, &span)?;
         number.try_into().map_err(|_| error("out-of-range", &span, format!("{number} is out of range here")))
     }
 
     /// The value of an expression that decides a size. If it names a later label, that is what the last pass found.
-    pub fn foreseen(&mut self, expression: Expression, span: &Span) -> Step<i64> {
+    pub fn foreseen(&mut self, expression: Expression, span: &Span) -> Outcome<i64> {
         match self.symbols.number_of(expression) {
             Err(Failure::Undefined(_)) => {
                 self.guessed.push((expression, span.clone()));
-                Ok(self.foresight.sizes.get(self.guessed.len() - 1).copied().unwrap_or(0))
+                Ok(self.lookahead.sizes.get(self.guessed.len() - 1).copied().unwrap_or(0))
             }
             known => known.map_err(|failure| self.symbols.explain(failure, span)),
         }
     }
 
     /// Opens the file that a directive names.
-    pub fn open(&mut self, cursor: &mut Cursor) -> Step<Input> {
+    pub fn open(&mut self, cursor: &mut Cursor) -> Outcome<Input> {
         let start = cursor.start();
         let name = cursor.string()?;
         let (path, span) = (PathBuf::from(&*String::from_utf8_lossy(&name)), cursor.since(start));

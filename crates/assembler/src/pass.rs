@@ -22,7 +22,7 @@ use super::recent::RecentLines;
 use super::symbols::{Definition, Point, Symbols};
 use super::transcript::Transcriber;
 use super::{
-    Assembly, Explain, LIMIT_RULE, Object, Options, SourceInstruction, Span, Step, affordable, error, pasted, within,
+    Assembly, Explain, LIMIT_RULE, Object, Options, Outcome, SourceInstruction, Span, affordable, error, pasted, within,
 };
 
 /// After this much text from macros, repetitions and includes, a pass sees whether it has memory for more.
@@ -30,7 +30,7 @@ const WEIGHED_BYTES: usize = 256 << 10;
 
 /// What a pass knows of the text ahead. The source is read again until a pass learns only what it was told.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Foresight {
+pub struct Lookahead {
     /// The values that decide a size and name a later label, in the order of the source.
     pub sizes: Vec<i64>,
     /// Where subsections start.
@@ -54,7 +54,7 @@ pub enum Halt {
 
 pub struct Pass<'a> {
     pub options: &'a Options,
-    pub foresight: &'a Foresight,
+    pub lookahead: &'a Lookahead,
     /// The target, with the wave size of the code that comes next.
     pub target: Option<Target>,
     /// Whether a flag or a directive chose the wave size.
@@ -78,7 +78,7 @@ pub struct Pass<'a> {
     pub halt: Option<Halt>,
     pub transcriber: Option<Transcriber>,
     recent: RecentLines,
-    /// The sizes that were taken from [`Foresight::sizes`].
+    /// The sizes that were taken from [`Lookahead::sizes`].
     pub guessed: Vec<(Expression, Span)>,
     pub instructions: Vec<SourceInstruction>,
     data: Vec<SourceInstruction>,
@@ -87,10 +87,10 @@ pub struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(options: &'a Options, foresight: &'a Foresight) -> Pass<'a> {
+    pub fn new(options: &'a Options, lookahead: &'a Lookahead) -> Pass<'a> {
         Pass {
             options,
-            foresight,
+            lookahead,
             target: None,
             wave_is_chosen: options.wave.is_some(),
             has_version: false,
@@ -117,14 +117,14 @@ impl<'a> Pass<'a> {
         }
     }
 
-    pub fn run(mut self, source: &Input) -> (Assembly, Foresight) {
+    pub fn run(mut self, source: &Input) -> (Assembly, Lookahead) {
         if let Err(mut refusal) = self.start() {
             refusal.place = None;
             self.report(refusal);
         } else {
             self.file(source);
         }
-        let mut learned = self.foresight.clone();
+        let mut learned = self.lookahead.clone();
         let mut object = None;
         if self.halt != Some(Halt::Failure) {
             self.complete_symbols();
@@ -136,7 +136,7 @@ impl<'a> Pass<'a> {
         (Assembly { object, diagnostics, sources, instructions, data, transcript }, learned)
     }
 
-    fn start(&mut self) -> Step {
+    fn start(&mut self) -> Outcome {
         if let Some(target) = self.options.target {
             self.set_target(target, &(0..0))?;
         }
@@ -156,14 +156,14 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn learned(&mut self) -> Foresight {
+    fn learned(&mut self) -> Lookahead {
         let mut sizes = Vec::new();
         for (expression, span) in std::mem::take(&mut self.guessed) {
             let size = self.number(expression, &span);
             sizes.push(self.reported(size).unwrap_or(0));
         }
         let starts = self.sections.join();
-        Foresight {
+        Lookahead {
             sizes,
             starts,
             counts_registers: self.symbols.predefined.wants_counters,
@@ -237,7 +237,7 @@ impl<'a> Pass<'a> {
     }
 
     #[inline(always)]
-    fn line(&mut self, line: &Line, lines: &mut Lines) -> Step {
+    fn line(&mut self, line: &Line, lines: &mut Lines) -> Outcome {
         let mut cursor = line.cursor();
         if self.conditions.is_skipping() {
             return self.skipped_line(cursor);
@@ -258,7 +258,7 @@ impl<'a> Pass<'a> {
 
     /// Reads a label or an assignment, if one comes next.
     #[inline(never)]
-    fn definition(&mut self, cursor: &mut Cursor) -> Step<bool> {
+    fn definition(&mut self, cursor: &mut Cursor) -> Outcome<bool> {
         let (start, text, mut ahead) = (cursor.start(), cursor.peek(), *cursor);
         self.symbols.point = self.sections.point();
         if let Some(name) = pasted::heading(text) {
@@ -287,8 +287,8 @@ impl<'a> Pass<'a> {
         Ok(true)
     }
 
-    fn label(&mut self, name: &[u8], span: Span) -> Step {
-        if let Some((&wave, target)) = self.foresight.waves.get(name).zip(self.target) {
+    fn label(&mut self, name: &[u8], span: Span) -> Outcome {
+        if let Some((&wave, target)) = self.lookahead.waves.get(name).zip(self.target) {
             self.target = Some(target.with_wave(wave).unwrap_or(target));
         }
         self.transcribe(|out| out.label(name, true));
@@ -297,7 +297,7 @@ impl<'a> Pass<'a> {
     }
 
     #[inline(always)]
-    fn instruction(&mut self, text: &[u8], span: Span, line: &Line) -> Step {
+    fn instruction(&mut self, text: &[u8], span: Span, line: &Line) -> Outcome {
         let (target, point) = (self.target(&span)?, self.sections.point());
         self.symbols.point = point;
         let assembled = match self.recent.assemble(text, target, &mut self.symbols) {
@@ -316,7 +316,7 @@ impl<'a> Pass<'a> {
             let point = Point { offset: point.offset + fixup.offset as u64, ..point };
             self.fixups.push(Fixup { point, slot, value: Expression::Node(fixup.expression), span: span.clone() });
         }
-        if self.foresight.counts_registers {
+        if self.lookahead.counts_registers {
             self.symbols.count_registers(&assembled.instruction);
         }
         if let Some(transcriber) = &mut self.transcriber {
@@ -330,7 +330,7 @@ impl<'a> Pass<'a> {
 
     /// Runs a directive, and records it if it puts bytes of its own among the code. Padding is left out.
     #[inline(never)]
-    fn recorded_directive(&mut self, cursor: Cursor, line: &Line, lines: &mut Lines) -> Step {
+    fn recorded_directive(&mut self, cursor: Cursor, line: &Line, lines: &mut Lines) -> Outcome {
         if !self.options.record_instructions {
             return self.directive(cursor, lines);
         }
@@ -355,7 +355,7 @@ impl<'a> Pass<'a> {
     }
 
     #[inline]
-    pub fn target(&mut self, span: &Span) -> Step<Target> {
+    pub fn target(&mut self, span: &Span) -> Outcome<Target> {
         self.target.ok_or_else(|| {
             self.halt = Some(Halt::Failure);
             error("no-target", span, "the source does not say what processor it is for")
@@ -363,9 +363,9 @@ impl<'a> Pass<'a> {
         })
     }
 
-    pub fn set_target(&mut self, target: Target, span: &Span) -> Step {
+    pub fn set_target(&mut self, target: Target, span: &Span) -> Outcome {
         // Functions that are no kernels follow the kernels, if those agree.
-        let mut waves = self.foresight.waves.values().copied();
+        let mut waves = self.lookahead.waves.values().copied();
         let agreed = waves.next().filter(|first| waves.all(|wave| wave == *first));
         let target = target.with_wave(self.options.wave.or(agreed).unwrap_or(target.wave)).map_err(|refusal| {
             self.halt = Some(Halt::Failure);
@@ -391,7 +391,7 @@ impl<'a> Pass<'a> {
     }
 
     /// The value of a step, or `None` once its error is reported.
-    pub fn reported<T>(&mut self, step: Step<T>) -> Option<T> {
+    pub fn reported<T>(&mut self, step: Outcome<T>) -> Option<T> {
         step.map_err(|diagnostic| self.report(diagnostic)).ok()
     }
 }

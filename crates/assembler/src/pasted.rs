@@ -7,7 +7,7 @@ use wavelens_object::pasted::Survey;
 
 use super::cursor::word_length;
 use super::pass::Pass;
-use super::{Explain, Span, Step, error};
+use super::{Explain, Outcome, Span, error};
 
 /// The name in a line such as `0000000000001700 <name>:`, with which `llvm-objdump` starts a function.
 pub fn heading(text: &[u8]) -> Option<&[u8]> {
@@ -41,7 +41,7 @@ fn filled_lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
 impl Pass<'_> {
     /// `...`, which `llvm-objdump` prints for a run of zeros. The addresses in the lines around it give their number.
     #[cold]
-    pub(super) fn left_out_zeros(&mut self, [before, after]: [&[u8]; 2], span: &Span) -> Step {
+    pub(super) fn left_out_zeros(&mut self, [before, after]: [&[u8]; 2], span: &Span) -> Outcome {
         let unknown = || {
             error("syntax", span, "the lines around this do not say how much is left out")
                 .help("if it stands for zeros, list the code again with `llvm-objdump -z`; otherwise delete it")

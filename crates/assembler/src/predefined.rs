@@ -3,7 +3,7 @@
 use wavelens_isa::{File, Instruction, Target};
 use wavelens_object::descriptor::version;
 
-use super::Step;
+use super::Outcome;
 use super::expression::Expression;
 use super::symbols::{Definition, Symbols};
 
@@ -70,7 +70,7 @@ impl Symbols {
     }
 
     /// Starts the `.kernel.*` counters anew, if they are in use.
-    pub fn start_kernel(&mut self) -> Step {
+    pub fn start_kernel(&mut self) -> Outcome {
         for (name, _) in COUNTERS.iter().filter(|counter| counter.0.starts_with(".kernel")) {
             if self.predefined.wants_counters && !self.predefined.is_hsa {
                 let symbol = self.named(name.as_bytes());

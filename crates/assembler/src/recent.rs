@@ -6,7 +6,7 @@ use rustc_hash::FxHasher;
 use wavelens_base::recent::{self, Recent};
 use wavelens_isa::{Assembled, Instruction, Target};
 
-use super::Step;
+use super::Outcome;
 use super::symbols::Symbols;
 
 /// With its instruction, a line this long fills two cache lines.
@@ -31,7 +31,7 @@ impl recent::Slot for Slot {
 impl RecentLines {
     /// What [`Target::assemble_with`] gives.
     #[inline(always)]
-    pub fn assemble(&mut self, text: &[u8], target: Target, symbols: &mut Symbols) -> Step<Assembled> {
+    pub fn assemble(&mut self, text: &[u8], target: Target, symbols: &mut Symbols) -> Outcome<Assembled> {
         let mut hasher = FxHasher::default();
         hasher.write(text);
         let hash = hasher.finish() as usize;

@@ -14,7 +14,7 @@ use super::cursor::shown;
 use super::expression::{Expression, Node, Operator};
 use super::object::RelocationKind;
 use super::predefined::Predefined;
-use super::{Explain, SUGGESTIONS, Span, Step, error};
+use super::{Explain, Outcome, SUGGESTIONS, Span, error};
 
 pub type SymbolId = usize;
 
@@ -164,14 +164,14 @@ impl Symbols {
         Some(symbol)
     }
 
-    pub fn define_numeric_label(&mut self, number: u128, span: Span) -> Step {
+    pub fn define_numeric_label(&mut self, number: u128, span: Span) -> Outcome {
         let symbol = self.numeric_label(number, true);
         self.numeric.insert(number, [symbol, None]);
         symbol.map_or(Ok(()), |symbol| self.define(symbol, Definition::Label(self.point), span))
     }
 
     /// Gives a symbol its first definition.
-    pub fn define(&mut self, symbol: SymbolId, definition: Definition, span: Span) -> Step {
+    pub fn define(&mut self, symbol: SymbolId, definition: Definition, span: Span) -> Outcome {
         let entry = &mut self.entries[symbol];
         if entry.definition != Definition::None {
             let again = error("redefined-symbol", &span, format!("`{}` is already defined", shown(&entry.name)));
@@ -186,7 +186,7 @@ impl Symbols {
     }
 
     /// Sets a variable. Expressions that were read before keep its old value.
-    pub fn assign(&mut self, mut symbol: SymbolId, value: Expression, span: Span) -> Step {
+    pub fn assign(&mut self, mut symbol: SymbolId, value: Expression, span: Span) -> Outcome {
         let value = self.folded(value);
         let entry = &mut self.entries[symbol];
         if let Definition::Variable(_) = entry.definition {

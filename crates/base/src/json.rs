@@ -13,7 +13,7 @@ use crate::names::is_control;
 /// Appends a value on one line.
 #[inline]
 pub fn value(out: &mut Text, value: &(impl Serialize + ?Sized)) {
-    value.serialize(&mut Serializer::with_formatter(Appender(out), Harmless)).expect("maps have plain keys");
+    value.serialize(&mut Serializer::with_formatter(Appender(out), EscapeControls)).expect("maps have plain keys");
 }
 
 /// A value on one line.
@@ -64,9 +64,9 @@ impl Write for Appender<'_> {
 }
 
 /// JSON lets a string hold most control characters as they are. This escapes them all.
-struct Harmless;
+struct EscapeControls;
 
-impl Formatter for Harmless {
+impl Formatter for EscapeControls {
     #[inline]
     fn write_string_fragment<W: Write + ?Sized>(&mut self, out: &mut W, text: &str) -> io::Result<()> {
         // No early exit, so that this is vectorised.

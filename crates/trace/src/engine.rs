@@ -4,12 +4,12 @@ use wavelens_base::bits::ones;
 
 use super::Program;
 use super::launch::Registers;
-use super::timeline::Seat;
+use super::timeline::HardwareId;
 use super::tokens::classes::{self, Class, IMMEDIATE, Kind};
 use super::tokens::layouts::Layout;
-use super::tokens::row::{Meaning, SeatFields};
+use super::tokens::row::{HardwareIdFields, Meaning};
 use super::tokens::{Decoder, Token};
-use super::walk::{Stay, Tally, Walk, Walker};
+use super::walk::{Residency, Tally, Walk, Walker};
 use super::wave::{Recording, State};
 
 const SLOTS_IN_SIMD: usize = 32;
@@ -26,26 +26,26 @@ pub struct Engine<'a> {
     layout: &'a Layout,
     classes: Vec<Class>,
     registers: Registers,
-    /// The seat of the first traced slot.
-    traced: Seat,
+    /// The first traced slot.
+    traced: HardwareId,
     slots: Box<[Slot; TRACED_SLOTS]>,
-    /// The waves in all other seats, by [`Seat::index`].
-    others: Vec<Option<Stay>>,
+    /// The waves in all other slots, by [`HardwareId::index`].
+    others: Vec<Option<Residency>>,
     walker: Walker<'a>,
 }
 
 impl<'a> Engine<'a> {
     /// A header in the trace overrides `traced_unit`.
     pub fn new(program: &'a Program, layout: &'a Layout, traced_unit: u8, walker: Walker<'a>) -> Engine<'a> {
-        let vacant = |_| Slot { recording: Recording::default(), walk: Walk::new(Stay::default(), None) };
+        let vacant = |_| Slot { recording: Recording::default(), walk: Walk::new(Residency::default(), None) };
         Engine {
             program,
             layout,
             classes: classes::spread(layout.classes, 0),
             registers: Registers::default(),
-            traced: Seat { unit: traced_unit, ..Seat::default() },
+            traced: HardwareId { unit: traced_unit, ..HardwareId::default() },
             slots: Box::new(std::array::from_fn(vacant)),
-            others: vec![None; Seat::COUNT],
+            others: vec![None; HardwareId::COUNT],
             walker,
         }
     }
@@ -77,7 +77,7 @@ impl<'a> Engine<'a> {
     fn take_rare(&mut self, meaning: &Meaning, Token { word, time }: Token) {
         match *meaning {
             Meaning::Header { traced, double_rate } => {
-                self.traced = seat(traced, word);
+                self.traced = hardware_id(traced, word);
                 self.classes = classes::spread(self.layout.classes, double_rate.of(word));
             }
             Meaning::Notice { tokens_lost, .. } if tokens_lost.holds(word) => {
@@ -92,13 +92,15 @@ impl<'a> Engine<'a> {
                 let (queue, is_compute) = (queue.index(word), compute.holds(word));
                 self.registers.write(self.program, queue, is_compute, number.of(word), value.of(word));
             }
-            Meaning::WaveStart { seat: fields, count, .. } if self.layout.context_switch.contains(&count.of(word)) => {
-                if let Some(slot) = self.traced_slot(seat(fields, word)) {
+            Meaning::WaveStart { id: fields, count, .. } if self.layout.context_switch.contains(&count.of(word)) => {
+                if let Some(slot) = self.traced_slot(hardware_id(fields, word)) {
                     self.slots[slot].recording.trap();
                 }
             }
-            Meaning::WaveStart { seat: fields, queue, .. } => self.start(seat(fields, word), queue.index(word), time),
-            Meaning::WaveEnd(fields) => self.end(seat(fields, word), time),
+            Meaning::WaveStart { id: fields, queue, .. } => {
+                self.start(hardware_id(fields, word), queue.index(word), time)
+            }
+            Meaning::WaveEnd(fields) => self.end(hardware_id(fields, word), time),
             Meaning::NewPc { simd, slot, address } => {
                 let slot = simd.index(word) * SLOTS_IN_SIMD + slot.index(word);
                 self.slots[slot].recording.new_pc(address.of(word), time);
@@ -144,8 +146,8 @@ impl<'a> Engine<'a> {
     #[cold]
     fn adopt(&mut self, slot: usize, time: u64) {
         let simd = self.traced.simd + (slot / SLOTS_IN_SIMD) as u8;
-        let seat = Seat { simd, slot: (slot % SLOTS_IN_SIMD) as u8, ..self.traced };
-        self.replace(slot, Walk::new(Stay { seat, start: time, ..Stay::default() }, None), time);
+        let id = HardwareId { simd, slot: (slot % SLOTS_IN_SIMD) as u8, ..self.traced };
+        self.replace(slot, Walk::new(Residency { id, start: time, ..Residency::default() }, None), time);
         self.slots[slot].recording.begin();
     }
 
@@ -157,29 +159,29 @@ impl<'a> Engine<'a> {
         }
     }
 
-    fn traced_slot(&self, seat: Seat) -> Option<usize> {
+    fn traced_slot(&self, id: HardwareId) -> Option<usize> {
         let traced = self.traced;
-        let is_traced = (seat.array, seat.unit) == (traced.array, traced.unit)
-            && (self.layout.has_issue_tokens || seat.simd == traced.simd);
-        is_traced.then(|| usize::from(seat.simd - traced.simd) * SLOTS_IN_SIMD + usize::from(seat.slot))
+        let is_traced = (id.array, id.unit) == (traced.array, traced.unit)
+            && (self.layout.has_issue_tokens || id.simd == traced.simd);
+        is_traced.then(|| usize::from(id.simd - traced.simd) * SLOTS_IN_SIMD + usize::from(id.slot))
     }
 
-    fn start(&mut self, seat: Seat, queue: usize, time: u64) {
-        let stay = Stay { seat, start: time, entry: self.registers.entry(queue) };
-        if let Some(slot) = self.traced_slot(seat) {
-            self.replace(slot, Walk::new(stay, Some(self.registers.launch(queue))), time);
+    fn start(&mut self, id: HardwareId, queue: usize, time: u64) {
+        let residency = Residency { id, start: time, entry: self.registers.entry(queue) };
+        if let Some(slot) = self.traced_slot(id) {
+            self.replace(slot, Walk::new(residency, Some(self.registers.launch(queue))), time);
             self.slots[slot].recording.begin();
-        } else if let Some(unended) = self.others[seat.index()].replace(stay) {
+        } else if let Some(unended) = self.others[id.index()].replace(residency) {
             self.walker.pass(unended, time);
         }
     }
 
     /// A traced wave is walked when its slot is needed again, since some of its tokens may follow its end.
-    fn end(&mut self, seat: Seat, time: u64) {
-        if let Some(slot) = self.traced_slot(seat) {
+    fn end(&mut self, id: HardwareId, time: u64) {
+        if let Some(slot) = self.traced_slot(id) {
             self.slots[slot].recording.end(time);
-        } else if let Some(stay) = self.others[seat.index()].take() {
-            self.walker.pass(stay, time);
+        } else if let Some(residency) = self.others[id.index()].take() {
+            self.walker.pass(residency, time);
         }
     }
 
@@ -194,13 +196,13 @@ impl<'a> Engine<'a> {
 
     /// Ends the trace at `time`.
     pub fn finish(mut self, time: u64) -> Tally {
-        (0..TRACED_SLOTS).for_each(|slot| self.replace(slot, Walk::new(Stay::default(), None), time));
-        self.others.iter().flatten().for_each(|&stay| self.walker.pass(stay, time));
+        (0..TRACED_SLOTS).for_each(|slot| self.replace(slot, Walk::new(Residency::default(), None), time));
+        self.others.iter().flatten().for_each(|&residency| self.walker.pass(residency, time));
         self.walker.into_tally()
     }
 }
 
-fn seat(fields: SeatFields, word: u64) -> Seat {
+fn hardware_id(fields: HardwareIdFields, word: u64) -> HardwareId {
     let [array, unit, simd, slot] = [fields.array, fields.unit, fields.simd, fields.slot].map(|it| it.of(word) as u8);
-    Seat { array, unit, simd, slot }
+    HardwareId { array, unit, simd, slot }
 }

@@ -11,7 +11,7 @@ use wavelens_object::input::clipped;
 
 use super::Program;
 use super::engine::Engine;
-use super::timeline::Span;
+use super::timeline::Bar;
 use super::tokens::Decoder;
 use super::tokens::layouts::{HEADER, HEADER_VERSION, LAYOUTS, Layout, PREFIX_UNIT, PREFIX_ZEROS, PREFIXES};
 use super::walk::{Matches, Tally, Walker};
@@ -60,7 +60,7 @@ impl Trace {
         &self,
         program: &Program,
         known: &Matches,
-        timeline: Option<&mut dyn FnMut(Span)>,
+        timeline: Option<&mut dyn FnMut(Bar)>,
     ) -> Result<Tally> {
         let walk = || {
             let mut source = self.open()?;
@@ -70,7 +70,7 @@ impl Trace {
             let layout = layout(first, program)?;
             let has_prefix = layout.has_issue_tokens && is_prefix(first);
             let (unit, head) = if has_prefix { (PREFIX_UNIT.of(first) as u8, &[][..]) } else { (self.unit, &head[..]) };
-            let timeline = timeline.map(|timeline| timeline as &mut dyn FnMut(Span));
+            let timeline = timeline.map(|timeline| timeline as &mut dyn FnMut(Bar));
             let mut engine = Engine::new(program, layout, unit, Walker::new(program, layout, known, timeline));
             let decoder = Decoder::new(layout);
             let mut source =
@@ -83,7 +83,7 @@ impl Trace {
     }
 
     fn open(&self) -> io::Result<Box<dyn Read + '_>> {
-        let stored = Releasing { input: &self.input, bytes: &self.bytes, read: 0 };
+        let stored = WindowedReader { input: &self.input, bytes: &self.bytes, read: 0 };
         Ok(if self.is_compressed { Box::new(zstd::Decoder::new(stored)?) } else { Box::new(stored) })
     }
 }
@@ -116,13 +116,13 @@ fn layout(first: u64, program: &Program) -> Result<&'static Layout> {
 }
 
 /// Reads a part of a file, and keeps only a few megabytes of it in memory.
-struct Releasing<'a> {
+struct WindowedReader<'a> {
     input: &'a Input,
     bytes: &'a [u8],
     read: usize,
 }
 
-impl Read for Releasing<'_> {
+impl Read for WindowedReader<'_> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let count = (&self.bytes[self.read..]).read(out)?;
         self.read += count;

@@ -13,7 +13,7 @@ use super::{Profile, ShaderId, Site};
 
 /// Where a wave sits in its shader engine.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Seat {
+pub struct HardwareId {
     pub array: u8,
     /// The CU; from gfx10 on, the WGP.
     pub unit: u8,
@@ -21,12 +21,12 @@ pub struct Seat {
     pub slot: u8,
 }
 
-impl Seat {
+impl HardwareId {
     pub const COUNT: usize = 1 << 12;
 
     pub fn index(self) -> usize {
         let [array, unit, simd, slot] = [self.array, self.unit, self.simd, self.slot].map(usize::from);
-        (array << 11 | unit << 7 | simd << 5 | slot) % Seat::COUNT
+        (array << 11 | unit << 7 | simd << 5 | slot) % HardwareId::COUNT
     }
 }
 
@@ -42,8 +42,8 @@ pub enum Subject {
 
 /// A bar of the timeline.
 #[derive(Clone, Copy, Debug)]
-pub struct Span {
-    pub seat: Seat,
+pub struct Bar {
+    pub id: HardwareId,
     pub start: u64,
     pub end: u64,
     pub subject: Subject,
@@ -68,12 +68,11 @@ impl Profile {
         for (process, trace) in (1..).zip(&self.traces) {
             let name = json!({"ph": "M", "name": "process_name", "pid": process, "args": {"name": trace.name()}});
             write!(out, "{}\n{}", if process == 1 { "" } else { "," }, line(&name))?;
-            let mut is_named = vec![false; Seat::COUNT];
-            let mut write = |Span { seat, start, end, subject }: Span| -> io::Result<()> {
-                let thread = seat.index() + 1;
-                if !std::mem::replace(&mut is_named[seat.index()], true) {
-                    let name =
-                        format!("array {} unit {:02} SIMD {} slot {:02}", seat.array, seat.unit, seat.simd, seat.slot);
+            let mut is_named = vec![false; HardwareId::COUNT];
+            let mut write = |Bar { id, start, end, subject }: Bar| -> io::Result<()> {
+                let thread = id.index() + 1;
+                if !std::mem::replace(&mut is_named[id.index()], true) {
+                    let name = format!("array {} unit {:02} SIMD {} slot {:02}", id.array, id.unit, id.simd, id.slot);
                     let args = json!({"name": name});
                     write!(
                         out,

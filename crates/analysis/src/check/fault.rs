@@ -7,7 +7,7 @@ use wavelens_isa::Severity;
 
 use super::remedy::Remedy;
 use super::{Context, Rule};
-use crate::flow::{Solution, Span};
+use crate::flow::{RegisterSpan, Solution};
 
 /// How far apart two instructions are, and how far they must be.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +28,7 @@ pub(super) struct Fault {
     /// The earlier instruction that it is about.
     pub first: Option<usize>,
     /// The registers that it is about; empty if none.
-    pub span: Span,
+    pub span: RegisterSpan,
     pub gap: Option<Gap>,
     /// The message. It may hold `{first}` and `{second}` for the mnemonics, `{did}` and `{does}` for what they do to
     /// the registers, and `{registers}`.
@@ -40,11 +40,11 @@ pub(super) struct Fault {
 
 impl Fault {
     pub fn new(rule: &'static Rule, severity: Severity, at: usize, wording: impl Into<Cow<'static, str>>) -> Fault {
-        let (span, remedy, wording) = (Span::default(), Remedy::default(), wording.into());
+        let (span, remedy, wording) = (RegisterSpan::default(), Remedy::default(), wording.into());
         Fault { rule, severity, at, first: None, span, gap: None, wording, remedy, path: None }
     }
 
-    pub fn after(self, first: u32, span: Span) -> Fault {
+    pub fn after(self, first: u32, span: RegisterSpan) -> Fault {
         Fault { first: Some(first as usize), span, ..self }
     }
 

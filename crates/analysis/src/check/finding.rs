@@ -5,7 +5,7 @@ use wavelens_isa::{Diagnostic, Label, Place, Registers, Severity};
 
 use super::fault::{Fault, Gap};
 use super::{Context, Edit, Rule, remedy};
-use crate::flow::{Graph, Span};
+use crate::flow::{Graph, RegisterSpan};
 
 /// One thing that the checker has found. Instructions go by their index in the [`Graph`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Finding {
     /// `repeats` counts further faults that this one stands for.
     pub(super) fn new(context: &Context, fault: &Fault, repeats: usize) -> Finding {
         let graph = context.graph;
-        let registers = (fault.span != Span::default()).then(|| fault.span.registers());
+        let registers = (fault.span != RegisterSpan::default()).then(|| fault.span.registers());
         let mut pieces = fault.wording.split('{');
         let mut message = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
@@ -85,7 +85,7 @@ impl Finding {
         let first = self.first.map(|first| {
             let span = self
                 .registers
-                .map(Span::of)
+                .map(RegisterSpan::of)
                 .filter(|&span| graph.operands(first).iter().any(|operand| operand.span.overlaps(span)));
             let does = span.map(|span| {
                 format!("this {} {}", verb(graph, first, span, "writes"), span.registers().name(graph.target()))
@@ -117,7 +117,7 @@ fn mnemonic(graph: &Graph, index: usize) -> &'static str {
 }
 
 /// What an instruction does to registers; if it both reads and writes them, `preferred`.
-fn verb(graph: &Graph, index: usize, span: Span, preferred: &'static str) -> &'static str {
+fn verb(graph: &Graph, index: usize, span: RegisterSpan, preferred: &'static str) -> &'static str {
     let operands = graph.operands(index).iter().filter(|operand| operand.span.overlaps(span));
     match (operands.clone().any(|operand| operand.reads()), operands.clone().any(|operand| operand.writes())) {
         (true, false) => "reads",

@@ -9,7 +9,7 @@ use super::register_set::RegisterSet;
 use super::remedy::Remedy;
 use super::rules::*;
 use super::step::Step;
-use crate::flow::{HardwareRegister, Operand, Span, bank};
+use crate::flow::{HardwareRegister, Operand, RegisterSpan, bank};
 
 const EXCP_FLAG_PRIV: u32 = 17;
 const EXCP_FLAG_USER: u32 = 18;
@@ -179,7 +179,7 @@ struct Run {
     written: RegisterSet,
     has_results: bool,
     /// Registers that it both reads and writes.
-    overwritten: Option<Span>,
+    overwritten: Option<RegisterSpan>,
 }
 
 impl Run {

@@ -4,10 +4,10 @@ use wavelens_isa::{self as isa, Field, Instruction, Processor, Registers, Role, 
 
 use super::class::*;
 use super::counters::{Counter, Queue, Waits};
-use crate::flow::{Graph, Operand, Span, bank};
+use crate::flow::{Graph, Operand, RegisterSpan, bank};
 
-const VCC: Span = Span::scalar(Registers::VCC_LO, 2);
-const SCRATCH_BASE_SGPRS: Span = Span::scalar(102, 2);
+const VCC: RegisterSpan = RegisterSpan::scalar(Registers::VCC_LO, 2);
+const SCRATCH_BASE_SGPRS: RegisterSpan = RegisterSpan::scalar(102, 2);
 /// SDWA's `dst_sel` for the whole register.
 const DWORD: u32 = 6;
 

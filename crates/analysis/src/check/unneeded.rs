@@ -10,7 +10,7 @@ use super::fault::Fault;
 use super::rules::*;
 use super::step::Step;
 use super::{Context, hazards, neighbours};
-use crate::flow::{Destination, Graph, Operand, Span};
+use crate::flow::{Destination, Graph, Operand, RegisterSpan};
 
 /// How often the hazards are checked again, with the instructions put back that they turned out to need.
 const ROUNDS: usize = 8;
@@ -78,7 +78,7 @@ struct LaterUses {
 impl LaterUses {
     fn of(graph: &Graph) -> LaterUses {
         let blocks = graph.blocks();
-        let mut last = vec![[0; 2]; Span::REGISTERS];
+        let mut last = vec![[0; 2]; RegisterSpan::REGISTERS];
         for index in 0..graph.instructions().len() {
             for operand in graph.operands(index) {
                 for register in &mut last[operand.span.numbers()] {

@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
-use super::{RECENT, Span};
+use super::{RECENT, RegisterSpan};
 
 /// A shorter list is not worth sharing.
 const SHARED_FROM: usize = 32;
@@ -32,7 +32,7 @@ impl<T: Copy + Ord> List<T> {
     }
 
     /// Cuts a long sorted list into runs, and takes from `others` those that they have too.
-    pub fn share(&mut self, others: [Option<&List<T>>; RECENT], span: impl Fn(&T) -> Span) {
+    pub fn share(&mut self, others: [Option<&List<T>>; RECENT], span: impl Fn(&T) -> RegisterSpan) {
         if self.items.len() < SHARED_FROM {
             return;
         }
@@ -48,7 +48,7 @@ impl<T: Copy + Ord> List<T> {
     }
 }
 
-fn run_of(span: Span) -> usize {
+fn run_of(span: RegisterSpan) -> usize {
     span.numbers().start / REGISTERS_IN_A_RUN
 }
 
@@ -97,8 +97,9 @@ mod tests {
 
     #[test]
     fn a_shared_list_holds_only_the_run_that_differs() {
-        let span =
-            |item: &(u16, u8)| Span::of(Registers { file: File::Vector, first: item.0, count: 1, part: Part::Whole });
+        let span = |item: &(u16, u8)| {
+            RegisterSpan::of(Registers { file: File::Vector, first: item.0, count: 1, part: Part::Whole })
+        };
         let (mut first, mut second) = (List::default(), List::default());
         first.extend((0..256).map(|register| (register, 0)));
         second.extend((0..256).map(|register| (register, u8::from(register == 100))));

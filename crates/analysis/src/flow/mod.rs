@@ -33,7 +33,7 @@ pub(crate) use list::List;
 pub use loops::{Loop, Loops};
 pub(crate) use modes::HardwareRegister;
 pub use operand::Operand;
-pub(crate) use operand::Span;
+pub(crate) use operand::RegisterSpan;
 pub use operand::bank;
 pub(crate) use solve::{RECENT, Solution, State};
 

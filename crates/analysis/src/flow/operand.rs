@@ -23,39 +23,39 @@ pub mod bank {
 
 /// A run of 16-bit halves, in one numbering of all register files.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Span {
+pub(crate) struct RegisterSpan {
     start: u16,
     end: u16,
 }
 
-impl Span {
+impl RegisterSpan {
     const VECTOR: u16 = 256;
     /// There is room for a tuple that starts at the last VGPR.
-    const ACCUMULATOR: u16 = Span::VECTOR + 1024 + 64;
-    const STARTS: [u16; 3] = [0, Span::VECTOR, Span::ACCUMULATOR];
+    const ACCUMULATOR: u16 = RegisterSpan::VECTOR + 1024 + 64;
+    const STARTS: [u16; 3] = [0, RegisterSpan::VECTOR, RegisterSpan::ACCUMULATOR];
     /// How many registers the numbering holds.
-    pub const REGISTERS: usize = Span::ACCUMULATOR as usize + 256 + 64;
+    pub const REGISTERS: usize = RegisterSpan::ACCUMULATOR as usize + 256 + 64;
 
-    pub const fn scalar(first: u16, count: u16) -> Span {
-        Span { start: 2 * first, end: 2 * (first + count) }
+    pub const fn scalar(first: u16, count: u16) -> RegisterSpan {
+        RegisterSpan { start: 2 * first, end: 2 * (first + count) }
     }
 
     #[inline]
-    pub fn of(registers: Registers) -> Span {
-        let first = registers.first + Span::STARTS[registers.file as usize];
-        Span::scalar(first, registers.count).part(registers.part)
+    pub fn of(registers: Registers) -> RegisterSpan {
+        let first = registers.first + RegisterSpan::STARTS[registers.file as usize];
+        RegisterSpan::scalar(first, registers.count).part(registers.part)
     }
 
     #[inline]
-    fn part(self, part: Part) -> Span {
-        Span { start: self.start + u16::from(part == Part::High), end: self.end - u16::from(part == Part::Low) }
+    fn part(self, part: Part) -> RegisterSpan {
+        RegisterSpan { start: self.start + u16::from(part == Part::High), end: self.end - u16::from(part == Part::Low) }
     }
 
     #[inline]
     pub fn file(self) -> File {
         let first = self.start / 2;
         [File::Scalar, File::Vector, File::Accumulator]
-            [usize::from(first >= Span::VECTOR) + usize::from(first >= Span::ACCUMULATOR)]
+            [usize::from(first >= RegisterSpan::VECTOR) + usize::from(first >= RegisterSpan::ACCUMULATOR)]
     }
 
     pub fn registers(self) -> Registers {
@@ -65,7 +65,12 @@ impl Span {
             (_, 1) => Part::Low,
             _ => Part::Whole,
         };
-        Registers { file, first: numbers.start as u16 - Span::STARTS[file as usize], count: numbers.len() as u16, part }
+        Registers {
+            file,
+            first: numbers.start as u16 - RegisterSpan::STARTS[file as usize],
+            count: numbers.len() as u16,
+            part,
+        }
     }
 
     /// Its registers' places in the numbering. A scalar register's is its operand code.
@@ -82,34 +87,34 @@ impl Span {
 
     #[inline]
     pub fn is_scalar(self) -> bool {
-        self.start < 2 * Span::VECTOR
+        self.start < 2 * RegisterSpan::VECTOR
     }
 
     /// With the other half of each register.
     #[inline]
-    pub fn whole(self) -> Span {
-        Span { start: self.start & !1, end: self.end.next_multiple_of(2) }
+    pub fn whole(self) -> RegisterSpan {
+        RegisterSpan { start: self.start & !1, end: self.end.next_multiple_of(2) }
     }
 
     #[inline]
-    pub fn overlaps(self, other: Span) -> bool {
+    pub fn overlaps(self, other: RegisterSpan) -> bool {
         (self.start < other.end) & (other.start < self.end)
     }
 
-    pub fn covers(self, other: Span) -> bool {
+    pub fn covers(self, other: RegisterSpan) -> bool {
         self.start <= other.start && other.end <= self.end
     }
 
     /// What two spans that overlap have in common.
-    pub fn common(self, other: Span) -> Span {
-        Span { start: self.start.max(other.start), end: self.end.min(other.end) }
+    pub fn common(self, other: RegisterSpan) -> RegisterSpan {
+        RegisterSpan { start: self.start.max(other.start), end: self.end.min(other.end) }
     }
 }
 
 /// Registers that an instruction reads, writes, or both, through one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operand {
-    pub(crate) span: Span,
+    pub(crate) span: RegisterSpan,
     role: Role,
     /// The [`bank`]s that it reaches into; none if it is indexed, so that no rule selects it.
     pub(crate) banks: u8,
@@ -122,7 +127,8 @@ impl Operand {
     pub(crate) const WRITES: u8 = 2;
     pub(crate) const IMPLICIT: u8 = 4;
     /// Fills a place that is never read.
-    pub(super) const NONE: Operand = Operand { span: Span::scalar(0, 0), role: Role::Other, banks: 0, manner: 0 };
+    pub(super) const NONE: Operand =
+        Operand { span: RegisterSpan::scalar(0, 0), role: Role::Other, banks: 0, manner: 0 };
 
     #[inline]
     pub(super) fn new(access: Access) -> Operand {
@@ -135,7 +141,7 @@ impl Operand {
         let manner = (u8::from(access.reads) * Operand::READS)
             | (u8::from(access.writes) * Operand::WRITES)
             | (u8::from(access.implicit) * Operand::IMPLICIT);
-        Operand { span: Span::of(access.registers), role: access.role, banks, manner }
+        Operand { span: RegisterSpan::of(access.registers), role: access.role, banks, manner }
     }
 
     /// The registers. If the operand [is indexed](Operand::is_indexed), those that the index counts from.
@@ -186,7 +192,7 @@ impl Operand {
     }
 
     pub(super) fn shift(&mut self, registers: u16) {
-        self.span = Span { start: self.span.start + 2 * registers, end: self.span.end + 2 * registers };
+        self.span = RegisterSpan { start: self.span.start + 2 * registers, end: self.span.end + 2 * registers };
     }
 }
 

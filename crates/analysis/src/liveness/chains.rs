@@ -10,7 +10,7 @@ use wavelens_isa::Registers;
 
 use super::Liveness;
 use super::effects::{Action, Effect};
-use crate::flow::Span;
+use crate::flow::RegisterSpan;
 
 const WORDS: usize = 8;
 /// How many registers are followed at once.
@@ -19,27 +19,27 @@ const BATCH: usize = 32 * WORDS;
 const STEPS_FOR_EACH_RESULT: usize = 32;
 
 /// An instruction, and one register or half of one to follow from there.
-type Origin = (usize, Span);
+type Origin = (usize, RegisterSpan);
 
 impl Liveness {
     /// The instructions whose writes to `registers` an instruction may see, by index. Empty for an input.
     pub fn definitions(&self, instruction: usize, registers: Registers) -> Vec<usize> {
-        self.chain(instruction, Span::of(registers), false)
+        self.chain(instruction, RegisterSpan::of(registers), false)
     }
 
     /// The instructions that may read what `registers` hold just after an instruction, by index.
     pub fn uses(&self, instruction: usize, registers: Registers) -> Vec<usize> {
-        self.chain(instruction, Span::of(registers), true)
+        self.chain(instruction, RegisterSpan::of(registers), true)
     }
 
     /// [`Liveness::uses`] of single registers, which come by instruction. `None` if that takes more than `steps`.
     pub fn uses_of_each(&self, writes: &[(usize, Registers)], steps: usize) -> Option<Vec<Vec<usize>>> {
-        let origins: Vec<_> = writes.iter().map(|&(index, register)| (index, Span::of(register))).collect();
+        let origins: Vec<_> = writes.iter().map(|&(index, register)| (index, RegisterSpan::of(register))).collect();
         Search::new(self, true, steps).follow_all(&origins)
     }
 
-    fn chain(&self, instruction: usize, span: Span, forward: bool) -> Vec<usize> {
-        let origins = span.numbers().map(|number| (instruction, span.common(Span::scalar(number as u16, 1))));
+    fn chain(&self, instruction: usize, span: RegisterSpan, forward: bool) -> Vec<usize> {
+        let origins = span.numbers().map(|number| (instruction, span.common(RegisterSpan::scalar(number as u16, 1))));
         let each = Search::new(self, forward, usize::MAX).follow_all(&Vec::from_iter(origins));
         BTreeSet::from_iter(each.into_iter().flatten().flatten()).into_iter().collect()
     }

@@ -2,7 +2,7 @@
 
 use wavelens_isa::{Field, File, Instruction, Part, Registers, Variant};
 
-use crate::flow::{Destination, Graph, Span, bank};
+use crate::flow::{Destination, Graph, RegisterSpan, bank};
 
 /// Where LLVM's calling convention passes arguments and results.
 const ARGUMENTS: [Registers; 2] = [
@@ -21,7 +21,7 @@ pub(super) enum Action {
 
 #[derive(Clone, Copy)]
 pub(super) struct Effect {
-    pub span: Span,
+    pub span: RegisterSpan,
     pub action: Action,
     /// Whether it also concerns lanes that are off.
     pub ignores_exec: bool,
@@ -55,7 +55,7 @@ impl Effects {
                 effects.append(graph, index, ends);
             }
             if block.calls() {
-                effects.all.extend(ARGUMENTS.map(|registers| plain(Span::of(registers), Action::Touch)));
+                effects.all.extend(ARGUMENTS.map(|registers| plain(RegisterSpan::of(registers), Action::Touch)));
             }
         }
         effects.starts.push(effects.all.len() as u32);
@@ -88,7 +88,7 @@ impl Effects {
                 if operand.is_indexed() {
                     let base = operand.registers();
                     let count = ends[base.file as usize].saturating_sub(base.first).max(base.count);
-                    effect.span = Span::of(Registers { count, part: Part::Whole, ..base });
+                    effect.span = RegisterSpan::of(Registers { count, part: Part::Whole, ..base });
                 }
                 effect.ignores_exec |= !is_masked;
                 self.all.push(effect);
@@ -98,10 +98,10 @@ impl Effects {
 
     /// A call or a return is taken to read the argument registers that its own block has written and not yet read.
     fn hand_over(&mut self, first_of_block: usize) {
-        let mut unread: Vec<Span> = Vec::new();
+        let mut unread: Vec<RegisterSpan> = Vec::new();
         for effect in &self.all[first_of_block..] {
             unread.retain(|&span| !effect.span.covers(span));
-            if effect.action != Action::Read && ARGUMENTS.iter().any(|&all| Span::of(all).covers(effect.span)) {
+            if effect.action != Action::Read && ARGUMENTS.iter().any(|&all| RegisterSpan::of(all).covers(effect.span)) {
                 unread.push(effect.span);
             }
         }
@@ -110,7 +110,7 @@ impl Effects {
 }
 
 #[inline]
-fn plain(span: Span, action: Action) -> Effect {
+fn plain(span: RegisterSpan, action: Action) -> Effect {
     Effect { span, action, ignores_exec: span.is_scalar() }
 }
 

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use crate::flow::Span;
+use crate::flow::RegisterSpan;
 
-pub(super) const WORDS: usize = (2 * Span::REGISTERS).div_ceil(64);
+pub(super) const WORDS: usize = (2 * RegisterSpan::REGISTERS).div_ceil(64);
 
-/// A bit for each 16-bit half, in the numbering of [`Span`]. No word holds halves of two register files.
+/// A bit for each 16-bit half, in the numbering of [`RegisterSpan`]. No word holds halves of two register files.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Halves(pub [u64; WORDS]);
 
@@ -19,12 +19,12 @@ impl Halves {
     pub const ALL: Halves = Halves([!0; WORDS]);
 
     #[inline]
-    pub fn insert(&mut self, span: Span) {
+    pub fn insert(&mut self, span: RegisterSpan) {
         words(span.halves()).for_each(|(word, bits)| self.0[word] |= bits);
     }
 
     #[inline]
-    pub fn remove(&mut self, span: Span) {
+    pub fn remove(&mut self, span: RegisterSpan) {
         words(span.halves()).for_each(|(word, bits)| self.0[word] &= !bits);
     }
 
@@ -65,7 +65,7 @@ pub(super) fn words(halves: Range<usize>) -> impl Iterator<Item = (usize, u64)> 
 /// The place in [`Counts`] of the registers that a word of a set holds.
 #[inline]
 pub(super) fn file_of(word: usize) -> usize {
-    Span::scalar(32 * word as u16, 1).registers().file as usize
+    RegisterSpan::scalar(32 * word as u16, 1).registers().file as usize
 }
 
 /// How many registers have a half in a word of a set.

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use wavelens_base::limits;
 
-use super::masks::{Bits, Step};
+use super::masks::{Bits, MaskWrite};
 use crate::flow::Graph;
 
 /// How many groups of lanes are told apart in one stretch. Further ones are merged, which can only lengthen lives.
@@ -59,7 +59,7 @@ impl Lanes {
             first_stretches.push(stretches.len());
             let (mut start, mut first_step) = (instructions.start, steps.len());
             for index in instructions.clone() {
-                if Step::append(graph, index, &mut steps) || index + 1 == instructions.end {
+                if MaskWrite::append(graph, index, &mut steps) || index + 1 == instructions.end {
                     let (instructions, own_steps) = (start..index + 1, first_step..steps.len());
                     stretches.push(Stretch { instructions, block, groups: Vec::new(), steps: own_steps });
                     (start, first_step) = (index + 1, steps.len());
@@ -103,7 +103,7 @@ struct Walk {
 }
 
 impl Walk {
-    fn run(&mut self, graph: &Graph, steps: &[Step], first_stretches: &[usize]) {
+    fn run(&mut self, graph: &Graph, steps: &[MaskWrite], first_stretches: &[usize]) {
         while let Some((place, group)) = self.due.pop_first() {
             let (Group { went_off, bits, .. }, stretch) = (&self.lanes.groups[group], &self.lanes.stretches[place]);
             let (went_off, was_on, block) = (*went_off, bits.is_on(), &graph.blocks()[stretch.block]);

@@ -79,16 +79,16 @@ enum Source {
 
 /// A write to scalar registers.
 #[derive(Clone, Copy)]
-pub(super) struct Step {
+pub(super) struct MaskWrite {
     /// The masks that it spoils, by their first register.
     spoils: u128,
     /// The mask that gets a function of two sources.
     result: Option<(u8, Logic, Source, Source)>,
 }
 
-impl Step {
+impl MaskWrite {
     /// Appends what an instruction does to masks, with any write to exec last. Returns whether there is one.
-    pub fn append(graph: &Graph, index: usize, steps: &mut Vec<Step>) -> bool {
+    pub fn append(graph: &Graph, index: usize, steps: &mut Vec<MaskWrite>) -> bool {
         let (instruction, operands) = (&graph.instructions()[index], graph.operands(index));
         let width = if graph.target().wave == Wave::W64 { 2 } else { 1 };
         let mut exec_step = None;
@@ -107,17 +107,17 @@ impl Step {
                 Meaning::WholeQuads => Some((Logic(Logic::A | Logic::B), source(Role::Src0), unknown)),
                 Meaning::Opaque => None,
             };
-            let step = Step { spoils, result: function.map(|(logic, a, b)| (first as u8, logic, a, b)) };
+            let step = MaskWrite { spoils, result: function.map(|(logic, a, b)| (first as u8, logic, a, b)) };
             if spoils >> EXEC & 1 != 0 { exec_step = Some(step) } else { steps.push(step) }
         }
         // The source of a `saveexec` may be its destination, so the new mask waits in a code that no pair starts at.
-        if let Some(Step { result: Some((_, logic, a, b)), spoils }) = exec_step
+        if let Some(MaskWrite { result: Some((_, logic, a, b)), spoils }) = exec_step
             && operands.iter().any(|operand| operand.writes() && operand.is_in(bank::SGPR | bank::VCC))
         {
             const WAITING: u8 = EXEC + 1;
-            steps.insert(steps.len() - 1, Step { spoils: 1 << WAITING, result: Some((WAITING, logic, a, b)) });
+            steps.insert(steps.len() - 1, MaskWrite { spoils: 1 << WAITING, result: Some((WAITING, logic, a, b)) });
             let waiting = Source::Mask(WAITING);
-            exec_step = Some(Step { spoils, result: Some((EXEC, Logic::COPY, waiting, waiting)) });
+            exec_step = Some(MaskWrite { spoils, result: Some((EXEC, Logic::COPY, waiting, waiting)) });
         }
         steps.extend(exec_step);
         exec_step.is_some()
@@ -159,7 +159,7 @@ impl Bits {
     }
 
     /// The lane after some steps: twice, on and off, if the last leaves its bit of exec open.
-    pub fn after(mut self, steps: &[Step]) -> impl Iterator<Item = Bits> + use<> {
+    pub fn after(mut self, steps: &[MaskWrite]) -> impl Iterator<Item = Bits> + use<> {
         let was_on = self.is_on();
         for step in steps {
             let result =
@@ -172,7 +172,7 @@ impl Bits {
         }
         let mut off = self.with(EXEC, false);
         // A lane leaves a loop because its bit is set in the mask that will bring it back.
-        if let Some(Step { result: Some((_, Logic::AND_NOT, Source::Mask(EXEC), Source::Mask(left))), .. }) =
+        if let Some(MaskWrite { result: Some((_, Logic::AND_NOT, Source::Mask(EXEC), Source::Mask(left))), .. }) =
             steps.last()
             && was_on
         {

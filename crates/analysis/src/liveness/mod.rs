@@ -20,7 +20,7 @@ use wavelens_isa::{File, Part, Registers};
 use wavelens_object::descriptor::{Descriptor, Field};
 use wavelens_object::{CodeObject, Function};
 
-use crate::flow::{Graph, Span, State};
+use crate::flow::{Graph, RegisterSpan, State};
 
 /// A count of live registers in each file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -140,8 +140,10 @@ impl Liveness {
     pub fn live_before(&self, instruction: usize) -> Vec<Registers> {
         let live = self.halves_before(instruction);
         let mut runs: Vec<Registers> = Vec::new();
-        for number in (0..Span::REGISTERS).filter(|number| live.contains(2 * number) || live.contains(2 * number + 1)) {
-            let next = Span::scalar(number as u16, 1).registers();
+        for number in
+            (0..RegisterSpan::REGISTERS).filter(|number| live.contains(2 * number) || live.contains(2 * number + 1))
+        {
+            let next = RegisterSpan::scalar(number as u16, 1).registers();
             match runs.last_mut() {
                 Some(run) if run.file == next.file && run.first + run.count == next.first => run.count += 1,
                 _ => runs.push(next),
@@ -263,8 +265,8 @@ fn dispatched(descriptor: Descriptor) -> Halves {
     inputs
 }
 
-fn first_registers(file: File, count: u32) -> Span {
-    Span::of(Registers { file, first: 0, count: count as u16, part: Part::Whole })
+fn first_registers(file: File, count: u32) -> RegisterSpan {
+    RegisterSpan::of(Registers { file, first: 0, count: count as u16, part: Part::Whole })
 }
 
 /// Turns what lanes need after an effect into what they need before it.

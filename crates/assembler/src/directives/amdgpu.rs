@@ -11,7 +11,7 @@ use super::Statement;
 use crate::cursor::Cursor;
 use crate::lines::{Lines, quoted_length};
 use crate::pass::{Halt, Pass};
-use crate::{Explain, Span, Step, error};
+use crate::{Explain, Outcome, Span, error};
 
 const NT_AMD_HSA_ISA_NAME: u32 = 11;
 const NT_AMD_PAL_METADATA: u32 = 12;
@@ -26,7 +26,7 @@ fn target_id(text: &str) -> Result<(Abi, Target), String> {
 
 impl Pass<'_> {
     /// `.amdgcn_target`, and `.amd_amdgpu_isa`, which also makes a note of it.
-    pub(super) fn amdgcn_target(&mut self, s: Statement) -> Step {
+    pub(super) fn amdgcn_target(&mut self, s: Statement) -> Outcome {
         let text = s.cursor.string()?;
         let merged = target_id(&String::from_utf8_lossy(&text)).and_then(|(abi, named)| {
             let known = self.target.unwrap_or(named);
@@ -55,7 +55,7 @@ impl Pass<'_> {
         if s.name == ".amdgcn_target" { Ok(()) } else { self.note("AMD", NT_AMD_HSA_ISA_NAME, &text, s.span) }
     }
 
-    pub(super) fn code_object_version(&mut self, s: Statement) -> Step {
+    pub(super) fn code_object_version(&mut self, s: Statement) -> Outcome {
         match (self.constant(s.cursor)?, self.abi) {
             (version @ 2..=6, Abi::Hsa(_)) => self.abi = Abi::Hsa(version),
             (2..=6, _) => {}
@@ -64,7 +64,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    pub(super) fn wave(&mut self, s: Statement) -> Step {
+    pub(super) fn wave(&mut self, s: Statement) -> Outcome {
         let wave = Wave::from_lanes(self.constant(s.cursor)?)
             .ok_or_else(|| error("target", s.span, "a wave has 32 or 64 lanes"))?;
         let target = self.target(s.span)?.with_wave(self.options.wave.unwrap_or(wave));
@@ -73,13 +73,13 @@ impl Pass<'_> {
         Ok(())
     }
 
-    pub(super) fn set_elf_flags(&mut self, s: Statement) -> Step {
+    pub(super) fn set_elf_flags(&mut self, s: Statement) -> Outcome {
         self.elf_flags = Some(self.constant(s.cursor)?);
         Ok(())
     }
 
     /// `.amdgpu_metadata [unchecked]` and `.amdgpu_pal_metadata`
-    pub(super) fn metadata(&mut self, s: Statement) -> Step {
+    pub(super) fn metadata(&mut self, s: Statement) -> Outcome {
         let (start, closer, operands) = (s.lines.next_start(), format!(".end_{}", &s.name[1..]), *s.cursor);
         let yaml = yaml_block(s.lines, &closer);
         let yaml = yaml.ok_or_else(|| error("unclosed-block", s.span, format!("no `{closer}` closes this")))?;
@@ -106,7 +106,7 @@ impl Pass<'_> {
     }
 
     /// PAL's older metadata: registers and their values, in turn.
-    pub(super) fn pal_registers(&mut self, s: Statement) -> Step {
+    pub(super) fn pal_registers(&mut self, s: Statement) -> Outcome {
         let mut registers = BTreeMap::<u32, u32>::new();
         s.cursor.list(|cursor| {
             let register = self.constant(cursor)?;
@@ -117,7 +117,7 @@ impl Pass<'_> {
         self.note("AMD", NT_AMD_PAL_METADATA, &bytes, s.span)
     }
 
-    fn note(&mut self, owner: &str, kind: u32, data: &[u8], span: &Span) -> Step {
+    fn note(&mut self, owner: &str, kind: u32, data: &[u8], span: &Span) -> Outcome {
         let flags = if matches!(self.abi, Abi::Hsa(_)) { elf::SHF_ALLOC } else { 0 };
         let note = Note { owner: owner.as_bytes(), kind, data }.to_bytes();
         self.in_section(".note", flags, span, |pass| {

@@ -3,7 +3,7 @@
 use crate::cursor::Cursor;
 use crate::pass::Pass;
 use crate::symbols::Definition;
-use crate::{Span, Step, error};
+use crate::{Outcome, Span, error};
 
 /// The conditionals that are open.
 #[derive(Default)]
@@ -31,7 +31,7 @@ impl Conditions {
     }
 
     /// Closes all but the first `depth`, which is an error if there are any.
-    pub fn finish(&mut self, depth: usize) -> Step {
+    pub fn finish(&mut self, depth: usize) -> Outcome {
         let Some(first) = self.open.drain(depth.min(self.open.len())..).next() else { return Ok(()) };
         self.is_skipping = first.is_within_skipped;
         Err(error("unclosed-block", &first.span, "no `.endif` closes this"))
@@ -39,7 +39,7 @@ impl Conditions {
 }
 
 impl Pass<'_> {
-    pub(super) fn conditional(&mut self, name: &str, cursor: &mut Cursor, span: &Span) -> Step {
+    pub(super) fn conditional(&mut self, name: &str, cursor: &mut Cursor, span: &Span) -> Outcome {
         let Conditions { open, is_skipping } = &mut self.conditions;
         if name.starts_with(".if") {
             let skipped = *is_skipping;
@@ -70,7 +70,7 @@ impl Pass<'_> {
         cursor.finish()
     }
 
-    fn condition(&mut self, name: &str, cursor: &mut Cursor) -> Step<bool> {
+    fn condition(&mut self, name: &str, cursor: &mut Cursor) -> Outcome<bool> {
         Ok(match name {
             ".else" => true,
             ".ifb" | ".ifnb" => cursor.take_rest().is_empty() == (name == ".ifb"),

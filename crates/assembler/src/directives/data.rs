@@ -9,13 +9,13 @@ use crate::numbers::{float, wide_integer};
 use crate::object::RelocationKind;
 use crate::pass::Pass;
 use crate::symbols::Point;
-use crate::{Explain, Span, Step, error};
+use crate::{Explain, Outcome, Span, error};
 
 /// `s_nop 0`, which pads code on every processor.
 const NOP: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
 
 impl Pass<'_> {
-    pub(super) fn integers(&mut self, cursor: &mut Cursor, size: usize) -> Step {
+    pub(super) fn integers(&mut self, cursor: &mut Cursor, size: usize) -> Outcome {
         cursor.list(|cursor| {
             let text = cursor.peek();
             let (value, span) = self.expression(cursor)?;
@@ -27,7 +27,7 @@ impl Pass<'_> {
     }
 
     /// Appends a number, or zeros with a fixup.
-    pub fn integer(&mut self, value: Expression, size: usize, span: &Span) -> Step {
+    pub fn integer(&mut self, value: Expression, size: usize, span: &Span) -> Outcome {
         let point = self.sections.point();
         match value {
             Expression::Number(number) => {
@@ -44,7 +44,7 @@ impl Pass<'_> {
         }
     }
 
-    pub(super) fn octas(&mut self, s: Statement) -> Step {
+    pub(super) fn octas(&mut self, s: Statement) -> Outcome {
         s.cursor.list(|cursor| self.sections.push(&wide_integer(cursor)?.to_le_bytes(), s.span))
     }
 
@@ -52,11 +52,11 @@ impl Pass<'_> {
         &mut self,
         s: Statement,
         bytes: fn(T) -> [u8; SIZE],
-    ) -> Step {
+    ) -> Outcome {
         s.cursor.list(|cursor| self.sections.push(&bytes(float(cursor)?), s.span))
     }
 
-    pub(super) fn leb128s(&mut self, s: Statement) -> Step {
+    pub(super) fn leb128s(&mut self, s: Statement) -> Outcome {
         s.cursor.list(|cursor| {
             let (value, span) = self.expression(cursor)?;
             let (value, mut bytes) = (self.foreseen(value, &span)?, Vec::new());
@@ -69,7 +69,7 @@ impl Pass<'_> {
         })
     }
 
-    pub(super) fn strings(&mut self, s: Statement) -> Step {
+    pub(super) fn strings(&mut self, s: Statement) -> Outcome {
         s.cursor.list(|cursor| {
             self.sections.push(&cursor.string()?, s.span)?;
             while s.name == ".ascii" && cursor.peek().starts_with(b"\"") {
@@ -80,12 +80,12 @@ impl Pass<'_> {
     }
 
     /// The value after the next comma, if there is one.
-    pub(super) fn optional<T: TryFrom<i64>>(&mut self, cursor: &mut Cursor) -> Step<Option<T>> {
+    pub(super) fn optional<T: TryFrom<i64>>(&mut self, cursor: &mut Cursor) -> Outcome<Option<T>> {
         let is_given = cursor.eat(",") && !matches!(cursor.peek(), [] | [b',', ..]);
         is_given.then(|| self.constant(cursor)).transpose()
     }
 
-    fn count(&mut self, count: Expression, span: &Span) -> Step<u64> {
+    fn count(&mut self, count: Expression, span: &Span) -> Outcome<u64> {
         let count = self.foreseen(count, span)?;
         count
             .try_into()
@@ -93,14 +93,14 @@ impl Pass<'_> {
     }
 
     /// `.space SIZE[, BYTE]`
-    pub(super) fn space(&mut self, s: Statement) -> Step {
+    pub(super) fn space(&mut self, s: Statement) -> Outcome {
         let (size, span) = self.expression(s.cursor)?;
         let (size, byte) = (self.count(size, &span)?, self.optional::<i64>(s.cursor)?);
         self.sections.repeat(&[byte.unwrap_or(0) as u8], size, s.span)
     }
 
     /// `.fill COUNT[, SIZE[, VALUE]]`
-    pub(super) fn fill(&mut self, s: Statement) -> Step {
+    pub(super) fn fill(&mut self, s: Statement) -> Outcome {
         let (count, span) = self.expression(s.cursor)?;
         let count = self.count(count, &span)?;
         let (size, value) = (self.optional::<usize>(s.cursor)?.unwrap_or(1), self.optional::<i64>(s.cursor)?);
@@ -110,14 +110,14 @@ impl Pass<'_> {
     }
 
     /// `.org OFFSET[, BYTE]`
-    pub(super) fn org(&mut self, s: Statement) -> Step {
+    pub(super) fn org(&mut self, s: Statement) -> Outcome {
         let (offset, span) = self.expression(s.cursor)?;
         let byte = self.optional::<i64>(s.cursor)?.unwrap_or(0);
         self.advance_to(offset, byte as u8, &span)
     }
 
     /// Pads up to a number of bytes from the section's start, or to a label of the section.
-    pub(super) fn advance_to(&mut self, place: Expression, byte: u8, span: &Span) -> Step {
+    pub(super) fn advance_to(&mut self, place: Expression, byte: u8, span: &Span) -> Outcome {
         let offset = self.offset_in_section(place);
         let gap =
             self.symbols.binary(Operator::Subtract, offset, Expression::Number(self.sections.point().offset as i64));
@@ -135,7 +135,7 @@ impl Pass<'_> {
     }
 
     /// `.incbin "FILE"[, SKIP[, COUNT]]`
-    pub(super) fn incbin(&mut self, s: Statement) -> Step {
+    pub(super) fn incbin(&mut self, s: Statement) -> Outcome {
         let input = self.open(s.cursor)?;
         let (skip, count) = (self.optional(s.cursor)?.unwrap_or(0), self.optional(s.cursor)?.unwrap_or(usize::MAX));
         let bytes =
@@ -144,7 +144,7 @@ impl Pass<'_> {
     }
 
     /// `.reloc PLACE, KIND[, VALUE]`
-    pub(super) fn relocation(&mut self, s: Statement) -> Step {
+    pub(super) fn relocation(&mut self, s: Statement) -> Outcome {
         let (place, span) = self.expression(s.cursor)?;
         let offset = self.offset_in_section(place);
         let point = Point { offset: self.count(offset, &span)?, ..self.sections.point() };
@@ -166,7 +166,7 @@ impl Pass<'_> {
     }
 
     /// `.p2align POWER[, VALUE[, MOST]]` and `.balign BYTES[, VALUE[, MOST]]`, with a value of `size` bytes.
-    pub(super) fn align(&mut self, s: Statement, size: usize) -> Step {
+    pub(super) fn align(&mut self, s: Statement, size: usize) -> Outcome {
         let number: u32 = self.constant(s.cursor)?;
         let alignment = if s.name.starts_with(".p2") { 1u32.checked_shl(number) } else { Some(number.max(1)) };
         let alignment = alignment.filter(|alignment| alignment.is_power_of_two()).ok_or_else(|| {

@@ -13,7 +13,7 @@ use crate::expression::{Expression, Operator};
 use crate::object::RelocationKind;
 use crate::pass::Pass;
 use crate::symbols::{Definition, Failure, Point, SymbolId};
-use crate::{Explain, Span, Step, error};
+use crate::{Explain, Outcome, Span, error};
 
 #[derive(Default)]
 pub struct Kernels {
@@ -40,26 +40,26 @@ impl Kernels {
         self.open.is_some()
     }
 
-    pub fn finish(&mut self) -> Step {
+    pub fn finish(&mut self) -> Outcome {
         self.open
             .take()
             .map_or(Ok(()), |open| Err(error("unclosed-block", &open.span, "no `.end_amdhsa_kernel` closes this")))
     }
 
-    fn current(&mut self, span: &Span) -> Step<&mut Kernel> {
+    fn current(&mut self, span: &Span) -> Outcome<&mut Kernel> {
         self.open.as_mut().ok_or_else(|| error("unclosed-block", span, "no `.amdhsa_kernel` comes before this"))
     }
 }
 
 impl Pass<'_> {
-    pub(super) fn open_kernel(&mut self, s: Statement) -> Step {
+    pub(super) fn open_kernel(&mut self, s: Statement) -> Outcome {
         let (unclosed, target, symbol) =
             (self.kernels.finish(), self.target(s.span)?, self.symbols.named(&s.cursor.name()?));
         self.kernels.open = Some(Kernel { symbol, target, span: s.span.clone(), fields: Vec::new(), entry: None });
         unclosed
     }
 
-    pub(super) fn kernel_field(&mut self, name: &str, cursor: &mut Cursor, span: &Span) -> Step {
+    pub(super) fn kernel_field(&mut self, name: &str, cursor: &mut Cursor, span: &Span) -> Outcome {
         let processor = self.kernels.current(span)?.target.processor;
         let field =
             Field::find(name, processor).map_err(|fault| error("descriptor", &cursor.since(span.start), fault))?;
@@ -76,12 +76,12 @@ impl Pass<'_> {
         Ok(())
     }
 
-    pub(super) fn kernel_entry(&mut self, s: Statement) -> Step {
+    pub(super) fn kernel_entry(&mut self, s: Statement) -> Outcome {
         self.kernels.current(s.span)?.entry = Some(self.expression(s.cursor)?.0);
         Ok(())
     }
 
-    pub(super) fn close_kernel(&mut self, s: Statement) -> Step {
+    pub(super) fn close_kernel(&mut self, s: Statement) -> Outcome {
         self.kernels.current(s.span)?;
         let Some(kernel) = self.kernels.open.take() else { return Ok(()) };
         let (point, span) = (self.sections.point(), &kernel.span);
@@ -139,7 +139,7 @@ impl Pass<'_> {
         }
     }
 
-    fn write_descriptor(&mut self, kernel: &Kernel, point: Point) -> Step {
+    fn write_descriptor(&mut self, kernel: &Kernel, point: Point) -> Outcome {
         let explain = |Fault { field, message }| {
             error(
                 "descriptor",
@@ -170,7 +170,7 @@ impl Pass<'_> {
     }
 
     /// `.amd_kernel_code_t`, whose lines are `NAME = VALUE`.
-    pub(super) fn kernel_code(&mut self, s: Statement) -> Step {
+    pub(super) fn kernel_code(&mut self, s: Statement) -> Outcome {
         let mut header = KernelCode::new(self.target(s.span)?);
         self.transcribe(|out| out.directive(s.name, *s.cursor));
         for line in s.lines {
@@ -187,7 +187,7 @@ impl Pass<'_> {
         Err(error("unclosed-block", s.span, "no `.end_amd_kernel_code_t` closes this"))
     }
 
-    fn kernel_code_field(&mut self, header: &mut KernelCode, cursor: &mut Cursor) -> Step {
+    fn kernel_code_field(&mut self, header: &mut KernelCode, cursor: &mut Cursor) -> Outcome {
         let start = cursor.start();
         let (name, span) = (cursor.name()?.to_ascii_lowercase(), cursor.since(start));
         cursor.expect("=")?;

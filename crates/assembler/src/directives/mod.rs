@@ -20,7 +20,7 @@ pub use subsections::Starts;
 use super::cursor::{Cursor, shown};
 use super::lines::Lines;
 use super::pass::{Halt, Pass};
-use super::{Explain, Span, Step, error};
+use super::{Explain, Outcome, Span, error};
 
 /// What a directive is given.
 pub struct Statement<'s, 't, 'l> {
@@ -34,7 +34,7 @@ pub struct Statement<'s, 't, 'l> {
     lines: &'s mut Lines<'l>,
 }
 
-type Action = fn(&mut Pass, Statement) -> Step;
+type Action = fn(&mut Pass, Statement) -> Outcome;
 
 /// Whether a transcript repeats a directive as it stands.
 const ECHO: bool = true;
@@ -138,7 +138,7 @@ fn lower_case<'b>(word: &[u8], buffer: &'b mut [u8; LONGEST_NAME]) -> &'b str {
 
 impl Pass<'_> {
     #[inline(never)]
-    pub fn directive(&mut self, mut cursor: Cursor, lines: &mut Lines) -> Step {
+    pub fn directive(&mut self, mut cursor: Cursor, lines: &mut Lines) -> Outcome {
         let (span, word, buffer) = (&cursor.span(), cursor.word(), &mut [0; LONGEST_NAME]);
         let (name, operands) = (lower_case(word, buffer), cursor);
         let cursor = &mut cursor;
@@ -168,7 +168,7 @@ impl Pass<'_> {
 
     /// Follows the nesting of conditionals in a branch that is not taken.
     #[inline(never)]
-    pub fn skipped_line(&mut self, mut cursor: Cursor) -> Step {
+    pub fn skipped_line(&mut self, mut cursor: Cursor) -> Outcome {
         if !matches!(cursor.peek(), [b'.', b'i' | b'I' | b'e' | b'E', ..]) {
             return Ok(());
         }
@@ -182,7 +182,7 @@ impl Pass<'_> {
         }
     }
 
-    fn message(&mut self, s: Statement) -> Step {
+    fn message(&mut self, s: Statement) -> Outcome {
         let text = if s.cursor.is_done() { s.name.as_bytes().into() } else { s.cursor.string()? };
         let severity = match s.name {
             ".print" => Severity::Note,
@@ -197,12 +197,12 @@ impl Pass<'_> {
             .into())
     }
 
-    fn macro_syntax(&mut self, s: Statement) -> Step {
+    fn macro_syntax(&mut self, s: Statement) -> Outcome {
         self.macros.is_alternate = s.name == ".altmacro";
         Ok(())
     }
 
-    fn end(&mut self) -> Step {
+    fn end(&mut self) -> Outcome {
         self.halt = Some(Halt::End);
         _ = self.conditions.finish(0);
         Ok(())

@@ -12,7 +12,7 @@ use crate::cursor::{Cursor, shown};
 use crate::object::{Group, Section};
 use crate::pass::Pass;
 use crate::symbols::Point;
-use crate::{Explain, Span, Step, affordable, error, within};
+use crate::{Explain, Outcome, Span, affordable, error, within};
 
 /// What a section is unless the source says otherwise, by its name or the start of its name.
 const BY_NAME: &[(&str, u32, u32)] = &[
@@ -76,7 +76,7 @@ impl Sections {
     }
 
     #[inline]
-    pub fn instruction(&mut self, words: &[u32], span: &Span) -> Step {
+    pub fn instruction(&mut self, words: &[u32], span: &Span) -> Outcome {
         let section = self.current();
         if section.kind == SHT_NOBITS {
             return Err(only_zeros(section, span));
@@ -87,7 +87,7 @@ impl Sections {
 
     /// Appends `count` copies of `pattern`.
     #[inline]
-    pub fn repeat(&mut self, pattern: &[u8], count: u64, span: &Span) -> Step {
+    pub fn repeat(&mut self, pattern: &[u8], count: u64, span: &Span) -> Outcome {
         let (section, size) = (&mut self.all[self.current], count.saturating_mul(pattern.len() as u64));
         if section.kind == SHT_NOBITS {
             let grown = section.unstored.checked_add(size).filter(|size| size.leading_zeros() >= 16);
@@ -111,12 +111,12 @@ impl Sections {
     }
 
     #[inline]
-    pub fn push(&mut self, bytes: &[u8], span: &Span) -> Step {
+    pub fn push(&mut self, bytes: &[u8], span: &Span) -> Outcome {
         self.repeat(bytes, 1, span)
     }
 
     /// Pads with zeros to a multiple of `alignment`.
-    pub fn align(&mut self, alignment: u64, span: &Span) -> Step {
+    pub fn align(&mut self, alignment: u64, span: &Span) -> Outcome {
         let section = self.current();
         section.alignment = section.alignment.max(alignment);
         let gap = section.size().wrapping_neg() % alignment;
@@ -124,7 +124,7 @@ impl Sections {
     }
 
     /// The index of the section with the identity of `new`, which is added if there is none.
-    fn index(&mut self, new: Section, unique: Option<u32>, span: &Span) -> Step<usize> {
+    fn index(&mut self, new: Section, unique: Option<u32>, span: &Span) -> Outcome<usize> {
         let index = *self.by_identity.entry((new.name.clone(), new.group, unique)).or_insert(self.all.len());
         if index == self.all.len() {
             self.all.push(new);
@@ -161,8 +161,8 @@ impl Pass<'_> {
         name: &str,
         flags: u32,
         span: &Span,
-        write: impl FnOnce(&mut Self) -> Step<T>,
-    ) -> Step<T> {
+        write: impl FnOnce(&mut Self) -> Outcome<T>,
+    ) -> Outcome<T> {
         let entry_size = (flags & SHF_STRINGS != 0).into();
         let index = self.sections.index(Section { flags, entry_size, ..usual(name.as_bytes()) }, None, span)?;
         let current = std::mem::replace(&mut self.sections.current, index);
@@ -171,7 +171,7 @@ impl Pass<'_> {
         written
     }
 
-    pub(super) fn standard_section(&mut self, s: Statement) -> Step {
+    pub(super) fn standard_section(&mut self, s: Statement) -> Outcome {
         let number = if s.cursor.is_done() { 0 } else { self.constant(s.cursor)? };
         let index = match s.name {
             ".subsection" => self.sections.current,
@@ -180,15 +180,15 @@ impl Pass<'_> {
         self.enter((index, number), s.span)
     }
 
-    fn enter(&mut self, part: Part, span: &Span) -> Step {
-        let (sections, start) = (&mut self.sections, self.foresight.starts.get(&part).copied().unwrap_or(0));
+    fn enter(&mut self, part: Part, span: &Span) -> Outcome {
+        let (sections, start) = (&mut self.sections, self.lookahead.starts.get(&part).copied().unwrap_or(0));
         (sections.previous, sections.current) = (sections.part(), part.0);
         let is_new = sections.subsections.open(part, start, &mut sections.all[part.0]);
         if is_new { sections.repeat(&[0], start, span) } else { Ok(()) }
     }
 
     /// `.section NAME[, "FLAGS"[, @KIND[, ENTRY SIZE][, LINKED SYMBOL][, GROUP[, comdat]][, unique, NUMBER]]]`
-    pub(super) fn section(&mut self, s: Statement) -> Step {
+    pub(super) fn section(&mut self, s: Statement) -> Outcome {
         let cursor = s.cursor;
         let name = match cursor.peek() {
             [] | [b'"' | b',', ..] => cursor.name()?,
@@ -240,7 +240,7 @@ impl Pass<'_> {
         }
     }
 
-    fn section_kind(&mut self, cursor: &mut Cursor) -> Step<u32> {
+    fn section_kind(&mut self, cursor: &mut Cursor) -> Outcome<u32> {
         _ = cursor.eat("@") || cursor.eat("%");
         if cursor.peek().first().is_some_and(u8::is_ascii_digit) {
             return self.constant(cursor);
@@ -250,7 +250,7 @@ impl Pass<'_> {
         known.map(|kind| kind.1).ok_or_else(|| before.expected("a kind of section, such as `@progbits`"))
     }
 
-    pub(super) fn earlier_section(&mut self, s: Statement) -> Step {
+    pub(super) fn earlier_section(&mut self, s: Statement) -> Outcome {
         if s.name == ".previous" {
             return self.enter(self.sections.previous, s.span);
         }
@@ -262,7 +262,7 @@ impl Pass<'_> {
         self.enter(current, s.span).map(|()| self.sections.previous = previous)
     }
 
-    pub(super) fn section_address(&mut self, s: Statement) -> Step {
+    pub(super) fn section_address(&mut self, s: Statement) -> Outcome {
         let address: u64 = self.constant(s.cursor)?;
         if address.leading_zeros() < 16 {
             return Err(error("out-of-range", s.span, "this is past any address space"));
@@ -271,7 +271,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    pub(super) fn ident(&mut self, s: Statement) -> Step {
+    pub(super) fn ident(&mut self, s: Statement) -> Outcome {
         let text = s.cursor.string()?;
         self.in_section(".comment", SHF_MERGE | SHF_STRINGS, s.span, |pass| {
             let start: &[u8] = if pass.sections.point().offset == 0 { &[0] } else { &[] };
@@ -281,7 +281,7 @@ impl Pass<'_> {
 }
 
 /// `"ax"`, `"0x6"`, or `#alloc, #execinstr`.
-fn section_flags(cursor: &mut Cursor) -> Step<u32> {
+fn section_flags(cursor: &mut Cursor) -> Outcome<u32> {
     let (start, mut flags) = (cursor.start(), 0);
     let unknown = |cursor: &Cursor| {
         error("section", &cursor.since(start), "unknown section flag").help("there are a, w, x, M, S, G, T, o, e and R")

@@ -5,16 +5,16 @@ use crate::cursor::Cursor;
 use crate::expression::Expression;
 use crate::numbers::wide_integer;
 use crate::pass::{Halt, Pass};
-use crate::{Explain, SOURCE_VERSION, Step, error};
+use crate::{Explain, Outcome, SOURCE_VERSION, error};
 
 /// Passes over a string or a number that is meant for `patch`.
-pub fn operand(cursor: &mut Cursor) -> Step {
+pub fn operand(cursor: &mut Cursor) -> Outcome {
     if cursor.peek().starts_with(b"\"") { cursor.string().map(drop) } else { wide_integer(cursor).map(drop) }
 }
 
 impl Pass<'_> {
     /// `.wavelens_source VERSION`
-    pub(super) fn source_version(&mut self, s: Statement) -> Step {
+    pub(super) fn source_version(&mut self, s: Statement) -> Outcome {
         let refusal = match self.constant(s.cursor)? {
             _ if std::mem::replace(&mut self.has_version, true) => {
                 error("source", s.span, "the source of a second code object starts here")
@@ -33,7 +33,7 @@ impl Pass<'_> {
     }
 
     /// `.wavelens_name SYMBOL, "NAME"`
-    pub(super) fn rename(&mut self, s: Statement) -> Step {
+    pub(super) fn rename(&mut self, s: Statement) -> Outcome {
         let symbol = self.symbols.named(&s.cursor.name()?);
         s.cursor.expect(",")?;
         self.symbols.entries[symbol].name = s.cursor.string()?.into();
@@ -41,7 +41,7 @@ impl Pass<'_> {
     }
 
     /// `.wavelens_number SYMBOL, EXPRESSION`: unlike a difference of labels, the symbol may become an inline constant.
-    pub(super) fn plain_number(&mut self, s: Statement) -> Step {
+    pub(super) fn plain_number(&mut self, s: Statement) -> Outcome {
         let symbol = self.symbols.named(&s.cursor.name()?);
         s.cursor.expect(",")?;
         let (value, span) = self.expression(s.cursor)?;

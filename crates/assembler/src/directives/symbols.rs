@@ -8,14 +8,14 @@ use crate::cursor::Cursor;
 use crate::expression::Expression;
 use crate::pass::Pass;
 use crate::symbols::{Definition, Entry, SymbolId};
-use crate::{Span, Step, error};
+use crate::{Outcome, Span, error};
 
 impl Pass<'_> {
-    fn symbol(&mut self, cursor: &mut Cursor) -> Step<SymbolId> {
+    fn symbol(&mut self, cursor: &mut Cursor) -> Outcome<SymbolId> {
         Ok(self.symbols.named(&cursor.name()?))
     }
 
-    pub(super) fn set(&mut self, s: Statement) -> Step {
+    pub(super) fn set(&mut self, s: Statement) -> Outcome {
         let start = s.cursor.start();
         let (name, span) = (s.cursor.name()?, s.cursor.since(start));
         s.cursor.expect(",")?;
@@ -23,7 +23,7 @@ impl Pass<'_> {
     }
 
     /// Gives `name` the value of the rest of the statement.
-    pub fn assignment(&mut self, name: &[u8], span: Span, cursor: &mut Cursor, may_redefine: bool) -> Step {
+    pub fn assignment(&mut self, name: &[u8], span: Span, cursor: &mut Cursor, may_redefine: bool) -> Outcome {
         let text = cursor.peek();
         let (value, _) = self.expression(cursor)?;
         cursor.finish()?;
@@ -41,16 +41,16 @@ impl Pass<'_> {
     }
 
     /// Changes each symbol of a list.
-    pub(super) fn mark(&mut self, s: Statement, change: fn(&mut Entry)) -> Step {
+    pub(super) fn mark(&mut self, s: Statement, change: fn(&mut Entry)) -> Outcome {
         s.cursor.list(|cursor| self.symbol(cursor).map(|symbol| change(&mut self.symbols.entries[symbol])))
     }
 
-    pub(super) fn hsa_kernel(&mut self, s: Statement) -> Step {
+    pub(super) fn hsa_kernel(&mut self, s: Statement) -> Outcome {
         self.symbols.start_kernel()?;
         self.mark(s, |symbol| symbol.kind = STT_AMDGPU_HSA_KERNEL)
     }
 
-    pub(super) fn symbol_type(&mut self, s: Statement) -> Step {
+    pub(super) fn symbol_type(&mut self, s: Statement) -> Outcome {
         let symbol = self.symbol(s.cursor)?;
         s.cursor.eat(",");
         _ = s.cursor.eat("@") || s.cursor.eat("%") || s.cursor.eat("#");
@@ -65,7 +65,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    pub(super) fn symbol_size(&mut self, s: Statement) -> Step {
+    pub(super) fn symbol_size(&mut self, s: Statement) -> Outcome {
         let symbol = self.symbol(s.cursor)?;
         s.cursor.expect(",")?;
         self.symbols.entries[symbol].size = Some(self.expression(s.cursor)?.into());
@@ -73,7 +73,7 @@ impl Pass<'_> {
     }
 
     /// `.comm`, `.lcomm` and `.amdgpu_lds`: `NAME, SIZE[, ALIGNMENT]`
-    pub(super) fn common(&mut self, s: Statement) -> Step {
+    pub(super) fn common(&mut self, s: Statement) -> Outcome {
         let (symbol, is_lds) = (self.symbol(s.cursor)?, s.name == ".amdgpu_lds");
         s.cursor.expect(",")?;
         let size: u32 = self.constant(s.cursor)?;

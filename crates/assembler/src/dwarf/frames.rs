@@ -6,7 +6,7 @@ use super::{Draft, WORD, sleb128, uleb128};
 use crate::cursor::Cursor;
 use crate::pass::Pass;
 use crate::symbols::Point;
-use crate::{Span, Step, error};
+use crate::{Outcome, Span, error};
 
 /// DWARF's number for the program counter.
 const RETURN_REGISTER: u8 = 16;
@@ -34,7 +34,7 @@ struct Frame {
 }
 
 impl Frames {
-    pub fn finish(&mut self) -> Step {
+    pub fn finish(&mut self) -> Outcome {
         self.open
             .take()
             .map_or(Ok(()), |open| Err(error("unclosed-block", &open.span, "no `.cfi_endproc` closes this")))
@@ -92,7 +92,7 @@ impl Frame {
 }
 
 impl Pass<'_> {
-    pub fn frame_directive(&mut self, directive: &str, cursor: &mut Cursor, span: &Span) -> Step {
+    pub fn frame_directive(&mut self, directive: &str, cursor: &mut Cursor, span: &Span) -> Outcome {
         let (name, point) = (&directive[".cfi_".len()..], self.sections.point());
         if name == "sections" {
             let wanted = self.frames.sections.insert([false; 2]);
@@ -129,7 +129,7 @@ impl Pass<'_> {
             .ok_or_else(|| error("unknown-directive", span, format!("there is no `{directive}` with {count} operands")))
     }
 
-    pub fn write_frames(&mut self) -> Step {
+    pub fn write_frames(&mut self) -> Outcome {
         let Frames { sections, closed, .. } = std::mem::take(&mut self.frames);
         let Some(Frame { span, .. }) = closed.first() else { return Ok(()) };
         let kinds = [(".eh_frame", SHF_ALLOC, true), (".debug_frame", 0, false)];

@@ -10,7 +10,7 @@ use crate::cursor::Cursor;
 use crate::numbers::wide_integer;
 use crate::pass::Pass;
 use crate::symbols::Point;
-use crate::{Span, Step, error};
+use crate::{Outcome, Span, error};
 
 // The opcodes of a line program, and LLVM's parameters for its special ones.
 const COPY: u8 = 1;
@@ -134,7 +134,7 @@ impl LineTable {
 
 impl Pass<'_> {
     /// `.file [NUMBER ["FOLDER"]] "NAME" [md5 SUM] [source "TEXT"]`
-    pub fn source_file(&mut self, cursor: &mut Cursor, span: &Span) -> Step {
+    pub fn source_file(&mut self, cursor: &mut Cursor, span: &Span) -> Outcome {
         if cursor.peek().starts_with(b"\"") {
             return cursor.string().map(drop);
         }
@@ -170,7 +170,7 @@ impl Pass<'_> {
     }
 
     /// `.loc FILE [LINE [COLUMN]] OPTION…`
-    pub fn source_line(&mut self, cursor: &mut Cursor, span: &Span) -> Step {
+    pub fn source_line(&mut self, cursor: &mut Cursor, span: &Span) -> Outcome {
         let mut row = Row { is_not_statement: self.line_table.is_not_statement, ..Row::default() };
         for number in [&mut row.file, &mut row.line, &mut row.column] {
             if cursor.peek().first().is_some_and(u8::is_ascii_digit) {
@@ -198,7 +198,7 @@ impl Pass<'_> {
         Ok(())
     }
 
-    pub fn write_line_table(&mut self) -> Step {
+    pub fn write_line_table(&mut self) -> Outcome {
         let mut table = std::mem::take(&mut self.line_table);
         // Subsections bring rows out of order.
         table.sequences.iter_mut().for_each(|(_, rows)| rows.sort_by_key(|row| row.0));
@@ -233,7 +233,7 @@ impl Pass<'_> {
     }
 
     /// Writes the tables of folders and files, with their strings in the current section.
-    fn files_v5<'t>(&mut self, table: &'t LineTable, draft: &mut Draft) -> Step {
+    fn files_v5<'t>(&mut self, table: &'t LineTable, draft: &mut Draft) -> Outcome {
         let mut known = FxHashMap::default();
         let mut string = |text: &'t [u8], draft: &mut Draft| {
             let end = self.sections.point();

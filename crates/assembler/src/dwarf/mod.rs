@@ -9,7 +9,7 @@ pub use lines::LineTable;
 
 use super::pass::Pass;
 use super::symbols::Point;
-use super::{Span, Step};
+use super::{Outcome, Span};
 
 pub fn uleb128(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
@@ -64,7 +64,7 @@ impl Draft {
 
 impl Pass<'_> {
     /// Appends a draft to the current section.
-    fn write_draft(&mut self, draft: Draft, span: &Span) -> Step {
+    fn write_draft(&mut self, draft: Draft, span: &Span) -> Outcome {
         let mut written = 0;
         for Reference { at, size, to, is_relative } in draft.references {
             self.sections.push(&draft.bytes[written..at], span)?;

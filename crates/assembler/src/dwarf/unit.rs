@@ -4,7 +4,7 @@ use gimli::constants::*;
 use rustc_hash::FxHashMap;
 
 use super::Draft;
-use crate::Step;
+use crate::Outcome;
 use crate::pass::Pass;
 use crate::symbols::Point;
 
@@ -18,7 +18,7 @@ const ATTRIBUTES: [(DwAt, DwForm); 6] = [
 ];
 
 impl Pass<'_> {
-    pub fn describe_source(&mut self) -> Step {
+    pub fn describe_source(&mut self) -> Outcome {
         if !self.options.debug_info || self.line_table.has_files() || self.instructions.is_empty() {
             return Ok(());
         }
@@ -61,7 +61,7 @@ impl Pass<'_> {
     }
 
     /// Appends a draft to a section, and gives where it starts.
-    fn append(&mut self, section: &str, draft: Draft) -> Step<Point> {
+    fn append(&mut self, section: &str, draft: Draft) -> Outcome<Point> {
         self.in_section(section, 0, &(0..0), |pass| {
             let start = pass.sections.point();
             pass.write_draft(draft, &(0..0)).map(|()| start)

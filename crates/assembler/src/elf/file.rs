@@ -11,7 +11,7 @@ use wavelens_object::code_object::Abi;
 
 use super::Written;
 use crate::object::{Home, RelocationKind, SHN_AMDGPU_LDS, Section, Symbol};
-use crate::{Object, Step, affordable, within};
+use crate::{Object, Outcome, affordable, within};
 
 pub const HEADER_SIZE: u64 = size_of::<FileHeader64<Le>>() as u64;
 pub const SEGMENT_SIZE: u64 = size_of::<ProgramHeader64<Le>>() as u64;
@@ -163,7 +163,7 @@ pub fn has_room(size: u64, copies: u64) -> Result<(), Vec<Diagnostic>> {
     of_the_file(within(limits::ASSEMBLED_BYTES, size, &(0..0)).and_then(|()| affordable(size * copies, &(0..0))))
 }
 
-fn of_the_file(step: Step) -> Result<(), Vec<Diagnostic>> {
+fn of_the_file(step: Outcome) -> Result<(), Vec<Diagnostic>> {
     step.map_err(|refusal| vec![Diagnostic { place: None, ..*refusal }])
 }
 

@@ -9,7 +9,7 @@ use super::layout::{RELRO_PADDING, Rank, lay_out};
 use super::{Written, dynamic};
 use crate::cursor::shown;
 use crate::object::{Home, Relocation, RelocationKind, Section, Symbol};
-use crate::{Explain, Object, SUGGESTIONS, Step, error};
+use crate::{Explain, Object, Outcome, SUGGESTIONS, error};
 
 /// Sections that take in those whose names go on after a dot.
 const MERGED: [&str; 7] = [".text", ".rodata", ".data.rel.ro", ".data", ".bss", ".init_array", ".fini_array"];
@@ -342,7 +342,7 @@ impl<'a> Linker<'a> {
         }
     }
 
-    fn apply(&mut self, section: usize, relocation: &Relocation) -> Step {
+    fn apply(&mut self, section: usize, relocation: &Relocation) -> Outcome {
         let Relocation { offset, kind, symbol, addend, ref span } = *relocation;
         let (part, start) = self.sections[section].unwrap_or_default();
         let is_placed = symbol.is_some_and(|symbol| self.spot(symbol).is_some());

@@ -103,12 +103,12 @@ impl State<'_> {
 }
 
 /// Wakes the other threads when one leaves, so that none waits for a job that panicked or for output that has failed.
-struct Farewell<'a, 'd> {
+struct WakeOnExit<'a, 'd> {
     queue: &'a Queue<'d>,
     on_panic: &'a dyn Fn(),
 }
 
-impl Drop for Farewell<'_, '_> {
+impl Drop for WakeOnExit<'_, '_> {
     fn drop(&mut self) {
         if thread::panicking() {
             self.queue.wait_until(|_| true).stop = Some(Error::usage("a job panicked"));
@@ -150,7 +150,7 @@ pub fn ordered_parts<T, J: Send, S: Default>(
     let state = State { destination, turn: 0, finished: BTreeMap::new(), spare: Vec::new(), stop: None };
     let queue = Queue { state: Mutex::new(state), turn_passed: Condvar::new() };
     let worker = || {
-        let (_farewell, mut own) = (Farewell { queue: &queue, on_panic: &|| supply.abandon() }, S::default());
+        let (_wake, mut own) = (WakeOnExit { queue: &queue, on_panic: &|| supply.abandon() }, S::default());
         loop {
             let text = match &mut *queue.wait_until(|state| state.finished.len() < 2 * threads) {
                 State { stop: Some(_), .. } => return,

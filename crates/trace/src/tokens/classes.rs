@@ -32,7 +32,7 @@ pub enum Kind {
     End,
     /// Tokens were lost here.
     Lost,
-    /// The wave left its seat in a trap or a context switch.
+    /// The wave left its slot in a trap or a context switch.
     Suspended,
 }
 

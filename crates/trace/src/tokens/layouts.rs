@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::classes::{self, Classes, IMMEDIATE, VALU};
 use super::row::Meaning::*;
-use super::row::{Field, Meaning, QueueFields, Quirk, Row, SeatFields, Test, always, bit, bits, row};
+use super::row::{Field, HardwareIdFields, Meaning, QueueFields, Quirk, Row, Test, always, bit, bits, row};
 
 /// How one generation writes its traces.
 #[derive(Debug)]
@@ -70,7 +70,8 @@ pub const PREFIX_UNIT: Field = bits(20, 24);
 
 const NONE: Field = always(0);
 const TICK: Field = bit(4).times_four();
-const GFX9_SEAT: SeatFields = SeatFields { array: bit(5), unit: bits(6, 9), slot: bits(10, 13), simd: bits(14, 15) };
+const GFX9_ID: HardwareIdFields =
+    HardwareIdFields { array: bit(5), unit: bits(6, 9), slot: bits(10, 13), simd: bits(14, 15) };
 const GFX9_QUEUE: QueueFields = QueueFields { pipe: bits(5, 6), engine: bits(7, 8).plus(1) };
 const GFX9_COMPUTE_REGISTER: Meaning =
     Register { queue: GFX9_QUEUE, compute: Test::ALWAYS, number: bits(9, 15), value: bits(16, 47) };
@@ -82,11 +83,11 @@ const GFX9: &[Row] = &[
     row("0001", 64, TICK, Clock(bits(16, 63))),
     row("0010", 64, TICK, Register { queue: GFX9_QUEUE, compute: Test::NEVER, number: bits(16, 31), value: bits(32, 63) }),
     row("0011", 32, TICK, WaveStart {
-        seat: GFX9_SEAT, queue: QueueFields { pipe: bits(16, 17), engine: bits(18, 19) }, count: bits(22, 28),
+        id: GFX9_ID, queue: QueueFields { pipe: bits(16, 17), engine: bits(18, 19) }, count: bits(22, 28),
     }),
     row("0100", 16, TICK, Nothing), // allocation
     row("0101", 48, TICK, GFX9_COMPUTE_REGISTER),
-    row("0110", 16, TICK, WaveEnd(GFX9_SEAT)),
+    row("0110", 16, TICK, WaveEnd(GFX9_ID)),
     row("0111", 16, TICK, Nothing), // event
     row("1000", 16, TICK, Nothing), // compute event
     row("1001", 16, TICK, Nothing), // graphics event
@@ -99,7 +100,7 @@ const GFX9: &[Row] = &[
 ];
 
 const GFX10_START: Meaning = WaveStart {
-    seat: SeatFields { array: bit(7), simd: bits(8, 9), unit: bits(10, 12), slot: bits(13, 17) },
+    id: HardwareIdFields { array: bit(7), simd: bits(8, 9), unit: bits(10, 12), slot: bits(13, 17) },
     queue: QueueFields { pipe: bits(21, 22), engine: bit(23) },
     count: bits(25, 31),
 };
@@ -109,7 +110,7 @@ const NEW_PC: Meaning = NewPc { simd: NONE, slot: bits(11, 15), address: bits(16
 const GFX10: &[Row] = &[
     row("0000",      4, NONE,               Nothing), // padding
     row("0010001",  64, NONE,               Header {
-        traced: SeatFields { simd: bits(13, 14), unit: bits(15, 17), array: bit(19), slot: NONE }, double_rate: bits(28, 30),
+        traced: HardwareIdFields { simd: bits(13, 14), unit: bits(15, 17), array: bit(19), slot: NONE }, double_rate: bits(28, 30),
     }),
     row("1000",      8, bits(4, 7).plus(4), Nothing), // time
     row("0000001",  64, bits(16, 63),       Nothing).timed_if(bits(14, 15).is(1)),
@@ -122,7 +123,7 @@ const GFX10: &[Row] = &[
     row("11100001", 32, bits(8, 10),        Nothing), // synchronising event
     row("01100",    32, bits(5, 6),         GFX10_START),
     row("11100",    48, bits(5, 6),         GFX10_START),
-    row("10101",    20, bits(5, 7),         WaveEnd(SeatFields { array: bit(8), simd: bits(9, 10), unit: bits(11, 13), slot: bits(15, 19) })),
+    row("10101",    20, bits(5, 7),         WaveEnd(HardwareIdFields { array: bit(8), simd: bits(9, 10), unit: bits(11, 13), slot: bits(15, 19) })),
     row("00101",    20, bits(5, 7),         Nothing), // allocation
     row("010",      20, bits(4, 6),         Instruction { slot: bits(8, 12), class: bits(13, 19) }),
     row("011",      12, bits(3, 5),         Instruction { slot: bits(7, 11), class: always(VALU) }),
@@ -152,7 +153,7 @@ const GFX11: &[Row] = &[
 ];
 
 const GFX12_START: Meaning = WaveStart {
-    seat: SeatFields { array: bit(7), simd: bits(8, 9), unit: bits(10, 13), slot: bits(15, 19) },
+    id: HardwareIdFields { array: bit(7), simd: bits(8, 9), unit: bits(10, 13), slot: bits(15, 19) },
     queue: QueueFields { pipe: bits(20, 21), engine: bit(22) },
     count: bits(25, 31),
 };
@@ -162,7 +163,7 @@ const GFX12: &[Row] = &[
     timestamp(64, 7),
     row("01100",    32, bits(5, 6),  GFX12_START),
     row("11100",    40, bits(5, 6),  GFX12_START).quirk(Test::ALWAYS, Quirk::Extended),
-    row("10101",    20, bits(5, 7),  WaveEnd(SeatFields { array: bit(8), simd: bits(9, 10), unit: bits(11, 14), slot: bits(15, 19) })),
+    row("10101",    20, bits(5, 7),  WaveEnd(HardwareIdFields { array: bit(8), simd: bits(9, 10), unit: bits(11, 14), slot: bits(15, 19) })),
     row("00101",    24, bits(5, 7),  Nothing), // allocation
     row("010",      20, bits(3, 5),  Instruction { slot: bits(7, 11), class: bits(12, 19) }),
     row("0100001",  72, bits(8, 10), NEW_PC),

@@ -67,9 +67,9 @@ impl Test {
     }
 }
 
-/// The fields that name a wave's seat in its shader engine.
+/// The fields that name a wave's slot in its shader engine.
 #[derive(Clone, Copy, Debug)]
-pub struct SeatFields {
+pub struct HardwareIdFields {
     pub array: Field,
     /// The CU; from gfx10 on, the WGP.
     pub unit: Field,
@@ -99,7 +99,7 @@ pub enum Meaning {
     Nothing,
     /// Which SIMD is traced, and how slow double precision is.
     Header {
-        traced: SeatFields,
+        traced: HardwareIdFields,
         double_rate: Field,
     },
     /// The reading of a clock that all shader engines share.
@@ -115,11 +115,11 @@ pub enum Meaning {
         value: Field,
     },
     WaveStart {
-        seat: SeatFields,
+        id: HardwareIdFields,
         queue: QueueFields,
         count: Field,
     },
-    WaveEnd(SeatFields),
+    WaveEnd(HardwareIdFields),
     /// The next instruction of a wave.
     Instruction {
         slot: Field,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::graph::{Graph, Habit, NodeId};
+use super::graph::{Graph, NodeId, Tracing};
 use crate::Program;
 use crate::program::{Mapping, Start};
 use crate::tokens::classes::Kind;
@@ -44,7 +44,7 @@ pub enum Stop {
     /// The instruction at the cursor leaves no such token.
     Misfit,
     /// The event before it went to an address where there is no known code, or to none that the trace gives.
-    Astray,
+    UnknownJump,
     /// It is no instruction, but a gap in the trace.
     Gap,
 }
@@ -95,57 +95,62 @@ impl<'a> Follower<'a> {
                 (at, silence) = (at + 1, 0);
                 continue;
             }
-            let (habit, accepts) = (node.habit, node.accepts);
+            let (tracing, accepts) = (node.tracing, node.accepts);
             let next_kind = events.get(at + 1).map(|next| next.kind);
-            let took = match (habit, kind) {
+            let took = match (tracing, kind) {
                 (_, Kind::Lost | Kind::Suspended | Kind::Pending) => return (at, Stop::Gap),
                 (_, Kind::Other) => {
                     at += 1;
                     continue;
                 }
-                (Habit::Jump, Kind::Jump) | (_, Kind::Resume) => {
+                (Tracing::Jump, Kind::Jump) | (_, Kind::Resume) => {
                     if kind == Kind::Jump {
                         self.take(cursor, event, at, true);
                     }
                     let Some(landing) = self.landing(event, Some(cursor.mapping)) else {
-                        return (at + 1, Stop::Astray);
+                        return (at + 1, Stop::UnknownJump);
                     };
                     (*cursor, at) = (landing, at + 1);
                     continue;
                 }
-                (Habit::End, Kind::End | Kind::Message) => {
+                (Tracing::End, Kind::End | Kind::Message) => {
                     let start = event.start.min(cursor.last_end);
                     self.take(cursor, &Event { start, issue: start, ..*event }, at, kind == Kind::End);
                     at += 1;
                     continue;
                 }
-                (Habit::Export, Kind::Export) => {
+                (Tracing::Export, Kind::Export) => {
                     let next = self.graph.successor(cursor.node, false);
-                    if next_kind == Some(Kind::Export) && self.graph.node(next).habit != Habit::Export {
+                    if next_kind == Some(Kind::Export) && self.graph.node(next).tracing != Tracing::Export {
                         self.take(cursor, event, at, false);
                         at += 1;
                         continue;
                     }
                     true
                 }
-                (Habit::Optional | Habit::BarrierWait | Habit::BarrierExit | Habit::Export, Kind::Immediate) => {
-                    self.owns_immediate(cursor, events, at)
-                }
-                (Habit::Silent | Habit::Optional | Habit::BarrierWait | Habit::BarrierExit | Habit::Export, _) => false,
+                (
+                    Tracing::Optional | Tracing::BarrierWait | Tracing::BarrierExit | Tracing::Export,
+                    Kind::Immediate,
+                ) => self.owns_immediate(cursor, events, at),
+                (
+                    Tracing::Silent | Tracing::Optional | Tracing::BarrierWait | Tracing::BarrierExit | Tracing::Export,
+                    _,
+                ) => false,
                 _ if self.classes_may_swap && at != swapped && are_swapped(kind, next_kind, |it| accepts.has(it)) => {
                     (swapped, end) = (at + 1, end.max(at + 2));
                     true
                 }
                 _ => return (at, Stop::Misfit),
             };
-            let is_hit = habit != Habit::BarrierExit;
+            let is_hit = tracing != Tracing::BarrierExit;
             if took {
                 self.take(cursor, event, at, is_hit);
                 (at, silence) = (at + 1, 0);
             } else if silence == LONGEST_SILENCE {
                 return (at, Stop::Misfit);
             } else {
-                let start = if habit == Habit::BarrierWait { event.start.min(cursor.last_end) } else { event.start };
+                let start =
+                    if tracing == Tracing::BarrierWait { event.start.min(cursor.last_end) } else { event.start };
                 self.take(cursor, &Event { start, issue: start, end: event.start, ..*event }, at, is_hit);
                 silence += 1;
             }
@@ -188,7 +193,7 @@ impl<'a> Follower<'a> {
         for _ in 0..2 * LOOKAHEAD {
             match self.graph.node(node) {
                 found if found.is_wait => count += 1,
-                found if matches!(found.habit, Habit::Strict | Habit::Jump | Habit::End) => break,
+                found if matches!(found.tracing, Tracing::Strict | Tracing::Jump | Tracing::End) => break,
                 _ => {}
             }
             node = self.graph.successor(node, false);

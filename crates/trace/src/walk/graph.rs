@@ -29,9 +29,9 @@ impl Kinds {
     }
 }
 
-/// What an instruction does when the next token is not simply its own.
+/// How an instruction shows in a trace, where the next token is not simply its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Habit {
+pub enum Tracing {
     /// Nothing: the walk does not fit.
     Strict,
     /// It leaves no token.
@@ -54,7 +54,7 @@ pub enum Habit {
 pub struct Node {
     /// The tokens that it takes as its one token, with no more ado.
     pub accepts: Kinds,
-    pub habit: Habit,
+    pub tracing: Tracing,
     /// Whether it leaves an immediate token even when it has lanes to work on.
     pub is_wait: bool,
     size: u8,
@@ -111,11 +111,11 @@ impl<'a> Graph<'a> {
         let code = &self.program.regions[region];
         let offset = usize::try_from(address.wrapping_sub(code.address)).ok();
         let instruction = offset.and_then(|offset| code.target.decode(code.code.get(offset..)?));
-        let (accepts, habit) = instruction.as_ref().map_or((Kinds(0), Habit::Strict), tokens_of);
-        let node = |accepts, habit| Node {
+        let (accepts, tracing) = instruction.as_ref().map_or((Kinds(0), Tracing::Strict), tokens_of);
+        let node = |accepts, tracing| Node {
             accepts,
-            habit,
-            is_wait: habit == Habit::Strict
+            tracing,
+            is_wait: tracing == Tracing::Strict
                 && instruction.is_some_and(|it| is_control(&it) && !is_message(&it) && !waits_through_alu(&it)),
             size: instruction.map_or(0, |instruction| instruction.size() as u8),
             successors: [UNLINKED; 2],
@@ -128,10 +128,10 @@ impl<'a> Graph<'a> {
             figures: Figures::default(),
         };
         let id = self.nodes.len() as NodeId;
-        self.nodes.push(node(accepts, habit));
+        self.nodes.push(node(accepts, tracing));
         if code.target.processor.has_trace_barrier_exit() && instruction.is_some_and(|it| name(&it) == "s_barrier") {
             self.nodes[id as usize].successors[0] = id + 1;
-            self.nodes.push(node(Kinds(0), Habit::BarrierExit));
+            self.nodes.push(node(Kinds(0), Tracing::BarrierExit));
         }
         self.by_address.insert((region, address), id);
         id
@@ -163,17 +163,17 @@ fn is_control(instruction: &Instruction) -> bool {
 }
 
 /// What an instruction leaves in a trace. One with no lane to work on may leave an immediate token.
-fn tokens_of(instruction: &Instruction) -> (Kinds, Habit) {
-    let strict = |kinds| (Kinds::of(kinds), Habit::Strict);
-    let special = |habit| (Kinds(0), habit);
+fn tokens_of(instruction: &Instruction) -> (Kinds, Tracing) {
+    let strict = |kinds| (Kinds::of(kinds), Tracing::Strict);
+    let special = |tracing| (Kinds(0), tracing);
     match (instruction.flow(), name(instruction)) {
-        (Flow::End, _) => special(Habit::End),
-        (Flow::Jump(_), _) => (Kinds::of(&[Taken]), Habit::Jump),
+        (Flow::End, _) => special(Tracing::End),
+        (Flow::Jump(_), _) => (Kinds::of(&[Taken]), Tracing::Jump),
         (Flow::Branch(_), _) => strict(&[Taken, NotTaken]),
-        (Flow::Call(_) | Flow::IndirectCall | Flow::IndirectJump, _) => special(Habit::Jump),
-        (_, "s_delay_alu" | "s_wait_alu") => special(Habit::Silent),
-        (_, "s_waitcnt_depctr") => special(Habit::Optional),
-        (_, "s_barrier_wait") => (Kinds::of(&[Barrier]), Habit::BarrierWait),
+        (Flow::Call(_) | Flow::IndirectCall | Flow::IndirectJump, _) => special(Tracing::Jump),
+        (_, "s_delay_alu" | "s_wait_alu") => special(Tracing::Silent),
+        (_, "s_waitcnt_depctr") => special(Tracing::Optional),
+        (_, "s_barrier_wait") => (Kinds::of(&[Barrier]), Tracing::BarrierWait),
         (_, "s_barrier") => strict(&[Barrier, Message, Immediate]),
         _ if waits_through_alu(instruction) => strict(&[Salu, Immediate]),
         (_, name) if name.starts_with("s_wait") || name == "s_nop" => strict(&[Immediate]),
@@ -188,8 +188,8 @@ fn tokens_of(instruction: &Instruction) -> (Kinds, Habit) {
             Unit::Buffer | Unit::Image | Unit::Flat | Unit::Global | Unit::Scratch | Unit::Tensor => {
                 strict(&[Vmem, Immediate])
             }
-            Unit::Export => special(Habit::Export),
-            Unit::Unknown => (Kinds::of(&[Salu, Smem, Valu, Vmem, Lds, Export, Message, Immediate]), Habit::Jump),
+            Unit::Export => special(Tracing::Export),
+            Unit::Unknown => (Kinds::of(&[Salu, Smem, Valu, Vmem, Lds, Export, Message, Immediate]), Tracing::Jump),
         },
     }
 }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::launch::{Entry, Launch};
 use super::program::{Mapping, Start};
-use super::timeline::{Seat, Span, Subject};
+use super::timeline::{Bar, HardwareId, Subject};
 use super::tokens::classes::Kind;
 use super::tokens::layouts::Layout;
 use super::wave::{Event, Recording};
@@ -28,10 +28,10 @@ const MOST_PROBLEMS: usize = 1024;
 /// A timeline shows the instructions that take this many cycles.
 const LONG_LATENCY: u64 = 100;
 
-/// A wave's stay in its seat.
+/// A wave's time in its slot.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Stay {
-    pub seat: Seat,
+pub struct Residency {
+    pub id: HardwareId,
     pub start: u64,
     pub entry: Entry,
 }
@@ -42,13 +42,13 @@ enum Place {
     Launched(Launch),
     At(Cursor),
     /// Nothing is charged until a jump gives an address.
-    Adrift(Option<Mapping>),
+    Unlocated(Option<Mapping>),
 }
 
 /// How far one traced wave has been walked.
 #[derive(Debug)]
 pub struct Walk {
-    pub stay: Stay,
+    pub residency: Residency,
     /// The number of events at which the walk goes on.
     pub due: usize,
     place: Place,
@@ -60,10 +60,10 @@ pub struct Walk {
 
 impl Walk {
     /// Without a launch, the wave's start is not in the trace.
-    pub fn new(stay: Stay, launch: Option<Launch>) -> Walk {
+    pub fn new(residency: Residency, launch: Option<Launch>) -> Walk {
         let problem = launch.is_none().then_some(Problem::NoStart);
-        let place = launch.map_or(Place::Adrift(None), Place::Launched);
-        Walk { stay, due: BATCH, place, shader: None, has_instructions: false, problem }
+        let place = launch.map_or(Place::Unlocated(None), Place::Launched);
+        Walk { residency, due: BATCH, place, shader: None, has_instructions: false, problem }
     }
 }
 
@@ -85,7 +85,7 @@ pub struct Walker<'a> {
     follower: Follower<'a>,
     placer: Placer<'a>,
     tally: Tally,
-    timeline: Option<&'a mut dyn FnMut(Span)>,
+    timeline: Option<&'a mut dyn FnMut(Bar)>,
 }
 
 impl<'a> Walker<'a> {
@@ -93,7 +93,7 @@ impl<'a> Walker<'a> {
         program: &'a Program,
         layout: &Layout,
         known: &'a Matches,
-        timeline: Option<&'a mut dyn FnMut(Span)>,
+        timeline: Option<&'a mut dyn FnMut(Bar)>,
     ) -> Walker<'a> {
         let (follower, placer) =
             (Follower::new(program, layout.has_issue_tokens), Placer::new(program, layout.number, known));
@@ -120,7 +120,7 @@ impl<'a> Walker<'a> {
         let end = events.last().filter(|last| matches!(last.kind, Kind::End | Kind::Suspended)).map(|last| last.end);
         walk.has_instructions |= events.iter().any(|event| event.kind.is_instruction() && event.kind != Kind::End);
         if !walk.has_instructions {
-            return self.pass(walk.stay, end.unwrap_or(time));
+            return self.pass(walk.residency, end.unwrap_or(time));
         }
         self.take(&mut walk, events, events.len(), true);
         self.tally.coverage.traced_waves += 1;
@@ -133,28 +133,28 @@ impl<'a> Walker<'a> {
             }
         }
         let end = end.unwrap_or(time);
-        let Some(shader) = walk.shader else { return self.pass(walk.stay, end) };
-        let cycles = end.saturating_sub(walk.stay.start);
+        let Some(shader) = walk.shader else { return self.pass(walk.residency, end) };
+        let cycles = end.saturating_sub(walk.residency.start);
         let time = ShaderTime { waves: 1, cycles, traced_waves: 1, traced_cycles: cycles };
         *self.tally.shaders.entry(shader).or_default() += time;
-        self.count_wave(walk.stay, end, Subject::Wave(shader));
+        self.count_wave(walk.residency, end, Subject::Wave(shader));
     }
 
     /// Counts a wave that was not walked.
-    pub fn pass(&mut self, stay: Stay, end: u64) {
+    pub fn pass(&mut self, residency: Residency, end: u64) {
         let entries = &mut self.tally.entries;
-        let address = if stay.entry.is_fresh { stay.entry.address } else { 0 };
+        let address = if residency.entry.is_fresh { residency.entry.address } else { 0 };
         if entries.len() < MOST_ENTRIES || entries.contains_key(&address) {
             let (waves, cycles) = entries.entry(address).or_default();
-            (*waves, *cycles) = (*waves + 1, cycles.saturating_add(end.saturating_sub(stay.start)));
+            (*waves, *cycles) = (*waves + 1, cycles.saturating_add(end.saturating_sub(residency.start)));
         }
-        self.count_wave(stay, end, Subject::WaveAt(address));
+        self.count_wave(residency, end, Subject::WaveAt(address));
     }
 
-    fn count_wave(&mut self, Stay { seat, start, .. }: Stay, end: u64, subject: Subject) {
+    fn count_wave(&mut self, Residency { id, start, .. }: Residency, end: u64, subject: Subject) {
         self.tally.coverage.waves += 1;
         if let Some(timeline) = &mut self.timeline {
-            timeline(Span { seat, start, end, subject });
+            timeline(Bar { id, start, end, subject });
         }
     }
 
@@ -171,17 +171,18 @@ impl<'a> Walker<'a> {
                             (walk.place, walk.shader) = (Place::At(self.follower.cursor(start)), Some(start.shader));
                         }
                         Placement::Nowhere(problem) => {
-                            (walk.place, walk.problem) = (Place::Adrift(None), Some(problem))
+                            (walk.place, walk.problem) = (Place::Unlocated(None), Some(problem))
                         }
                     }
                     at
                 }
                 &Place::At(cursor) => self.charge(walk, cursor, events, at, count),
-                &Place::Adrift(home) => {
+                &Place::Unlocated(home) => {
                     let is_jump = |event: &Event| matches!(event.kind, Kind::Jump | Kind::Resume);
                     let after = events[at..count].iter().position(is_jump).map_or(count, |jump| at + jump + 1);
                     self.leave_out(&events[at..after]);
-                    walk.place = self.follower.landing(&events[after - 1], home).map_or(Place::Adrift(home), Place::At);
+                    walk.place =
+                        self.follower.landing(&events[after - 1], home).map_or(Place::Unlocated(home), Place::At);
                     after
                 }
             };
@@ -196,12 +197,12 @@ impl<'a> Walker<'a> {
         let problem = match stop {
             Stop::Done => None,
             Stop::Misfit => Some(Problem::Misfit(Mismatch { site: site(), token: events[at].kind.describe() })),
-            Stop::Astray => Some(Problem::UnknownJump(site())),
+            Stop::UnknownJump => Some(Problem::UnknownJump(site())),
             Stop::Gap if events[at].kind == Kind::Lost => Some(Problem::LostTokens),
             Stop::Gap if events[at].kind == Kind::Suspended => Some(Problem::Suspended),
             Stop::Gap => Some(Problem::Unfinished),
         };
-        walk.place = if stop == Stop::Done { Place::At(cursor) } else { Place::Adrift(Some(cursor.mapping)) };
+        walk.place = if stop == Stop::Done { Place::At(cursor) } else { Place::Unlocated(Some(cursor.mapping)) };
         walk.problem = walk.problem.take().or(problem);
 
         // The walk may have lost step anywhere in the run of like tokens before a misfit.
@@ -211,12 +212,12 @@ impl<'a> Walker<'a> {
         let Follower { graph, path, .. } = &mut self.follower;
         path.truncate(path.partition_point(|visit| (visit.event as usize) < trusted));
         if let Some(timeline) = &mut self.timeline {
-            let (seat, latest) = (walk.stay.seat, events[events.len() - 1].end);
+            let (id, latest) = (walk.residency.id, events[events.len() - 1].end);
             for visit in path.iter().filter(|visit| visit.latency >= LONG_LATENCY) {
                 // Up to its issue, so that it does not overlap the next.
                 let end = visit.start + if visit.stall >= LONG_LATENCY { visit.stall } else { visit.latency };
                 let subject = Subject::Instruction(graph.site(visit.node));
-                timeline(Span { seat, start: visit.start, end: end.min(latest), subject });
+                timeline(Bar { id, start: visit.start, end: end.min(latest), subject });
             }
         }
         for visit in path.drain(..) {

@@ -8,9 +8,9 @@ use wavelens_base::{Result, json};
 use wavelens_isa::{Status, Text, Unit};
 
 use super::marks::{Mark, Marks};
-use super::{Subject, Workshop};
+use super::{Caches, Subject};
 
-pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mut Page) -> Result<()> {
+pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Page) -> Result<()> {
     let Subject { object, function, annotations } = subject;
     let mut ending = Text::new();
     json::member(&mut ending, "target", &function.target.to_string());
@@ -31,7 +31,7 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
         }
         out.push("\"],\"text\":\"");
         let start = out.len();
-        let printed = workshop.memo.print(instruction, out, None);
+        let printed = caches.memo.print(instruction, out, None);
         // Only the masks of `ds_swizzle_b32` have anything that needs an escape.
         if instruction.unit() == Unit::Lds && out.as_bytes()[start..].contains(&b'"') {
             out.truncate(start);
@@ -49,7 +49,7 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
         out.byte(b']');
         let here = ahead.split_off(..ahead.iter().take_while(|(at, _)| *at == address).count()).unwrap_or_default();
         if !here.is_empty() {
-            append_marks(&marks, here, &mut workshop.demangler, out);
+            append_marks(&marks, here, &mut caches.demangler, out);
         }
         annotations.iter_mut().for_each(|annotations| annotations.json(address, instruction, out));
         out.push(ending.as_bytes());

@@ -57,7 +57,7 @@ pub struct Listing<'a> {
 
 /// What a thread keeps from job to job.
 #[derive(Default)]
-pub(crate) struct Workshop {
+pub(crate) struct Caches {
     pub demangler: Demangler,
     pub memo: Memo,
 }
@@ -77,8 +77,8 @@ impl Listing<'_> {
         destination: Destination,
     ) -> Result<()> {
         let split = |selection: Selection| selection.split(JOB_BYTES).into_iter().enumerate().collect();
-        parallel::ordered_parts(selections, split, destination, |workshop, (part, selection), page| {
-            self.list(&selection, part == 0, workshop, page)
+        parallel::ordered_parts(selections, split, destination, |caches, (part, selection), page| {
+            self.list(&selection, part == 0, caches, page)
         })
     }
 
@@ -87,7 +87,7 @@ impl Listing<'_> {
         parallel::to_string(|destination| self.write(std::iter::once(Ok(selection)), destination))
     }
 
-    fn list(&self, selection: &Selection, is_first: bool, workshop: &mut Workshop, page: &mut Page) -> Result<()> {
+    fn list(&self, selection: &Selection, is_first: bool, caches: &mut Caches, page: &mut Page) -> Result<()> {
         let object = &selection.object;
         if is_first && self.format == Format::Text {
             text::object_heading(object, &mut page.text);
@@ -97,8 +97,8 @@ impl Listing<'_> {
                 self.annotators.iter().filter_map(|annotator| annotator.function(object, function)).collect();
             let mut subject = Subject { object, function, annotations };
             match self.format {
-                Format::Text => text::function(&mut subject, workshop, page)?,
-                Format::Json => json::function(&mut subject, workshop, page)?,
+                Format::Text => text::function(&mut subject, caches, page)?,
+                Format::Json => json::function(&mut subject, caches, page)?,
             }
         }
         if !is_first {

@@ -10,7 +10,7 @@ use wavelens_object::CodeObject;
 use wavelens_object::code_object::{Abi, FunctionKind};
 
 use super::marks::{self, Mark, Marks};
-use super::{Comment, PlainLines, Subject, Workshop, append_notes};
+use super::{Caches, Comment, PlainLines, Subject, append_notes};
 
 /// Where the comment with address and words starts, counted from the tab.
 const COMMENT_COLUMN: u8 = 56;
@@ -35,10 +35,10 @@ pub(super) fn object_heading(object: &CodeObject, out: &mut Text) {
     );
 }
 
-fn function_heading(subject: &mut Subject, workshop: &mut Workshop, out: &mut Text) {
+fn function_heading(subject: &mut Subject, caches: &mut Caches, out: &mut Text) {
     let Subject { object, function, annotations } = subject;
     if object.abi() != Abi::Raw {
-        let shown = workshop.demangler.show(&function.name);
+        let shown = caches.demangler.show(&function.name);
         if shown.as_bytes() != function.name {
             out.push("; ");
             out.push(shown);
@@ -77,8 +77,8 @@ fn function_heading(subject: &mut Subject, workshop: &mut Workshop, out: &mut Te
     }
 }
 
-pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mut Page) -> Result<()> {
-    function_heading(subject, workshop, &mut page.text);
+pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Page) -> Result<()> {
+    function_heading(subject, caches, &mut page.text);
     let Subject { object, function, annotations } = subject;
     let marks = Marks::of(object, function);
     let (mut ahead, mut operand) = (&marks.all[..], Text::new());
@@ -91,7 +91,7 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
         let (out, address) = (&mut page.text, address_of(rest));
         let unmarked = ahead.first().map_or(u64::MAX, |(at, _)| at.wrapping_sub(address));
         if annotations.is_empty() && unmarked > 0 {
-            rest = &rest[lines.append(&mut workshop.memo, rest, unmarked, address, out)..];
+            rest = &rest[lines.append(&mut caches.memo, rest, unmarked, address, out)..];
         }
         let (address, Some(instruction)) = (address_of(rest), &function.target.decode(rest)) else { break };
         rest = &rest[instruction.size()..];
@@ -115,11 +115,11 @@ pub(super) fn function(subject: &mut Subject, workshop: &mut Workshop, page: &mu
         let start = out.len();
         out.byte(b'\t');
         let symbol = (!operand.is_empty()).then(|| operand.as_bytes());
-        let printed = workshop.memo.print(instruction, out, symbol);
+        let printed = caches.memo.print(instruction, out, symbol);
         lines.comment.append(start, address, instruction, out);
         if let Some(target) = reach {
             out.push(" ; ");
-            out.push(marks.describe(target, &mut workshop.demangler));
+            out.push(marks.describe(target, &mut caches.demangler));
         }
         if printed.noted {
             append_notes(instruction, out);

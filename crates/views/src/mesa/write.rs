@@ -8,7 +8,7 @@ use wavelens_isa::{Flow, Text};
 use wavelens_object::select::{JOB_BYTES, Selection};
 use wavelens_object::{CodeObject, Function};
 
-use crate::listing::{self, Workshop, append_words};
+use crate::listing::{self, Caches, append_words};
 
 /// The width of an instruction's text, of which the tab is one character.
 const TEXT_WIDTH: usize = 60;
@@ -18,8 +18,8 @@ const DATA_WORDS_IN_A_LINE: usize = 8;
 /// Lists the selections in ACO's layout, on all the destination's threads. It fails only if writing does.
 pub fn write(selections: impl Iterator<Item = Result<Selection>> + Send, destination: Destination) -> Result<()> {
     let split = |selection: Selection| selection.split(JOB_BYTES);
-    parallel::ordered_parts(selections, split, destination, |workshop, selection, page| {
-        selection.functions().try_for_each(|function| list(&selection.object, function, workshop, page))
+    parallel::ordered_parts(selections, split, destination, |caches, selection, page| {
+        selection.functions().try_for_each(|function| list(&selection.object, function, caches, page))
     })
 }
 
@@ -28,11 +28,11 @@ pub fn render(selection: Selection) -> Result<String> {
     parallel::to_string(|destination| write(std::iter::once(Ok(selection)), destination))
 }
 
-fn list(object: &CodeObject, function: &Function, workshop: &mut Workshop, page: &mut Page) -> Result<()> {
+fn list(object: &CodeObject, function: &Function, caches: &mut Caches, page: &mut Page) -> Result<()> {
     let has_heading = !function.name.is_empty();
     if has_heading {
         // Only an instruction's line may have a `;`.
-        page.text.push(workshop.demangler.show(&function.name).replace(';', r"\u{3b}"));
+        page.text.push(caches.demangler.show(&function.name).replace(';', r"\u{3b}"));
         page.text.push("\ndisasm:\n");
     }
     let blocks = blocks(object, function);
@@ -49,7 +49,7 @@ fn list(object: &CodeObject, function: &Function, workshop: &mut Workshop, page:
         if instruction.mnemonic().is_some() {
             out.byte(b'\t');
             let label = instruction.branch_target(address).and_then(label_at);
-            super::append_text(&instruction, out, |out| workshop.memo.print(&instruction, out, label));
+            super::append_text(&instruction, out, |out| caches.memo.print(&instruction, out, label));
         } else {
             out.push("(invalid instruction)");
         }

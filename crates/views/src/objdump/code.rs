@@ -10,7 +10,7 @@ use wavelens_isa::{Glance, Instruction, Target, Text, Unit};
 use wavelens_object::code_object::{Line, Lines, Section, SymbolKind};
 
 use super::layout::{Block, Label, Layout};
-use super::{Objdump, Workshop, data};
+use super::{Caches, Objdump, data};
 use crate::listing::{Comment, PlainLines, append_notes};
 
 /// Where the comment with address and words starts, counted from the tab.
@@ -22,7 +22,7 @@ const FEWEST_SKIPPED: usize = 8;
 pub(super) struct Printer<'a> {
     flags: &'a Objdump,
     layout: &'a Layout,
-    workshop: &'a mut Workshop,
+    caches: &'a mut Caches,
     lines: Option<&'a Lines>,
     shown_line: Option<Line<'a>>,
     shown_function: &'a [u8],
@@ -32,10 +32,10 @@ pub(super) struct Printer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(flags: &'a Objdump, layout: &'a Layout, workshop: &'a mut Workshop) -> Printer<'a> {
+    pub fn new(flags: &'a Objdump, layout: &'a Layout, caches: &'a mut Caches) -> Printer<'a> {
         let lines = (flags.line_numbers || flags.source).then(|| layout.object.lines().ok()).flatten();
         let (operand, landmark) = Default::default();
-        Printer { flags, layout, workshop, lines, shown_line: None, shown_function: &[], operand, landmark }
+        Printer { flags, layout, caches, lines, shown_line: None, shown_function: &[], operand, landmark }
     }
 
     pub fn block(&mut self, index: usize, page: &mut Page) -> Result<()> {
@@ -79,7 +79,7 @@ impl<'a> Printer<'a> {
                     out.byte(b' ');
                 }
                 out.byte(b'<');
-                flags.append_name(self.layout.name(label), &mut self.workshop.demangler, out);
+                flags.append_name(self.layout.name(label), &mut self.caches.demangler, out);
                 out.push(">:\n");
             }
         }
@@ -109,7 +109,7 @@ impl<'a> Printer<'a> {
             if self.lines.is_none() {
                 // What may hold a relocation is printed on its own.
                 let end = relocations.first().map_or(u64::MAX, |next| next.address.saturating_sub(Glance::SEEN as u64));
-                let (memo, len) = (&mut self.workshop.memo, range.end.min(end).saturating_sub(address));
+                let (memo, len) = (&mut self.caches.memo, range.end.min(end).saturating_sub(address));
                 let size = plain.append(memo, code_at(address), len, address, out);
                 address = address.saturating_add(size as u64);
                 if address >= range.end {
@@ -141,7 +141,7 @@ impl<'a> Printer<'a> {
             self.line(label, address, instruction, &mut plain.comment, out);
             address = address.saturating_add(instruction.size() as u64);
             while let Some(relocation) = relocations.first().filter(|next| next.address < address) {
-                data::inline_relocation(self.flags, object, relocation, self.workshop, out);
+                data::inline_relocation(self.flags, object, relocation, self.caches, out);
                 relocations = &relocations[1..];
             }
         }
@@ -171,7 +171,7 @@ impl<'a> Printer<'a> {
             // Out of the memo, so that plain lines stop at zeros.
             instruction.print(out, None)
         } else {
-            self.workshop.memo.print(instruction, out, None)
+            self.caches.memo.print(instruction, out, None)
         };
         comment.append(start, address, instruction, out);
         if let Some((label, target)) = landmark {
@@ -201,7 +201,7 @@ impl<'a> Printer<'a> {
         if !std::ptr::eq(*name, layout.name(label)) {
             *name = layout.name(label);
             printed.clear();
-            self.flags.append_name(name, &mut self.workshop.demangler, printed);
+            self.flags.append_name(name, &mut self.caches.demangler, printed);
         }
         out.push(" <");
         out.push(printed.as_bytes());
@@ -219,7 +219,7 @@ impl<'a> Printer<'a> {
         let is_new_function = !function.is_empty() && function != self.shown_function;
         if self.flags.line_numbers && is_new_function {
             out.push("; ");
-            self.flags.append_name(function, &mut self.workshop.demangler, out);
+            self.flags.append_name(function, &mut self.caches.demangler, out);
             out.push(if out.as_bytes().ends_with(b"()") { ":\n" } else { "():\n" });
         }
         if let Some(line) = line.filter(|line| line.number > 0) {

@@ -12,7 +12,7 @@ use wavelens_object::code_object::{Relocation, Section, SymbolKind};
 use wavelens_object::descriptor::{Descriptor, KernelCode, Settings};
 
 use super::layout::{Label, Layout};
-use super::{Objdump, Workshop};
+use super::{Caches, Objdump};
 
 /// Prints the descriptor or the version 2 header that `label` names, if it does, and gives its size.
 pub(super) fn kernel_header(
@@ -60,15 +60,15 @@ pub(super) fn inline_relocation(
     flags: &Objdump,
     object: &CodeObject,
     relocation: &Relocation,
-    workshop: &mut Workshop,
+    caches: &mut Caches,
     out: &mut Text,
 ) {
     let address = if flags.no_leading_address { String::new() } else { format!("{:016x}:  ", relocation.address) };
     let _ = write!(out, "\t\t{address}{}\t", relocation.kind_name());
-    relocation_value(flags, object, relocation, workshop, out);
+    relocation_value(flags, object, relocation, caches, out);
 }
 
-pub(super) fn relocation_tables(flags: &Objdump, object: &CodeObject, workshop: &mut Workshop, out: &mut Text) {
+pub(super) fn relocation_tables(flags: &Objdump, object: &CodeObject, caches: &mut Caches, out: &mut Text) {
     let tables =
         object.sections().iter().filter(|table| matches!(table.kind, object::elf::SHT_RELA | object::elf::SHT_REL));
     for table in tables.filter(|table| table.info != 0) {
@@ -86,7 +86,7 @@ pub(super) fn relocation_tables(flags: &Objdump, object: &CodeObject, workshop: 
         );
         for relocation in object.relocations_of(table) {
             let _ = write!(out, "{:016x} {:24} ", relocation.address, relocation.kind_name());
-            relocation_value(flags, object, &relocation, workshop, out);
+            relocation_value(flags, object, &relocation, caches, out);
         }
     }
 }
@@ -95,10 +95,10 @@ fn relocation_value(
     flags: &Objdump,
     object: &CodeObject,
     relocation: &Relocation,
-    workshop: &mut Workshop,
+    caches: &mut Caches,
     out: &mut Text,
 ) {
-    flags.append_name(object.name_of(relocation), &mut workshop.demangler, out);
+    flags.append_name(object.name_of(relocation), &mut caches.demangler, out);
     if let Some(addend) = relocation.addend.filter(|&addend| addend != 0) {
         out.byte(if addend < 0 { b'-' } else { b'+' });
         out.hex(addend.unsigned_abs());

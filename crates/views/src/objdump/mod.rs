@@ -30,7 +30,7 @@ use wavelens_isa::{Halves, Text};
 use wavelens_object::CodeObject;
 use wavelens_object::select::JOB_BYTES;
 
-use crate::listing::Workshop;
+use crate::listing::Caches;
 
 /// What to print. Each field is the flag of `llvm-objdump` that it names.
 #[derive(Clone, Debug, Default)]
@@ -76,8 +76,8 @@ impl Objdump {
         on_warning: impl Fn(Error) + Sync,
     ) -> Result<()> {
         let split = |object| self.jobs(Arc::new(Layout::of(object, self, &on_warning))).collect();
-        parallel::ordered_parts(objects, split, destination, |workshop, (layout, blocks), page| {
-            self.print(&layout, blocks, workshop, page)
+        parallel::ordered_parts(objects, split, destination, |caches, (layout, blocks), page| {
+            self.print(&layout, blocks, caches, page)
         })
     }
 
@@ -98,15 +98,15 @@ impl Objdump {
         })
     }
 
-    fn print(&self, layout: &Layout, blocks: Range<usize>, workshop: &mut Workshop, page: &mut Page) -> Result<()> {
+    fn print(&self, layout: &Layout, blocks: Range<usize>, caches: &mut Caches, page: &mut Page) -> Result<()> {
         let object = &layout.object;
         if blocks.start == 0 {
             file_heading(&object.origin().to_string(), "elf64-amdgpu", &mut page.text);
             if self.relocations && !self.disassemble {
-                data::relocation_tables(self, object, workshop, &mut page.text);
+                data::relocation_tables(self, object, caches, &mut page.text);
             }
         }
-        let mut printer = code::Printer::new(self, layout, workshop);
+        let mut printer = code::Printer::new(self, layout, caches);
         blocks.into_iter().try_for_each(|index| printer.block(index, page))
     }
 

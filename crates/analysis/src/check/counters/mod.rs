@@ -22,7 +22,7 @@ use super::register_set::RegisterSet;
 use super::remedy::Remedy;
 use super::rules::*;
 use super::step::Step;
-use crate::flow::{Destination, Graph, Operand, Span, bank};
+use crate::flow::{Destination, Graph, Operand, RegisterSpan, bank};
 
 /// What an instruction waits for, if it is a wait or has one built in.
 #[inline]
@@ -182,7 +182,7 @@ impl Analysis<'_> {
                 index,
                 queue,
                 if step.is(TO_LDS) { Hold::Lds } else { Hold::Memory },
-                Span::default(),
+                RegisterSpan::default(),
             ));
         }
     }
@@ -217,7 +217,7 @@ impl Analysis<'_> {
         &self,
         step: &Step,
         operand: &Operand,
-        span: Span,
+        span: RegisterSpan,
         entry: &Entry,
     ) -> Option<(&'static Rule, Severity, &'static str)> {
         let is_same_half = entry.span.overlaps(span);
@@ -334,7 +334,7 @@ fn writer(step: &Step) -> Writer {
 
 /// What an operand writes: a d16 load keeps the other half, unless error correction makes it write both.
 #[inline]
-fn written(graph: &Graph, step: &Step, operand: &Operand) -> Span {
+fn written(graph: &Graph, step: &Step, operand: &Operand) -> RegisterSpan {
     let target = graph.target();
     let corrects_errors = target.processor.has_sramecc() && target.sramecc != Setting::Off;
     if corrects_errors && step.queue.is_some() { operand.span.whole() } else { operand.span }

@@ -1,7 +1,7 @@
 //! The operations that may be in flight at one point of the code.
 
 use super::{Counting, Queue, QueueSet, Waits};
-use crate::flow::{List, RECENT, Span, State};
+use crate::flow::{List, RECENT, RegisterSpan, State};
 
 /// How many operations are told apart in one queue, where paths bring more than it can hold.
 const MOST_OPERATIONS: usize = 64;
@@ -49,7 +49,7 @@ pub(super) enum Writer {
 pub(super) struct Entry {
     pub queue: Queue,
     pub hold: Hold,
-    pub span: Span,
+    pub span: RegisterSpan,
     /// The queue in which the whole operation completes, if that also ends this hold.
     pub completion: Option<Queue>,
     /// How many operations have entered the queue since.
@@ -63,7 +63,7 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub fn new(operation: usize, queue: Queue, hold: Hold, span: Span) -> Entry {
+    pub fn new(operation: usize, queue: Queue, hold: Hold, span: RegisterSpan) -> Entry {
         let operation = operation as u32;
         Entry {
             queue,

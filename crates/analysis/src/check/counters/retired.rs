@@ -5,7 +5,7 @@ use wavelens_isa::Instruction;
 use super::pending::{Entry, Hold, Pending};
 use super::{Counter, Counting, Queue, Waits, waits_of_step};
 use crate::check::step::Step;
-use crate::flow::{Graph, Span};
+use crate::flow::{Graph, RegisterSpan};
 
 /// An instruction that waits on the memory counters.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,7 +81,7 @@ pub(in crate::check) fn waits_among(graph: &Graph, steps: &[Step]) -> Vec<Wait> 
                     pending.entries.retain(|entry| entry.distance < counting.max(entry.queue));
                     pending.entries.extend(queues.iter().map(|queue| Entry {
                         completion: step.queue.filter(|_| counting.counter(queue) == Counter::Address),
-                        ..Entry::new(index, queue, Hold::Itself, Span::default())
+                        ..Entry::new(index, queue, Hold::Itself, RegisterSpan::default())
                     }));
                 }
             }

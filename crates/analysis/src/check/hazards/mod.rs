@@ -21,7 +21,7 @@ use super::counters::{Counting, Queue, waits_of_step};
 use super::fault::{Fault, Faults, Gap};
 use super::remedy::Remedy;
 use super::step::Step;
-use crate::flow::{List, Operand, RECENT, Span, State};
+use crate::flow::{List, Operand, RECENT, RegisterSpan, State};
 
 /// With this many hazards open, those that another makes redundant are dropped.
 const CROWDED: usize = 96;
@@ -29,8 +29,8 @@ const CROWDED: usize = 96;
 /// Hazards that one instruction has opened on some registers.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Open {
-    span: Span,
-    partner: Span,
+    span: RegisterSpan,
+    partner: RegisterSpan,
     rows: Rows,
     detail: u16,
     /// The wait states after which all of its rows are over, where the first instruction has less reach than they.
@@ -173,7 +173,7 @@ impl Engine<'_> {
         let mut open = |span, rows: Rows| {
             if rows != 0 {
                 let queue = step.queue.filter(|_| rows & self.table.until_retired != 0);
-                let (partner, detail, first) = (Span::default(), step.detail, index as u32);
+                let (partner, detail, first) = (RegisterSpan::default(), step.detail, index as u32);
                 let life = if step.is(MFMA) { matrix::longest_need(step) } else { u8::MAX };
                 hazards.push(Open {
                     span,
@@ -188,7 +188,7 @@ impl Engine<'_> {
                 });
             }
         };
-        open(Span::default(), rows & self.table.firsts.plain);
+        open(RegisterSpan::default(), rows & self.table.firsts.plain);
         operands.iter().for_each(|operand| open(operand.span, rows & self.table.firsts.of(operand)));
     }
 
@@ -292,7 +292,7 @@ impl Engine<'_> {
                 Cure::Distance if clock == Some(Clock::Valus) => Remedy { valus: needed - found, ..Remedy::default() },
                 Cure::Distance => Remedy { states: needed - found, ..Remedy::default() },
             };
-            let wording = row.wording.unwrap_or(match (row.needs_overlap, span == Span::default()) {
+            let wording = row.wording.unwrap_or(match (row.needs_overlap, span == RegisterSpan::default()) {
                 (true, _) => "{second} {does} {registers} too soon after {first} {did} it",
                 (false, false) => "{second} comes too soon after {first} {did} {registers}",
                 (false, true) => "{second} comes too soon after {first}",

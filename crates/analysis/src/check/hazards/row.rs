@@ -6,7 +6,7 @@ use crate::check::Rule;
 use crate::check::class::Class;
 use crate::check::remedy::Remedy;
 use crate::check::step::Step;
-use crate::flow::{Graph, Operand, Span};
+use crate::flow::{Graph, Operand, RegisterSpan};
 
 /// What the distance between two instructions is measured in.
 #[derive(Clone, Copy, PartialEq)]
@@ -77,9 +77,9 @@ pub(super) struct Pair<'a> {
     pub indices: [usize; 2],
     pub first: &'a Step,
     /// The first instruction's registers.
-    pub span: Span,
+    pub span: RegisterSpan,
     /// See [`Carry::Partner`].
-    pub partner: Span,
+    pub partner: RegisterSpan,
     pub second: &'a Step,
     /// The operand of the second instruction that the row selects.
     pub operand: Option<&'a Operand>,
