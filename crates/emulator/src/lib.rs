@@ -1,0 +1,4 @@
+//! Runs compute kernels on the CPU: launches, waves and memory.
+
+pub mod alu;
+pub mod wave;

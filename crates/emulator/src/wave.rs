@@ -1,0 +1,195 @@
+//! The registers of one wave.
+
+use std::ops::{Deref, DerefMut};
+
+use wavelens_isa::{File, Registers, Target};
+
+/// The lanes of the largest wave.
+pub const LANES: usize = 64;
+
+/// A vector register. A wave of 32 lanes uses the first half.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C, align(64))]
+pub struct Lanes(pub [u32; LANES]);
+
+impl Lanes {
+    /// 0 in every lane.
+    pub const ZERO: Lanes = Lanes([0; LANES]);
+}
+
+impl Deref for Lanes {
+    type Target = [u32; LANES];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u32; LANES] {
+        &self.0
+    }
+}
+
+impl DerefMut for Lanes {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [u32; LANES] {
+        &mut self.0
+    }
+}
+
+/// Where `a0` lies among the vector registers. No processor has both AGPRs and more VGPRs than this.
+pub const FIRST_AGPR: u16 = 256;
+
+/// The number that [`Wave::vector`] takes for the first of these VGPRs or AGPRs.
+pub fn vector_number(registers: Registers) -> u16 {
+    if registers.file == File::Accumulator { FIRST_AGPR + registers.first } else { registers.first }
+}
+
+/// The codes of `src_shared_base` to `src_private_limit`. Read as 64 bits, each has its aperture in the high half.
+const APERTURES: std::ops::RangeInclusive<u16> = 235..=238;
+
+/// The high halves of the flat addresses that reach LDS and scratch.
+pub const SHARED_APERTURE: u32 = 0x1_0000;
+/// See [`SHARED_APERTURE`].
+pub const PRIVATE_APERTURE: u32 = 0x2_0000;
+
+/// The bit of [`Wave::mode`] that `s_set_gpr_idx_on` sets. It is never set on a processor without that instruction.
+pub const GPR_INDEXING: u32 = 1 << 27;
+
+/// What the instructions of one wave read and write, apart from memory.
+#[derive(Clone)]
+pub struct Wave {
+    /// The SGPRs and the special registers, by the codes of [`Registers`]. scc is 0 or 1. What is derived, such as
+    /// vccz, is only right through [`Wave::scalar`].
+    pub scalars: [u32; 256],
+    /// The hardware's MODE register: rounding in bits 3:0, denormals in 7:4, DX10_CLAMP in 8, IEEE in 9, FP16_OVFL
+    /// in 23, GPR_IDX_EN in 27 and VSKIP in 28, on the processors that have each.
+    pub mode: u32,
+    /// The high bits of VGPR numbers, as `s_set_vgpr_msb` gives them: two each for src0, src1, src2 and dst.
+    pub vgpr_msb: u8,
+    /// What the wave runs on.
+    pub target: Target,
+    /// Those that the kernel asks for, then one that stands for every number past them.
+    vectors: Box<[Lanes]>,
+}
+
+impl Wave {
+    /// A wave with so many vector registers. Every register is 0, exec too.
+    pub fn new(target: Target, vectors: usize) -> Wave {
+        Wave { scalars: [0; 256], mode: 0, vgpr_msb: 0, target, vectors: vec![Lanes::ZERO; vectors + 1].into() }
+    }
+
+    /// 32 or 64.
+    #[inline(always)]
+    pub fn lanes(&self) -> usize {
+        self.target.wave.lanes() as usize
+    }
+
+    /// Whether the mode or [`Wave::vgpr_msb`] changes which VGPRs an instruction names.
+    #[inline(always)]
+    pub fn is_indexing(&self) -> bool {
+        self.mode & GPR_INDEXING != 0 || self.vgpr_msb != 0
+    }
+
+    /// A bit for each lane that the wave has.
+    #[inline(always)]
+    pub fn all_lanes(&self) -> u64 {
+        u64::MAX >> (LANES - self.lanes())
+    }
+
+    /// A vector register. Any number is safe.
+    #[inline(always)]
+    pub fn vector(&self, number: u16) -> &Lanes {
+        &self.vectors[usize::from(number).min(self.vectors.len() - 1)]
+    }
+
+    /// A vector register. Any number is safe.
+    #[inline(always)]
+    pub fn vector_mut(&mut self, number: u16) -> &mut Lanes {
+        &mut self.vectors[usize::from(number).min(self.vectors.len() - 1)]
+    }
+
+    /// What a scalar code reads as in 32 bits.
+    #[inline(always)]
+    pub fn scalar(&self, code: u16) -> u32 {
+        match code {
+            Registers::VCCZ => (self.vcc() == 0).into(),
+            Registers::EXECZ => (self.exec() == 0).into(),
+            _ => self.scalars[usize::from(code as u8)],
+        }
+    }
+
+    /// What a scalar code reads as in 64 bits.
+    #[inline(always)]
+    pub fn scalar64(&self, code: u16) -> u64 {
+        match code {
+            _ if code < *APERTURES.start() => self.pair(code),
+            _ if APERTURES.contains(&code) => aperture(code),
+            _ => self.scalar(code).into(),
+        }
+    }
+
+    #[inline(always)]
+    fn pair(&self, code: u16) -> u64 {
+        let [low, high] = [code, code + 1].map(|code| u64::from(self.scalars[usize::from(code as u8)]));
+        low | high << 32
+    }
+
+    /// Writes a scalar register.
+    #[inline(always)]
+    pub fn set_scalar(&mut self, code: u16, value: u32) {
+        self.scalars[usize::from(code as u8)] = value;
+    }
+
+    /// Writes a pair of scalar registers.
+    #[inline(always)]
+    pub fn set_scalar64(&mut self, code: u16, value: u64) {
+        self.set_scalar(code, value as u32);
+        self.set_scalar(code + 1, (value >> 32) as u32);
+    }
+
+    /// A lane mask: one register in a wave of 32, and a pair in a wave of 64.
+    #[inline(always)]
+    pub fn mask(&self, code: u16) -> u64 {
+        self.pair(code) & self.all_lanes()
+    }
+
+    /// Writes a lane mask.
+    #[inline(always)]
+    pub fn set_mask(&mut self, code: u16, mask: u64) {
+        if self.lanes() == LANES { self.set_scalar64(code, mask) } else { self.set_scalar(code, mask as u32) }
+    }
+
+    /// The lanes that are on.
+    #[inline(always)]
+    pub fn exec(&self) -> u64 {
+        self.mask(Registers::EXEC_LO)
+    }
+
+    /// `vcc`, or `vcc_lo` in a wave of 32.
+    #[inline(always)]
+    pub fn vcc(&self) -> u64 {
+        self.mask(Registers::VCC_LO)
+    }
+
+    /// `m0`
+    #[inline(always)]
+    pub fn m0(&self) -> u32 {
+        self.scalar(Registers::M0)
+    }
+
+    /// `scc`
+    #[inline(always)]
+    pub fn scc(&self) -> bool {
+        self.scalar(Registers::SCC) != 0
+    }
+
+    /// Writes `scc`.
+    #[inline(always)]
+    pub fn set_scc(&mut self, value: bool) {
+        self.set_scalar(Registers::SCC, value.into());
+    }
+}
+
+/// The first or the last address of an aperture.
+fn aperture(code: u16) -> u64 {
+    let place = code - APERTURES.start();
+    let high = if place < 2 { SHARED_APERTURE } else { PRIVATE_APERTURE };
+    u64::from(high) << 32 | if place & 1 == 1 { 0xffff_ffff } else { 0 }
+}
