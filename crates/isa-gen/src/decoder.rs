@@ -35,7 +35,7 @@ const SIZE_VARIES: u32 = 1;
 const FORM_VARIES: u32 = 2;
 const MAY_JUMP: u32 = 4;
 
-/// Whether a shape has the trait of this name.
+/// Whether a shape has the property of this name.
 type Has<'a> = &'a dyn Fn(&Shape, &str) -> bool;
 
 /// What the patterns with the same top bits have in common.

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::features::Features;
 use crate::kinds::Kinds;
 use crate::layouts::Layouts;
-use crate::opcodes::{Alias, Opcode};
+use crate::opcode_rows::{Alias, OpcodeRow};
 use crate::processors::Tree;
 use crate::registers::Register;
 use crate::rows::{self, Error, Row};
@@ -17,8 +17,9 @@ pub struct Description {
     pub registers: Vec<Register>,
     pub kinds: Kinds,
     pub layouts: Layouts,
-    pub opcodes: Vec<Opcode>,
+    pub opcodes: Vec<OpcodeRow>,
     pub aliases: Vec<Alias>,
+    pub properties: Vec<Row>,
     pub traits: Vec<Row>,
     pub names: Vec<Row>,
     /// The nodes at which the instruction set changes.
@@ -41,8 +42,9 @@ impl Description {
             kinds: Kinds::read(&file("operands.txt")?)?,
             layouts: Layouts::read(&layouts, &tree)?,
             aliases: aliases.iter().map(|row| Alias::read(row, &tree)).collect::<Result<_, _>>()?,
-            opcodes: opcodes.into_iter().map(|row| Opcode::read(row, &tree)).collect::<Result<_, _>>()?,
-            traits: file("traits.txt")?,
+            opcodes: opcodes.into_iter().map(|row| OpcodeRow::read(row, &tree)).collect::<Result<_, _>>()?,
+            properties: file("properties.txt")?,
+            traits: rows::read_folder(&folder.join("traits"))?,
             names: file("names.txt")?,
             tree,
         };
@@ -50,17 +52,17 @@ impl Description {
         Ok(description)
     }
 
-    pub fn trait_bit(&self, name: &str) -> Option<u64> {
-        self.traits.iter().position(|row| row.words[0] == name).map(|index| 1 << index)
+    pub fn property_bit(&self, name: &str) -> Option<u64> {
+        self.properties.iter().position(|row| row.words[0] == name).map(|index| 1 << index)
     }
 
     /// A word that a form has no use for is passed over, so a misspelled one must be caught here.
     fn check_spelling(&self) -> Result<(), Error> {
         let mut known = self.layouts.vocabulary();
-        known.extend(self.traits.iter().map(|row| row.words[0].as_str()));
+        known.extend(self.properties.iter().map(|row| row.words[0].as_str()));
         for opcode in &self.opcodes {
             if let Some(word) = opcode.words.iter().find(|word| !known.contains(word.word.name.as_str())) {
-                return Err(opcode.row.error(format!("`{}` is no field, form or trait", word.word.name)));
+                return Err(opcode.row.error(format!("`{}` is no field, form or property", word.word.name)));
             }
         }
         Ok(())

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::rows::{Error, Row};
+use crate::types::Types;
 
 /// The classes of operand codes. From `odd_vgpr` to `reserved` they are faults.
 pub const CLASSES: [&str; 17] = [
@@ -36,18 +37,10 @@ pub struct Kind {
     pub accepts: u32,
 }
 
-#[derive(Clone)]
-pub struct Type {
-    pub constants: String,
-    pub widths: [u32; 2],
-    /// `half`, `low`, `high` or nothing.
-    pub part: String,
-}
-
 #[derive(Default)]
 pub struct Kinds {
     pub kinds: HashMap<String, Kind>,
-    types: HashMap<String, Type>,
+    pub types: Types,
 }
 
 impl Kinds {
@@ -64,10 +57,7 @@ impl Kinds {
                         Kind { shift, flip, accepts: accepts.map_err(|cause| row.error(cause))? },
                     );
                 }
-                [keyword, name, constants, widths, part @ ..] if keyword == "type" => {
-                    let widths = parse_widths(widths).map_err(|cause| row.error(cause))?;
-                    all.types.insert(name.clone(), Type { constants: constants.clone(), widths, part: part.concat() });
-                }
+                [keyword, ..] if keyword == "type" => all.types.add(row)?,
                 _ => return Err(row.error("expected a kind or a type")),
             }
         }
@@ -79,17 +69,4 @@ impl Kinds {
         let kind = || self.kinds.get(name).map(|kind| kind.accepts);
         class(name).map(|class| 1 << class).or_else(kind).ok_or_else(|| format!("`{name}` is no class or kind"))
     }
-
-    /// Reads `f32`, `f32*8` for eight registers, or `f32*8,4` for four in wave64.
-    pub fn ty(&self, text: &str) -> Result<Type, String> {
-        let (name, widths) = text.split_once('*').map_or((text, None), |(name, widths)| (name, Some(widths)));
-        let ty = self.types.get(name).ok_or_else(|| format!("`{name}` is no type"))?;
-        Ok(Type { widths: widths.map_or(Ok(ty.widths), parse_widths)?, ..ty.clone() })
-    }
-}
-
-fn parse_widths(text: &str) -> Result<[u32; 2], String> {
-    let (wave32, wave64) = text.split_once(',').unwrap_or((text, text));
-    let widths = wave32.parse().ok().zip(wave64.parse().ok());
-    widths.map(<[u32; 2]>::from).ok_or_else(|| format!("`{text}` is no number of registers"))
 }

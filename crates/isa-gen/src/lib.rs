@@ -10,13 +10,17 @@ mod features;
 mod kinds;
 mod layouts;
 mod names;
+mod opcode_rows;
 mod opcodes;
+mod patterns;
 mod processors;
 mod registers;
 mod rows;
 mod shapes;
 mod store;
 mod tables;
+mod traits;
+mod types;
 mod words;
 
 use std::path::Path;

@@ -1,6 +1,7 @@
 //! Lists of symbolic values.
 
 use crate::description::Description;
+use crate::patterns::expand;
 use crate::rows::Error;
 use crate::store::{Fragment, Span, Store, named_enum};
 use crate::words::Reach;
@@ -36,13 +37,4 @@ pub fn to_rust(description: &Description, pool: &mut Store<u8>) -> Result<String
         spans.len(),
         names.len()
     ))
-}
-
-/// `a{x,y}` is `ax` and `ay`; `a{1..3}` is `a1` to `a3`.
-fn expand(word: &str) -> Vec<String> {
-    let Some((head, parts)) = word.trim_end_matches('}').split_once('{') else { return vec![word.to_owned()] };
-    match parts.split_once("..").and_then(|(first, last)| first.parse::<u32>().ok().zip(last.parse().ok())) {
-        Some((first, last)) => (first..=last).map(|number| format!("{head}{number}")).collect(),
-        None => parts.split(',').map(|part| format!("{head}{part}")).collect(),
-    }
 }

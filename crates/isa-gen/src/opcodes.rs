@@ -1,63 +1,74 @@
-//! The rows of the opcode tables, and further names for them.
+//! Opcodes: the rows that are one operation, whatever its name and number on each processor.
 
-use crate::processors::Tree;
-use crate::rows::{Error, Row};
-use crate::words::{Reach, Said, Varying};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
 
-pub struct Opcode {
-    pub format: String,
-    numbers: Varying,
-    /// A name that starts with `:` ends the use of the earlier ones.
-    names: Vec<(usize, String)>,
-    /// Its operands and its traits.
-    pub words: Vec<Said>,
-    pub row: Row,
+use crate::opcode_rows::OpcodeRow;
+use crate::store::Code;
+
+/// One operation.
+#[derive(Default)]
+pub struct Opcode<'a> {
+    /// Every name that it has had.
+    pub names: BTreeSet<&'a str>,
+    /// What executes it.
+    pub unit: String,
+    /// The properties of all its forms.
+    pub properties: u64,
+    /// Its name on the last processor that has it.
+    pub newest_name: &'a str,
 }
 
-impl Opcode {
-    pub fn read(row: Row, tree: &Tree) -> Result<Opcode, Error> {
-        let mut columns = row.words.split(|word| word == "|");
-        let Some([name, format, numbered @ ..]) = columns.next() else {
-            return Err(row.error("expected a mnemonic, a format and opcodes"));
-        };
-        let (mut numbers, mut names) = (Vec::new(), vec![(0, name.clone())]);
-        for word in numbered {
-            let (number, renamed) =
-                word.split_once(':').map_or((word.as_str(), None), |(number, name)| (number, Some(name)));
-            if let Some(name) = renamed {
-                names.insert(0, (tree.node(number.split('=').next().unwrap_or_default(), &row)?, name.to_owned()));
+pub struct Opcodes<'a> {
+    pub all: Vec<Opcode<'a>>,
+    /// For each row, the index of its opcode.
+    pub of_row: Vec<usize>,
+}
+
+impl<'a> Opcodes<'a> {
+    /// Rows are one opcode if they share a name that neither of them gives up.
+    pub fn group(rows: &'a [OpcodeRow]) -> Opcodes<'a> {
+        // Each row points to an earlier row of its opcode, or to itself.
+        let mut earlier: Vec<usize> = (0..rows.len()).collect();
+        let first = |earlier: &[usize], mut row: usize| {
+            while earlier[row] != row {
+                row = earlier[row];
             }
-            numbers.push(number.to_owned());
-        }
-        let (numbers, words) = (Varying::read(&numbers, tree, &row)?, Said::read_all(columns.flatten(), tree, &row)?);
-        Ok(Opcode { format: format.clone(), numbers, names, words, row })
-    }
-
-    pub fn number(&self, tree: &Tree, node: usize) -> Result<Option<u32>, Error> {
-        self.numbers.at(tree, node).map(|text| self.row.number(text)).transpose()
-    }
-
-    /// Its name on a processor, then the earlier names that still mean it.
-    pub fn names(&self, tree: &Tree, node: usize) -> Vec<&str> {
-        let at = |node| self.names.iter().filter(move |(at, _)| *at == node).map(|(_, name)| name.as_str());
-        let names: Vec<_> = tree.lineage(node).flat_map(at).collect();
-        let kept = names.split_inclusive(|name| name.starts_with(':')).next().unwrap_or_default();
-        kept.iter().map(|name| name.trim_start_matches(':')).collect()
-    }
-}
-
-pub struct Alias {
-    pub name: String,
-    pub mnemonic: String,
-    pub reach: Reach,
-}
-
-impl Alias {
-    pub fn read(row: &Row, tree: &Tree) -> Result<Alias, Error> {
-        let [name, mnemonic, reach @ ..] = &row.words[..] else {
-            return Err(row.error("expected a name and a mnemonic"));
+            row
         };
-        let reach = Reach::read(reach.iter().map(String::as_str), tree, row)?;
-        Ok(Alias { name: name.clone(), mnemonic: mnemonic.clone(), reach })
+        let mut first_with_name = BTreeMap::new();
+        for (index, row) in rows.iter().enumerate() {
+            for name in row.lasting_names() {
+                let (a, b) = (first(&earlier, *first_with_name.entry(name).or_insert(index)), first(&earlier, index));
+                earlier[a.max(b)] = a.min(b);
+            }
+        }
+        let mut opcodes = Opcodes { all: Vec::new(), of_row: Vec::new() };
+        for (index, row) in rows.iter().enumerate() {
+            let opcode = opcodes.of_row.get(first(&earlier, index)).copied().unwrap_or_else(|| {
+                opcodes.all.push(Opcode::default());
+                opcodes.all.len() - 1
+            });
+            opcodes.of_row.push(opcode);
+            opcodes.all[opcode].names.extend(row.all_names());
+        }
+        opcodes
+    }
+
+    /// The source of a constant for each name that has meant only one opcode, and of the table of all opcodes.
+    pub fn to_rust(&self, mnemonic_index: impl Fn(&str) -> u16) -> String {
+        let mut meanings: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for (index, opcode) in self.all.iter().enumerate() {
+            opcode.names.iter().for_each(|name| meanings.entry(name).or_default().push(index));
+        }
+        let mut source = String::from("impl Opcode {\n");
+        for (name, meanings) in meanings {
+            if let [index] = meanings[..] {
+                writeln!(source, "/// `{name}`\npub const {}: Opcode = Opcode({index});", name.to_uppercase()).ok();
+            }
+        }
+        let facts = self.all.iter().map(|it| (mnemonic_index(it.newest_name), Code::variant("Unit", &it.unit)));
+        let facts: Vec<_> = facts.collect();
+        source + &format!("}}\nstatic OPCODES: [(u16, Unit); {}] = {facts:?};\n", facts.len())
     }
 }

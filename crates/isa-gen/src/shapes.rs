@@ -76,7 +76,7 @@ pub struct Shape {
     pub shows_suffix: bool,
     pub words: u32,
     pub literal_at: u32,
-    pub traits: u64,
+    pub properties: u64,
     pub implicit_scalars: usize,
     pub operands: Vec<Operand>,
     pub implicit: Vec<Operand>,
@@ -165,7 +165,7 @@ impl Deriver<'_> {
         self.said(Verb::Has, name).is_some() && self.said(Verb::Lacks, name).is_none()
     }
 
-    /// What does not depend on operands: the fixed bits, the size, the suffix and the traits.
+    /// What does not depend on operands: the fixed bits, the size, the suffix and the properties.
     fn outline(&self) -> Result<Shape, String> {
         let mut shape = Shape {
             unit: self.layout.unit.to_owned(),
@@ -196,9 +196,9 @@ impl Deriver<'_> {
         shape.shows_suffix = self.suffix.is_some() && !bare && (shape.suffix == "_e64" || self.has("src0"));
         let missing = self.words.iter().any(|word| word.verb == Verb::Needs && !self.has(&word.name));
         let names = self.words.iter().map(|word| word.name.as_str()).filter(|name| self.has(name));
-        shape.traits = names
+        shape.properties = names
             .chain(missing.then_some("no_such_form"))
-            .filter_map(|name| self.description.trait_bit(name))
+            .filter_map(|name| self.description.property_bit(name))
             .fold(0, |all, bit| all | bit);
         Ok(shape)
     }
@@ -285,7 +285,7 @@ impl Deriver<'_> {
         let register = kinds.kinds.get(syntax);
         let Kind { shift, flip, accepts: offered } =
             register.copied().unwrap_or(Kind { shift: 0, flip: 0, accepts: 0 });
-        let mut ty = kinds.ty(word.ty.as_deref().or(field.text("type")).unwrap_or("b32"))?;
+        let mut ty = kinds.types.storage(word.ty.as_deref().or(field.text("type")).unwrap_or("b32"))?;
         let names_half = ty.part == "half"
             && self.has_halves
             && !word.limits.iter().any(|limit| limit == "whole")

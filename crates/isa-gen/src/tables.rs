@@ -7,11 +7,12 @@ use crate::decoder::{Decoder, Pattern};
 use crate::description::Description;
 use crate::kinds::CLASSES;
 use crate::layouts::Template;
+use crate::opcodes::Opcodes;
 use crate::rows::Error;
 use crate::shapes::{Deriver, Masks, Shape};
 use crate::store::{Code, Span, Store, named_enum};
 use crate::words::{Said, Verb, Word};
-use crate::{names, registers};
+use crate::{names, registers, traits, types};
 
 const UNKNOWN: u16 = u16::MAX;
 
@@ -69,7 +70,7 @@ pub fn build(description: &Description) -> Result<Vec<(&'static str, Vec<u8>)>, 
     write_static(&mut source, "DIALECTS", "Dialect", &records.collect::<Result<Vec<_>, _>>()?);
     write_static(&mut source, "DIALECT_OF", "u8", &dialect_of);
     let candidates = tables.write_names(&mut source, description, &speakers, &derived, &mnemonics);
-    write_kin(&mut source, &derived, &dialect_of, &numbered);
+    let (opcodes, meanings) = tables.opcodes(description, &speakers, &derived, &numbered)?;
     tables.write_shapes(&mut source);
     write_vocabulary(&mut source, description);
     source += &registers::names_to_rust(description, &mut tables.pool);
@@ -85,6 +86,8 @@ pub fn build(description: &Description) -> Result<Vec<(&'static str, Vec<u8>)>, 
     Ok(vec![
         ("processors.rs", (tree.to_rust() + &features.to_rust()).into()),
         ("tables.rs", source.into()),
+        ("opcodes.rs", opcodes.into()),
+        ("meanings.bin", bytes(&meanings)),
         ("text.txt", pool.items),
         ("spellings.bin", bytes(&spellings.items)),
         ("groups.bin", bytes(decoder.groups.items.as_flattened())),
@@ -167,7 +170,8 @@ impl Tables {
         mnemonics: &HashMap<&str, u16>,
     ) -> Result<Code, Error> {
         let Description { tree, layouts, opcodes, .. } = description;
-        let has = |shape: &Shape, name: &str| description.trait_bit(name).is_some_and(|bit| shape.traits & bit != 0);
+        let has =
+            |shape: &Shape, name: &str| description.property_bit(name).is_some_and(|bit| shape.properties & bit != 0);
         let patterns = forms.iter().map(|form| {
             let shape = &self.shapes.items[form.shape];
             let (mnemonic, row) = (form.names.first().map_or(UNKNOWN, |name| mnemonics[name]), form.row);
@@ -197,6 +201,47 @@ impl Tables {
         Ok(Code(format!(
             "Dialect {{ groups: {groups}, second_halves: {second_halves}, spellings: {spellings:?}, counters: {counters:?} }}"
         )))
+    }
+
+    /// The source of the opcodes, their traits and their types; and what each mnemonic means in each dialect.
+    fn opcodes<'a>(
+        &self,
+        description: &'a Description,
+        speakers: &[usize],
+        derived: &[Vec<Derived<'a>>],
+        mnemonics: &HashMap<&str, u16>,
+    ) -> Result<(String, Vec<u32>), Error> {
+        let Description { tree, opcodes: rows, .. } = description;
+        let mut opcodes = Opcodes::group(rows);
+        let (mut types, mut signatures, mut meanings) = (Store::default(), Store::default(), Vec::new());
+        for (&node, forms) in speakers.iter().zip(derived) {
+            let mut row_of_mnemonic = vec![None; mnemonics.len()];
+            for (row, form) in forms.iter().filter_map(|form| form.row.zip(Some(form))) {
+                let (opcode, shape) = (&mut opcodes.all[opcodes.of_row[row]], &self.shapes.items[form.shape]);
+                opcode.newest_name = form.names[0];
+                opcode.unit.clone_from(&shape.unit);
+                opcode.properties |= shape.properties;
+                if *row_of_mnemonic[usize::from(mnemonics[form.names[0]])].get_or_insert(row) != row {
+                    return Err(rows[row].row.error(format!("another row has this name on {}", tree.nodes[node].name)));
+                }
+            }
+            for row in row_of_mnemonic {
+                let Some(row) = row else {
+                    meanings.push(u32::from(UNKNOWN));
+                    continue;
+                };
+                let signature = types::signature(Said::holding(&rows[row].words, tree, node));
+                let signature = types.run(&signature.map_err(|cause| rows[row].row.error(cause))?);
+                meanings.push((signatures.one(signature) << 16 | opcodes.of_row[row]) as u32);
+            }
+        }
+        if let Some(row) = (0..rows.len()).find(|&row| opcodes.all[opcodes.of_row[row]].unit.is_empty()) {
+            return Err(rows[row].row.error("no processor has this opcode"));
+        }
+        let mut source = opcodes.to_rust(|name| mnemonics[name]) + &traits::to_rust(description, &opcodes.all)?;
+        write_static(&mut source, "SIGNATURES", "Span", &signatures.items);
+        write_repetitive(&mut source, "TYPES", "(Field, Type)", &types.items);
+        Ok((source, meanings))
     }
 
     /// Writes the mnemonics, then the other names, each with the forms that the assembler tries for it.
@@ -250,7 +295,7 @@ impl Tables {
     fn write_shapes(&self, source: &mut String) {
         let (mut operands, mut modifiers, mut fields) = (Store::default(), Store::default(), Store::default());
         let shapes = self.shapes.items.iter().map(|shape| {
-            let Shape { masks, op, shows_suffix, words, literal_at, traits, implicit_scalars, .. } = shape;
+            let Shape { masks, op, shows_suffix, words, literal_at, properties, implicit_scalars, .. } = shape;
             let Masks { mask, value, base, ignored, idle, forbidden, marks, modified, sources, fetching } = masks;
             let (unit, suffix) = (Code::variant("Unit", &shape.unit), Code::variant("Suffix", &shape.suffix));
             let lists = [operands.run(&shape.operands), operands.run(&shape.implicit), modifiers.run(&shape.modifiers), fields.run(&shape.fields)];
@@ -260,7 +305,7 @@ impl Tables {
                 "Shape {{ watched: {watched}, mask: {mask}, value: {value}, base: {base}, ignored: {ignored}, idle: {idle}, forbidden: {forbidden}, \
                  marks: {marks}, modified: {modified}, sources: Sources({sources:?}), fetching: {fetching}, op: {op:?}, unit: {unit:?}, suffix: {suffix:?}, \
                  shows_suffix: {shows_suffix}, always_modified: {always}, words: {words}, literal_at: {literal_at}, \
-                 traits: Traits({traits}), implicit_scalars: {implicit_scalars}, lists: {lists:?} }}\n"
+                 properties: Properties({properties}), implicit_scalars: {implicit_scalars}, lists: {lists:?} }}\n"
             ))
         });
         write_static(source, "SHAPES", "Shape", &shapes.collect::<Vec<_>>());
@@ -270,24 +315,6 @@ impl Tables {
     }
 }
 
-/// For each name of a row, its other names and the processors that use them.
-fn write_kin(source: &mut String, derived: &[Vec<Derived>], dialect_of: &[usize], mnemonics: &HashMap<&str, u16>) {
-    let mut rows: BTreeMap<usize, BTreeMap<u16, u64>> = BTreeMap::new();
-    for (dialect, forms) in derived.iter().enumerate() {
-        let processors: u64 =
-            dialect_of.iter().enumerate().map(|(index, &own)| u64::from(own == dialect) << index).sum();
-        for (row, name) in forms.iter().filter_map(|form| form.row.zip(form.names.first())) {
-            *rows.entry(row).or_default().entry(mnemonics[name]).or_default() |= processors;
-        }
-    }
-    let pairs = rows
-        .values()
-        .flat_map(|names| names.keys().flat_map(move |name| names.iter().map(move |(other, on)| (name, other, on))));
-    let kin: Vec<_> = pairs.filter(|(name, other, _)| name != other).collect();
-    *source += "pub(crate) ";
-    write_static(source, "KIN", "(u16, u16, u64)", &kin);
-}
-
 fn write_vocabulary(source: &mut String, description: &Description) {
     *source += &named_enum(
         "/// A field of an encoding, named as in the manuals.\npub",
@@ -295,11 +322,11 @@ fn write_vocabulary(source: &mut String, description: &Description) {
         description.layouts.field_names(),
     );
     *source += &named_enum("pub(crate)", "Class", CLASSES);
-    *source += "#[allow(dead_code)]\nimpl Traits {\n";
-    for (index, row) in description.traits.iter().enumerate() {
+    *source += "#[allow(dead_code)]\nimpl Properties {\n";
+    for (index, row) in description.properties.iter().enumerate() {
         writeln!(
             source,
-            "/// {}\npub const {}: Traits = Traits(1 << {index});",
+            "/// {}\npub const {}: Properties = Properties(1 << {index});",
             row.comment,
             row.words[0].to_uppercase()
         )

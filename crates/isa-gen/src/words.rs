@@ -47,7 +47,7 @@ impl Reach {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Verb {
-    /// `name`: an operand, a modifier or a trait.
+    /// `name`: an operand, a modifier or a property.
     Has,
     /// `+name`: an operand that the text does not show.
     Implicit,

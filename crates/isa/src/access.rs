@@ -4,7 +4,7 @@ use alloc::format;
 use alloc::string::String;
 
 use crate::image::Address;
-use crate::tables::{Class, Dialect, Field, Operand, Suffix, Syntax, Traits, Use};
+use crate::tables::{Class, Dialect, Field, Operand, Properties, Suffix, Syntax, Use};
 use crate::view::{AGPRS, Reading, VGPRS, View};
 use crate::{Instruction, Target, Unit};
 
@@ -119,6 +119,8 @@ pub enum Role {
     Resource,
     /// A sampler descriptor.
     Sampler,
+    /// A number in a field of its own, such as the constant of `s_movk_i32` or the offset of a scalar load.
+    Immediate,
     /// Anything else, such as exec, scc and m0.
     Other,
 }
@@ -176,7 +178,7 @@ impl Instruction {
 
 impl View {
     #[inline(always)]
-    fn access(&self, operand: &Operand, reading: Reading, implicit: bool) -> Option<Access> {
+    pub(crate) fn access(&self, operand: &Operand, reading: Reading, implicit: bool) -> Option<Access> {
         let (file, first, count) = match (reading.class(), reading.code) {
             _ if reading.width == 0 => return None,
             (_, code @ AGPRS..) => (File::Accumulator, code - AGPRS, u16::from(reading.width).min(AGPRS + 256 - code)),
@@ -200,12 +202,7 @@ impl View {
             (true, false) => Part::Low,
             (false, _) => operand.part,
         };
-        let (reads, writes) = match operand.access {
-            Use::Read => (true, false),
-            Use::Write => (self.shape.suffix == Suffix::Sdwa && self.preserves_destination(), true),
-            Use::Both => (true, true),
-            Use::Returns => (true, self.field(Field::Returns) | self.field(Field::Tfe) != 0),
-        };
+        let (reads, writes) = self.reads_and_writes(operand);
         // With tfe, the status word follows a whole register.
         let part = if count > 1 { Part::Whole } else { part };
         Some(Access {
@@ -217,10 +214,26 @@ impl View {
         })
     }
 
+    /// Whether an operand's old value matters, and whether it gets a new one.
+    #[inline(always)]
+    pub(crate) fn reads_and_writes(&self, operand: &Operand) -> (bool, bool) {
+        match operand.access {
+            Use::Read => (true, false),
+            Use::Write => (self.shape.suffix == Suffix::Sdwa && self.preserves_destination(), true),
+            Use::Both => (true, true),
+            Use::Returns => (true, self.field(Field::Returns) | self.field(Field::Tfe) != 0),
+        }
+    }
+
+    /// Whether an item of an image address is written back, as the origin and the direction of an instanced ray are.
+    pub(crate) fn writes_address(&self, slot: usize) -> bool {
+        self.shape.is(Properties::INSTANCED) && matches!(slot, 2 | 3)
+    }
+
     fn address_accesses(&self, operand: &Operand, visit: &mut impl FnMut(Access)) {
         let address = Address::of(self);
         for slot in 0..address.count {
-            let writes = self.shape.is(Traits::INSTANCED) && matches!(slot, 2 | 3);
+            let writes = self.writes_address(slot);
             self.access(operand, address.read(self, operand, slot), false)
                 .into_iter()
                 .for_each(|access| visit(Access { writes, ..access }));
@@ -256,7 +269,7 @@ impl View {
             Mask => Role::Mask,
             Vcc if self.shape.unit == Unit::Valu => Role::Mask,
             Vaddr | Addr => Role::Address,
-            Sbase if self.shape.is(Traits::BUFFER) => Role::Resource,
+            Sbase if self.shape.is(Properties::BUFFER) => Role::Resource,
             Sbase | Saddr => Role::Base,
             Soffset => Role::Offset,
             Srsrc | Group0 | Group1 | Group2 | Group3 => Role::Resource,

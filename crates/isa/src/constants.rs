@@ -1,7 +1,7 @@
 //! Inline constants and literals: which numbers have a code of their own, and how the others are stored.
 
 use crate::tables::Constants;
-use crate::{Processor, Text};
+use crate::{Number, Processor, Text, Type};
 
 /// The code of a source that is a literal of 32 bits, and of one that has 64.
 pub const LITERAL: u16 = 255;
@@ -16,7 +16,7 @@ const FLOATS: [f64; 9] = [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, f64::from_
 
 /// A number as it was written.
 #[derive(Clone, Copy)]
-pub enum Number {
+pub enum Numeral {
     Integer(i64),
     Float(f64),
 }
@@ -49,6 +49,14 @@ impl Format {
         let rounded = (above_subnormal << fraction_bits) + kept + (rest > half || rest == half && kept & 1 == 1) as u64;
         let underflows = rounded >> fraction_bits == 0 && rest != 0;
         if underflows || rounded >> fraction_bits >= (1 << exponent_bits) - 1 { None } else { Some(sign | rounded) }
+    }
+
+    /// The inline floats in this format, in the order of their codes.
+    #[inline]
+    fn floats(self) -> &'static [u64; 9] {
+        static BY_FORMAT: [[u64; 9]; 4] =
+            [HALF.inline_floats(), BRAIN.inline_floats(), SINGLE.inline_floats(), DOUBLE.inline_floats()];
+        &BY_FORMAT[[HALF, BRAIN, SINGLE].iter().position(|&format| format == self).unwrap_or(3)]
     }
 
     const fn inline_floats(self) -> [u64; 9] {
@@ -98,8 +106,6 @@ impl Constants {
     #[inline]
     pub fn inline_code(self, value: u64, processor: Processor) -> Option<u16> {
         use Constants::*;
-        static FLOATS_BY_FORMAT: [[u64; 9]; 4] =
-            [HALF.inline_floats(), BRAIN.inline_floats(), SINGLE.inline_floats(), DOUBLE.inline_floats()];
         let integer = match self {
             Bits16x2 => return None,
             Mix | MixBf16 if value > 0xffff => return None,
@@ -112,8 +118,7 @@ impl Constants {
             -16..0 => return Some(MINUS_ONE + !integer as u16),
             _ => {}
         }
-        let floats =
-            &FLOATS_BY_FORMAT[[HALF, BRAIN, SINGLE].iter().position(|&format| format == self.format()).unwrap_or(3)];
+        let floats = self.format().floats();
         let spread = if self == Splat16 { 0x10001 } else { 1 };
         let code = FIRST_FLOAT + floats.iter().position(|&float| float * spread == value)? as u16;
         (code != INV_2PI || processor.has_inv_2pi()).then_some(code)
@@ -121,18 +126,18 @@ impl Constants {
 
     /// The bits that a written number gives the operand, if it fits.
     #[inline]
-    pub fn bits(self, number: Number) -> Option<u64> {
+    pub fn bits(self, number: Numeral) -> Option<u64> {
         use Constants::*;
         let fits = |value: i64, bits: u32| (-1 << (bits - 1)..1 << bits).contains(&value);
         match (number, self) {
-            (Number::Integer(value), I64 | F64) => Some(value as u64),
-            (Number::Integer(value), I16) => fits(value, 16).then_some(u64::from(value as u32)),
-            (Number::Integer(value), F16 | Bf16) => fits(value, 16).then_some(u64::from(value as u16)),
-            (Number::Integer(value), Mix | MixBf16) if fits(value, 16) => Some(u64::from(value as u16)),
-            (Number::Integer(value), _) => fits(value, 32).then_some(u64::from(value as u32)),
-            (Number::Float(0.159_154_94), Bf16 | Bf16x2 | MixBf16) => Some(BRAIN.inline_floats()[8]),
-            (Number::Float(value), I16) => HALF.round(value).and(SINGLE.round(value)),
-            (Number::Float(value), _) => self.format().round(value),
+            (Numeral::Integer(value), I64 | F64) => Some(value as u64),
+            (Numeral::Integer(value), I16) => fits(value, 16).then_some(u64::from(value as u32)),
+            (Numeral::Integer(value), F16 | Bf16) => fits(value, 16).then_some(u64::from(value as u16)),
+            (Numeral::Integer(value), Mix | MixBf16) if fits(value, 16) => Some(u64::from(value as u16)),
+            (Numeral::Integer(value), _) => fits(value, 32).then_some(u64::from(value as u32)),
+            (Numeral::Float(0.159_154_94), Bf16 | Bf16x2 | MixBf16) => Some(BRAIN.inline_floats()[8]),
+            (Numeral::Float(value), I16) => HALF.round(value).and(SINGLE.round(value)),
+            (Numeral::Float(value), _) => self.format().round(value),
         }
     }
 
@@ -170,6 +175,21 @@ pub fn inline_integer(code: u16) -> Option<i64> {
         ZERO..MINUS_ONE => Some((code - ZERO).into()),
         MINUS_ONE..=208 => Some(!i64::from(code - MINUS_ONE)),
         _ => None,
+    }
+}
+
+/// The bits that an inline constant gives an operand of this type, of which the operand takes the lowest.
+pub fn inline_bits(code: u16, ty: Type, constants: Constants) -> u64 {
+    let format = match (ty.number, ty.bits) {
+        (Number::Float, 16) => HALF,
+        (Number::BrainFloat, 16) => BRAIN,
+        _ if ty.total_bits() == 64 => DOUBLE,
+        _ => SINGLE,
+    };
+    match inline_integer(code) {
+        Some(integer) => integer as u64,
+        None if constants == Constants::Splat16 => splat(code),
+        None => format.floats()[usize::from(code - FIRST_FLOAT)],
     }
 }
 

@@ -1,6 +1,6 @@
 //! From bytes to instructions.
 
-use crate::tables::{Dialect, Field, Form, Leaf, Shape, Sources, Traits};
+use crate::tables::{Dialect, Field, Form, Leaf, Properties, Shape, Sources};
 use crate::{Instruction, Processor, Target};
 
 /// The words of the longest instruction.
@@ -52,7 +52,7 @@ impl Processor {
         let form = leaf.choose(bits);
         let shape = form.shape();
         let mut len = self.size_with_literal(shape, bits);
-        if shape.is(Traits::FIRST_HALF) {
+        if shape.is(Properties::FIRST_HALF) {
             let second = dialect.second_half(bits as u32).choose(bits);
             if !second.is_known() {
                 return (Form::NONE, len);

@@ -1,6 +1,6 @@
-//! The registers of image instructions, which follow from their modifiers and traits.
+//! The registers of image instructions, which follow from their modifiers and properties.
 
-use crate::tables::{Field, Operand, Traits};
+use crate::tables::{Field, Operand, Properties};
 use crate::view::{Reading, VGPRS, View};
 
 /// The most registers that an address list names.
@@ -11,7 +11,7 @@ pub const FIRST_MSAA_DIM: u64 = 6;
 
 /// How many registers hold the data.
 pub fn data_width(view: &View) -> u8 {
-    let components = if view.shape.is(Traits::GATHER) { 4 } else { view.field(Field::Dmask).count_ones().max(1) };
+    let components = if view.shape.is(Properties::GATHER) { 4 } else { view.field(Field::Dmask).count_ones().max(1) };
     let packed = view.target.processor.has_packed_d16() && view.field(Field::D16) != 0;
     (if packed { components.div_ceil(2) } else { components } + view.field(Field::Tfe) as u32) as u8
 }
@@ -91,10 +91,10 @@ pub fn slot_position(view: &View, operand: &Operand, slot: usize) -> u32 {
 fn parts(view: &View, widths: &mut [u8; MOST_SLOTS]) -> usize {
     let (shape, processor, a16) = (view.shape, view.target.processor, view.field(Field::A16) != 0);
     let has = |one| usize::from(shape.is(one));
-    if shape.is(Traits::RAY) {
+    if shape.is(Properties::RAY) {
         // A node, the ray's extent, its origin, its direction, and the direction's inverse or the nodes' offsets.
-        let last = if shape.is(Traits::INSTANCED) { 1 + has(Traits::TWO_NODES) } else { 3 };
-        let ray = [1 + has(Traits::NODE64), 1 + has(Traits::INSTANCED), 3, 3, last];
+        let last = if shape.is(Properties::INSTANCED) { 1 + has(Properties::TWO_NODES) } else { 3 };
+        let ray = [1 + has(Properties::NODE64), 1 + has(Properties::INSTANCED), 3, 3, last];
         let ray = &ray[..if a16 { 4 } else { 5 }];
         if !processor.has_address_tuples() {
             return ray.iter().sum();
@@ -102,17 +102,17 @@ fn parts(view: &View, widths: &mut [u8; MOST_SLOTS]) -> usize {
         widths.iter_mut().zip(ray).for_each(|(width, &part)| *width = part as u8);
         return ray.len();
     }
-    let extras = has(Traits::TEXEL_OFFSET) + has(Traits::BIAS) + has(Traits::COMPARE);
+    let extras = has(Properties::TEXEL_OFFSET) + has(Properties::BIAS) + has(Properties::COMPARE);
     if shape.bits_of(Field::Dim).is_none() {
         // Only the descriptor knows the image's dimensions, so the text shows the least that the opcode reads.
         let is_array = processor.has_shown_array_address() && view.field(Field::Da) != 0;
-        let (least, left) = (extras + has(Traits::GRADIENTS) + 1, 256 - view.field(Field::Vaddr) as usize);
+        let (least, left) = (extras + has(Properties::GRADIENTS) + 1, 256 - view.field(Field::Vaddr) as usize);
         return if is_array && least + 2 <= left { least + 2 } else { least };
     }
     // Coordinates and gradients of 1D, 2D, 3D, cube, 1D array, 2D array, 2D MSAA and 2D MSAA array images.
     let (coordinates, slopes) =
         [(1, 1), (2, 2), (3, 3), (3, 2), (2, 1), (3, 2), (3, 2), (4, 2)][view.field(Field::Dim) as usize & 7];
-    let components: usize = coordinates * (1 - has(Traits::NO_COORDINATES)) + has(Traits::LOD);
-    let gradients = 2 * if shape.is(Traits::G16) { usize::div_ceil(slopes, 2) } else { slopes };
-    extras + has(Traits::GRADIENTS) * gradients + if a16 { components.div_ceil(2) } else { components }
+    let components: usize = coordinates * (1 - has(Properties::NO_COORDINATES)) + has(Properties::LOD);
+    let gradients = 2 * if shape.is(Properties::G16) { usize::div_ceil(slopes, 2) } else { slopes };
+    extras + has(Properties::GRADIENTS) * gradients + if a16 { components.div_ceil(2) } else { components }
 }

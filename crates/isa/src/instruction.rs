@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::constants::{self, LITERAL, LITERAL64};
 use crate::decode::{LONGEST, invert, join, split};
-use crate::tables::{Dialect, Field, Form, Suffix, Syntax, Traits};
+use crate::tables::{Dialect, Field, Form, Properties, Suffix, Syntax};
 use crate::view::View;
 use crate::{Mnemonic, Role, Target};
 
@@ -169,7 +169,7 @@ impl Instruction {
         match shape.suffix {
             Suffix::Dpp | Suffix::E64Dpp => Variant::Dpp,
             Suffix::Sdwa => Variant::Sdwa,
-            _ if shape.is(Traits::FIRST_HALF) => Variant::Dual,
+            _ if shape.is(Properties::FIRST_HALF) => Variant::Dual,
             _ => Variant::Plain,
         }
     }
@@ -177,7 +177,8 @@ impl Instruction {
     /// Where execution goes next.
     #[inline]
     pub fn flow(&self) -> Flow {
-        const ANY: Traits = Traits::JUMP.or(Traits::BRANCH).or(Traits::CALL).or(Traits::GET_PC).or(Traits::END);
+        const ANY: Properties =
+            Properties::JUMP.or(Properties::BRANCH).or(Properties::CALL).or(Properties::GET_PC).or(Properties::END);
         if self.form().shape().is(ANY) { self.control_flow() } else { Flow::Next }
     }
 
@@ -185,7 +186,7 @@ impl Instruction {
     /// stand for.
     #[inline]
     pub fn branch_offset(&self) -> Option<i64> {
-        const ANY: Traits = Traits::JUMP.or(Traits::BRANCH).or(Traits::CALL);
+        const ANY: Properties = Properties::JUMP.or(Properties::BRANCH).or(Properties::CALL);
         let shape = Some(self.form().shape()).filter(|shape| shape.is(ANY))?;
         let operand = shape.operands().last().filter(|operand| operand.syntax == Syntax::Branch)?;
         Some(4 * i64::from(operand.bits.read(self.bits()) as i16) + self.size() as i64)
@@ -200,13 +201,13 @@ impl Instruction {
     fn control_flow(&self) -> Flow {
         let shape = self.form().shape();
         let by_constant = || self.constant(Role::Src0).map(|distance| distance.wrapping_add(self.size() as i64));
-        match self.branch_offset().or_else(by_constant).filter(|_| !shape.is(Traits::INDIRECT)) {
-            _ if shape.is(Traits::END) => Flow::End,
-            _ if shape.is(Traits::GET_PC) => Flow::GetPc,
-            Some(offset) if shape.is(Traits::CALL) => Flow::Call(offset),
-            Some(offset) if shape.is(Traits::BRANCH) => Flow::Branch(offset),
+        match self.branch_offset().or_else(by_constant).filter(|_| !shape.is(Properties::INDIRECT)) {
+            _ if shape.is(Properties::END) => Flow::End,
+            _ if shape.is(Properties::GET_PC) => Flow::GetPc,
+            Some(offset) if shape.is(Properties::CALL) => Flow::Call(offset),
+            Some(offset) if shape.is(Properties::BRANCH) => Flow::Branch(offset),
             Some(offset) => Flow::Jump(offset),
-            None if shape.is(Traits::CALL) => Flow::IndirectCall,
+            None if shape.is(Properties::CALL) => Flow::IndirectCall,
             None => Flow::IndirectJump,
         }
     }
@@ -214,19 +215,19 @@ impl Instruction {
     /// Whether it reads memory, and is no atomic. A load to LDS is a load.
     #[inline]
     pub fn is_load(&self) -> bool {
-        self.form().shape().is(Traits::LOAD)
+        self.form().shape().is(Properties::LOAD)
     }
 
     /// Whether it writes memory, and is no atomic.
     #[inline]
     pub fn is_store(&self) -> bool {
-        self.form().shape().is(Traits::STORE)
+        self.form().shape().is(Properties::STORE)
     }
 
     /// Whether it reads and writes memory in one step.
     #[inline]
     pub fn is_atomic(&self) -> bool {
-        self.form().shape().is(Traits::ATOMIC)
+        self.form().shape().is(Properties::ATOMIC)
     }
 
     /// The bits of a field, if its form has that field.
@@ -282,7 +283,7 @@ impl Instruction {
 
     #[inline(always)]
     pub(crate) fn second_form(&self) -> Option<Form> {
-        self.form.shape().is(Traits::FIRST_HALF).then(|| self.second_half())
+        self.form.shape().is(Properties::FIRST_HALF).then(|| self.second_half())
     }
 
     #[inline(never)]
@@ -301,7 +302,7 @@ impl Instruction {
         let (mut form, mut view) = (self.form, self.view());
         while form.is_known() {
             visit(form, &view);
-            if !view.shape.is(Traits::FIRST_HALF) {
+            if !view.shape.is(Properties::FIRST_HALF) {
                 break;
             }
             form = self.second_half();

@@ -3,7 +3,7 @@
 use crate::constants::{LITERAL, LITERAL64};
 use crate::image::{self, Address};
 use crate::syntax;
-use crate::tables::{Class, Field, Fragment, Operand, Suffix, Syntax, Traits, Use};
+use crate::tables::{Class, Field, Fragment, Operand, Properties, Suffix, Syntax, Use};
 use crate::view::{Reading, VGPRS, View};
 use crate::{Instruction, Unit, Wave};
 
@@ -175,7 +175,7 @@ impl Review {
 
     fn scalar_offset(&mut self, view: &View) {
         let negative = |bits: crate::tables::Bits| bits.read(view.bits) > bits.max() / 2;
-        if view.shape.is(Traits::BUFFER) && view.shape.bits_of(Field::Offset).is_some_and(negative) {
+        if view.shape.is(Properties::BUFFER) && view.shape.bits_of(Field::Offset).is_some_and(negative) {
             self.fail(Fault::NegativeOffset);
         }
     }
@@ -184,13 +184,13 @@ impl Review {
         let (address, shape) = (Address::of(view), view.shape);
         let dmask = view.field(Field::Dmask);
         let dmask_is_legal = match () {
-            _ if shape.is(Traits::ATOMIC) => matches!(dmask, 1 | 3 | 15),
-            _ if shape.is(Traits::GATHER) => dmask.count_ones() == 1,
+            _ if shape.is(Properties::ATOMIC) => matches!(dmask, 1 | 3 | 15),
+            _ if shape.is(Properties::GATHER) => dmask.count_ones() == 1,
             _ => true,
         };
-        if !dmask_is_legal || shape.is(Traits::ATOMIC) && dmask == 15 && !shape.is(Traits::SWAPS) {
+        if !dmask_is_legal || shape.is(Properties::ATOMIC) && dmask == 15 && !shape.is(Properties::SWAPS) {
             self.fail(Fault::Dmask);
-        } else if shape.is(Traits::MSAA) && view.field(Field::Dim) < image::FIRST_MSAA_DIM {
+        } else if shape.is(Properties::MSAA) && view.field(Field::Dim) < image::FIRST_MSAA_DIM {
             self.fail(Fault::NotMultisampled);
         } else if address.count < address.needed {
             self.fail(Fault::AddressCount { needed: address.needed as u8 });
@@ -202,7 +202,7 @@ impl Review {
             self.fail(Fault::Operand { field: operand.field, code: reading.code, width: reading.width });
         }
         // Before gfx10 an image instruction does not say how many coordinates it reads.
-        self.hides_address_size = shape.bits_of(Field::Da).is_some() && !shape.is(Traits::NO_COORDINATES);
+        self.hides_address_size = shape.bits_of(Field::Da).is_some() && !shape.is(Properties::NO_COORDINATES);
         self.hides_bits |= address.has_stray_slots(view, operand) || address.has_spare_words(view);
     }
 
@@ -210,9 +210,9 @@ impl Review {
     pub fn modifiers(&mut self, view: &View) {
         let (shape, changed) = (view.shape, view.bits ^ view.shape.base);
         self.may_stray |= changed & shape.ignored != 0;
-        self.hides_bits |= changed & shape.idle != 0 || shape.is(Traits::OTHER_BITS);
-        self.is_ambiguous |= shape.is(Traits::SECOND_CHOICE);
-        if shape.is(Traits::NO_SUCH_FORM) {
+        self.hides_bits |= changed & shape.idle != 0 || shape.is(Properties::OTHER_BITS);
+        self.is_ambiguous |= shape.is(Properties::SECOND_CHOICE);
+        if shape.is(Properties::NO_SUCH_FORM) {
             self.fault = Some(Fault::NoSuchForm);
         } else if changed & shape.forbidden != 0 {
             self.fail(Fault::Forbidden);
@@ -229,18 +229,18 @@ impl Review {
             _ if shape.unit == Unit::Smem && view.target.processor.has_signed_scalar_offsets() => {
                 self.scalar_offset(view)
             }
-            Suffix::Sdwa if shape.is(Traits::WHOLE_DST) && view.field(Field::DstSel) != DWORD => {
+            Suffix::Sdwa if shape.is(Properties::WHOLE_DST) && view.field(Field::DstSel) != DWORD => {
                 self.fail(Fault::PartialDestination)
             }
             Suffix::Dpp | Suffix::E64Dpp
-                if shape.is(Traits::WIDE_DPP)
+                if shape.is(Properties::WIDE_DPP)
                     && view.target.processor.has_wide_dpp_controls()
                     && !SHARE_A_LANE.contains(&view.field(Field::DppCtrl)) =>
             {
                 self.fail(Fault::WideDpp)
             }
-            _ if shape.is(Traits::EVEN_DATA) && view.field(Field::Data0) % 2 == 1 => self.fail(Fault::OddData),
-            _ if shape.is(Traits::NO_OVERLAP) => {
+            _ if shape.is(Properties::EVEN_DATA) && view.field(Field::Data0) % 2 == 1 => self.fail(Fault::OddData),
+            _ if shape.is(Properties::NO_OVERLAP) => {
                 let (result, addend) = (view.reading(Field::Vdst), view.reading(Field::Src2));
                 if result.zip(addend).is_some_and(|(result, addend)| {
                     addend.code >= VGPRS && result.overlaps(&addend) && result.code != addend.code
@@ -257,19 +257,19 @@ impl Review {
     pub fn finish(&mut self, instruction: &Instruction) {
         let shape = instruction.form().shape();
         if self.scalars > 1
-            && (shape.is(Traits::NARROW_BUS)
+            && (shape.is(Properties::NARROW_BUS)
                 || u32::from(self.scalars) > instruction.target().processor.constant_bus_limit())
         {
             self.constant_bus(instruction);
         }
-        if shape.is(Traits::FIRST_HALF) {
+        if shape.is(Properties::FIRST_HALF) {
             self.dual(instruction);
         }
     }
 
     fn constant_bus(&mut self, instruction: &Instruction) {
         let (shape, processor) = (instruction.form().shape(), instruction.target().processor);
-        let limit = if shape.is(Traits::NARROW_BUS) { 1 } else { processor.constant_bus_limit() as u8 };
+        let limit = if shape.is(Properties::NARROW_BUS) { 1 } else { processor.constant_bus_limit() as u8 };
         // The same registers, or the one literal at the same width, count once.
         let (mut seen, mut count) = ([(0, 0); 8], 0);
         instruction.each_half(|_, view| {
@@ -280,7 +280,7 @@ impl Review {
                     if operand.syntax == Syntax::Constant { view.literal_reading() } else { view.read(operand) };
                 let value = match reading.class() {
                     _ if operand.field == Field::M0 => (crate::Registers::M0, 1),
-                    Class::M0 if shape.is(Traits::FREE_M0) => continue,
+                    Class::M0 if shape.is(Properties::FREE_M0) => continue,
                     Class::M0 => (crate::Registers::M0, 1),
                     Class::Literal => (LITERAL, 1 + u8::from(operand.constants.is_wide() || reading.code == LITERAL64)),
                     Class::Value => (reading.code, 1),
@@ -305,14 +305,14 @@ impl Review {
         let Some(form) = instruction.second_form() else { return };
         let (x, y) = (instruction.view(), View::new(instruction.target(), form.shape(), instruction.padded_words()));
         let (first, second) = (x.ports(), y.ports());
-        let is_wide = x.shape.is(Traits::WIDE_DUAL);
+        let is_wide = x.shape.is(Properties::WIDE_DUAL);
         if x.target.wave == Wave::W64 {
             self.fail(Fault::DualInWave64);
         }
         if first[3].zip(second[3]).is_some_and(|(a, b)| a.overlaps(&b)) {
             self.fail(Fault::DualDestinations);
         }
-        if x.shape.is(Traits::DUAL_MOVE) && y.shape.is(Traits::DUAL_MOVE) {
+        if x.shape.is(Properties::DUAL_MOVE) && y.shape.is(Properties::DUAL_MOVE) {
             return;
         }
         for (port, banks) in [4, 4, if is_wide { 4 } else { 2 }].into_iter().enumerate() {

@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::Processor;
 use crate::assemble::split_suffix;
-use crate::tables::{InstructionName, KIN, MNEMONIC_COUNT};
+use crate::tables::{InstructionName, MNEMONIC_COUNT};
 
 /// A mnemonic as some processor spells it, without `_e32`, `_e64`, `_dpp` or `_sdwa`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,9 +43,9 @@ impl Mnemonic {
 
     /// What a processor calls this operation, if it has it.
     pub fn renamed_on(self, processor: Processor) -> Option<Mnemonic> {
-        let here = KIN.iter().filter(|names| names.2 >> processor.0 & 1 == 1);
-        let kin = here.clone().filter(|names| names.1 == self.0).chain(here.filter(|names| names.0 == self.0));
-        kin.map(|names| Mnemonic(names.1)).next().or(Some(self).filter(|_| self.exists_on(processor)))
+        let renamed = || self.opcodes().find_map(|opcode| opcode.mnemonic_on(processor));
+        let own = self.opcode_on(processor).map(|_| self);
+        own.or_else(renamed).or(Some(self).filter(|_| self.exists_on(processor)))
     }
 
     /// Its place in [`Mnemonic::all`].

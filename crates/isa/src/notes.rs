@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 use crate::decode::split;
 use crate::legality::{Fault, Review};
-use crate::tables::{Class, Field, Operand, Shape, Suffix, Traits};
+use crate::tables::{Class, Field, Operand, Properties, Shape, Suffix};
 use crate::view::View;
 use crate::{Diagnostic, Instruction, Processor, Severity, Status, Target};
 
@@ -139,8 +139,8 @@ impl Fault {
                 .with_help("a VGPR's bank is its number modulo 4; modulo 2 for src2 of the two-word form"),
             Fault::Dmask => {
                 let (what, legal) = match () {
-                    _ if view.shape.is(Traits::GATHER) => ("a gather", "0x1, 0x2, 0x4 or 0x8"),
-                    _ if view.shape.is(Traits::SWAPS) => ("an atomic compare-and-swap", "0x3 or 0xf"),
+                    _ if view.shape.is(Properties::GATHER) => ("a gather", "0x1, 0x2, 0x4 or 0x8"),
+                    _ if view.shape.is(Properties::SWAPS) => ("an atomic compare-and-swap", "0x3 or 0xf"),
                     _ => ("this atomic", "0x1 or 0x3"),
                 };
                 error("dmask", &format!("{what} does not allow dmask:{:#x}", view.field(Field::Dmask)))

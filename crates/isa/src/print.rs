@@ -7,7 +7,7 @@ use core::fmt;
 use crate::constants::{self, FIRST_FLOAT, INV_2PI, LITERAL, LITERAL64};
 use crate::image::Address;
 use crate::legality::Review;
-use crate::tables::{Class, Constants, Form, InstructionName, Operand, Suffix, Syntax, Traits};
+use crate::tables::{Class, Constants, Form, InstructionName, Operand, Properties, Suffix, Syntax};
 use crate::view::{Reading, VGPRS, View};
 use crate::{Halves, Instruction, Status, Text, syntax};
 
@@ -124,7 +124,7 @@ impl Printer<'_> {
         if !view.is_bare() {
             self.modifiers(view);
         }
-        if shape.is(Traits::FIRST_HALF) {
+        if shape.is(Properties::FIRST_HALF) {
             self.out.push(" :: ");
         }
     }

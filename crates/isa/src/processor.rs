@@ -17,7 +17,7 @@ include!(concat!(env!("OUT_DIR"), "/processors.rs"));
 
 impl Processor {
     /// Every processor, oldest family first.
-    pub fn all() -> impl Iterator<Item = Processor> + Clone {
+    pub fn all() -> impl DoubleEndedIterator<Item = Processor> + Clone {
         (0..PROCESSORS.len() as u8).map(Processor)
     }
 

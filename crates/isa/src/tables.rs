@@ -9,7 +9,7 @@ include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 /// A file of the generator's, as records of so many bytes. Its address and length are constants in other crates too.
 macro_rules! generated {
     ($table:ident, $file:literal, $size:literal) => {
-        static $table: [[u8; $size]; include_bytes!(concat!(env!("OUT_DIR"), "/", $file)).len() / $size] =
+        pub(crate) static $table: [[u8; $size]; include_bytes!(concat!(env!("OUT_DIR"), "/", $file)).len() / $size] =
             *include_bytes!(concat!(env!("OUT_DIR"), "/", $file)).as_chunks().0.first_chunk().unwrap();
     };
 }
@@ -20,14 +20,15 @@ generated!(GROUPS, "groups.bin", 32);
 generated!(LEAVES, "leaves.bin", 4);
 generated!(FORMS, "forms.bin", 8);
 generated!(CANDIDATES, "candidates.bin", 8);
+generated!(MEANINGS, "meanings.bin", 4);
 
 /// A run of a table: its start and its length.
 #[derive(Clone, Copy)]
-pub struct Span(u32, u32);
+pub struct Span(pub u32, pub u32);
 
 impl Span {
     #[inline]
-    fn range(self) -> Range<usize> {
+    pub fn range(self) -> Range<usize> {
         self.0 as usize..self.0 as usize + self.1 as usize
     }
 }
@@ -149,13 +150,13 @@ impl Bit {
     }
 }
 
-/// A set of the traits of `description/traits.txt`.
+/// A set of the properties of `description/properties.txt`.
 #[derive(Clone, Copy)]
-pub struct Traits(u64);
+pub struct Properties(u64);
 
-impl Traits {
-    pub const fn or(self, other: Traits) -> Traits {
-        Traits(self.0 | other.0)
+impl Properties {
+    pub const fn or(self, other: Properties) -> Properties {
+        Properties(self.0 | other.0)
     }
 }
 
@@ -354,7 +355,7 @@ pub struct Shape {
     pub sources: Sources,
     /// Those of them for which the hardware fetches a literal.
     pub fetching: u64,
-    pub traits: Traits,
+    pub properties: Properties,
     pub op: Bits,
     pub unit: Unit,
     pub suffix: Suffix,
@@ -370,10 +371,10 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// Whether it has any of these traits.
+    /// Whether it has any of these properties.
     #[inline]
-    pub fn is(&self, traits: Traits) -> bool {
-        self.traits.0 & traits.0 != 0
+    pub fn is(&self, properties: Properties) -> bool {
+        self.properties.0 & properties.0 != 0
     }
 
     /// The operands that the text shows, in order.
@@ -534,7 +535,12 @@ pub struct Dialect {
 impl Dialect {
     #[inline]
     pub fn of(processor: Processor) -> &'static Dialect {
-        &DIALECTS[usize::from(DIALECT_OF[usize::from(processor.0)])]
+        &DIALECTS[Dialect::index(processor)]
+    }
+
+    #[inline]
+    pub fn index(processor: Processor) -> usize {
+        DIALECT_OF[usize::from(processor.0)].into()
     }
 
     #[inline]
@@ -570,7 +576,7 @@ impl InstructionName {
     /// The shape and opcode of each form that it may mean on a processor, in the order to try them.
     #[inline]
     pub fn forms(self, processor: Processor) -> impl Iterator<Item = (&'static Shape, u16)> + Clone {
-        let dialect = DIALECT_OF[usize::from(processor.0)];
+        let dialect = Dialect::index(processor);
         let records = CANDIDATES[INSTRUCTION_NAMES[usize::from(self.0)].1.range()]
             .iter()
             .map(|&record| u64::from_le_bytes(record));

@@ -1,7 +1,7 @@
 //! Reads the operands of a form from an instruction's bits. Printing, legality and accesses all read them here.
 
 use crate::decode::{LONGEST, join};
-use crate::tables::{Class, Dialect, Field, Fragment, Operand, Shape, Sizing, Traits};
+use crate::tables::{Class, Dialect, Field, Fragment, Operand, Properties, Shape, Sizing};
 use crate::{Target, image};
 
 /// The first code of the VGPRs, and of the AGPRs.
@@ -69,11 +69,11 @@ impl View {
     /// Whether the operands are all that there is to print and to review.
     #[inline(always)]
     pub fn is_bare(&self) -> bool {
-        const SPECIAL: Traits = Traits::NO_SUCH_FORM
-            .or(Traits::SECOND_CHOICE)
-            .or(Traits::OTHER_BITS)
-            .or(Traits::NO_OVERLAP)
-            .or(Traits::EVEN_DATA);
+        const SPECIAL: Properties = Properties::NO_SUCH_FORM
+            .or(Properties::SECOND_CHOICE)
+            .or(Properties::OTHER_BITS)
+            .or(Properties::NO_OVERLAP)
+            .or(Properties::EVEN_DATA);
         let shape = self.shape;
         (self.bits ^ shape.base) & shape.watched == 0 && !shape.always_modified && !shape.is(SPECIAL)
     }

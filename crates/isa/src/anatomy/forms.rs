@@ -6,15 +6,17 @@ use alloc::vec::Vec;
 
 use super::{extension, family, modifier_text};
 use crate::source::Words;
-use crate::tables::{self, Field, InstructionName, KIN, Modifier, Operand, Shape, Sizing, Style, Syntax, Traits, Use};
+use crate::tables::{self, Field, InstructionName, Modifier, Operand, Properties, Shape, Sizing, Style, Syntax, Use};
 use crate::view::View;
-use crate::{Instruction, Mnemonic, Status, Target, notes, syntax};
+use crate::{Instruction, Mnemonic, Opcode, Status, Target, notes, syntax};
 
 /// One way to encode a mnemonic.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Form {
-    /// The operation.
+    /// Its name, without a suffix.
     pub mnemonic: Mnemonic,
+    /// Its opcode, whatever its number.
+    operation: Option<Opcode>,
     /// The mnemonic, with any suffix that a listing shows.
     pub name: String,
     /// What the manuals call the encoding, such as `VOP3` or `VOP2 with DPP16`.
@@ -57,7 +59,7 @@ impl Instruction {
 impl Mnemonic {
     /// The forms that it has on a target, in the order in which the assembler tries them.
     pub fn forms(self, target: Target) -> Vec<Form> {
-        const UNREAL: Traits = Traits::NEVER_PRINTED.or(Traits::NO_SUCH_FORM).or(Traits::OTHER_BITS);
+        const UNREAL: Properties = Properties::NEVER_PRINTED.or(Properties::NO_SUCH_FORM).or(Properties::OTHER_BITS);
         let mut forms = Vec::new();
         for (shape, opcode) in InstructionName(self.0).forms(target.processor).filter(|(shape, _)| !shape.is(UNREAL)) {
             let form = Form::of(self, target, shape, opcode);
@@ -72,27 +74,16 @@ impl Mnemonic {
 impl Form {
     /// The same operation on another target, under that target's name: in the same encoding, or else in its first.
     pub fn counterpart(&self, target: Target) -> Option<Form> {
-        let own = self.mnemonic.0;
-        let kin = KIN.iter().filter(|names| names.0 == own);
-        // Some names have meant two operations: `v_add_u32` has a carry on gfx8, and none on gfx9.
-        let is_reused = kin.clone().any(|names| KIN.iter().any(|back| back.1 == own && back.2 & names.2 != 0));
-        let results = |form: &Form| form.operands.iter().filter(|operand| operand.writes && !operand.implicit).count();
-        let names = self.mnemonic.renamed_on(target.processor).into_iter();
-        let there = kin.clone().filter(|names| names.2 >> target.processor.0 & 1 == 1);
-        let others = there.chain(kin).filter(|_| is_reused).map(|names| Mnemonic(names.1));
-        names.chain(others).find_map(|name| {
-            let mut forms = name.forms(target);
-            forms.retain(|form| !is_reused || results(form) == results(self));
-            forms.iter().find(|form| form.encoding == self.encoding).or(forms.first()).cloned()
-        })
+        let forms = self.operation?.mnemonic_on(target.processor)?.forms(target);
+        forms.iter().find(|form| form.encoding == self.encoding).or(forms.first()).cloned()
     }
 
     fn of(mnemonic: Mnemonic, target: Target, shape: &'static Shape, opcode: u16) -> Form {
         let (suffix, len) = shape.suffix.text();
         let suffix = String::from_utf8_lossy(&suffix[..len * usize::from(shape.shows_suffix)]);
         let half = match () {
-            _ if shape.is(Traits::FIRST_HALF) => " X".into(),
-            _ if shape.is(Traits::SECOND_HALF) => " Y".into(),
+            _ if shape.is(Properties::FIRST_HALF) => " X".into(),
+            _ if shape.is(Properties::SECOND_HALF) => " Y".into(),
             _ => extension(shape).map_or(String::new(), |extension| format!(" with {extension}")),
         };
         let view = View { bits: shape.base, ..View::new(target, shape, Words::default()) };
@@ -108,6 +99,7 @@ impl Form {
         });
         Form {
             mnemonic,
+            operation: mnemonic.opcode_on(target.processor).or_else(|| mnemonic.opcodes().next()),
             name: format!("{mnemonic}{suffix}"),
             encoding: format!("{}{half}", family(shape)),
             opcode,

@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 pub use forms::{Form, Slot};
 pub use pieces::{Piece, Purpose};
 
-use crate::tables::{Field, Modifier, Shape, Suffix, Traits};
+use crate::tables::{Field, Modifier, Properties, Shape, Suffix};
 use crate::view::View;
 use crate::{Instruction, Text, Unit, syntax};
 
@@ -38,8 +38,8 @@ fn family(shape: &Shape) -> &'static str {
         (Unit::Salu, (_, value)) => ["SOPC", "SOP1"][value as usize & 1],
         (Unit::Smem, (5, _)) => "SMRD",
         (Unit::Smem, _) => "SMEM",
-        (Unit::Valu, _) if shape.is(Traits::WIDE_DUAL) => "VOPD3",
-        (Unit::Valu, _) if shape.is(Traits::FIRST_HALF.or(Traits::SECOND_HALF)) => "VOPD",
+        (Unit::Valu, _) if shape.is(Properties::WIDE_DUAL) => "VOPD3",
+        (Unit::Valu, _) if shape.is(Properties::FIRST_HALF.or(Properties::SECOND_HALF)) => "VOPD",
         (Unit::Valu, (1, _)) => "VOP2",
         (Unit::Valu, (7, value)) => ["VOPC", "VOP1"][value as usize & 1],
         (Unit::Interp, _) if shape.words == 1 => "VINTRP",

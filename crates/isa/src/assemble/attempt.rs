@@ -5,12 +5,12 @@ use alloc::string::ToString;
 
 use super::cursor::Term;
 use super::{Assembled, Cursor, Fixup, FixupKind, Problem, Refusal};
-use crate::constants::Number;
+use crate::constants::Numeral;
 use crate::decode::{LONGEST, invert, join, split};
 use crate::image::{self, Address, MOST_SLOTS};
 use crate::legality::{Fault, Review};
 use crate::source::Words;
-use crate::tables::{Bit, Bits, Field, Form, List, Operand, Shape, Sizing, Style, Syntax, Traits};
+use crate::tables::{Bit, Bits, Field, Form, List, Operand, Properties, Shape, Sizing, Style, Syntax};
 use crate::view::{AGPRS, VGPRS, View};
 use crate::{Diagnostic, Instruction, Place, Registers, Severity, syntax};
 
@@ -53,8 +53,8 @@ impl Attempt {
     /// Whether a form may come next: a second half only after a first half of the same encoding.
     #[inline]
     pub fn may_precede(&self, shape: &Shape) -> bool {
-        let is_half = self.shape.is(Traits::FIRST_HALF);
-        shape.is(Traits::SECOND_HALF) == is_half && (!is_half || self.shape.value == shape.value)
+        let is_half = self.shape.is(Properties::FIRST_HALF);
+        shape.is(Properties::SECOND_HALF) == is_half && (!is_half || self.shape.value == shape.value)
     }
 
     #[inline]
@@ -174,7 +174,7 @@ impl Attempt {
                         .defer(FixupKind::Branch, 0, expression)
                         .map_err(|problem| cursor.refuse_from(start, problem));
                 }
-                Term::Number(Number::Integer(words @ -0x8000..=0xffff)) => words as u64,
+                Term::Number(Numeral::Integer(words @ -0x8000..=0xffff)) => words as u64,
                 Term::Number(_) => return Err(cursor.refuse_from(start, Problem::Range(-0x8000, 0xffff))),
             },
             _ => syntax::parse_operand(cursor, operand)?,
@@ -376,7 +376,10 @@ impl Fault {
             Fault::WideLiteral => true,
             Fault::DualBanks(_) => {
                 let shapes = [Some(instruction.form()), instruction.second_form()].map(|form| form.map(Form::shape));
-                shapes.into_iter().flatten().any(|shape| shape.is(Traits::LOOSE_DUAL) && shape.is(Traits::WIDE_DUAL))
+                shapes
+                    .into_iter()
+                    .flatten()
+                    .any(|shape| shape.is(Properties::LOOSE_DUAL) && shape.is(Properties::WIDE_DUAL))
             }
             _ => false,
         }

@@ -4,7 +4,7 @@ use alloc::boxed::Box;
 
 use super::attempt::Pending;
 use super::{Expressions, Problem, Refusal, Value};
-use crate::constants::Number;
+use crate::constants::Numeral;
 use crate::tables::{Dialect, List};
 use crate::{Diagnostic, Target};
 
@@ -26,7 +26,7 @@ pub struct Cursor<'a> {
 /// A number, or an expression that has no value yet.
 #[derive(Clone, Copy)]
 pub enum Term {
-    Number(Number),
+    Number(Numeral),
     Later(u32),
 }
 
@@ -230,7 +230,7 @@ impl<'a> Cursor<'a> {
             let is_operator = |byte| {
                 matches!(byte, b'+' | b'-' | b'*' | b'/' | b'%' | b'<' | b'>' | b'&' | b'|' | b'^' | b'=' | b'!')
             };
-            if primary_only || matches!(number, Number::Float(_)) || !is_operator(self.ahead(Self::peek)) {
+            if primary_only || matches!(number, Numeral::Float(_)) || !is_operator(self.ahead(Self::peek)) {
                 return Ok(Term::Number(number));
             }
         }
@@ -246,7 +246,7 @@ impl<'a> Cursor<'a> {
             Ok((value, len)) => {
                 self.at = (self.at + len).min(self.text.len());
                 Ok(match value {
-                    Value::Known(value) => Term::Number(Number::Integer(value)),
+                    Value::Known(value) => Term::Number(Numeral::Integer(value)),
                     Value::Later(expression) => Term::Later(expression),
                 })
             }
@@ -258,7 +258,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    fn plain_number(&mut self) -> Option<Number> {
+    fn plain_number(&mut self) -> Option<Numeral> {
         let is_negative = self.eat(b'-');
         let text = self.rest();
         let (radix, skipped) = if let [b'0', b'x' | b'X', ..] = text { (16, 2) } else { (10, 0) };
@@ -276,15 +276,15 @@ impl<'a> Cursor<'a> {
             };
             let (value, len) = float.filter(|&(_, len)| !is_symbol(self.byte(len)))?;
             self.at += len;
-            return Some(Number::Float(if is_negative { -value } else { value }));
+            return Some(Numeral::Float(if is_negative { -value } else { value }));
         }
         let (value, is_octal) = (value?, radix == 10 && len > 1 && text[0] == b'0');
         self.at += len;
         (len > skipped && !is_octal)
-            .then_some(Number::Integer(if is_negative { value.wrapping_neg() } else { value } as i64))
+            .then_some(Numeral::Integer(if is_negative { value.wrapping_neg() } else { value } as i64))
     }
 
-    pub fn number(&mut self) -> Result<Number, Refusal> {
+    pub fn number(&mut self) -> Result<Numeral, Refusal> {
         let start = self.start();
         match self.term(false)? {
             Term::Number(number) => Ok(number),
@@ -296,8 +296,8 @@ impl<'a> Cursor<'a> {
     fn known_integer(&mut self, primary_only: bool) -> Result<i64, Refusal> {
         let start = self.start();
         match self.term(primary_only)? {
-            Term::Number(Number::Integer(value)) => Ok(value),
-            Term::Number(Number::Float(_)) => Err(self.refuse_from(start, Problem::Expected("an integer"))),
+            Term::Number(Numeral::Integer(value)) => Ok(value),
+            Term::Number(Numeral::Float(_)) => Err(self.refuse_from(start, Problem::Expected("an integer"))),
             Term::Later(_) => Err(self.refuse_from(start, Problem::NotYetKnown)),
         }
     }

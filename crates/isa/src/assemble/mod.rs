@@ -15,7 +15,7 @@ use attempt::Attempt;
 pub use cursor::Cursor;
 pub use refusal::{Problem, Refusal};
 
-use crate::tables::{InstructionName, Shape, Suffix, Traits};
+use crate::tables::{InstructionName, Properties, Shape, Suffix};
 use crate::{Diagnostic, Instruction, Place, Target};
 
 /// The expression language of a whole assembler.
@@ -142,7 +142,7 @@ fn choose(cursor: &mut Cursor, before: &Attempt) -> Result<Assembled, Refusal> {
 
 #[inline]
 fn finish(cursor: &mut Cursor, attempt: &Attempt, shape: &Shape) -> Result<Assembled, Refusal> {
-    if shape.is(Traits::FIRST_HALF) {
+    if shape.is(Properties::FIRST_HALF) {
         if !(cursor.eat(b':') && cursor.eat(b':')) {
             return Err(cursor.refuse(Problem::Expected("`::` and the second half")));
         }

@@ -5,7 +5,7 @@ use super::cursor::Term;
 use super::registers::Written;
 use super::{Cursor, FixupKind, Problem, Refusal};
 use crate::Halves;
-use crate::constants::{LITERAL, LITERAL64, Number, fits_a_word};
+use crate::constants::{LITERAL, LITERAL64, Numeral, fits_a_word};
 use crate::legality::Fault;
 use crate::tables::{Bits, Class, Constants, Operand, Sizing, Syntax};
 use crate::view::{ACC_FLIP, AGPRS, VGPRS};
@@ -171,7 +171,7 @@ impl Attempt {
         let mut bits = constants.bits(number).ok_or(refuse(Problem::Constant(constants)))?;
         let inline = |bits| constants.inline_code(bits, processor).filter(|_| wrapper == Wrapper::None && !is_field);
         let fits_a_word = fits_a_word(bits);
-        let is_integer = matches!(number, Number::Integer(_));
+        let is_integer = matches!(number, Numeral::Integer(_));
         if constants == Constants::F64
             && is_integer
             && fits_a_word
@@ -184,10 +184,15 @@ impl Attempt {
             return Err(refuse(Problem::Constant(constants)));
         }
         if let Some(sign) = constants.sign().filter(|_| !operand.neg.exists() && (signs.neg || signs.abs)) {
+            // An integer stands for the high half of a double in a literal, but for all of it in an inline constant, so
+            // a changed sign would change its other bits. As in LLVM, only the encodings with sign bits take it.
+            if constants == Constants::F64 && is_integer {
+                return Err(refuse(Problem::Sign(if signs.neg { "neg" } else { "abs" })));
+            }
             let sign = if is_integer || constants.is_wide() {
                 sign
             } else {
-                constants.bits(Number::Float(-0.0)).unwrap_or(sign)
+                constants.bits(Numeral::Float(-0.0)).unwrap_or(sign)
             };
             bits = bits & !(sign * u64::from(signs.abs)) ^ (sign * u64::from(signs.neg));
             (signs.neg, signs.abs) = (false, false);

@@ -2,7 +2,7 @@
 
 use super::{buffer_format, items, print_name, print_numbers, print_signed_hex, sign_extend, swizzle};
 use crate::assemble::{Cursor, Problem, Refusal};
-use crate::tables::{Field, List, Modifier, Shape, Style, Traits};
+use crate::tables::{Field, List, Modifier, Properties, Shape, Style};
 use crate::view::View;
 use crate::{Status, Text, Unit};
 
@@ -22,15 +22,15 @@ impl Style {
 
 fn hints(shape: &Shape) -> List {
     match () {
-        _ if shape.is(Traits::ATOMIC) => List::AtomicHint,
-        _ if shape.is(Traits::STORE) => List::StoreHint,
+        _ if shape.is(Properties::ATOMIC) => List::AtomicHint,
+        _ if shape.is(Properties::STORE) => List::StoreHint,
         _ => List::LoadHint,
     }
 }
 
 /// Where a hint stands in its list, which for one value depends on the scope.
 fn listed_hint(view: &View, value: u64) -> u64 {
-    let bypasses = value == LAST_USE && view.field(Field::Scope) == SCOPE_SYS && !view.shape.is(Traits::ATOMIC);
+    let bypasses = value == LAST_USE && view.field(Field::Scope) == SCOPE_SYS && !view.shape.is(Properties::ATOMIC);
     if bypasses { BYPASS } else { value }
 }
 
@@ -91,7 +91,7 @@ pub fn judge_modifier(view: &View, modifier: &Modifier) -> Status {
         Style::Names(list) => is_named(list),
         Style::DppControl => value <= LAST_QUAD_PERM || is_named(List::DppControl),
         // Cascading needs a scope beyond the shader engine.
-        Style::Hint if view.shape.is(Traits::ATOMIC) && value >= 4 => {
+        Style::Hint if view.shape.is(Properties::ATOMIC) && value >= 4 => {
             is_named(List::AtomicHint) && view.field(Field::Scope) >= SCOPE_DEV
         }
         Style::Hint => view.shape.unit == Unit::Smem || is_named(hints(view.shape)),
@@ -152,7 +152,7 @@ fn parse_value(cursor: &mut Cursor, shape: &Shape, modifier: &Modifier) -> Resul
         Style::Names(list @ (List::Dim | List::Select | List::Unused)) => cursor.name(list),
         Style::Names(list) => cursor.name_or_number(list, max),
         Style::Hint => {
-            let hint = if shape.is(Traits::ATOMIC) && cursor.peek().is_ascii_digit() {
+            let hint = if shape.is(Properties::ATOMIC) && cursor.peek().is_ascii_digit() {
                 cursor.integer_in(0, max)?
             } else {
                 cursor.name(hints(shape))?
@@ -160,7 +160,8 @@ fn parse_value(cursor: &mut Cursor, shape: &Shape, modifier: &Modifier) -> Resul
             if hint > max as u64 && hint != BYPASS {
                 return Err(cursor.refuse_from(start, Problem::Expected("a hint that scalar memory has")));
             }
-            cursor.hint_scope = (hint & 7 == LAST_USE && !shape.is(Traits::ATOMIC)).then_some((start, hint == BYPASS));
+            cursor.hint_scope =
+                (hint & 7 == LAST_USE && !shape.is(Properties::ATOMIC)).then_some((start, hint == BYPASS));
             Ok(hint & 7)
         }
         Style::Swizzle => swizzle::parse(cursor),

@@ -2,8 +2,10 @@ mod accesses;
 mod assembling;
 mod forms;
 mod lossless;
+mod opcodes;
 mod statuses;
 mod text;
+mod typed_operands;
 
 use wavelens_isa::{Halves, Instruction, Target, Wave};
 
