@@ -91,12 +91,12 @@ impl Constants {
         matches!(self, Constants::I16 | Constants::F16 | Constants::Bf16)
     }
 
-    /// The sign bit that `neg` and `abs` work on, if it is a float.
+    /// The sign bit that `neg` and `abs` work on, if it is a float. Of two halves, the low one's.
     pub fn sign(self) -> Option<u64> {
         use Constants::*;
         match self {
-            F16 | Bf16 => Some(1 << 15),
-            F32 | F16x2 | Bf16x2 | Splat16 => Some(1 << 31),
+            F16 | Bf16 | F16x2 | Bf16x2 | Splat16 => Some(1 << 15),
+            F32 => Some(1 << 31),
             F64 => Some(1 << 63),
             _ => None,
         }

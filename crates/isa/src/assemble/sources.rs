@@ -184,16 +184,9 @@ impl Attempt {
             return Err(refuse(Problem::Constant(constants)));
         }
         if let Some(sign) = constants.sign().filter(|_| !operand.neg.exists() && (signs.neg || signs.abs)) {
-            // An integer stands for the high half of a double in a literal, but for all of it in an inline constant, so
-            // a changed sign would change its other bits. As in LLVM, only the encodings with sign bits take it.
-            if constants == Constants::F64 && is_integer {
+            if is_integer && !self.folds_signs_of_integers(constants) {
                 return Err(refuse(Problem::Sign(if signs.neg { "neg" } else { "abs" })));
             }
-            let sign = if is_integer || constants.is_wide() {
-                sign
-            } else {
-                constants.bits(Numeral::Float(-0.0)).unwrap_or(sign)
-            };
             bits = bits & !(sign * u64::from(signs.abs)) ^ (sign * u64::from(signs.neg));
             (signs.neg, signs.abs) = (false, false);
         }
@@ -218,6 +211,17 @@ impl Attempt {
             _ => (bits, false),
         };
         self.put_literal(operand, literal, is_wide).map_err(refuse)
+    }
+
+    /// Whether `neg` and `abs` may change the bits of a constant that is written as an integer, as they do in LLVM.
+    fn folds_signs_of_integers(&self, constants: Constants) -> bool {
+        match constants {
+            // An integer is all of a double as an inline constant, but its high half as a literal.
+            Constants::F64 => false,
+            // Packed math has a sign for each half. The opcodes with `_e32` and `_e64` forms have only one.
+            Constants::F16x2 | Constants::Bf16x2 | Constants::Splat16 => self.shape.shows_suffix,
+            _ => true,
+        }
     }
 
     fn put_literal(&mut self, operand: &'static Operand, literal: u64, is_wide: bool) -> Result<(), Problem> {
