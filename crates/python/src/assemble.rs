@@ -1,5 +1,7 @@
 //! `assemble` and `patch`.
 
+use std::io::Write;
+
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use wavelens::assembler::{self, Format};
@@ -57,5 +59,6 @@ pub fn patch<'py>(
     let (bytes, messages) =
         py.detach(|| settle(wavelens::patch::with_source(&original.search()?, &[source.open()?], &options)?))?;
     warn(py, messages)?;
-    Ok(PyBytes::new(py, &bytes))
+    let fill = |mut rest: &mut [u8]| Ok(bytes.chunks().try_for_each(|chunk| rest.write_all(chunk))?);
+    Ok(PyBytes::new_with(py, bytes.len(), fill)?)
 }

@@ -91,6 +91,7 @@ pub fn fix<'py>(
             options,
         )?;
         let (bytes, messages) = settle(fixed.patched)?;
+        let bytes = bytes.to_bytes()?;
         let repaired = select(Input::from_bytes(input.name(), bytes.clone()).as_found(options), kernel)?;
         Ok((bytes, fixed.edits, messages, findings(checker, repaired, None)?))
     })?;

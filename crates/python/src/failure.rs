@@ -3,10 +3,11 @@
 use std::io;
 
 use pyo3::prelude::*;
+use wavelens::ErrorKind;
+use wavelens::container::Rope;
 use wavelens::isa::{Diagnostic, Severity, TargetError};
 use wavelens::patch::Patched;
 use wavelens::source_map::SourceMap;
-use wavelens::{Bytes, ErrorKind};
 
 use crate::records::{Message, Record};
 
@@ -30,7 +31,7 @@ impl Failure {
 }
 
 /// The patched file and its warnings.
-pub fn settle(patched: Patched) -> Outcome<(Bytes, Vec<Message>)> {
+pub fn settle(patched: Patched) -> Outcome<(Rope, Vec<Message>)> {
     let messages = patched.reports.iter().flat_map(|it| Message::all(&it.sources, &it.diagnostics)).collect();
     match patched.bytes {
         Some(bytes) => Ok((bytes, messages)),

@@ -5,8 +5,11 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
+use std::ops::Range;
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::inputs::Seen;
 use crate::Error;
 
 /// All of a file's bytes. A clone shares them.
@@ -14,7 +17,10 @@ use crate::Error;
 pub struct Mapping(pub(super) Arc<Mapped>);
 
 #[derive(Debug)]
-pub(super) struct Mapped(memmap2::Mmap);
+pub(super) struct Mapped {
+    bytes: memmap2::Mmap,
+    file: Option<Seen>,
+}
 
 /// For the address at which each mapping starts: where it ends, and what to say if its file shrinks.
 fn mappings() -> MutexGuard<'static, BTreeMap<usize, (usize, String)>> {
@@ -28,39 +34,51 @@ pub(super) fn changed(name: impl std::fmt::Display) -> Error {
 }
 
 impl Mapping {
-    /// Messages call the file `name`.
-    pub fn new(file: &File, name: &str) -> io::Result<Mapping> {
+    /// Maps the file that was opened at `path`.
+    pub fn new(file: &File, path: &Path) -> io::Result<Mapping> {
         // SAFETY: the mapping is only read, and `Output` replaces files without writing to them. Another program that
         // changes the file meanwhile is the price of not copying gigabytes, and ends the job with an error.
         let bytes = unsafe { memmap2::Mmap::map(file) }?;
         let range = bytes.as_ptr_range();
-        mappings().insert(range.start.addr(), (range.end.addr(), format!("error: {}\n", changed(name))));
-        Ok(Mapping(Arc::new(Mapped(bytes))))
+        mappings().insert(range.start.addr(), (range.end.addr(), format!("error: {}\n", changed(path.display()))));
+        Ok(Mapping(Arc::new(Mapped { bytes, file: Seen::new(path, file.metadata()?) })))
+    }
+
+    /// Opens the file again, if it is still at its path. To keep it open would limit how many can be mapped.
+    pub fn reopen(&self) -> Option<File> {
+        let mapped = self.0.file.as_ref()?;
+        let file = File::open(&mapped.path).ok()?;
+        Seen::new(&mapped.path, file.metadata().ok()?)?.is(mapped).then_some(file)
+    }
+
+    /// Where `part` lies in the file, if it is a slice of these bytes.
+    pub fn range_of(&self, part: &[u8]) -> Option<Range<u64>> {
+        let offset = part.as_ptr().addr().checked_sub(self.0.bytes.as_ptr().addr())?;
+        (offset + part.len() <= self.0.bytes.len()).then(|| offset as u64..(offset + part.len()) as u64)
     }
 
     /// Gives back the memory of a part that has been read. The bytes stay readable.
     #[cfg_attr(not(unix), allow(unused_variables))]
     pub fn release(&self, part: &[u8]) {
-        let Mapped(bytes) = &*self.0;
-        let offset = part.as_ptr().addr().wrapping_sub(bytes.as_ptr().addr());
         #[cfg(unix)]
-        if bytes.get(offset..).is_some_and(|rest| part.len() <= rest.len()) {
+        if let Some(range) = self.range_of(part) {
+            let advice = memmap2::UncheckedAdvice::DontNeed;
             // SAFETY: the range is inside the mapping, which is shared and read-only, so its pages come back from the
             // file as they were. If the advice is refused, they only stay in memory.
-            let _ = unsafe { bytes.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, offset, part.len()) };
+            let _ = unsafe { self.0.bytes.unchecked_advise_range(advice, range.start as usize, part.len()) };
         }
     }
 }
 
 impl AsRef<[u8]> for Mapping {
     fn as_ref(&self) -> &[u8] {
-        &self.0.0
+        &self.0.bytes
     }
 }
 
 impl Drop for Mapped {
     fn drop(&mut self) {
-        mappings().remove(&self.0.as_ptr().addr());
+        mappings().remove(&self.bytes.as_ptr().addr());
     }
 }
 

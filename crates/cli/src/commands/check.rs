@@ -121,9 +121,15 @@ impl Check {
         for report in &fixed.patched.reports {
             terminal::diagnostics(&report.sources, &report.diagnostics, terminal::diagnostic_style());
         }
-        let bytes = fixed.patched.into_bytes()?;
-        Output::save_like(output, &bytes, &self.code.files[0])?;
-        let selections = self.code.selections(Input::from_bytes(&output.to_string_lossy(), bytes).as_found(options));
+        let (bytes, mut written) = (fixed.patched.into_rope()?, Output::create_like(output, &self.code.files[0])?);
+        let is_file = written.replaces_a_file();
+        bytes.write_to(&mut written)?;
+        written.finish()?;
+        let repaired = match is_file {
+            true => Input::open(output)?,
+            false => Input::from_bytes(&output.to_string_lossy(), bytes.to_bytes()?),
+        };
+        let selections = self.code.selections(repaired.as_found(options));
         Ok((Box::new(selections.map(|selection| Ok(Job { selection: selection?, source: None }))), fixed.edits))
     }
 

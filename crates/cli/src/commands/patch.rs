@@ -30,6 +30,8 @@ impl Patch {
             terminal::diagnostics(&report.sources, &report.diagnostics, terminal::diagnostic_style());
         }
         let Some(bytes) = patched.bytes else { return Ok(Exit::Refused) };
-        Output::save_like(&self.output, &bytes, &self.original).map(|()| Exit::Done)
+        let mut output = Output::create_like(&self.output, &self.original)?;
+        bytes.write_to(&mut output)?;
+        output.finish().map(|()| Exit::Done)
     }
 }

@@ -55,7 +55,8 @@ pub fn objects(original: &Input, sources: &[Input]) -> Result<Vec<(CodeObject, V
     }
     let mut missing: Vec<_> = wanted.iter().map(|(origin, _)| origin).collect();
     let (mut found, mut first_error) = (FxHashMap::<Fingerprint, Vec<_>>::default(), None);
-    for (number, object) in original.code_objects(Options::default()).enumerate() {
+    let sizes = missing.iter().map(|(fingerprint, _)| fingerprint.size as u64).collect();
+    for (number, object) in original.code_objects(Options::default()).of_sizes(sizes).enumerate() {
         let Ok(object) = object.map_err(|error| _ = first_error.get_or_insert(error)) else { continue };
         if missing.iter().any(|(fingerprint, _)| fingerprint.size == object.bytes().len()) {
             let origin = (Fingerprint::of(object.bytes()), place_in_file(object.origin()));

@@ -33,7 +33,7 @@ use wavelens_assembler as assembler;
 use wavelens_base::source_map::SourceMap;
 use wavelens_base::{Error, Result, parallel};
 use wavelens_isa::{Diagnostic, Place, Severity};
-use wavelens_object::container::{self, Origin};
+use wavelens_object::container::{self, Origin, Rope};
 use wavelens_object::{CodeObject, Input};
 
 use draft::Draft;
@@ -66,7 +66,7 @@ pub enum Position {
 #[derive(Debug)]
 pub struct Patched {
     /// The whole new file; `None` if a report has an error.
-    pub bytes: Option<Bytes>,
+    pub bytes: Option<Rope>,
     /// One for each code object that there is something to say about.
     pub reports: Vec<Report>,
 }
@@ -81,8 +81,13 @@ pub struct Report {
 }
 
 impl Patched {
-    /// The new file, or the first error as one line.
+    /// The new file in one piece of memory, or the first error as one line.
     pub fn into_bytes(self) -> Result<Bytes> {
+        self.into_rope()?.to_bytes()
+    }
+
+    /// The new file, to be written out with [`Rope::write_to`], or the first error as one line.
+    pub fn into_rope(self) -> Result<Rope> {
         let first_error = |report: &Report| {
             let error = report.diagnostics.iter().find(|found| found.severity == Severity::Error)?;
             let Some(Place::Text(span)) = &error.place else { return Some(Error::usage(error)) };
@@ -137,7 +142,8 @@ fn put_back(original: &Input, rebuilt: Vec<(CodeObject, Patched)>) -> Result<Pat
     let (mut reports, mut changed) = (Vec::new(), Vec::new());
     for (object, patched) in rebuilt {
         reports.extend(patched.reports);
-        changed.extend(patched.bytes.filter(|new| new != object.bytes()).map(|new| (object.origin().clone(), new)));
+        let new = patched.bytes.as_ref().map(Rope::to_bytes).transpose()?;
+        changed.extend(new.filter(|new| new != object.bytes()).map(|new| (object.origin().clone(), new)));
     }
     let whole =
         if is_sound { replace_objects(original, changed)? } else { Patched { bytes: None, reports: Vec::new() } };

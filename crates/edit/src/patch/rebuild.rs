@@ -27,7 +27,7 @@ pub fn rebuild(original: &CodeObject, draft: Draft, options: &Options) -> Patche
     let bytes = bytes.filter(|_| !assembly.has_errors());
     let Assembly { sources, diagnostics, .. } = assembly;
     Patched {
-        bytes,
+        bytes: bytes.map(Into::into),
         reports: (!diagnostics.is_empty()).then_some(Report { sources, diagnostics }).into_iter().collect(),
     }
 }

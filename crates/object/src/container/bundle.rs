@@ -5,9 +5,8 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use wavelens_base::{Error, ErrorKind, Result, limits};
-use wavelens_isa::Target;
 
-use super::{Contents, Part, Piece, number, selects};
+use super::{Contents, Part, Piece, Wanted, number};
 
 pub(super) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 pub(super) const COMPRESSED_MAGIC: &[u8] = b"CCOB";
@@ -124,12 +123,7 @@ pub(super) fn read_compressed_header(bytes: &[u8]) -> Result<(Method, Range<u64>
     Ok((method, header..total))
 }
 
-pub(super) fn open_compressed(
-    series: &Piece,
-    start: u64,
-    index: usize,
-    wanted: Option<Target>,
-) -> Result<(u64, Contents)> {
+pub(super) fn open_compressed(series: &Piece, start: u64, index: usize, wanted: &Wanted) -> Result<(u64, Contents)> {
     let open = || {
         let (method, packed) = read_compressed_header(&series.bytes[start as usize..])?;
         let bundle = series.part(Part::CompressedBundle(index), start..start.saturating_add(packed.end));
@@ -137,7 +131,8 @@ pub(super) fn open_compressed(
         let (mut entries, position) = read_table(&mut stream)?;
         entries.sort_by_key(|entry| entry.range.start);
         let end = start + bundle.bytes.len() as u64;
-        let entries: Contents = Box::new(Unpacker { bundle, stream, position, entries: entries.into_iter(), wanted });
+        let entries: Contents =
+            Box::new(Unpacker { bundle, stream, position, entries: entries.into_iter(), wanted: wanted.clone() });
         Ok((end, entries))
     };
     open().map_err(|error| series.origin.blame(as_damage(error).at(start)))
@@ -149,7 +144,7 @@ struct Unpacker {
     stream: Box<dyn Read + Send>,
     position: u64,
     entries: std::vec::IntoIter<Entry>,
-    wanted: Option<Target>,
+    wanted: Wanted,
 }
 
 impl Unpacker {
@@ -177,7 +172,7 @@ impl Iterator for Unpacker {
     fn next(&mut self) -> Option<Result<Piece>> {
         let Entry { name, range } = self.entries.next()?;
         let part = Part::Entry(name);
-        let is_wanted = !range.is_empty() && part.target().is_none_or(|target| selects(self.wanted, target));
+        let is_wanted = !range.is_empty() && self.wanted.takes(&part, range.end - range.start);
         let bytes = if is_wanted { self.read(&range) } else { Ok(Bytes::new()) };
         let origin = self.bundle.origin.then(part, range);
         Some(match bytes {

@@ -5,9 +5,8 @@ use std::iter;
 use object::read::archive::ArchiveFile;
 use object::{FileKind, Object, ObjectSection};
 use wavelens_base::Error;
-use wavelens_isa::Target;
 
-use super::{Contents, Part, Piece, bundle, series};
+use super::{Contents, Part, Piece, Wanted, bundle, series};
 
 pub(super) fn is_archive(bytes: &[u8]) -> bool {
     bytes.starts_with(&object::archive::MAGIC) || bytes.starts_with(&object::archive::THIN_MAGIC)
@@ -43,7 +42,7 @@ pub(super) fn members(archive: &Piece) -> Contents {
 }
 
 /// The sections that hold GPU code. Without a sound section table, whatever bundles the file still has.
-pub(super) fn sections(program: &Piece, wanted: Option<Target>) -> Contents {
+pub(super) fn sections(program: &Piece, wanted: &Wanted) -> Contents {
     let file = match object::File::parse(&program.bytes[..]) {
         Ok(file) => file,
         Err(error) => {

@@ -13,6 +13,7 @@ mod series;
 mod zip;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use wavelens_base::{Error, Result, limits};
@@ -23,7 +24,7 @@ pub use capture::Capture;
 pub use capture::{Pipeline, is_capture};
 pub use objects::CodeObjects;
 pub use origin::{Image, Origin, Part, Step};
-pub use rewrite::rewrite;
+pub use rewrite::{Rope, rewrite};
 
 use crate::Input;
 use crate::code_object::is_code_object;
@@ -43,6 +44,25 @@ pub struct Piece {
 /// What a container holds, in file order. An error need not be the last item.
 type Contents = Box<dyn Iterator<Item = Result<Piece>> + Send>;
 
+/// What a reader is after, so that nothing else need be unpacked.
+#[derive(Clone, Default)]
+struct Wanted {
+    target: Option<Target>,
+    /// The sizes of the code objects, if they are known.
+    sizes: Option<Arc<[u64]>>,
+}
+
+impl Wanted {
+    fn has_size(&self, size: u64) -> bool {
+        self.sizes.as_ref().is_none_or(|sizes| sizes.binary_search(&size).is_ok())
+    }
+
+    /// Whether an entry, which unpacks to `size` bytes, may be what is wanted.
+    fn takes(&self, entry: &Part, size: u64) -> bool {
+        self.has_size(size) && entry.target().is_none_or(|target| selects(self.target, target))
+    }
+}
+
 impl Piece {
     fn whole(file: &Input) -> Piece {
         Piece { origin: Origin::new(file.name()), bytes: file.bytes().clone(), exact_target: None }
@@ -53,9 +73,14 @@ impl Piece {
         Piece { bytes: clipped(&self.bytes, range.clone()), origin: self.origin.then(part, range), exact_target: None }
     }
 
+    /// The size that its container gives it.
+    fn stated_size(&self) -> u64 {
+        self.origin.steps.last().map_or(0, |step| step.range.end.saturating_sub(step.range.start))
+    }
+
     /// Fails if it has fewer bytes than its container says.
     pub fn check_whole(&self) -> Result<()> {
-        let promised = self.origin.steps.last().map_or(0, |step| step.range.end.saturating_sub(step.range.start));
+        let promised = self.stated_size();
         let is_unpacked = self.origin.pipeline().is_some_and(|pipeline| pipeline.is_compressed)
             || matches!(self.origin.steps.last(), Some(Step { part: Part::Zipped(_), .. }));
         match self.bytes.len() as u64 {
@@ -71,7 +96,7 @@ impl Piece {
     }
 
     /// What it holds; `None` if it is no container.
-    fn open(&self, wanted: Option<Target>) -> Option<Contents> {
+    fn open(&self, wanted: &Wanted) -> Option<Contents> {
         // What a bundle names is the code itself. Not looking into it keeps the work in step with the file's size.
         if is_code_object(&self.bytes) || self.origin.entry().is_some() || self.origin.pipeline().is_some() {
             None
@@ -94,7 +119,7 @@ impl Piece {
 /// Every piece of a file that is not itself a container: code objects, but also bitcode and the host's empty entries.
 pub struct Pieces {
     open: Vec<Contents>,
-    wanted: Option<Target>,
+    wanted: Wanted,
 }
 
 impl Pieces {
@@ -102,7 +127,7 @@ impl Pieces {
     pub fn new(input: &Input, wanted: Option<Target>) -> Pieces {
         let files =
             input.folder().map_or_else(|| Box::new(std::iter::once(Ok(Piece::whole(input)))) as _, folder::files);
-        Pieces { open: vec![files], wanted }
+        Pieces { open: vec![files], wanted: Wanted { target: wanted, sizes: None } }
     }
 }
 
@@ -114,7 +139,7 @@ impl Iterator for Pieces {
             match self.open.last_mut()?.next() {
                 None => drop(self.open.pop()),
                 Some(Ok(piece)) => {
-                    let Some(contents) = piece.open(self.wanted) else { return Some(Ok(piece)) };
+                    let Some(contents) = piece.open(&self.wanted) else { return Some(Ok(piece)) };
                     if let Err(refusal) = limits::CONTAINER_DEPTH.check(self.open.len() as u64) {
                         return Some(Err(refusal.in_file(&piece.origin.file)));
                     }

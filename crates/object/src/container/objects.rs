@@ -27,6 +27,12 @@ impl CodeObjects {
         CodeObjects { pieces: Pieces::new(input, options.target), options, ready: VecDeque::new(), passed_over }
     }
 
+    /// Lets it pass over the entries of other sizes, without reading or unpacking them.
+    pub fn of_sizes(mut self, sizes: BTreeSet<u64>) -> CodeObjects {
+        self.pieces.wanted.sizes = Some(sizes.into_iter().collect());
+        self
+    }
+
     fn pass_over(&mut self, what: impl ToString) {
         if let Some((_, passed_over)) = &mut self.passed_over {
             passed_over.insert(what.to_string());
@@ -37,6 +43,10 @@ impl CodeObjects {
         let named = piece.origin.entry().and_then(Part::target);
         if let Some(target) = named.filter(|&target| !selects(self.options.target, target)) {
             self.pass_over(format_args!("code for {target}"));
+            return Ok(());
+        }
+        if piece.origin.entry().is_some() && !self.pieces.wanted.has_size(piece.stated_size()) {
+            self.passed_over = None;
             return Ok(());
         }
         self.ready.extend(piece.check_whole().err().map(Err));

@@ -4,9 +4,8 @@ use std::iter;
 use std::ops::Range;
 
 use wavelens_base::Result;
-use wavelens_isa::Target;
 
-use super::{Contents, Piece, bundle, offload_binary};
+use super::{Contents, Piece, Wanted, bundle, offload_binary};
 
 /// What may lie between two members of a series.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,8 +19,8 @@ pub(super) fn starts_one(bytes: &[u8]) -> bool {
     bundle::is_plain(bytes) || bundle::is_compressed(bytes) || bytes.starts_with(offload_binary::MAGIC)
 }
 
-pub(super) fn entries(series: Piece, gaps: Gaps, wanted: Option<Target>) -> Contents {
-    let (mut at, mut number, mut expected) = (0, 0, gaps);
+pub(super) fn entries(series: Piece, gaps: Gaps, wanted: &Wanted) -> Contents {
+    let (mut at, mut number, mut expected, wanted) = (0, 0, gaps, wanted.clone());
     let members = iter::from_fn(move || {
         let rest = series.bytes.get(at..)?;
         let gap = next_start(rest).unwrap_or(rest.len());
@@ -31,7 +30,7 @@ pub(super) fn entries(series: Piece, gaps: Gaps, wanted: Option<Target>) -> Cont
         if stray.is_some() || gap == rest.len() {
             return stray.map(Err);
         }
-        let member = open(&series, at as u64, number, wanted);
+        let member = open(&series, at as u64, number, &wanted);
         number += 1;
         // Where a damaged member ends is not known, so the search goes on from just inside it.
         (at, expected) = match &member {
@@ -48,7 +47,7 @@ pub(super) fn members(series: &Piece) -> Vec<Range<u64>> {
     let mut at = 0;
     let next = || {
         let start = at + next_start(series.bytes.get(at as usize..)?)? as u64;
-        at = open(series, start, 0, None).ok()?.0.max(start + 1);
+        at = open(series, start, 0, &Wanted::default()).ok()?.0.max(start + 1);
         Some(start..at)
     };
     iter::from_fn(next).collect()
@@ -60,7 +59,7 @@ fn next_start(bytes: &[u8]) -> Option<usize> {
 }
 
 /// Where the member at `start` ends, and its entries.
-fn open(series: &Piece, start: u64, number: usize, wanted: Option<Target>) -> Result<(u64, Contents)> {
+fn open(series: &Piece, start: u64, number: usize, wanted: &Wanted) -> Result<(u64, Contents)> {
     let bytes = &series.bytes[start as usize..];
     if bundle::is_plain(bytes) {
         bundle::open_plain(series, start, number)

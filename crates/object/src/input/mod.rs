@@ -101,6 +101,10 @@ impl Input {
         encoding_rs::UTF_8.decode(&self.bytes).0
     }
 
+    pub(crate) fn mapping(&self) -> Option<&Mapping> {
+        self.mapping.as_ref()
+    }
+
     /// Gives back the memory of a part of a mapped file that has been read. The bytes stay readable.
     pub fn release(&self, part: &[u8]) {
         self.mapping.iter().for_each(|mapping| mapping.release(part));
@@ -201,7 +205,7 @@ fn load(path: &Path) -> Result<(Input, Option<Seen>)> {
         let input = if !facts.is_file() || facts.len() <= LARGEST_READ {
             read(name, file, facts.len().min(LARGEST_READ) as usize)?
         } else {
-            let mapping = Mapping::new(&file, name)?;
+            let mapping = Mapping::new(&file, path)?;
             Input { mapping: Some(mapping.clone()), ..Input::from_bytes(name, Bytes::from_owner(mapping)) }
         };
         Ok((input, Seen::new(path, facts)))

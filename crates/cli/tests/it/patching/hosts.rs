@@ -117,9 +117,13 @@ fn objects_for_a_host() -> Bench {
 
 /// Packagers strip what they ship. The result must register the same bundles, and can be patched again.
 fn survives_stripping(bench: &Bench, load: &str) {
+    survives(bench, load, &["llvm-strip-22", "strip"]);
+}
+
+fn survives(bench: &Bench, load: &str, strips: &[&str]) {
     let found = || ["found-0", "found-1"].map(|name| bench.read(name));
     let before = found();
-    for strip in ["llvm-strip-22", "strip"] {
+    for strip in strips {
         bench.tool(&format!("{strip} patched -o stripped"));
         bench.tool(&load.replace("HOST", "stripped"));
         assert!(found() == before, "{strip}");
@@ -181,7 +185,7 @@ fn a_bundle_that_only_code_leads_to_stays_where_it_is() {
 
 #[test]
 #[ignore = "needs LLVM 22 with clang, GNU binutils and Linux"]
-fn a_table_of_segments_that_another_tool_has_moved_moves_again() {
+fn a_table_of_segments_that_another_tool_has_moved_comes_back() {
     let bench = objects_for_a_host();
     bench.tool("clang-22 -shared -fuse-ld=bfd program.o fill.o -o host.so");
     let mut host = bench.read("host.so");
@@ -190,6 +194,42 @@ fn a_table_of_segments_that_another_tool_has_moved_moves_again() {
     host[32..40].copy_from_slice(&end.to_le_bytes());
     bench.write("host.so", host);
     registers_the_patched_bundle(&bench, "host.so", LOAD, 12);
+    survives_stripping(&bench, LOAD);
+}
+
+#[test]
+#[ignore = "needs LLVM 22 with clang, GNU binutils and Linux"]
+fn a_static_program_can_be_stripped_or_is_refused() {
+    let bench = objects_for_a_host();
+    for linker in ["-fuse-ld=bfd", "--ld-path=ld.lld-22"] {
+        bench.tool(&format!("clang-22 -static {linker} -Wl,--build-id=sha1 runtime.c program.o fill.o -o host"));
+        registers_the_patched_bundle(&bench, "host", "./HOST", 12);
+        let build_id = |file: &str| {
+            let notes = bench.tool(&format!("readelf --notes {file}"));
+            notes.lines().find(|line| line.contains("Build ID")).unwrap().to_owned()
+        };
+        assert_eq!(build_id("patched"), build_id("host"));
+        // llvm-strip refuses what GNU ld links with `-static`, patched or not.
+        survives(&bench, "./HOST", &["strip"]);
+    }
+    // Nothing in this one can give way to a longer table of segments.
+    bench.tool("clang-22 -static --ld-path=ld.lld-22 -Wl,--build-id=none runtime.c program.o fill.o -o host");
+    let source = bench.source("host -t gfx1100");
+    let message = bench.patch("host", &source.replace("\ts_endpgm", &edited("\ts_endpgm", 4000))).refused();
+    assert!(message.contains("link again"), "{message}");
+}
+
+#[test]
+fn what_follows_the_last_section_stays_last() {
+    let bench = Bench::new();
+    for file in ["library.so", "plain.dll"] {
+        bench.write("installer", [&bench.read(file)[..], b"payload"].concat());
+        let source = bench.source("installer").replace("\ts_endpgm", &edited("\ts_endpgm", 2000));
+        bench.patch("installer", &source).ok();
+        let with_payload = bench.read("patched");
+        bench.patch(file, &source).ok();
+        assert!(with_payload == [&bench.read("patched")[..], b"payload"].concat(), "{file}");
+    }
 }
 
 #[test]

@@ -1,17 +1,19 @@
 //! Archives, in the formats of GNU, BSD and Windows.
 
+use std::ops::Range;
+
 use bytes::Bytes;
 use wavelens_base::{Error, Result};
 
-use super::{Replacement, cut_short, update};
+use super::{Replacement, Rope, cut_short, records, update};
 use crate::container::number;
 
 const HEADER: usize = 60;
-const SIZE_FIELD: std::ops::Range<usize> = 48..58;
+const SIZE_FIELD: Range<usize> = 48..58;
 
 /// Rewrites the members, and the offsets in the tables of symbols.
-pub fn members(old: &[u8], replacements: Vec<Replacement>) -> Result<Bytes> {
-    let mut new = old[..object::archive::MAGIC.len()].to_vec();
+pub fn members(old: &Bytes, replacements: Vec<Replacement>) -> Result<Rope> {
+    let mut new = Rope::from(old.slice(..object::archive::MAGIC.len()));
     let (mut at, mut moves, mut tables) = (new.len(), Vec::new(), Vec::new());
     let mut replacements = replacements.into_iter().peekable();
     while let Some(header) = old.get(at..at + HEADER) {
@@ -21,28 +23,28 @@ pub fn members(old: &[u8], replacements: Vec<Replacement>) -> Result<Bytes> {
         let member = old.get(at..end).ok_or_else(cut_short)?;
         moves.push((at as u64, start as u64));
         match replacements.next_if(|(range, _)| range.end == end) {
-            None => new.extend(member),
+            None => new.append(old.slice_ref(member)),
             Some((range, bytes)) => {
                 // BSD's long names come before the data, and count towards its size.
-                new.extend(old.get(at..range.start).ok_or_else(cut_short)?);
-                new.extend(bytes);
+                new.append(old.slice_ref(old.get(at..range.start).ok_or_else(cut_short)?));
+                new.append(bytes);
                 // Growth by a multiple of 8 keeps the alignment of the members after it, and ELF takes the padding.
-                new.resize(new.len() + (member.len().wrapping_sub(new.len() - start)) % 8, 0);
+                new.resize(new.len() + (member.len().wrapping_sub(new.len() - start)) % 8);
                 let size = format!("{:<10}", new.len() - start - HEADER);
-                new[start..][SIZE_FIELD]
+                records::<u8>(&mut new, start as u64, HEADER)?[SIZE_FIELD]
                     .copy_from_slice(size.as_bytes().get(..10).filter(|_| size.len() == 10).ok_or_else(too_large)?);
             }
         }
         tables.extend(Table::of(member, !tables.is_empty()).map(|table| (table, start + HEADER..new.len())));
-        new.resize(new.len().next_multiple_of(2), b'\n');
+        new.append(vec![b'\n'; new.len() % 2]);
         at = end.next_multiple_of(2);
     }
     let moved =
         |offset: u64| moves.binary_search_by_key(&offset, |&(old, _)| old).map_or(offset, |index| moves[index].1);
     for (table, range) in tables {
-        table.update(&mut new[range], moved)?;
+        table.update(&mut new, range, moved)?;
     }
-    Ok(new.into())
+    Ok(new)
 }
 
 fn too_large() -> Error {
@@ -73,7 +75,7 @@ impl Table {
         }
     }
 
-    fn update(&self, table: &mut [u8], moved: impl Fn(u64) -> u64) -> Result<()> {
+    fn update(&self, archive: &mut Rope, place: Range<usize>, moved: impl Fn(u64) -> u64) -> Result<()> {
         let (start, width, stride) = match *self {
             Table::Gnu(width) => (0, width, width),
             Table::Windows => (0, 4, 4),
@@ -81,11 +83,15 @@ impl Table {
         };
         let turn =
             |value: u64| if matches!(self, Table::Gnu(_)) { value.swap_bytes() >> (64 - 8 * width) } else { value };
+        let table = records(archive, place.start as u64, place.len())?;
         let count = turn(number(table, start as u64, width).ok_or_else(cut_short)?) as usize;
         let count = if matches!(self, Table::Bsd(..)) { count / stride } else { count };
-        for at in (start + stride..).step_by(stride).take(count) {
+        for at in (place.start + start + stride..).step_by(stride).take(count) {
+            if at + width > place.end {
+                return Err(cut_short());
+            }
             let mut fits = true;
-            update(table, at, width, |offset| {
+            update(archive, at as u64, width, |offset| {
                 let new = moved(turn(offset));
                 fits = turn(turn(new)) == new;
                 turn(new)

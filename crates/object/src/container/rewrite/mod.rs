@@ -4,6 +4,7 @@ mod archive;
 mod bundle;
 mod elf;
 mod pe;
+mod rope;
 mod slots;
 
 use std::collections::BTreeMap;
@@ -11,10 +12,11 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use object::FileKind;
-use wavelens_base::{Error, Result, limits};
+use wavelens_base::{Error, Result};
 
 use super::{Origin, Part, Piece, Step, host, number, series};
 use crate::Input;
+pub use rope::Rope;
 use slots::Shifts;
 
 /// The way down to a part, and its new bytes.
@@ -24,25 +26,27 @@ type Change<'a> = (&'a [Step], Bytes);
 type Changed<'a> = (Piece, Range<usize>, Vec<Change<'a>>);
 
 /// A part of a container, and its new bytes.
-type Replacement = (Range<usize>, Bytes);
+type Replacement = (Range<usize>, Rope);
 
 /// A section of a host file that has outgrown its place.
 struct Grown {
     /// Where it was in the file.
     old: Range<usize>,
-    bytes: Bytes,
+    bytes: Rope,
     /// Where its bundles were in it, and whether they have changed.
     members: Vec<(Range<u64>, bool)>,
     shifts: Shifts,
 }
 
 /// The whole new file. Bytes that no change concerns stay as they are.
-pub fn rewrite(file: &Input, objects: Vec<(Origin, Bytes)>, warn: &mut dyn FnMut(String)) -> Result<Bytes> {
+pub fn rewrite(file: &Input, objects: Vec<(Origin, Bytes)>, warn: &mut dyn FnMut(String)) -> Result<Rope> {
     let changes = objects.iter().map(|(origin, bytes)| (&origin.steps[..], bytes.clone())).collect();
     if file.folder().is_some() {
         return Err(Error::usage("a folder cannot be patched; name the file that holds the code").in_file(file.name()));
     }
-    Rewriter { warn }.piece(&Piece::whole(file), changes, None)
+    let mut new = Rewriter { warn }.piece(&Piece::whole(file), changes, None)?;
+    new.original = Some(file.clone());
+    Ok(new)
 }
 
 struct Rewriter<'a> {
@@ -70,16 +74,12 @@ fn by_part<'a>(container: &Piece, changes: Vec<Change<'a>>) -> Result<Vec<Change
 
 impl Rewriter<'_> {
     /// The new bytes of a piece. Past `room`, they cost its host a move.
-    fn piece(&mut self, piece: &Piece, mut changes: Vec<Change>, room: Option<usize>) -> Result<Bytes> {
-        if changes.iter().any(|(steps, _)| !steps.is_empty()) {
-            has_memory_for(&piece.bytes).map_err(|error| piece.origin.blame(error))?;
-        }
+    fn piece(&mut self, piece: &Piece, mut changes: Vec<Change>, room: Option<usize>) -> Result<Rope> {
         let own = piece.origin.steps.last().map(|step| &step.part);
         let rewritten = match (own, &mut changes[..]) {
-            (_, []) => Ok(piece.bytes.clone()),
-            (_, [([], bytes)]) => Ok(std::mem::take(bytes)),
+            (_, []) => Ok(piece.bytes.clone().into()),
+            (_, [([], bytes)]) => Ok(std::mem::take(bytes).into()),
             (Some(Part::CompressedBundle(_)), _) => bundle::repack(&piece.bytes, room, |bytes| {
-                has_memory_for(&bytes)?;
                 let unpacked = Piece { bytes, ..piece.clone() };
                 bundle::plain(&unpacked.bytes, self.parts(&unpacked, changes)?)
             }),
@@ -100,7 +100,7 @@ impl Rewriter<'_> {
             _ if !series::starts_one(&piece.bytes) => {
                 Err(Error::unsupported("code cannot be put back into this file; patch what `extract` takes out of it"))
             }
-            _ => self.parts(piece, changes).map(|new| slots::fill(&piece.bytes, &new).0.into()),
+            _ => self.parts(piece, changes).map(|new| slots::fill(&piece.bytes, &new).0),
         };
         rewritten.map_err(|error| piece.origin.blame(error))
     }
@@ -113,32 +113,35 @@ impl Rewriter<'_> {
         by_part(container, changes)?.into_iter().map(replace).collect()
     }
 
-    fn host(&mut self, host: &Piece, changes: Vec<Change>) -> Result<Bytes> {
-        let mut file = host.bytes.to_vec();
+    fn host(&mut self, host: &Piece, changes: Vec<Change>) -> Result<Rope> {
+        let (mut file, kind) = (Rope::from(host.bytes.clone()), FileKind::parse(&host.bytes[..]));
+        if kind == Ok(FileKind::Pe64) && pe::drop_signature(&mut file)? {
+            (self.warn)(format!("{}: its signature no longer holds, and is left out; sign it again", host.origin));
+        }
         // A move may close up the file, so later sections go first.
         for (section, old, changes) in by_part(host, changes)?.into_iter().rev() {
             let replacements = self.parts(&section, changes)?;
-            let (bytes, shifts) = slots::fill(&section.bytes, &replacements);
+            let (mut bytes, shifts) = slots::fill(&section.bytes, &replacements);
             if bytes.len() <= old.len() && shifts.move_nothing() {
-                file[old.clone()].fill(0);
-                file[old][..bytes.len()].copy_from_slice(&bytes);
+                bytes.resize(old.len());
+                file.splice(old, bytes);
                 continue;
             }
             let is_changed =
                 |member: &Range<u64>| replacements.iter().any(|(range, _)| range.start as u64 == member.start);
             let members = series::members(&section).into_iter().map(|member| (member.clone(), is_changed(&member)));
-            let grown = Grown { old, bytes: bytes.into(), members: members.collect(), shifts };
-            match FileKind::parse(&file[..]) {
+            let grown = Grown { old, bytes, members: members.collect(), shifts };
+            match kind {
                 Ok(FileKind::Elf64) => elf::make_room(&mut file, &grown),
                 Ok(FileKind::Pe64) => pe::make_room(&mut file, &grown),
                 Ok(FileKind::Coff) => pe::make_room_in_object(&mut file, &grown),
                 _ => Err(grown.refusal("only 64-bit ELF and Windows files can be given more")),
             }?;
         }
-        if pe::reseal(&mut file) {
-            (self.warn)(format!("{}: its signature no longer holds, and is left out; sign it again", host.origin));
+        if kind == Ok(FileKind::Pe64) {
+            pe::update_checksum(&mut file)?;
         }
-        Ok(file.into())
+        Ok(file)
     }
 }
 
@@ -155,13 +158,13 @@ impl Grown {
 
     /// Clears the old bundles that nothing needs any more, given the offsets of the pointers that have followed the
     /// section. Says whether those are all.
-    fn vacate(&self, file: &mut [u8], mut followed: Vec<u64>) -> Result<bool> {
+    fn vacate(&self, file: &mut Rope, mut followed: Vec<u64>) -> Result<bool> {
         followed.sort_unstable();
         let mut is_empty = true;
         for (member, is_changed) in &self.members {
             match followed.get(followed.partition_point(|&offset| offset < member.start)) {
                 Some(offset) if member.contains(offset) => {
-                    file[self.old.clone()][member.start as usize..member.end as usize].fill(0)
+                    file.clear(self.old.start + member.start as usize..self.old.start + member.end as usize)
                 }
                 _ if *is_changed => return Err(self.refusal("the file has no record that could lead to a new place")),
                 _ => is_empty = false,
@@ -171,16 +174,15 @@ impl Grown {
     }
 }
 
-/// The offsets of the pointers in the records that register bundles with the HIP runtime: a magic number, a version
-/// and the bundle's address.
-fn bundle_pointers(records: &[u8]) -> impl Iterator<Item = usize> {
-    const MAGIC: u64 = u32::from_be_bytes(*b"HIPF") as u64;
-    (8..records.len().saturating_sub(7)).step_by(8).filter(|&at| number(records, at as u64 - 8, 4) == Some(MAGIC))
-}
-
-/// A container is copied, and the copy may double as it grows.
-fn has_memory_for(container: &[u8]) -> Result<()> {
-    limits::afford(3 * container.len() as u64)
+/// Changes the pointers in the records that register bundles with the HIP runtime: a magic number, a version and the
+/// bundle's address.
+fn update_bundle_pointers(table: &mut [u8], mut change: impl FnMut(u64) -> u64) {
+    let words = table.as_chunks_mut::<8>().0;
+    for index in 1..words.len() {
+        if words[index - 1].starts_with(&u32::from_be_bytes(*b"HIPF").to_le_bytes()) {
+            words[index] = change(u64::from_le_bytes(words[index])).to_le_bytes();
+        }
+    }
 }
 
 fn cut_short() -> Error {
@@ -188,22 +190,23 @@ fn cut_short() -> Error {
 }
 
 /// Stores a little-endian number of `size` bytes.
-fn put(bytes: &mut [u8], offset: usize, size: usize, value: u64) -> Result<()> {
+fn put(bytes: &mut Rope, offset: u64, size: usize, value: u64) -> Result<()> {
+    update(bytes, offset, size, |_| value)
+}
+
+/// Changes a little-endian number of `size` bytes.
+fn update(bytes: &mut Rope, offset: u64, size: usize, change: impl FnOnce(u64) -> u64) -> Result<()> {
+    let field = records::<u8>(bytes, offset, size)?;
+    let value = change(number(field, 0, size).ok_or_else(cut_short)?);
     if size < 8 && value >> (8 * size) != 0 {
         return Err(Error::unsupported("it would outgrow the sizes that its format can state"));
     }
-    let field = bytes.get_mut(offset..).and_then(|rest| rest.get_mut(..size)).ok_or_else(cut_short)?;
     field.copy_from_slice(&value.to_le_bytes()[..size]);
     Ok(())
 }
 
-/// Changes a little-endian number of `size` bytes.
-fn update(bytes: &mut [u8], offset: usize, size: usize, change: impl FnOnce(u64) -> u64) -> Result<()> {
-    put(bytes, offset, size, change(number(bytes, offset as u64, size).ok_or_else(cut_short)?))
-}
-
-/// The `count` records at `offset`.
-fn records<T: object::Pod>(bytes: &mut [u8], offset: u64, count: usize) -> Result<&mut [T]> {
-    let rest = bytes.get_mut(offset as usize..).ok_or_else(cut_short)?;
-    Ok(object::pod::slice_from_bytes_mut(rest, count).map_err(|()| cut_short())?.0)
+/// The `count` records at `offset`, to read and change.
+fn records<T: object::Pod>(bytes: &mut Rope, offset: u64, count: usize) -> Result<&mut [T]> {
+    let bytes = count.checked_mul(size_of::<T>()).and_then(|size| bytes.edit(offset, size)).ok_or_else(cut_short)?;
+    object::pod::slice_from_all_bytes_mut(bytes).map_err(|()| cut_short())
 }

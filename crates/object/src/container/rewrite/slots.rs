@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::Replacement;
+use bytes::Bytes;
+
+use super::{Replacement, Rope};
 
 /// What moves, moves by whole pages, so that it keeps its alignment.
 pub const PAGE: usize = 4096;
@@ -29,12 +31,12 @@ pub fn room(bytes: &[u8], part: &Range<usize>) -> usize {
 }
 
 /// Puts each replacement where its part was. One that does not fit there pushes on what follows it.
-pub fn fill(old: &[u8], replacements: &[Replacement]) -> (Vec<u8>, Shifts) {
-    let (mut new, mut shifts, mut done) = (Vec::with_capacity(old.len()), Shifts::default(), 0);
+pub fn fill(old: &Bytes, replacements: &[Replacement]) -> (Rope, Shifts) {
+    let (mut new, mut shifts, mut done) = (Rope::default(), Shifts::default(), 0);
     for (range, bytes) in replacements {
-        new.extend(&old[done.min(range.start)..range.start]);
+        new.append(old.slice(done.min(range.start)..range.start));
         let (start, room) = (new.len(), room(old, range));
-        new.extend(bytes);
+        new.append(bytes.clone());
         done = range.start + room;
         // Nothing follows the last part, so nothing needs its size.
         let size = match bytes.len().checked_sub(room) {
@@ -42,11 +44,11 @@ pub fn fill(old: &[u8], replacements: &[Replacement]) -> (Vec<u8>, Shifts) {
             None if range.end < old.len() => room,
             _ => bytes.len(),
         };
-        new.resize(start + size, 0);
+        new.resize(start + size);
         // A pointer to the end of an offload binary's image is up to 7 bytes short of the end of the binary.
         let from = range.end.saturating_sub(7).max(range.start + 1);
         shifts.0.push((from as u64, new.len().saturating_sub(done) as u64));
     }
-    new.extend(&old[done..]);
+    new.append(old.slice(done..));
     (new, shifts)
 }

@@ -12,8 +12,7 @@ use object::pod::bytes_of_slice;
 use wavelens_base::Result;
 
 use super::slots::PAGE;
-use super::{Grown, bundle_pointers, cut_short, put, records};
-use crate::container::number;
+use super::{Grown, Rope, cut_short, records, update_bundle_pointers};
 
 type Section = SectionHeader64<Le>;
 type Segment = ProgramHeader64<Le>;
@@ -21,8 +20,11 @@ type Segment = ProgramHeader64<Le>;
 /// No host has larger pages.
 const LARGEST_PAGE: u64 = 64 << 10;
 
+/// The name of the section whose records register the bundles.
+const RECORDS: &[u8] = b".hipFatBinSegment\0";
+
 struct Host<'a> {
-    file: &'a mut Vec<u8>,
+    file: &'a mut Rope,
     grown: &'a Grown,
     header: FileHeader64<Le>,
     sections: Vec<Section>,
@@ -31,7 +33,7 @@ struct Host<'a> {
     index: usize,
 }
 
-pub fn make_room(file: &mut Vec<u8>, grown: &Grown) -> Result<()> {
+pub fn make_room(file: &mut Rope, grown: &Grown) -> Result<()> {
     let header = records::<FileHeader64<Le>>(file, 0, 1)?[0];
     if header.e_ident.data != ELFDATA2LSB {
         return Err(grown.refusal("the host is big-endian"));
@@ -49,18 +51,22 @@ pub fn make_room(file: &mut Vec<u8>, grown: &Grown) -> Result<()> {
     let index = sections.iter().position(is_it).ok_or_else(cut_short)?;
     let mut host = Host { file, grown, header, sections, segments, index };
     let old = host.sections[index];
+    // What follows the ELF file proper, such as an installer's payload, is looked for from the end of the file.
+    let trailer = host.file.split_off(host.end() as usize);
     if header.e_type.get(Le) == ET_REL || old.sh_flags.get(Le) & u64::from(SHF_ALLOC) == 0 {
         host.follow(old.sh_addr.get(Le))?;
-        host.file[grown.old.clone()].fill(0);
+        host.file.clear(grown.old.clone());
         let offset = host.file.len().next_multiple_of(old.sh_addralign.get(Le).clamp(8, PAGE as u64) as usize);
-        host.file.resize(offset, 0);
-        host.file.extend(&grown.bytes);
+        host.file.resize(offset);
+        host.file.append(grown.bytes.clone());
         host.sections[index].sh_offset.set(Le, offset as u64);
     } else {
         host.load_anew()?;
     }
     host.sections[index].sh_size.set(Le, grown.bytes.len() as u64);
-    host.write_tables()
+    host.write_tables()?;
+    file.append(trailer);
+    Ok(())
 }
 
 fn is_load(segment: &Segment) -> bool {
@@ -72,37 +78,46 @@ fn change(field: &mut U64<Le>, change: impl FnOnce(u64) -> u64) {
 }
 
 impl Host<'_> {
+    /// The end of the last thing that the headers know of.
+    fn end(&self) -> u64 {
+        let sections = self.sections.iter().filter(|section| section.sh_type.get(Le) != SHT_NOBITS);
+        let sections = sections.map(|section| (section.sh_offset, section.sh_size.get(Le)));
+        let segments = self.segments.iter().map(|segment| (segment.p_offset, segment.p_filesz.get(Le)));
+        let tables = [
+            (self.header.e_shoff, size_of_val(&self.sections[..]) as u64),
+            (self.header.e_phoff, size_of_val(&self.segments[..]) as u64),
+        ];
+        let ends = sections.chain(segments).chain(tables).map(|(offset, size)| offset.get(Le).saturating_add(size));
+        ends.fold(0, u64::max)
+    }
+
     fn load_anew(&mut self) -> Result<()> {
         let (grown, old) = (self.grown, self.sections[self.index]);
-        let mut unused = grown.old.start as u64..grown.old.end as u64;
+        let unused = grown.old.start as u64..grown.old.end as u64;
         // An earlier patch has left it where it can grow.
-        if self.ends_with(&unused)? {
+        if self.ends_the_addresses(&unused)? {
+            let before = self.file.clone();
             let followed = self.follow(old.sh_addr.get(Le))?;
-            if !grown.vacate(self.file, followed)? {
-                return Err(grown.refusal("the file has no record that could lead to a new place for each bundle"));
+            if grown.vacate(self.file, followed)? {
+                return self.grow_last_segment();
             }
-            return self.end_with(unused.start, &grown.bytes).map(drop);
+            // Code may look for one of its bundles where that is now.
+            *self.file = before;
         }
 
         let loads = self.segments.iter().filter(|segment| is_load(segment));
         let page = loads.map(|load| load.p_align.get(Le)).fold(PAGE as u64, u64::max).min(LARGEST_PAGE);
-        let table_has_room = self.add_segment(page)?;
+        let can_split_a_segment = self.add_segment(page)?;
         let offset = (self.file.len() as u64).next_multiple_of(page);
-        let address = self.end_with(offset, &grown.bytes)?;
+        let address = self.end_with(offset, grown.bytes.clone())?;
         let followed = self.follow(address)?;
         let is_vacated = grown.vacate(self.file, followed)?;
         self.sections[self.index].sh_offset.set(Le, offset);
         self.sections[self.index].sh_addr.set(Le, address);
 
-        if !table_has_room {
-            let changed = grown.members.iter().find(|member| member.1 && !is_vacated);
-            let free =
-                changed.map_or(unused.clone(), |(bundle, _)| unused.start + bundle.start..unused.start + bundle.end);
-            unused = self.move_segment_table(free, &old)?;
-        }
-        if is_vacated {
+        if is_vacated && can_split_a_segment {
             self.cut_out(unused);
-        } else if table_has_room {
+        } else {
             self.keep_old_place(old);
         }
         Ok(())
@@ -123,8 +138,6 @@ impl Host<'_> {
         let is_linked = self.header.e_type.get(Le) != ET_REL;
         for section in &self.sections {
             let (offset, size) = (section.sh_offset.get(Le), section.sh_size.get(Le) as usize);
-            let name =
-                self.file.get(names.saturating_add(section.sh_name.get(Le).into()) as usize..).unwrap_or_default();
             match section.sh_type.get(Le) {
                 kind @ (SHT_SYMTAB | SHT_DYNSYM) => {
                     for symbol in symbols(self.file, section, index)? {
@@ -148,10 +161,10 @@ impl Host<'_> {
                         }
                     }
                 }
-                SHT_PROGBITS if is_linked && name.starts_with(b".hipFatBinSegment\0") => {
-                    let table = records::<u8>(self.file, offset, size)?;
-                    for at in bundle_pointers(table).collect::<Vec<_>>() {
-                        put(table, at, 8, follow(number(table, at as u64, 8).unwrap_or(0), true))?;
+                SHT_PROGBITS if is_linked => {
+                    let name = names.saturating_add(section.sh_name.get(Le).into());
+                    if self.file.edit(name, RECORDS.len()).is_some_and(|name| name == RECORDS) {
+                        update_bundle_pointers(records(self.file, offset, size)?, |pointer| follow(pointer, true));
                     }
                 }
                 _ => {}
@@ -175,7 +188,7 @@ impl Host<'_> {
 
 /// The symbols of one section, if `table` is a table of symbols.
 fn symbols<'a>(
-    file: &'a mut [u8],
+    file: &'a mut Rope,
     table: &Section,
     section: usize,
 ) -> Result<impl Iterator<Item = &'a mut Sym64<Le>> + use<'a>> {
@@ -189,7 +202,7 @@ fn symbols<'a>(
 }
 
 /// The index of the symbol that stands for a section.
-fn own_symbol(file: &mut [u8], table: &Section, section: usize) -> Result<Option<u32>> {
+fn own_symbol(file: &mut Rope, table: &Section, section: usize) -> Result<Option<u32>> {
     let count = table.sh_size.get(Le) as usize / size_of::<Sym64<Le>>();
     let is_it = |symbol: &Sym64<Le>| symbol.st_type() == STT_SECTION && usize::from(symbol.st_shndx.get(Le)) == section;
     Ok(records(file, table.sh_offset.get(Le), count)?.iter().position(is_it).map(|index| index as u32))

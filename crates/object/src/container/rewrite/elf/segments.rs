@@ -9,15 +9,34 @@ use object::elf::*;
 use object::{LittleEndian as Le, U32, U64};
 use wavelens_base::Result;
 
-use super::{Host, LARGEST_PAGE, Section, Segment, change, cut_short, is_load, records, symbols};
+use super::{Host, LARGEST_PAGE, PAGE, Rope, Section, Segment, change, cut_short, is_load, records, symbols};
 
-/// A move adds a segment, and splits the one that held the section.
-const MORE: usize = 2;
+/// Where the table starts: right after the ELF header.
+const TABLE: u64 = size_of::<FileHeader64<Le>>() as u64;
+
+/// Linkers align no segment to more.
+const HUGE_PAGE: u64 = 2 << 20;
 
 /// The tags by which the loader finds its tables. The host's code never looks at those.
 const TABLES: [u32; 10] =
     [DT_HASH, DT_GNU_HASH, DT_SYMTAB, DT_STRTAB, DT_VERSYM, DT_VERNEED, DT_VERDEF, DT_RELA, DT_JMPREL, DT_RELR];
 const DT_RELR: u32 = 36;
+
+/// A way to make room for a longer table.
+#[derive(Clone, Copy)]
+struct Plan {
+    /// One for the new segment, and one more to split the segment that held the section.
+    more_segments: usize,
+    /// A core dump keeps only a file's first page, and debuggers look there for the note with its build ID.
+    notes_stay_near: bool,
+}
+
+/// The best first. A program that is linked with `-static` has nothing but notes to give way.
+const PLANS: [Plan; 3] = [
+    Plan { more_segments: 2, notes_stay_near: true },
+    Plan { more_segments: 2, notes_stay_near: false },
+    Plan { more_segments: 1, notes_stay_near: false },
+];
 
 /// The index of a section, and the offset that it slides to; with none, it goes to the last segment.
 type Move = (usize, Option<u64>);
@@ -42,17 +61,41 @@ impl Host<'_> {
         self.segments.iter().position(|segment| is_load(segment) && holds_it(stored(segment)))
     }
 
-    fn table_size(&self) -> u64 {
-        ((self.segments.len() + MORE) * size_of::<Segment>()) as u64
-    }
-
-    /// Whether a range ends both the file and the last segment, as a section does after a move.
-    pub(super) fn ends_with(&self, range: &Range<u64>) -> Result<bool> {
+    /// Whether a range ends the last segment, as a section does after a move.
+    pub(super) fn ends_the_addresses(&self, range: &Range<u64>) -> Result<bool> {
         let last = &self.segments[self.last_load()?];
-        Ok(range.end == self.file.len() as u64
-            && range.end == stored(last).end
+        Ok(range.end == stored(last).end
             && last.p_filesz == last.p_memsz
             && self.holder(range) == Some(self.last_load()?))
+    }
+
+    /// Lets the section grow where it is, at the end of the last segment.
+    pub(super) fn grow_last_segment(&mut self) -> Result<()> {
+        let (old, mut bytes) = (self.grown.old.clone(), self.grown.bytes.clone());
+        let (last, growth) = (self.last_load()?, bytes.len().saturating_sub(old.len()) as u64);
+        let last = &mut self.segments[last];
+        [&mut last.p_filesz, &mut last.p_memsz].into_iter().for_each(|size| change(size, |size| size + growth));
+        // Something follows it in a file that was stripped since.
+        let step =
+            if old.end < self.file.len() { growth.next_multiple_of(self.alignment().min(HUGE_PAGE)) } else { growth };
+        bytes.resize(old.len() + step as usize);
+        self.file.splice(old.clone(), bytes);
+        self.shift_offsets(old.end as u64, step);
+        Ok(())
+    }
+
+    /// What moves in the file by a multiple of this stays aligned.
+    fn alignment(&self) -> u64 {
+        self.segments.iter().map(|segment| segment.p_align.get(Le)).fold(LARGEST_PAGE, u64::max)
+    }
+
+    /// Adds a distance, which may wrap around, to every offset from `start` on.
+    fn shift_offsets(&mut self, start: u64, distance: u64) {
+        let sections = self.sections.iter_mut().map(|section| &mut section.sh_offset);
+        let segments = self.segments.iter_mut().map(|segment| &mut segment.p_offset);
+        for offset in sections.chain(segments).chain([&mut self.header.e_shoff, &mut self.header.e_phoff]) {
+            change(offset, |offset| if offset >= start { offset.wrapping_add(distance) } else { offset });
+        }
     }
 
     /// Starts an empty segment at the end of the file and of the address space.
@@ -60,7 +103,7 @@ impl Host<'_> {
         let end = |load: &Segment| load.p_vaddr.get(Le).saturating_add(load.p_memsz.get(Le));
         let end = self.segments.iter().filter(|segment| is_load(segment)).map(end).max();
         let address = end.and_then(|end| end.checked_next_multiple_of(page)).ok_or_else(cut_short)?;
-        self.file.resize(self.file.len().next_multiple_of(page as usize), 0);
+        self.file.resize(self.file.len().next_multiple_of(page as usize));
         let [p_offset, p_vaddr, p_filesz, p_align] =
             [self.file.len() as u64, address, 0, page].map(|it| U64::new(Le, it));
         let (p_type, p_flags) = (U32::new(Le, PT_LOAD), U32::new(Le, PF_R));
@@ -71,58 +114,77 @@ impl Host<'_> {
     }
 
     /// Puts bytes at an offset of the last segment, which then ends with them, as the file does. Gives their address.
-    pub(super) fn end_with(&mut self, offset: u64, bytes: &[u8]) -> Result<u64> {
-        self.file.resize(offset as usize, 0);
-        self.file.extend(bytes);
+    pub(super) fn end_with(&mut self, offset: u64, bytes: Rope) -> Result<u64> {
+        let count = bytes.len() as u64;
+        self.file.resize(offset as usize);
+        self.file.append(bytes);
         let last = self.last_load()?;
         let last = &mut self.segments[last];
         let size = (self.file.len() as u64).checked_sub(last.p_offset.get(Le)).ok_or_else(cut_short)?;
         [&mut last.p_filesz, &mut last.p_memsz].into_iter().for_each(|field| field.set(Le, size));
-        Ok(last.p_vaddr.get(Le).checked_add(size).ok_or_else(cut_short)? - bytes.len() as u64)
+        Ok(last.p_vaddr.get(Le).checked_add(size).ok_or_else(cut_short)? - count)
     }
 
-    /// Adds a last segment. Says whether the table of segments could be given room where it is.
+    /// Adds a last segment. Says whether the table of segments has room for one more still.
     pub(super) fn add_segment(&mut self, page: u64) -> Result<bool> {
-        let moves = self.moves_for_the_table()?;
+        let tables: Vec<u64> = self.table_addresses()?.map(|address| address.get(Le)).collect();
+        let planned = PLANS.into_iter().find_map(|plan| Some((plan, self.moves_for_the_table(plan, &tables)?)));
+        let (plan, moves) = planned.ok_or_else(|| {
+            self.grown.refusal(
+                "the file has no room for one more segment; patch the object or archive that it is linked from, and \
+                link again",
+            )
+        })?;
+        self.bring_table_home()?;
         self.start_segment(page)?;
-        // Backwards, so that no note slides over the next.
-        for &(index, place) in moves.iter().flatten().rev() {
+        let (sliding, leaving): (Vec<Move>, Vec<Move>) = moves.into_iter().partition(|(_, place)| place.is_some());
+        // Those that slide go backwards, so that none slides over the next.
+        for (index, place) in leaving.into_iter().chain(sliding.into_iter().rev()) {
             self.move_section(index, place)?;
         }
-        Ok(moves.is_some())
+        Ok(plan.more_segments > 1)
     }
 
-    /// The sections in the way of a longer table. Notes slide to the offset given, since a core dump keeps only a
-    /// file's first page to find them in; the loader's tables leave. `None` if something else is in the way.
-    fn moves_for_the_table(&mut self) -> Result<Option<Vec<Move>>> {
-        let start = self.header.e_phoff.get(Le);
-        if start != size_of::<FileHeader64<Le>>() as u64 {
-            return Ok(None);
-        }
-        let tables: Vec<u64> = self.table_addresses()?.map(|address| address.get(Le)).collect();
+    /// The sections in the way of a longer table; `None` if one of them cannot move. `tables` are the loader's.
+    fn moves_for_the_table(&self, plan: Plan, tables: &[u64]) -> Option<Vec<Move>> {
         let is_stored = |section: &Section| section.sh_type.get(Le) != SHT_NOBITS && section.sh_size.get(Le) != 0;
         let mut order: Vec<_> = self.sections.iter().enumerate().filter(|it| it.0 != 0 && is_stored(it.1)).collect();
         order.sort_by_key(|(_, section)| section.sh_offset.get(Le));
-        let (mut end, mut moves) = (start + self.table_size(), Vec::new());
+        let mut end = TABLE + ((self.segments.len() + plan.more_segments) * size_of::<Segment>()) as u64;
+        let (mut moves, mut notes_end) = (Vec::new(), 0);
         for (index, section) in order {
-            let is_interpreter =
-                |segment: &Segment| segment.p_type.get(Le) == PT_INTERP && segment.p_offset == section.sh_offset;
-            if section.sh_offset.get(Le) >= end {
+            let (offset, is_note) = (section.sh_offset.get(Le), section.sh_type.get(Le) == SHT_NOTE);
+            let segment =
+                |kind| self.segments.iter().find(|it| it.p_type.get(Le) == kind && stored(it).contains(&offset));
+            // The notes of one segment move together.
+            if offset >= end.max(notes_end) {
                 break;
             } else if index == self.index {
-                return Ok(None);
-            } else if section.sh_type.get(Le) == SHT_NOTE || self.segments.iter().any(is_interpreter) {
-                let place = end.checked_next_multiple_of(section.sh_addralign.get(Le).max(1)).ok_or_else(cut_short)?;
-                end = place.saturating_add(section.sh_size.get(Le));
+                return None;
+            } else if is_note && plan.notes_stay_near || segment(PT_INTERP).is_some() {
+                let place = end.checked_next_multiple_of(section.sh_addralign.get(Le).max(1))?;
+                end = place.checked_add(section.sh_size.get(Le))?;
                 moves.push((index, Some(place)));
-            } else if tables.contains(&section.sh_addr.get(Le)) {
+            } else if is_note || tables.contains(&section.sh_addr.get(Le)) {
+                notes_end = segment(PT_NOTE).map_or(0, |notes| stored(notes).end);
                 moves.push((index, None));
             } else {
-                return Ok(None);
+                return None;
             }
         }
-        let fits = self.holder(&(start..end)).is_some() && end <= self.header.e_shoff.get(Le);
-        Ok(fits.then_some(moves))
+        (self.holder(&(TABLE..end)).is_some() && end <= self.header.e_shoff.get(Le)).then_some(moves)
+    }
+
+    /// Another tool may have moved the table.
+    fn bring_table_home(&mut self) -> Result<()> {
+        let first = self.segments[self.holder(&(TABLE..TABLE + 1)).ok_or_else(cut_short)?];
+        let address = first.p_vaddr.get(Le).wrapping_add(TABLE - first.p_offset.get(Le));
+        self.header.e_phoff.set(Le, TABLE);
+        for table in self.segments.iter_mut().filter(|segment| segment.p_type.get(Le) == PT_PHDR) {
+            table.p_offset.set(Le, TABLE);
+            [&mut table.p_vaddr, &mut table.p_paddr].into_iter().for_each(|field| field.set(Le, address));
+        }
+        Ok(())
     }
 
     /// The addresses of the loader's tables, in the dynamic segment.
@@ -141,12 +203,13 @@ impl Host<'_> {
         let old_bytes = records::<u8>(self.file, old_offset, old.sh_size.get(Le) as usize)?;
         let bytes = old_bytes.to_vec();
         old_bytes.fill(0);
-        let offset = place.unwrap_or((self.file.len() as u64).next_multiple_of(8));
+        let offset =
+            place.unwrap_or((self.file.len() as u64).next_multiple_of(old.sh_addralign.get(Le).clamp(1, PAGE as u64)));
         let address = if place.is_some() {
             records(self.file, offset, bytes.len())?.copy_from_slice(&bytes);
             old_address.wrapping_add(offset.wrapping_sub(old_offset))
         } else {
-            self.end_with(offset, &bytes)?
+            self.end_with(offset, bytes.into())?
         };
         self.sections[index].sh_offset.set(Le, offset);
         self.sections[index].sh_addr.set(Le, address);
@@ -164,23 +227,6 @@ impl Host<'_> {
         Ok(())
     }
 
-    /// For a table of segments that cannot grow where it is: moves it to the start of `free`, which was in the section,
-    /// and gives what is left of that.
-    pub(super) fn move_segment_table(&mut self, free: Range<u64>, old: &Section) -> Result<Range<u64>> {
-        let start = free.start.next_multiple_of(8);
-        let end = start + self.table_size();
-        if end > free.end {
-            return Err(self.grown.refusal("the file has no place for one more segment"));
-        }
-        self.header.e_phoff.set(Le, start);
-        let address = old.sh_addr.get(Le).wrapping_add(start - old.sh_offset.get(Le));
-        for table in self.segments.iter_mut().filter(|segment| segment.p_type.get(Le) == PT_PHDR) {
-            table.p_offset.set(Le, start);
-            [&mut table.p_vaddr, &mut table.p_paddr].into_iter().for_each(|field| field.set(Le, address));
-        }
-        Ok(end..free.end)
-    }
-
     /// Stops loading an unused range, and takes as much of it out of the file as keeps every segment aligned.
     pub(super) fn cut_out(&mut self, unused: Range<u64>) {
         let Some(holder) = self.holder(&unused) else { return };
@@ -193,17 +239,12 @@ impl Host<'_> {
         }
         self.segments.splice(holder..=holder, [before, after].into_iter().filter(|part| part.p_memsz.get(Le) != 0));
 
-        let alignment = self.segments.iter().map(|segment| segment.p_align.get(Le)).fold(LARGEST_PAGE, u64::max);
-        let size = (unused.end - unused.start) / alignment * alignment;
-        self.file.drain(unused.start as usize..(unused.start + size) as usize);
-        let sections = self.sections.iter_mut().map(|section| &mut section.sh_offset);
-        let segments = self.segments.iter_mut().map(|segment| &mut segment.p_offset);
-        for offset in sections.chain(segments).chain([&mut self.header.e_shoff]) {
-            change(offset, |offset| if offset >= unused.end { offset - size } else { offset });
-        }
+        let size = (unused.end - unused.start) / self.alignment() * self.alignment();
+        self.file.splice(unused.start as usize..(unused.start + size) as usize, Rope::default());
+        self.shift_offsets(unused.end, size.wrapping_neg());
     }
 
-    /// Gives the old place of the section a nameless one, for the bundles that the host still finds there.
+    /// Gives the old place of the section a nameless one, so that `strip` keeps what the host still finds there and after it.
     pub(super) fn keep_old_place(&mut self, old: Section) {
         self.sections.push(Section { sh_name: U32::new(Le, 0), ..old });
         match self.sections.len() {
@@ -215,6 +256,6 @@ impl Host<'_> {
         }
         let offset = self.file.len().next_multiple_of(8);
         self.header.e_shoff.set(Le, offset as u64);
-        self.file.resize(offset + size_of_val(&self.sections[..]), 0);
+        self.file.resize(offset + size_of_val(&self.sections[..]));
     }
 }
