@@ -4,9 +4,8 @@ use std::fmt;
 use std::ops::{AddAssign, Index};
 
 use wavelens_base::listed;
-use wavelens_isa::{Flow, Instruction, Unit};
+use wavelens_isa::{Flow, Instruction, Opcode, Traits, Unit};
 
-use crate::check;
 use crate::flow::Graph;
 
 listed! {
@@ -42,14 +41,14 @@ impl Kind {
     /// The kind of an instruction.
     pub fn of(instruction: &Instruction) -> Kind {
         match instruction.unit() {
-            Unit::Valu if instruction.mnemonic().is_some_and(check::is_matrix) => Kind::Matrix,
+            Unit::Valu if instruction.is(Traits::MFMA | Traits::WMMA) => Kind::Matrix,
             Unit::Valu | Unit::Interp => Kind::Valu,
             Unit::Buffer | Unit::Image | Unit::Flat | Unit::Global | Unit::Tensor => Kind::Vmem,
             Unit::Scratch => Kind::Scratch,
             Unit::Smem => Kind::Smem,
             Unit::Lds | Unit::LdsDirect => Kind::Lds,
             Unit::Export => Kind::Export,
-            _ if instruction.mnemonic().is_some_and(check::is_wait) => Kind::Wait,
+            _ if instruction.opcode().and_then(Opcode::wait).is_some() => Kind::Wait,
             _ if !matches!(instruction.flow(), Flow::Next | Flow::GetPc | Flow::End) => Kind::Branch,
             Unit::Salu => Kind::Salu,
             Unit::Control | Unit::Unknown => Kind::Other,

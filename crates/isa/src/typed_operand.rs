@@ -2,7 +2,7 @@
 
 use crate::constants::{self, LITERAL64};
 use crate::image::Address;
-use crate::tables::{Class, Constants, Field, Operand, Syntax, Use};
+use crate::tables::{Class, Constants, Field, Operand, Syntax};
 use crate::view::{Reading, View};
 use crate::{Instruction, Mnemonic, Number, Registers, Role, Traits, Type};
 
@@ -81,10 +81,14 @@ impl TypedOperand {
 impl Instruction {
     /// Calls `visit` for each operand that the text shows, then for the others; of a dual instruction, half by half.
     /// A list of image addresses gives one operand for each item. Modifiers are [fields](Instruction::field).
-    pub fn typed_operands(&self, mut visit: impl FnMut(TypedOperand)) {
+    pub fn typed_operands(&self, visit: impl FnMut(TypedOperand)) {
+        self.operands_with(|_| true, visit);
+    }
+
+    fn operands_with(&self, is_wanted: impl Fn(Role) -> bool, mut visit: impl FnMut(TypedOperand)) {
         self.each_half(|form, view| {
             for (operands, implicit) in [(view.shape.operands(), false), (view.shape.implicit(), true)] {
-                for operand in operands {
+                for operand in operands.iter().filter(|operand| is_wanted(view.role(operand))) {
                     let stated = Mnemonic(form.mnemonic()).type_of(operand.field, view.target.processor);
                     match operand.syntax {
                         Syntax::Register => visit(view.typed(operand, view.read(operand), stated, implicit)),
@@ -117,7 +121,7 @@ impl Instruction {
     /// ```
     pub fn operand(&self, role: Role) -> Option<TypedOperand> {
         let mut found = None;
-        self.typed_operands(|operand| found = found.or(Some(operand).filter(|_| operand.role == role)));
+        self.operands_with(|own| own == role, |operand| found = found.or(Some(operand)));
         found
     }
 
@@ -159,7 +163,7 @@ impl View {
         let ty = stated.unwrap_or(plain);
         let is_literal = operand.bits.0[0].0 >= 32 * self.shape.literal_at;
         let content = Content::Constant(Constant::new(operand.bits.read(self.bits), constant_width(ty), is_literal));
-        let (role, reads, writes) = (Role::Immediate, operand.access != Use::Write, false);
+        let (role, reads, writes) = (self.role(operand), true, false);
         TypedOperand { role, ty, content, reads, writes, implicit: false, abs: false, neg: false, sext: false }
     }
 

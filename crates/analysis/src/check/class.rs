@@ -1,9 +1,8 @@
-//! The classes of instruction that rules speak of, and those that follow from a mnemonic.
+//! The classes of instruction that rules speak of, and those that follow from an opcode.
 
-use wavelens_isa::Mnemonic;
+use std::sync::LazyLock;
 
-use super::counters::{Counter, WaitForm};
-use crate::flow::ByMnemonic;
+use wavelens_isa::{Opcode, Traits, Unit};
 
 /// A set of classes.
 pub(super) type Class = u128;
@@ -27,7 +26,7 @@ classes! {
     GLOBAL,
     TENSOR, EXPORT, UNKNOWN,
 
-    // By mnemonic.
+    // By opcode.
     TRANS, DOT, MFMA, WMMA,
     /// SMFMAC and SWMMAC: C is in D, and the third source is an index.
     SPARSE,
@@ -69,145 +68,74 @@ classes! {
 pub(super) const VMEM: Class = BUFFER | IMAGE | FLAT | GLOBAL | TENSOR;
 pub(super) const ANY: Class = VALU | SALU | CONTROL | SMEM | LDS | LDS_DIRECT | VMEM | EXPORT;
 
-/// Mnemonics by class. `*` stands for any text.
-const NAMES: &[(Class, &str)] = &[
-    (TRANS, "v_exp_* v_log_* v_rcp_* v_rsq_* v_sqrt_* v_sin_* v_cos_* v_tanh_* v_s_*"),
-    (DOT, "v_dot*"),
-    (MFMA, "v_mfma_*x* v_smfmac_*"),
-    (WMMA, "v_wmma_*x* v_swmmac_*"),
-    (SPARSE, "v_smfmac_* v_swmmac_*"),
-    (V_NOP, "v_nop"),
-    (CMPX, "v_cmpx_* v_cmpsx_*"),
-    (PERMLANE, "v_permlane*"),
-    (PERMLANE_SWAP, "v_permlane*_swap_*"),
-    (READ_LANE, "v_readlane_b32 v_readfirstlane_b32"),
-    (SELECTS_LANE, "v_readlane_b32 v_writelane_b32"),
-    (DIV_FMAS, "v_div_fmas_*"),
-    (FMA_F64, "v_fma_f64 v_fmac_f64"),
-    (SHIFT64, "v_lshlrev_b64 v_lshrrev_b64 v_ashrrev_i64"),
-    (ACC_READ, "v_accvgpr_read_b32"),
-    (ACC_WRITE, "v_accvgpr_write_b32"),
-    (MIX_HI, "v_fma_mixhi_f16"),
-    (INTERP, "v_interp_*"),
-    (BYTE_RESULT, "v_cvt_sr_*8_* v_cvt_scalef32_sr_fp8_* v_cvt_scalef32_sr_bf8_* v_cvt_scalef32_pk_fp4_*"),
-    (PLACED, "v_cvt_scalef32_sr_pk_fp4_*"),
-    (NOP, "s_nop"),
-    (CLAUSE, "s_clause"),
-    (SETREG, "s_setreg_*"),
-    (GETREG, "s_getreg_b32"),
-    (SETVSKIP, "s_setvskip"),
-    (RFE, "s_rfe_*"),
-    (MESSAGE, "s_sendmsg*"),
-    (TRACE_DATA, "s_ttracedata"),
-    (SCALAR_MOVREL, "s_movrel*"),
-    (VCC_BRANCH, "s_cbranch_vcc*"),
-    (BRANCH, "s_branch s_cbranch_* s_subvector_loop_*"),
-    (DENORM_MODE, "s_denorm_mode"),
-    (SETPRIO, "s_setprio"),
-    (SETHALT, "s_sethalt"),
-    (SET_MSB, "s_set_vgpr_msb"),
-    (BARRIER, "s_barrier s_barrier_signal*"),
-    (BARRIER_QUERY, "s_barrier_signal_isfirst s_get_barrier_state"),
-    (CONTROL, "s_waitcnt_* s_version"),
-    (WAIT_ALU, "s_waitcnt_depctr s_wait_alu"),
-    (SCALAR_BUFFER, "s_buffer_load*"),
-    (SAMPLE, "image_sample* image_gather* image_msaa_load image_get_lod"),
-    (BVH, "image_bvh*"),
-    (FLOAT_ATOMIC, "*_atomic_f* *_atomic_*_f*"),
-    (INVALIDATE, "buffer_*inv* global_inv"),
-    (WRITE_BACK, "buffer_wbl2 global_wb*"),
-    (PREFETCH, "*_prefetch_*"),
-    (ASYNC, "*_async_to_lds_* *_async_from_lds_*"),
-    (ASYNC_ARRIVE, "ds_atomic_async_barrier_arrive_b64"),
-    (LANE_ADDRESSED, "ds_*_addtid_* buffer_store_lds_dword"),
-    (TO_LDS, "*_load_lds_* *_to_lds*"),
-    (GDS, "ds_gws_* ds_ordered_count ds_*_gs_reg_rtn"),
+/// The classes that are traits of the description.
+const TRAITS: &[(Class, Traits)] = &[
+    (TRANS, Traits::TRANSCENDENTAL),
+    (DOT, Traits::DOT),
+    (MFMA, Traits::MFMA),
+    (WMMA, Traits::WMMA),
+    (SPARSE, Traits::SPARSE),
+    (CMPX, Traits::CMPX),
+    (PERMLANE, Traits::PERMLANE),
+    (PERMLANE_SWAP, Traits::PERMLANE_SWAP),
+    (READ_LANE, Traits::READS_LANE),
+    (SELECTS_LANE, Traits::SELECTS_LANE),
+    (DIV_FMAS, Traits::DIV_FMAS),
+    (FMA_F64, Traits::FMA_F64),
+    (SHIFT64, Traits::SHIFT64),
+    (INTERP, Traits::INTERPOLATES),
+    (BYTE_RESULT, Traits::BYTE_RESULT),
+    (PLACED, Traits::PARTIAL_RESULT),
+    (SETREG, Traits::SETS_HWREG),
+    (RFE, Traits::LEAVES_TRAP),
+    (MESSAGE, Traits::MESSAGE),
+    (VCC_BRANCH, Traits::VCC_BRANCH),
+    (BRANCH, Traits::BRANCH),
+    (BARRIER, Traits::BARRIER),
+    (BARRIER_QUERY, Traits::BARRIER_QUERY),
+    (CONTROL, Traits::BYPASSES_ALU),
+    (SCALAR_BUFFER, Traits::SCALAR_BUFFER_LOAD),
+    (SAMPLE, Traits::SAMPLES),
+    (BVH, Traits::BVH),
+    (FLOAT_ATOMIC, Traits::FLOAT_ATOMIC),
+    (INVALIDATE, Traits::INVALIDATES),
+    (WRITE_BACK, Traits::WRITES_BACK),
+    (PREFETCH, Traits::PREFETCH),
+    (ASYNC, Traits::ASYNC),
+    (LANE_ADDRESSED, Traits::LANE_ADDRESSED),
+    (TO_LDS, Traits::TO_LDS),
+    (GDS, Traits::GDS),
 ];
 
-/// What a mnemonic says.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Named {
-    pub class: Class,
-    pub wait: Option<WaitForm>,
-    pub shape: Shape,
+/// The classes that an opcode is in, whatever its operands.
+#[inline]
+pub(super) fn classes_of(opcode: Opcode) -> Class {
+    static BY_OPCODE: LazyLock<Vec<Class>> = LazyLock::new(|| Opcode::all().map(classify).collect());
+    BY_OPCODE[opcode.index()]
 }
 
-/// The shape of a matrix instruction.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Shape {
-    pub rows: u8,
-    pub depth: u8,
-    pub has_blocks: bool,
-    pub input: Input,
-}
-
-/// The type of A and B.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Input {
-    #[default]
-    Other,
-    F32,
-    F64,
-    Float8,
-    Iu8,
-    /// Fields of the instruction choose among 8, 6 and 4 bits.
-    Chosen,
-}
-
-pub(super) static NAMED: ByMnemonic<Named> = ByMnemonic::new(|name| {
-    let fitting = NAMES.iter().filter(|(_, patterns)| patterns.split(' ').any(|pattern| fits(name, pattern)));
-    let class = fitting.fold(0, |all, (class, _)| all | class);
-    let wait = wait_form(name);
-    let shape = if class & (MFMA | WMMA) == 0 { Shape::default() } else { shape(name) };
-    Named { class: class | if wait.is_some() { WAIT } else { 0 }, wait, shape }
-});
-
-/// Whether the mnemonic is that of a matrix instruction.
-pub(crate) fn is_matrix(mnemonic: Mnemonic) -> bool {
-    NAMED.get(mnemonic).class & (MFMA | WMMA) != 0
-}
-
-/// Whether the mnemonic is that of a wait on the memory counters.
-pub(crate) fn is_wait(mnemonic: Mnemonic) -> bool {
-    NAMED.get(mnemonic).wait.is_some()
-}
-
-fn fits(name: &str, pattern: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return name == pattern };
-    name.strip_prefix(start).is_some_and(|tail| (0..=tail.len()).any(|skipped| fits(&tail[skipped..], rest)))
-}
-
-fn wait_form(name: &str) -> Option<WaitForm> {
-    Some(match name {
-        "s_waitcnt" => WaitForm::Packed,
-        "s_wait_idle" => WaitForm::Idle,
-        "s_wait_loadcnt_dscnt" => WaitForm::WithLds(Counter::Load),
-        "s_wait_storecnt_dscnt" => WaitForm::WithLds(Counter::Store),
-        _ => match name.strip_prefix("s_waitcnt_") {
-            Some(counter) => WaitForm::WithRegister(Counter::find(counter)?),
-            None => WaitForm::Single(Counter::find(name.strip_prefix("s_wait_")?)?),
-        },
-    })
-}
-
-/// Reads names such as `v_mfma_f32_16x16x4_4b_f16` and `v_mfma_f32_32x32x2f32`.
-fn shape(name: &str) -> Shape {
-    let mut sizes =
-        name.split('_').find(|word| word.starts_with(|c: char| c.is_ascii_digit())).unwrap_or("").split('x');
-    let number = |size: Option<&str>| size?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
-    let inputs = [
-        ("xf32", Input::Other),
-        ("f32", Input::F32),
-        ("f64", Input::F64),
-        ("fp8", Input::Float8),
-        ("bf8", Input::Float8),
-        ("iu8", Input::Iu8),
-        ("f8f6f4", Input::Chosen),
-    ];
-    Shape {
-        rows: number(sizes.next()).unwrap_or(0),
-        depth: number(sizes.nth(1)).unwrap_or(0),
-        has_blocks: name.contains("b_"),
-        input: inputs.iter().find(|(ending, _)| name.ends_with(ending)).map_or(Input::Other, |&(_, input)| input),
-    }
+fn classify(opcode: Opcode) -> Class {
+    let own = match opcode {
+        Opcode::V_NOP => V_NOP,
+        Opcode::V_ACCVGPR_READ_B32 => ACC_READ,
+        Opcode::V_ACCVGPR_WRITE_B32 => ACC_WRITE,
+        Opcode::V_FMA_MIXHI_F16 => MIX_HI,
+        Opcode::S_NOP => NOP,
+        Opcode::S_CLAUSE => CLAUSE,
+        Opcode::S_GETREG_B32 => GETREG,
+        Opcode::S_SETVSKIP => SETVSKIP,
+        Opcode::S_TTRACEDATA => TRACE_DATA,
+        Opcode::S_DENORM_MODE => DENORM_MODE,
+        Opcode::S_SETPRIO => SETPRIO,
+        Opcode::S_SETHALT => SETHALT,
+        Opcode::S_SET_VGPR_MSB => SET_MSB,
+        Opcode::S_WAIT_ALU => WAIT_ALU,
+        Opcode::DS_ATOMIC_ASYNC_BARRIER_ARRIVE_B64 => ASYNC_ARRIVE,
+        _ if opcode.wait().is_some() => WAIT,
+        _ if opcode.unit() == Unit::Salu && opcode.is(Traits::RELATIVE_SOURCE | Traits::RELATIVE_DESTINATION) => {
+            SCALAR_MOVREL
+        }
+        _ => 0,
+    };
+    TRAITS.iter().filter(|&&(_, traits)| opcode.is(traits)).fold(own, |all, (class, _)| all | class)
 }

@@ -32,7 +32,6 @@ mod step;
 mod structure;
 mod unneeded;
 
-pub(crate) use class::{is_matrix, is_wait};
 use context::Context;
 pub use counters::{Counter, Retired, Wait, Waits, counters, waits};
 use fault::Fault;

@@ -1,6 +1,8 @@
 //! Each instruction as the rules see it.
 
-use wavelens_isa::{self as isa, Field, Instruction, Processor, Registers, Role, Unit, Variant};
+use wavelens_isa::{
+    self as isa, Field, Instruction, MatrixShape, Number, Opcode, Processor, Registers, Role, Type, Unit, Variant,
+};
 
 use super::class::*;
 use super::counters::{Counter, Queue, Waits};
@@ -47,11 +49,10 @@ impl Step {
 
     #[inline]
     fn of(processor: Processor, instruction: &Instruction, operands: &[Operand]) -> Step {
-        let Some(mnemonic) = instruction.mnemonic() else {
+        let Some(opcode) = instruction.opcode() else {
             return Step { class: UNKNOWN, states: 1, ..Step::default() };
         };
-        let named = NAMED.get(mnemonic);
-        let mut step = Step { class: named.class, detail: 0, states: 1, queue: None };
+        let mut step = Step { class: classes_of(opcode), detail: 0, states: 1, queue: None };
         let uses = Uses::of(operands);
         if uses.written & bank::VCC != 0 {
             let is_whole = operands.iter().any(|operand| operand.writes() && operand.span.covers(VCC));
@@ -61,7 +62,7 @@ impl Step {
             step.class |= operands.iter().fold(0, |class, operand| class | special_source(operand));
         }
         match instruction.unit() {
-            Unit::Valu | Unit::Interp => step.vector_alu(processor, instruction, named.shape, uses),
+            Unit::Valu | Unit::Interp => step.vector_alu(processor, instruction, opcode, uses),
             Unit::Salu if !step.is(CONTROL) => {
                 step.class |= SALU;
                 step.add(SALU_WRITES_VCC, uses.written & bank::VCC != 0);
@@ -89,7 +90,7 @@ impl Step {
     }
 
     #[inline]
-    fn vector_alu(&mut self, processor: Processor, instruction: &Instruction, shape: Shape, uses: Uses) {
+    fn vector_alu(&mut self, processor: Processor, instruction: &Instruction, opcode: Opcode, uses: Uses) {
         self.class |= VALU;
         let variant = instruction.variant();
         self.add(DPP, variant == Variant::Dpp);
@@ -102,12 +103,10 @@ impl Step {
             let reads_scalar = uses.read & (bank::SGPR | bank::VCC | bank::M0) != 0;
             self.add(VALU_READS_SCALAR, reads_scalar || instruction.literal().is_some());
         }
-        if self.is(MFMA) {
-            self.matrix(processor, instruction, shape);
-        } else if self.is(WMMA) {
-            self.detail = u16::from_le_bytes(wmma_shadow(instruction, shape, self.is(SPARSE)));
+        if self.is(MFMA | WMMA) {
+            self.matrix(processor, instruction, opcode);
         } else if self.is(DOT) {
-            self.detail = instruction.mnemonic().map_or(0, |mnemonic| mnemonic.index() as u16);
+            self.detail = opcode.index() as u16;
         }
         if processor.has_forwarding_hazards() && instruction.size() > 4 {
             let result_bits = if self.is(BYTE_RESULT) { 0b1100 } else { 0b1000 };
@@ -119,17 +118,26 @@ impl Step {
         }
     }
 
-    fn matrix(&mut self, processor: Processor, instruction: &Instruction, shape: Shape) {
+    fn matrix(&mut self, processor: Processor, instruction: &Instruction, opcode: Opcode) {
+        let (Some(shape), Some(a)) = (opcode.matrix_shape(), instruction.operand(Role::Src0)) else { return };
+        if self.is(MFMA) {
+            self.mfma(processor, instruction, shape, a.ty);
+        } else {
+            self.detail = u16::from_le_bytes(wmma_shadow(instruction, shape, a.ty, self.is(SPARSE)));
+        }
+    }
+
+    fn mfma(&mut self, processor: Processor, instruction: &Instruction, shape: MatrixShape, input: Type) {
         let full_passes = if shape.rows == 4 { 2 } else { u16::from(shape.rows) / 2 };
         let has_8_bits =
             || [Field::Cbsz, Field::Blgp].into_iter().any(|field| instruction.field(field).unwrap_or(0) < 2);
-        let (unit, passes) = match shape.input {
-            Input::F64 if shape.rows == 4 => (DGEMM, 4),
-            Input::F64 => (DGEMM, if processor.has_mfma_late_results() { 16 } else { 8 }),
+        let (unit, passes) = match (input.number, input.bits) {
+            (Number::Float, 64) if shape.rows == 4 => (DGEMM, 4),
+            (Number::Float, 64) => (DGEMM, if processor.has_mfma_late_results() { 16 } else { 8 }),
             _ if !processor.has_mfma_fast_xdl() => (XDL, full_passes),
-            Input::F32 => (SGEMM, full_passes),
-            Input::Chosen if has_8_bits() => (XDL, full_passes),
-            _ if shape.has_blocks => (XDL, full_passes),
+            (Number::Float, 32) => (SGEMM, full_passes),
+            (Number::ChosenFloat, _) if has_8_bits() => (XDL, full_passes),
+            _ if shape.blocks > 1 => (XDL, full_passes),
             _ => (XDL, full_passes / 2),
         };
         self.class |= unit;
@@ -240,17 +248,17 @@ fn special_source(operand: &Operand) -> Class {
 }
 
 /// How many VALU instructions run beside a gfx1250 WMMA: by the lowest figure of any LLVM release, and by the highest.
-fn wmma_shadow(instruction: &Instruction, shape: Shape, is_sparse: bool) -> [u8; 2] {
+fn wmma_shadow(instruction: &Instruction, shape: MatrixShape, input: Type, is_sparse: bool) -> [u8; 2] {
     const FP4: u32 = 4;
     let formats = [Field::MatrixAFmt, Field::MatrixBFmt].map(|field| instruction.field(field).unwrap_or(0));
-    match shape.input {
-        Input::Iu8 if is_sparse => [4, 4],
+    match (input.number, input.bits) {
+        (Number::EitherSign, 8) if is_sparse => [4, 4],
         _ if is_sparse => [2, 2],
-        Input::F32 => [0, 0],
-        Input::Iu8 => [8, 8],
-        Input::Float8 if shape.depth == 64 => [1, 4],
-        Input::Chosen if formats.iter().any(|&format| format < 2) => [4, 8],
-        Input::Chosen if formats == [FP4; 2] => [1, 4],
+        (Number::Float, 32) => [0, 0],
+        (Number::EitherSign, 8) => [8, 8],
+        (Number::Float | Number::BrainFloat, 8) if shape.depth == 64 => [1, 4],
+        (Number::ChosenFloat, _) if formats.iter().any(|&format| format < 2) => [4, 8],
+        (Number::ChosenFloat, _) if formats == [FP4; 2] => [1, 4],
         _ => [4, 4],
     }
 }

@@ -1,6 +1,6 @@
 //! Faults in the code itself: what it is made of, where it goes, and which registers it has. Also what cannot be checked.
 
-use wavelens_isa::{File, Flow, Instruction, Role, Severity, Status};
+use wavelens_isa::{File, Flow, Instruction, Opcode, Role, Severity, Status};
 use wavelens_object::descriptor::Descriptor;
 
 use super::class::*;
@@ -86,8 +86,7 @@ fn exit(context: &Context, block: &Block) -> Option<Fault> {
 
 fn runs_off(context: &Context, block: &Block) -> Option<Fault> {
     // Compilers put nothing after a call or a trap that does not return.
-    let is_trap =
-        |instruction: &Instruction| instruction.mnemonic().is_some_and(|mnemonic| mnemonic.name() == "s_trap");
+    let is_trap = |instruction: &Instruction| instruction.opcode() == Some(Opcode::S_TRAP);
     let may_stay_away = block.calls() || context.graph.instructions()[block.instructions()].iter().any(is_trap);
     let fault = Fault::new(
         &RUNS_OFF_END,

@@ -17,7 +17,6 @@
 //! ```
 
 mod blocks;
-mod by_mnemonic;
 mod list;
 mod loops;
 mod modes;
@@ -28,7 +27,6 @@ mod solve;
 use std::sync::OnceLock;
 
 pub use blocks::{Block, Destination, Reach};
-pub(crate) use by_mnemonic::ByMnemonic;
 pub(crate) use list::List;
 pub use loops::{Loop, Loops};
 pub(crate) use modes::HardwareRegister;

@@ -1,8 +1,8 @@
 //! The modes that change which registers an operand means: `s_set_vgpr_msb`, and indexing by m0.
 
-use wavelens_isa::{Field, Instruction, Role, Unit, Variant};
+use wavelens_isa::{Field, Instruction, Opcode, Role, Traits, Unit, Variant};
 
-use super::{ByMnemonic, Graph, Operand, State, bank};
+use super::{Graph, Operand, State, bank};
 
 /// The bits of the MODE register that hold the top bits of VGPR numbers: those of the destination, then the sources.
 const MSB_IN_MODE: u32 = 12;
@@ -30,38 +30,14 @@ impl HardwareRegister {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Effect {
-    None,
-    SetMsb,
-    SetRegister,
-    IndexOn,
-    IndexMode,
-    IndexOff,
-    /// m0 shifts this instruction's own source, destination, or both.
-    Relative {
-        source: bool,
-        destination: bool,
-    },
-    /// The constant stands where the second source would, so that source takes the third's top bits.
-    MiddleConstant,
-}
-
-static EFFECTS: ByMnemonic<Effect> = ByMnemonic::new(|name| match name {
-    "s_set_vgpr_msb" => Effect::SetMsb,
-    "s_setreg_b32" | "s_setreg_imm32_b32" => Effect::SetRegister,
-    "s_set_gpr_idx_on" => Effect::IndexOn,
-    "s_set_gpr_idx_mode" => Effect::IndexMode,
-    "s_set_gpr_idx_off" => Effect::IndexOff,
-    _ if name.contains("_movrelsd_") || name == "v_swaprel_b32" => Effect::Relative { source: true, destination: true },
-    _ if name.contains("_movrels_") => Effect::Relative { source: true, destination: false },
-    _ if name.contains("_movreld_") => Effect::Relative { source: false, destination: true },
-    _ if name.contains("_fmamk_") => Effect::MiddleConstant,
-    _ => Effect::None,
-});
-
-fn effect(instruction: &Instruction) -> Effect {
-    instruction.mnemonic().map_or(Effect::None, |mnemonic| *EFFECTS.get(mnemonic))
+/// Whether an instruction changes the modes, or indexes its own operands.
+fn matters(instruction: &Instruction) -> bool {
+    instruction.opcode().is_some_and(|opcode| {
+        matches!(
+            opcode,
+            Opcode::S_SET_VGPR_MSB | Opcode::S_SET_GPR_IDX_ON | Opcode::S_SET_GPR_IDX_MODE | Opcode::S_SET_GPR_IDX_OFF
+        ) || opcode.is(Traits::SETS_HWREG | Traits::RELATIVE_SOURCE | Traits::RELATIVE_DESTINATION)
+    })
 }
 
 /// Each set goes by slot: the three sources, then the destination.
@@ -85,9 +61,9 @@ impl State for Modes {
 impl Modes {
     fn step(&mut self, instruction: &Instruction) {
         let constant = || instruction.field(Field::Simm16).unwrap_or(0);
-        match effect(instruction) {
-            Effect::SetMsb => (self.msb, self.unknown_msb) = (constant() as u8, 0),
-            Effect::SetRegister if instruction.target().processor.has_vgpr_msb() => {
+        match instruction.opcode() {
+            Some(Opcode::S_SET_VGPR_MSB) => (self.msb, self.unknown_msb) = (constant() as u8, 0),
+            Some(opcode) if opcode.is(Traits::SETS_HWREG) && instruction.target().processor.has_vgpr_msb() => {
                 let register = HardwareRegister(constant());
                 let slots = |mode: u32| ((mode >> MSB_IN_MODE) as u8).rotate_right(2);
                 let set = if register.id() == HardwareRegister::MODE { slots(register.mask()) } else { 0 };
@@ -95,24 +71,23 @@ impl Modes {
                 self.msb = self.msb & !set | value.unwrap_or(0) & set;
                 self.unknown_msb = self.unknown_msb & !set | if value.is_some() { 0 } else { set };
             }
-            Effect::IndexOn => self.indexed = (instruction.words()[0] >> 8) as u8 & 0xf,
-            Effect::IndexMode if self.indexed != 0 => self.indexed = constant() as u8 & 0xf,
-            Effect::IndexOff => self.indexed = 0,
+            Some(Opcode::S_SET_GPR_IDX_ON) => self.indexed = (instruction.words()[0] >> 8) as u8 & 0xf,
+            Some(Opcode::S_SET_GPR_IDX_MODE) if self.indexed != 0 => self.indexed = constant() as u8 & 0xf,
+            Some(Opcode::S_SET_GPR_IDX_OFF) => self.indexed = 0,
             _ => {}
         }
     }
 
     fn adjust(self, instruction: &Instruction, operands: &mut [Operand]) {
-        let effect = effect(instruction);
-        if self == Modes::default() && !matches!(effect, Effect::Relative { .. }) {
+        let [source, destination] =
+            [Traits::RELATIVE_SOURCE, Traits::RELATIVE_DESTINATION].map(|it| instruction.is(it));
+        if self == Modes::default() && !source && !destination {
             return;
         }
         let is_alu = instruction.unit() == Unit::Valu;
         let mut slots = Slots::new(instruction);
         for operand in operands {
-            if let Effect::Relative { source, destination } = effect
-                && (source && operand.role() == Role::Src0 || destination && operand.role() == Role::Dst)
-            {
+            if source && operand.role() == Role::Src0 || destination && operand.role() == Role::Dst {
                 operand.banks = 0;
             } else if operand.is_in(bank::VGPR)
                 && let Some(slot) = slots.of(operand)
@@ -130,7 +105,7 @@ impl Modes {
 /// Gives each VGPR operand of an instruction its slot (CDNA5 manual, "Addressing 1024 VGPRs").
 struct Slots {
     unit: Unit,
-    /// Whether each half of the instruction is a `fmamk`.
+    /// Whether each half has a constant where its second source would be, so that this source takes the third's slot.
     middle_constant: [bool; 2],
     is_dual: bool,
     destinations: usize,
@@ -140,10 +115,10 @@ struct Slots {
 
 impl Slots {
     fn new(instruction: &Instruction) -> Slots {
-        let halves = [instruction.mnemonic(), instruction.second_mnemonic()];
+        let halves = [instruction.opcode(), instruction.second_opcode()];
         Slots {
             unit: instruction.unit(),
-            middle_constant: halves.map(|half| half.is_some_and(|half| *EFFECTS.get(half) == Effect::MiddleConstant)),
+            middle_constant: halves.map(|half| half.is_some_and(|half| half.is(Traits::MIDDLE_CONSTANT))),
             is_dual: instruction.variant() == Variant::Dual,
             destinations: 0,
             addresses: 0,
@@ -176,8 +151,7 @@ impl Slots {
 
 /// Gives the graph's operands their top bits, and marks those that are indexed.
 pub(super) fn apply(graph: &mut Graph) {
-    if graph.instructions.iter().all(|instruction| matches!(effect(instruction), Effect::None | Effect::MiddleConstant))
-    {
+    if !graph.instructions.iter().any(matters) {
         return;
     }
     let mut entries = vec![Modes::default(); graph.blocks.len()];

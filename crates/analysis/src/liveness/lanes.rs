@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use wavelens_base::limits;
+use wavelens_isa::Opcode;
 
 use super::masks::{Bits, MaskWrite};
 use crate::flow::Graph;
@@ -115,10 +116,10 @@ impl Walk {
                     (_, true) if was_on || ends_block => RUNNING,
                     _ => went_off,
                 };
-                let last = graph.instructions()[block.last()].mnemonic().map(|mnemonic| mnemonic.name());
+                let last = graph.instructions()[block.last()].opcode();
                 let blocks = match last.filter(|_| bits.is_on()) {
-                    Some("s_cbranch_execz") => [block.next(), None],
-                    Some("s_cbranch_execnz") => [block.taken(), None],
+                    Some(Opcode::S_CBRANCH_EXECZ) => [block.next(), None],
+                    Some(Opcode::S_CBRANCH_EXECNZ) => [block.taken(), None],
                     _ => [block.next(), block.taken().or(block.called())],
                 };
                 let onward = blocks.map(|block| block.map(|block| first_stretches[block]));

@@ -1,8 +1,8 @@
 //! What scalar code does to one lane's bit of exec and of the masks that it saves.
 
-use wavelens_isa::{File, Instruction, Registers, Role, Wave};
+use wavelens_isa::{Bitwise, File, Instruction, Opcode, Registers, Role, Traits, Wave};
 
-use crate::flow::{ByMnemonic, Graph, Operand, bank};
+use crate::flow::{Graph, Operand, bank};
 
 const EXEC: u8 = Registers::EXEC_LO as u8;
 
@@ -17,24 +17,8 @@ impl Logic {
     const AND: Logic = Logic(Logic::A & Logic::B);
     const AND_NOT: Logic = Logic(Logic::A & !Logic::B);
 
-    fn named(name: &str) -> Option<Logic> {
-        let (a, b) = (Logic::A, Logic::B);
-        let table = match name {
-            "mov" => a,
-            "not" => !a,
-            "and" => a & b,
-            "or" => a | b,
-            "xor" => a ^ b,
-            "nand" => !(a & b),
-            "nor" => !(a | b),
-            "xnor" => !(a ^ b),
-            "andn1" | "and_not0" => !a & b,
-            "andn2" | "and_not1" => a & !b,
-            "orn1" | "or_not0" => !a | b,
-            "orn2" | "or_not1" => a | !b,
-            _ => return None,
-        };
-        Some(Logic(table & 0xf))
+    fn of(function: Bitwise) -> Logic {
+        Logic(function(Logic::A.into(), Logic::B.into()) as u8 & 0xf)
     }
 
     /// The result, if the bits that are known decide it.
@@ -58,18 +42,17 @@ enum Meaning {
     WholeQuads,
 }
 
-static MEANINGS: ByMnemonic<Meaning> = ByMnemonic::new(|name| {
-    let operation = name.strip_prefix("s_").and_then(|name| name.strip_suffix("_b32").or(name.strip_suffix("_b64")));
-    let meaning = match operation {
-        Some("wqm") => Some(Meaning::WholeQuads),
-        Some(operation) => match operation.strip_suffix("_saveexec") {
-            Some(operation) => Logic::named(operation).map(Meaning::SaveExec),
-            None => Logic::named(operation).map(Meaning::Bitwise),
-        },
-        None => name.starts_with("v_cmp").then_some(Meaning::Compare),
-    };
-    meaning.unwrap_or(Meaning::Opaque)
-});
+impl Meaning {
+    fn of(opcode: Opcode) -> Meaning {
+        match opcode.bitwise().map(Logic::of) {
+            Some(logic) if opcode.is(Traits::SAVES_EXEC) => Meaning::SaveExec(logic),
+            Some(logic) => Meaning::Bitwise(logic),
+            None if opcode.is(Traits::COMPARE) => Meaning::Compare,
+            None if opcode.is(Traits::WHOLE_QUADS) => Meaning::WholeQuads,
+            None => Meaning::Opaque,
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 enum Source {
@@ -98,7 +81,7 @@ impl MaskWrite {
             let spoils = if width == 2 { spoils | spoils >> 1 } else { spoils };
             let (is_exec, source) = (first == Registers::EXEC_LO, |role| source(instruction, operands, role, width));
             let (exec, unknown) = (Source::Mask(EXEC), Source::Constant(None));
-            let function = match instruction.mnemonic().map_or(Meaning::Opaque, |name| *MEANINGS.get(name)) {
+            let function = match instruction.opcode().map_or(Meaning::Opaque, Meaning::of) {
                 _ if count != width => None,
                 Meaning::Bitwise(logic) => Some((logic, source(Role::Src0), source(Role::Src1))),
                 Meaning::SaveExec(logic) if is_exec => Some((logic, source(Role::Src0), exec)),
@@ -126,14 +109,15 @@ impl MaskWrite {
 
 fn source(instruction: &Instruction, operands: &[Operand], role: Role, width: u16) -> Source {
     let registers = operands.iter().find(|operand| operand.role() == role).map(Operand::registers);
-    match (registers, instruction.constant(role)) {
-        (Some(Registers { file: File::Scalar, first: first @ ..128, count, .. }), _) if count == width => {
+    match registers {
+        Some(Registers { file: File::Scalar, first: first @ ..128, count, .. }) if count == width => {
             Source::Mask(first as u8)
         }
-        (_, Some(0)) => Source::Constant(Some(false)),
-        // A literal fills only half of a 64-bit mask.
-        (_, Some(-1)) if width == 1 || instruction.literal().is_none() => Source::Constant(Some(true)),
-        _ => Source::Constant(None),
+        _ => Source::Constant(match instruction.operand(role).and_then(|it| Some(it.constant()?.signed())) {
+            Some(0) => Some(false),
+            Some(-1) => Some(true),
+            _ => None,
+        }),
     }
 }
 

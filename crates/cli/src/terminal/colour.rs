@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use wavelens::isa::{Mnemonic, Traits, Unit};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Colour {
@@ -23,14 +24,18 @@ const PLAIN: Style = Style::new();
 const COMMENT: Style = Style::new().dimmed();
 const LABEL: Style = AnsiColor::Yellow.on_default().bold();
 
-/// Mnemonics by what they do, the first match deciding.
-const MNEMONICS: &[(&str, Style)] = &[
-    ("s_branch s_cbranch s_call s_setpc s_set_pc s_swap s_endpgm", AnsiColor::Yellow.on_default()),
-    ("s_wait s_nop s_delay s_clause s_barrier s_code_end", AnsiColor::Blue.on_default()),
-    ("s_load s_buffer s_store global_ flat_ scratch_ buffer_ tbuffer_ image_ ds_ exp", AnsiColor::Magenta.on_default()),
-    ("s_", AnsiColor::Cyan.on_default()),
-    ("v_", AnsiColor::Green.on_default()),
-];
+/// The colour of a word that is a mnemonic, by what the instruction does.
+fn style_of(word: &str) -> Option<Style> {
+    let opcode = Mnemonic::find_suffixed(word.trim_end())?.opcodes().next()?;
+    let colour = match opcode.unit() {
+        _ if opcode.is(Traits::PACES) => AnsiColor::Blue,
+        Unit::Valu | Unit::Interp => AnsiColor::Green,
+        _ if opcode.is(Traits::CHANGES_FLOW) => AnsiColor::Yellow,
+        Unit::Salu | Unit::Control => AnsiColor::Cyan,
+        _ => AnsiColor::Magenta,
+    };
+    Some(colour.on_default())
+}
 
 /// Each write must be of whole lines.
 pub(super) struct Painter<W>(pub W);
@@ -64,10 +69,7 @@ fn paint_line(line: &str, out: &mut Vec<u8>) -> io::Result<()> {
     if let Some(tab) = code.find('\t') {
         paint(PLAIN, &code[..=tab])?;
         for word in code[tab + 1..].split_inclusive(' ') {
-            let class = MNEMONICS
-                .iter()
-                .find(|(starts, _)| word != " " && starts.split(' ').any(|start| word.starts_with(start)));
-            paint(class.filter(|_| !word.contains('(')).map_or(PLAIN, |&(_, style)| style), word)?;
+            paint(style_of(word).unwrap_or(PLAIN), word)?;
         }
     } else {
         paint(if code.ends_with(':') { LABEL } else { PLAIN }, code)?;

@@ -1,7 +1,7 @@
 //! The instructions that waves have reached, each decoded once, with what it leaves in a trace and what it has cost.
 
 use rustc_hash::FxHashMap;
-use wavelens_isa::{Flow, Instruction, Unit};
+use wavelens_isa::{Flow, Instruction, Opcode, TraceClass, Unit};
 
 use crate::tokens::classes::Kind::{self, *};
 use crate::{Figures, Program, Site};
@@ -116,7 +116,7 @@ impl<'a> Graph<'a> {
             accepts,
             tracing,
             is_wait: tracing == Tracing::Strict
-                && instruction.is_some_and(|it| is_control(&it) && !is_message(&it) && !waits_through_alu(&it)),
+                && matches!(instruction.as_ref().and_then(class_of), Some(TraceClass::Wait | TraceClass::Control)),
             size: instruction.map_or(0, |instruction| instruction.size() as u8),
             successors: [UNLINKED; 2],
             branch_offset: match instruction.map(|instruction| instruction.flow()) {
@@ -129,7 +129,9 @@ impl<'a> Graph<'a> {
         };
         let id = self.nodes.len() as NodeId;
         self.nodes.push(node(accepts, tracing));
-        if code.target.processor.has_trace_barrier_exit() && instruction.is_some_and(|it| name(&it) == "s_barrier") {
+        if code.target.processor.has_trace_barrier_exit()
+            && instruction.is_some_and(|it| it.opcode() == Some(Opcode::S_BARRIER))
+        {
             self.nodes[id as usize].successors[0] = id + 1;
             self.nodes.push(node(Kinds(0), Tracing::BarrierExit));
         }
@@ -138,47 +140,31 @@ impl<'a> Graph<'a> {
     }
 }
 
-fn name(instruction: &Instruction) -> &'static str {
-    instruction.mnemonic().map_or("", |mnemonic| mnemonic.name())
-}
-
-fn is_named(instruction: &Instruction, prefixes: &[&str]) -> bool {
-    prefixes.iter().any(|prefix| name(instruction).starts_with(prefix))
-}
-
-fn is_message(instruction: &Instruction) -> bool {
-    is_named(instruction, &["s_sendmsg", "s_barrier", "s_get_barrier", "s_alloc_vgpr"])
-}
-
-/// `s_waitcnt_vscnt` and its like take a register, and on gfx1100 they leave a scalar ALU's token.
-fn waits_through_alu(instruction: &Instruction) -> bool {
-    is_named(instruction, &["s_waitcnt_vs", "s_waitcnt_vm", "s_waitcnt_exp", "s_waitcnt_lgkm"])
-}
-
-/// Whether it needs no unit, although some of these have a scalar ALU's encoding.
-fn is_control(instruction: &Instruction) -> bool {
-    instruction.unit() == Unit::Control
-        || is_message(instruction)
-        || is_named(instruction, &["s_wait", "s_version", "s_setvskip", "s_sleep", "s_wakeup"])
+/// The class of its token. A control instruction of no other class is of `Control`.
+fn class_of(instruction: &Instruction) -> Option<TraceClass> {
+    let stated = instruction.opcode()?.trace_class();
+    stated.or((instruction.unit() == Unit::Control).then_some(TraceClass::Control))
 }
 
 /// What an instruction leaves in a trace. One with no lane to work on may leave an immediate token.
 fn tokens_of(instruction: &Instruction) -> (Kinds, Tracing) {
     let strict = |kinds| (Kinds::of(kinds), Tracing::Strict);
     let special = |tracing| (Kinds(0), tracing);
-    match (instruction.flow(), name(instruction)) {
+    let processor = instruction.target().processor;
+    match (instruction.flow(), class_of(instruction)) {
         (Flow::End, _) => special(Tracing::End),
         (Flow::Jump(_), _) => (Kinds::of(&[Taken]), Tracing::Jump),
         (Flow::Branch(_), _) => strict(&[Taken, NotTaken]),
         (Flow::Call(_) | Flow::IndirectCall | Flow::IndirectJump, _) => special(Tracing::Jump),
-        (_, "s_delay_alu" | "s_wait_alu") => special(Tracing::Silent),
-        (_, "s_waitcnt_depctr") => special(Tracing::Optional),
-        (_, "s_barrier_wait") => (Kinds::of(&[Barrier]), Tracing::BarrierWait),
-        (_, "s_barrier") => strict(&[Barrier, Message, Immediate]),
-        _ if waits_through_alu(instruction) => strict(&[Salu, Immediate]),
-        (_, name) if name.starts_with("s_wait") || name == "s_nop" => strict(&[Immediate]),
-        _ if is_control(instruction) => strict(&[Immediate, Message, Salu, Smem]),
-        _ => match instruction.unit() {
+        (_, Some(TraceClass::Silent)) => special(Tracing::Silent),
+        (_, Some(TraceClass::AluWait)) if processor.has_trace_silent_alu_wait() => special(Tracing::Silent),
+        (_, Some(TraceClass::AluWait)) => special(Tracing::Optional),
+        (_, Some(TraceClass::BarrierWait)) => (Kinds::of(&[Barrier]), Tracing::BarrierWait),
+        (_, Some(TraceClass::Barrier)) => strict(&[Barrier, Message, Immediate]),
+        (_, Some(TraceClass::RegisterWait)) => strict(&[Salu, Immediate]),
+        (_, Some(TraceClass::Wait)) => strict(&[Immediate]),
+        (_, Some(TraceClass::Message | TraceClass::Control)) => strict(&[Immediate, Message, Salu, Smem]),
+        (_, None) => match instruction.unit() {
             Unit::Control | Unit::Salu => strict(&[Salu]),
             Unit::Smem => strict(&[Smem, Immediate]),
             Unit::Valu => strict(&[Valu, Immediate]),

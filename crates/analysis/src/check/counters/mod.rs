@@ -8,7 +8,6 @@ mod waits;
 pub(super) use queue::{Counting, Queue, QueueSet};
 pub(super) use retired::waits_among;
 pub use retired::{Retired, Wait, counters, waits};
-pub(super) use waits::WaitForm;
 pub use waits::{Counter, Waits};
 
 use pending::{Entry, Hold, Pending, Writer};

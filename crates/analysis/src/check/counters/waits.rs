@@ -1,87 +1,11 @@
-//! The memory counters, and the instructions that wait on them.
+//! The instructions that wait on the memory counters.
 
-use wavelens_isa::{self as isa, Field, Instruction, Processor};
-
-use crate::check::class::NAMED;
-
-/// A count of operations that have been issued and are not done.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Counter {
-    /// vmcnt, or loadcnt from gfx12.
-    Load,
-    /// vscnt, or storecnt from gfx12.
-    Store,
-    /// expcnt.
-    Export,
-    /// lgkmcnt, or dscnt from gfx12.
-    Lds,
-    /// samplecnt.
-    Sample,
-    /// bvhcnt.
-    Bvh,
-    /// kmcnt.
-    Scalar,
-    /// xcnt.
-    Address,
-    /// asynccnt.
-    Async,
-    /// tensorcnt.
-    Tensor,
-}
-
-/// Each counter, its names before and from gfx12, and from gfx12 the value that waits for nothing.
-const COUNTERS: [(Counter, &str, &str, u8); 10] = [
-    (Counter::Load, "vmcnt", "loadcnt", 63),
-    (Counter::Store, "vscnt", "storecnt", 63),
-    (Counter::Export, "expcnt", "expcnt", 7),
-    (Counter::Lds, "lgkmcnt", "dscnt", 63),
-    (Counter::Sample, "", "samplecnt", 63),
-    (Counter::Bvh, "", "bvhcnt", 7),
-    (Counter::Scalar, "", "kmcnt", 31),
-    (Counter::Address, "", "xcnt", 63),
-    (Counter::Async, "", "asynccnt", 63),
-    (Counter::Tensor, "", "tensorcnt", 63),
-];
-
-/// The counters that `s_waitcnt` holds.
-const PACKED: [(Counter, isa::Counter); 3] =
-    [(Counter::Load, isa::Counter::Vm), (Counter::Export, isa::Counter::Exp), (Counter::Lds, isa::Counter::Lgkm)];
-
-impl Counter {
-    /// What a processor's manual calls it.
-    pub fn name(self, processor: Processor) -> &'static str {
-        let (_, old, new, _) = COUNTERS[self as usize];
-        if processor.has_split_counters() || old.is_empty() { new } else { old }
-    }
-
-    /// The highest count. A wait for it waits for nothing.
-    pub fn max(self, processor: Processor) -> u8 {
-        match PACKED.iter().find(|(counter, _)| *counter == self) {
-            Some((_, field)) if !processor.has_split_counters() => field.max(processor) as u8,
-            _ => COUNTERS[self as usize].3,
-        }
-    }
-
-    pub(in crate::check) fn find(name: &str) -> Option<Counter> {
-        COUNTERS.iter().find(|(_, old, new, _)| name == *old || name == *new).map(|row| row.0)
-    }
-}
-
-/// How an instruction's constant holds its counts.
-#[derive(Clone, Copy)]
-pub(in crate::check) enum WaitForm {
-    Packed,
-    Single(Counter),
-    /// This counter in the high byte, dscnt in the low.
-    WithLds(Counter),
-    /// A register is added to the constant.
-    WithRegister(Counter),
-    Idle,
-}
+pub use wavelens_isa::MemoryCounter as Counter;
+use wavelens_isa::{Field, Instruction, Opcode, Processor, Wait};
 
 /// A count for each counter that is waited on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Waits([u8; COUNTERS.len()]);
+pub struct Waits([u8; Counter::ALL.len()]);
 
 impl Default for Waits {
     fn default() -> Waits {
@@ -90,8 +14,8 @@ impl Default for Waits {
 }
 
 impl Waits {
-    pub(in crate::check) const NONE: Waits = Waits([u8::MAX; COUNTERS.len()]);
-    pub(in crate::check) const IDLE: Waits = Waits([0; COUNTERS.len()]);
+    pub(in crate::check) const NONE: Waits = Waits([u8::MAX; Counter::ALL.len()]);
+    pub(in crate::check) const IDLE: Waits = Waits([0; Counter::ALL.len()]);
 
     /// What an instruction is sure to wait for before it goes on.
     pub fn of(instruction: &Instruction) -> Waits {
@@ -104,17 +28,17 @@ impl Waits {
                 waits.lower(counter, count as u8 & max);
             }
         };
-        match instruction.mnemonic().and_then(|mnemonic| NAMED.get(mnemonic).wait) {
-            Some(WaitForm::Packed) if !processor.has_split_counters() => {
-                PACKED.iter().for_each(|&(counter, field)| set(counter, field.get(processor, constant)));
+        match instruction.opcode().and_then(Opcode::wait) {
+            Some(Wait::Packed) if !processor.has_split_counters() => {
+                Counter::PACKED.iter().for_each(|&(counter, field)| set(counter, field.get(processor, constant)));
             }
-            Some(WaitForm::Packed | WaitForm::Idle) => return Waits::IDLE,
-            Some(WaitForm::Single(counter)) => set(counter, constant),
-            Some(WaitForm::WithLds(counter)) => {
+            Some(Wait::Packed | Wait::Idle) => return Waits::IDLE,
+            Some(Wait::Single(counter)) => set(counter, constant),
+            Some(Wait::WithLds(counter)) => {
                 set(counter, constant >> 8);
                 set(Counter::Lds, constant);
             }
-            Some(WaitForm::WithRegister(counter)) => {
+            Some(Wait::WithRegister(counter)) => {
                 let mut is_null = true;
                 instruction.accesses(|_| is_null = false);
                 if is_null {
@@ -134,7 +58,7 @@ impl Waits {
 
     /// Each counter that it waits on, with its count.
     pub fn counts(&self) -> impl Iterator<Item = (Counter, u8)> + Clone {
-        COUNTERS.iter().filter_map(|&(counter, ..)| Some((counter, self.get(counter)?)))
+        Counter::ALL.into_iter().filter_map(|counter| Some((counter, self.get(counter)?)))
     }
 
     pub(in crate::check) fn lower(&mut self, counter: Counter, count: u8) {
