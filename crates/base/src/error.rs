@@ -2,9 +2,10 @@
 
 use std::{fmt, io};
 
-use wavelens_isa::TargetError;
+use wavelens_isa::{Diagnostic, TargetError};
 
 use crate::names::printable;
+use crate::source_map::SourceMap;
 
 /// The result of a job that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -35,12 +36,13 @@ struct Details {
     file: Option<String>,
     offset: Option<u64>,
     message: String,
+    diagnostics: Option<(SourceMap, Vec<Diagnostic>)>,
 }
 
 impl Error {
     /// An error with no file and no offset yet.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Error {
-        Error(Box::new(Details { kind, file: None, offset: None, message: message.to_string() }))
+        Error(Box::new(Details { kind, file: None, offset: None, message: message.to_string(), diagnostics: None }))
     }
 
     /// An error of the kind [`ErrorKind::Damaged`].
@@ -68,6 +70,17 @@ impl Error {
     pub fn at(mut self, offset: u64) -> Error {
         self.0.offset = Some(offset);
         self
+    }
+
+    /// Attaches what the assembler said, and the texts that it points into.
+    pub fn with_diagnostics(mut self, sources: SourceMap, diagnostics: Vec<Diagnostic>) -> Error {
+        self.0.diagnostics = Some((sources, diagnostics));
+        self
+    }
+
+    /// For source that does not assemble, all that the assembler said, and the texts that it points into.
+    pub fn diagnostics(&self) -> Option<(&SourceMap, &[Diagnostic])> {
+        self.0.diagnostics.as_ref().map(|(sources, diagnostics)| (sources, &diagnostics[..]))
     }
 
     /// What sort of thing went wrong.

@@ -2,8 +2,7 @@
 
 use std::ffi::{CString, c_char, c_void};
 
-use wavelens::check::{Checker, Routine, Start, Subject};
-use wavelens::code_object::Abi;
+use wavelens::check::{Checker, Start};
 use wavelens::isa::{Diagnostic, Place, Severity};
 
 use crate::boundary::{c_string, choose, guard_deep};
@@ -80,18 +79,10 @@ pub unsafe extern "C" fn wavelens_check(
             (WAVELENS_START_CALL, Start::Call),
             (WAVELENS_START_FRAGMENT, Start::Fragment),
         ];
-        let (start, checker, mut found) = (choose("start", start, &starts)?, Checker::default(), Vec::new());
-        for object in context.objects(&input)? {
-            for routine in Routine::all_of(&object.into(), None) {
-                let routine = routine?;
-                let findings = match routine.object.abi() {
-                    Abi::Raw => checker.check(&Subject::new(&routine.graph, start)),
-                    _ => routine.check(&checker),
-                };
-                let name = || String::from_utf8_lossy(&routine.function.name).into_owned();
-                found.extend(findings.iter().map(|finding| (name(), finding.diagnostic(&routine.graph))));
-            }
-        }
+        let mut checker = Checker::default();
+        checker.bare_start = Some(choose("start", start, &starts)?);
+        let found = context.code(input).check(&checker)?.into_iter();
+        let found: Vec<_> = found.map(|(found, _)| (found.function.unwrap_or_default(), found.diagnostic)).collect();
         Ok(hand_out(&found))
     })
 }

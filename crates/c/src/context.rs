@@ -1,9 +1,10 @@
 //! Contexts, and the code that calls pass to them.
 
 use std::ffi::{c_char, c_void};
+use std::num::NonZero;
 
 use wavelens::isa::{Target, Wave};
-use wavelens::{Bytes, CodeObject, Input, Options, container};
+use wavelens::{Bytes, Code, Input, ReadAs, ReadOptions};
 
 use crate::boundary::{self, Failure, guard};
 
@@ -59,13 +60,11 @@ impl Context {
     }
 
     /// The code for this target in a code object or a container; any other bytes are bare code.
-    pub(crate) fn objects(&self, input: &Input) -> wavelens::Result<Vec<CodeObject>> {
-        let options = Options { target: Some(self.target), wave: self.wave };
-        if container::is_recognised(input.bytes()) {
-            input.code_objects(options).collect()
-        } else {
-            Ok(vec![input.as_raw(options)?])
-        }
+    pub(crate) fn code(&self, input: Input) -> Code {
+        let (target, wave) = (Some(self.target), self.wave);
+        // A library starts no threads in its host.
+        let threads = NonZero::new(1);
+        Code::of_input(input, ReadOptions { target, wave, read_as: ReadAs::Binary, threads, ..ReadOptions::default() })
     }
 }
 

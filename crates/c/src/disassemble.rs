@@ -93,7 +93,7 @@ pub unsafe extern "C" fn wavelens_disassemble(
     guard_deep(|| {
         // SAFETY: the caller's promise.
         let (context, input) = unsafe { (Context::from_c(context)?, context::input("<code>", code, size)?) };
-        let selections = context.objects(&input)?.into_iter().map(|object| Ok(object.into()));
+        let code = context.code(input);
         let formats = [
             (WAVELENS_LISTING_TEXT, Some(Format::Text)),
             (WAVELENS_LISTING_JSON, Some(Format::Json)),
@@ -104,8 +104,8 @@ pub unsafe extern "C" fn wavelens_disassemble(
             // A library starts no threads in its host.
             let destination = Destination { threads: NonZero::new(1), ..destination };
             match format {
-                Some(format) => Listing { format, ..Listing::default() }.write(selections, destination),
-                None => wavelens::mesa::write(selections, destination),
+                Some(format) => code.list(Listing { format, ..Listing::default() }, destination),
+                None => code.list_as_aco(destination),
             }
         });
         Ok(Buffer::hand_out(text?))

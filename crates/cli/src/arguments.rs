@@ -1,24 +1,21 @@
 //! Flags that several commands share.
 
 use std::io::IsTerminal;
-use std::iter;
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::sync::LazyLock;
+use std::sync::Arc;
 
+use wavelens::container::{is_capture, is_recognised};
 use wavelens::isa::{Target, Wave};
-use wavelens::select::{Pattern, Selection};
-use wavelens::{CodeObject, Error, Input, Options, Result};
+use wavelens::select::Pattern;
+use wavelens::{Code, Error, Input, Options, ReadAs, ReadOptions, Result, assembler};
 
-use crate::terminal::progress::Progress;
-
-/// Items that are made as they are asked for. An error among them does not end them.
-pub type Stream<'a, T> = Box<dyn Iterator<Item = Result<T>> + Send + 'a>;
+use crate::terminal::Terminal;
 
 /// Which code to read: the files, `-t`, `--wave` and `-k`.
 #[derive(clap::Args)]
 pub struct CodeArguments {
-    /// Code objects, bundles, libraries, programs, archives, wheels, captures, or folders of them; `-` is standard input
+    /// Code objects, bundles, libraries, programs, archives, wheels, captures, assembly, or folders; `-` is standard input
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
     #[command(flatten)]
@@ -29,54 +26,28 @@ pub struct CodeArguments {
     /// How many threads to use [default: one for each core]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZero<usize>>,
+    #[command(flatten)]
+    pub source: SourceArguments,
 }
 
 impl CodeArguments {
-    /// The code objects of the files.
-    pub fn objects(&self) -> Result<Stream<'_, CodeObject>> {
-        self.read(|input, options| Box::new(input.code_objects(options)))
-    }
-
-    /// The same, with `read` to say what is in a file. Without files, it reads a pipe on standard input.
-    pub fn read<'a>(
-        &'a self,
-        read: impl Fn(&Input, Options) -> Stream<'static, CodeObject> + Send + 'a,
-    ) -> Result<Stream<'a, CodeObject>> {
-        if self.files.is_empty() && std::io::stdin().is_terminal() {
-            return Err(Error::usage("name a file to read"));
-        }
-        static STDIN: LazyLock<[PathBuf; 1]> = LazyLock::new(|| ["-".into()]);
-        let files = if self.files.is_empty() { &STDIN[..] } else { &self.files };
-        Ok(read_files(files, move |input| read(input, self.target.options())))
-    }
-
-    /// What `-k` chooses.
-    pub fn selections<'a>(&self, objects: Stream<'a, CodeObject>) -> Stream<'a, Selection> {
-        match &self.kernel {
-            Some(name) => Box::new(Pattern::new(name).select(objects, self.jobs).into_iter()),
-            None => Box::new(objects.map(|object| object.map(Selection::from))),
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions {
+            kernel: self.kernel.as_deref().map(Pattern::new),
+            threads: self.jobs,
+            observer: Some(Arc::new(Terminal::with_progress(&self.files))),
+            ..self.source.read_options(self.target.options())
         }
     }
-}
 
-/// Opens each file when its turn comes, and shows progress.
-pub fn read_files<'a>(
-    files: &'a [PathBuf],
-    read: impl Fn(&Input) -> Stream<'static, CodeObject> + Send + 'a,
-) -> Stream<'a, CodeObject> {
-    let (progress, mut done) = (Progress::new(files), 0);
-    Box::new(files.iter().flat_map(move |file| {
-        let before = done;
-        let objects = match Input::search(file) {
-            Ok(input) => {
-                done += input.bytes().len() as u64;
-                read(&input)
-            }
-            Err(error) => Box::new(iter::once(Err(error))),
-        };
-        objects
-            .inspect(move |object| object.iter().for_each(|object| progress.reach(before + object.origin().position())))
-    }))
+    /// The code in the files. Without files, it reads a pipe on standard input.
+    pub fn open(&self, options: ReadOptions) -> Result<Code> {
+        match &self.files[..] {
+            [] if std::io::stdin().is_terminal() => Err(Error::usage("name a file to read")),
+            [] => Ok(Code::open(["-"], options)),
+            files => Ok(Code::open(files, options)),
+        }
+    }
 }
 
 /// Code with no container: `--from` and `-x`.
@@ -99,25 +70,63 @@ pub enum Bare {
 }
 
 impl BareArguments {
-    /// The words of `-x`, or else the code in the files. `on_open` sees each file that is read by its content.
-    pub fn objects<'a>(
-        &self,
-        code: &'a CodeArguments,
-        on_open: impl Fn(&Input) + Send + 'a,
-    ) -> Result<Stream<'a, CodeObject>> {
+    /// The words of `-x`, or else the code in the files.
+    pub fn open(&self, code: &CodeArguments, options: ReadOptions) -> Result<Code> {
         if let Some(words) = &self.hex {
-            let object = Input::from_bytes("-x", words.clone()).as_hex(code.target.options())?;
-            return Ok(Box::new(iter::once(Ok(object))));
+            let options = ReadOptions { read_as: ReadAs::Hex, ..options };
+            return Ok(Code::of_input(Input::from_bytes("-x", words.clone()), options));
         }
-        let from = self.from;
-        code.read(move |input, options| match from {
-            Some(Bare::Raw) => Box::new(iter::once(input.as_raw(options))),
-            Some(Bare::Hex) => Box::new(iter::once(input.as_hex(options))),
-            None => {
-                on_open(input);
-                input.as_found(options)
-            }
-        })
+        let read_as = match self.from {
+            Some(Bare::Raw) => ReadAs::Raw,
+            Some(Bare::Hex) => ReadAs::Hex,
+            None => ReadAs::Anything,
+        };
+        code.open(ReadOptions { read_as, ..options })
+    }
+}
+
+/// `--trace`.
+#[derive(clap::Args)]
+pub struct TraceArguments {
+    /// Instruction traces of this code, one for each shader engine, as ROCm's profiler and tinygrad save them
+    #[arg(long = "trace", value_name = "FILE", num_args = 1..)]
+    traces: Vec<PathBuf>,
+}
+
+impl TraceArguments {
+    /// In `--trace a.att code.co`, the flag has taken the code as well.
+    pub fn give_back_code(&mut self, code: &mut CodeArguments) {
+        let is_code = |path: &mut PathBuf| {
+            path.is_file() && Input::open(path).is_ok_and(|it| is_recognised(it.bytes()) && !is_capture(it.bytes()))
+        };
+        code.files.extend(self.traces.extract_if(.., is_code));
+    }
+
+    pub fn are_given(&self) -> bool {
+        !self.traces.is_empty()
+    }
+
+    pub fn options(&self, code: &CodeArguments) -> ReadOptions {
+        ReadOptions { traces: self.traces.clone(), ..code.options() }
+    }
+}
+
+/// The flags that say how source text is read.
+#[derive(clap::Args)]
+pub struct SourceArguments {
+    /// A folder in which .include and .incbin look
+    #[arg(short = 'I', long = "include", value_name = "FOLDER")]
+    include_folders: Vec<PathBuf>,
+    /// Set a symbol before the first line
+    #[arg(long = "defsym", short = 'D', value_name = "NAME=NUMBER", value_parser = assembler::parse_definition)]
+    definitions: Vec<(String, i64)>,
+}
+
+impl SourceArguments {
+    pub fn read_options(&self, Options { target, wave }: Options) -> ReadOptions {
+        let (include_folders, definitions) = (self.include_folders.clone(), self.definitions.clone());
+        let observer = Some(Arc::new(Terminal::default()) as _);
+        ReadOptions { target, wave, include_folders, definitions, observer, ..ReadOptions::default() }
     }
 }
 

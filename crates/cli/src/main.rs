@@ -3,7 +3,6 @@
 mod arguments;
 mod commands;
 mod terminal;
-mod traces;
 
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind::{AlreadyExists, BrokenPipe};
@@ -54,7 +53,7 @@ fn settle(outcome: Result<Exit>, on_error: Exit) -> Exit {
         Err(error) => {
             // The drop-ins' models do not refuse to replace an input, so they have no status for that.
             let exit = if error.kind() == ErrorKind::Io(AlreadyExists) { Exit::Refused } else { on_error };
-            terminal::error(error);
+            terminal::failure(&error);
             exit
         }
     }

@@ -24,12 +24,22 @@ impl From<CodeObject> for Selection {
     }
 }
 
+impl AsMut<Selection> for Selection {
+    fn as_mut(&mut self) -> &mut Selection {
+        self
+    }
+}
+
 impl Selection {
     /// The functions that are meant.
     pub fn functions(&self) -> impl Iterator<Item = &Function> {
         let all = self.object.functions();
-        let count = self.chosen.as_ref().map_or(all.len(), Vec::len);
-        (0..count).map(move |at| &all[self.chosen.as_ref().map_or(at, |chosen| chosen[at])])
+        self.indices().map(move |index| &all[index])
+    }
+
+    fn indices(&self) -> impl Iterator<Item = usize> {
+        let count = self.chosen.as_ref().map_or(self.object.functions().len(), Vec::len);
+        (0..count).map(|at| self.chosen.as_ref().map_or(at, |chosen| chosen[at]))
     }
 
     /// Cuts it into selections of about `bytes` of code each; at least one.
@@ -139,14 +149,24 @@ impl Pattern {
         objects: impl Iterator<Item = Result<CodeObject>> + Send,
         threads: Option<std::num::NonZero<usize>>,
     ) -> Vec<Result<Selection>> {
+        self.narrow(objects.map(|object| object.map(Selection::from)), threads)
+    }
+
+    /// The same for selections, or for anything that holds one.
+    pub fn narrow<T: AsMut<Selection> + Send>(
+        &self,
+        items: impl Iterator<Item = Result<T>> + Send,
+        threads: Option<std::num::NonZero<usize>>,
+    ) -> Vec<Result<T>> {
         let (mut errors, found) = (Vec::new(), std::sync::Mutex::new(Vec::new()));
         let destination = Destination { out: &mut std::io::sink(), on_error: &mut |error| errors.push(error), threads };
-        let numbered = objects.enumerate().map(|(number, object)| Ok((number, object?)));
-        let outcome = parallel::ordered(numbered, destination, |demangler, (number, object), _| {
+        let numbered = items.enumerate().map(|(number, item)| Ok((number, item?)));
+        let outcome = parallel::ordered(numbered, destination, |demangler, (number, mut item), _| {
+            let selection = item.as_mut();
             let fit = |(index, function): (usize, &Function)| Some((self.fit(&function.name, demangler)?, index));
-            let fits: Vec<_> = object.functions().iter().enumerate().filter_map(fit).collect();
+            let fits: Vec<_> = selection.indices().zip(selection.functions()).filter_map(fit).collect();
             if let (false, Ok(mut found)) = (fits.is_empty(), found.lock()) {
-                found.push((number, object, fits));
+                found.push((number, item, fits));
             }
             Ok(())
         });
@@ -157,10 +177,12 @@ impl Pattern {
         if best.is_none() && errors.is_empty() {
             errors.push(self.no_fit());
         }
-        let selections = found.into_iter().filter_map(|(_, object, fits)| {
+        let selections = found.into_iter().filter_map(|(_, mut item, fits)| {
             let chosen: Vec<_> =
                 fits.into_iter().filter(|&(fit, _)| Some(fit) == best).map(|(_, index)| index).collect();
-            (!chosen.is_empty()).then_some(Ok(Selection { object, chosen: Some(chosen) }))
+            let is_chosen = !chosen.is_empty();
+            item.as_mut().chosen = Some(chosen);
+            is_chosen.then_some(Ok(item))
         });
         errors.into_iter().map(Err).chain(selections).collect()
     }

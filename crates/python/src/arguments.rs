@@ -8,8 +8,8 @@ use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::types::{PyBytes, PyMemoryView, PyString};
 use wavelens::isa::Wave;
-use wavelens::select::{Pattern, Selection};
-use wavelens::{Bytes, CodeObject, Error, Input, Options, Result, assembler};
+use wavelens::select::Pattern;
+use wavelens::{Bytes, Error, Input, Options, ReadOptions, Result};
 
 /// A file as a user holds it.
 pub enum Given {
@@ -72,23 +72,14 @@ pub type Folders = Option<Vec<PathBuf>>;
 /// `define=`
 pub type Definitions = Option<BTreeMap<String, i64>>;
 
-pub fn source_options(options: Options, include: Folders, define: Definitions) -> assembler::Options {
-    assembler::Options {
+/// All the keywords that say how code is read.
+pub fn read_options(options: Options, kernel: Option<&str>, include: Folders, define: Definitions) -> ReadOptions {
+    ReadOptions {
         target: options.target,
         wave: options.wave,
+        kernel: kernel.map(Pattern::new),
         include_folders: include.unwrap_or_default(),
         definitions: define.into_iter().flatten().collect(),
-        ..Default::default()
-    }
-}
-
-/// What `kernel=` chooses.
-pub fn select(
-    objects: impl Iterator<Item = Result<CodeObject>> + Send,
-    kernel: Option<&str>,
-) -> Result<Vec<Selection>> {
-    match kernel {
-        Some(name) => Pattern::new(name).select(objects, None).into_iter().collect(),
-        None => objects.map(|object| object.map(Selection::from)).collect(),
+        ..ReadOptions::default()
     }
 }

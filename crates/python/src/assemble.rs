@@ -5,9 +5,9 @@ use std::io::Write;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use wavelens::assembler::{self, Format};
-use wavelens::{Error, Options};
+use wavelens::{Code, Error, Options};
 
-use crate::arguments::{Definitions, Folders, Given, options, source_options};
+use crate::arguments::{Definitions, Folders, Given, options, read_options};
 use crate::failure::{Failure, Outcome, settle, warn};
 use crate::records::Message;
 
@@ -31,7 +31,8 @@ pub fn assemble<'py>(
         "raw" => Format::Raw,
         _ => return Err(Error::usage(format_args!("the format is `hsaco`, `object` or `raw`, not `{format}`")).into()),
     };
-    let (py, text, options) = (text.py(), Given::text(text)?, source_options(options(target, wave)?, include, define));
+    let (py, text, options) =
+        (text.py(), Given::text(text)?, read_options(options(target, wave)?, None, include, define).for_assembler());
     let (bytes, messages) = py.detach(|| {
         let mut assembly = assembler::assemble(&text.open()?, &options);
         let bytes = assembly.write(format);
@@ -55,9 +56,9 @@ pub fn patch<'py>(
     define: Definitions,
 ) -> Outcome<Bound<'py, PyBytes>> {
     let (py, original, source) = (original.py(), Given::file(original)?, Given::file(source)?);
-    let options = source_options(Options::default(), include, define);
+    let options = read_options(Options::default(), None, include, define);
     let (bytes, messages) =
-        py.detach(|| settle(wavelens::patch::with_source(&original.search()?, &[source.open()?], &options)?))?;
+        py.detach(|| settle(Code::of_input(original.search()?, options).patch(&[source.open()?])?))?;
     warn(py, messages)?;
     let fill = |mut rest: &mut [u8]| Ok(bytes.chunks().try_for_each(|chunk| rest.write_all(chunk))?);
     Ok(PyBytes::new_with(py, bytes.len(), fill)?)

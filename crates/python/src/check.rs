@@ -1,19 +1,14 @@
 //! `check` and `fix`.
 
-use std::iter;
-use std::sync::Arc;
-
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
-use wavelens::check::report::{Job, Report};
-use wavelens::check::{Checker, Rule, Source};
-use wavelens::select::{Pattern, Selection};
-use wavelens::{Bytes, Input, Result, assembler};
+use wavelens::check::{Checker, Rule};
+use wavelens::{Code, Result};
 
-use crate::arguments::{Definitions, Folders, Given, options, select, source_options};
-use crate::code::opened;
-use crate::failure::{Failure, Outcome, settle, warn};
-use crate::records::{Finding, Message, Record};
+use crate::arguments::{Definitions, Folders, Given, options, read_options};
+use crate::code::any_code;
+use crate::failure::{Outcome, settle, warn};
+use crate::records::{Finding, Record};
 
 type Findings = Vec<Record<Finding>>;
 
@@ -37,19 +32,10 @@ pub fn check(
     include: Folders,
     define: Definitions,
 ) -> Outcome<Findings> {
-    let (checker, options) = (Checker { unneeded, ..checker(allow, deny)? }, options(target, wave)?);
-    if let Some(selections) = opened(code, options, kernel)? {
-        return code.py().detach(|| findings(checker, selections, None));
-    }
-    let given = Given::file(code)?;
-    code.py().detach(|| {
-        let input = given.search()?;
-        if Source::is_in(&input) {
-            findings_in_source(checker, assemble(&input, &source_options(options, include, define))?, kernel)
-        } else {
-            findings(checker, select(input.as_found(options), kernel)?, None)
-        }
-    })
+    let (py, mut checker) = (code.py(), checker(allow, deny)?);
+    checker.unneeded = unneeded;
+    let code = any_code(code, read_options(options(target, wave)?, kernel, include, define))?;
+    py.detach(|| findings(&code, &checker))
 }
 
 #[derive(IntoPyObject)]
@@ -75,25 +61,10 @@ pub fn fix<'py>(
 ) -> Outcome<Record<Fixed<'py>>> {
     let (py, given, checker, options) = (code.py(), Given::file(code)?, checker(allow, deny)?, options(target, wave)?);
     let (bytes, edits, messages, findings) = py.detach(|| -> Outcome<_> {
-        let input = given.search()?;
-        if Source::is_repaired_in(&input) {
-            let options = source_options(options, include, define);
-            let fixed = assemble(&input, &options)?.fix(&checker, &options, kernel.map(Pattern::new).as_ref())?;
-            let unrepaired: Vec<_> = fixed.unrepaired.iter().map(|unrepaired| unrepaired.diagnostic()).collect();
-            let map = fixed.source.map();
-            let (text, messages) = (Bytes::from(fixed.text_like(&input)), Message::all(map, &unrepaired));
-            return Ok((text, fixed.edits, messages, findings_in_source(checker, fixed.source, kernel)?));
-        }
-        let fixed = wavelens::check::fix_binary(
-            &checker,
-            &input,
-            select(input.as_found(options), kernel)?.into_iter().map(Ok),
-            options,
-        )?;
-        let (bytes, messages) = settle(fixed.patched)?;
-        let bytes = bytes.to_bytes()?;
-        let repaired = select(Input::from_bytes(input.name(), bytes.clone()).as_found(options), kernel)?;
-        Ok((bytes, fixed.edits, messages, findings(checker, repaired, None)?))
+        let repaired = Code::of_input(given.search()?, read_options(options, kernel, include, define)).fix(&checker)?;
+        let code = repaired.code();
+        let (bytes, messages) = settle(repaired.file)?;
+        Ok((bytes.to_bytes()?, repaired.edits, messages, findings(&code?, &checker)?))
     })?;
     warn(py, messages)?;
     let code = match given {
@@ -109,15 +80,6 @@ fn checker(allow: Option<Vec<String>>, deny: Option<Vec<String>>) -> Result<Chec
     Checker::with_levels(&rules(allow)?, &rules(deny)?)
 }
 
-fn assemble(input: &Input, options: &assembler::Options) -> Outcome<Source> {
-    Source::assemble(input, options).map_err(|assembly| Failure::of_source(&assembly.sources, &assembly.diagnostics))
-}
-
-fn findings_in_source(checker: Checker, source: Source, kernel: Option<&str>) -> Outcome<Findings> {
-    findings(checker, select(iter::once(Ok(source.object().clone())), kernel)?, Some(source.into()))
-}
-
-fn findings(checker: Checker, selections: Vec<Selection>, source: Option<Arc<Source>>) -> Outcome<Findings> {
-    let jobs = selections.into_iter().map(|selection| Ok(Job { selection, source: source.clone() }));
-    Ok(Report { checker, ..Report::default() }.collect(jobs)?.into_iter().map(Finding::new).collect())
+fn findings(code: &Code, checker: &Checker) -> Outcome<Findings> {
+    Ok(code.check(checker)?.into_iter().map(Finding::new).collect())
 }

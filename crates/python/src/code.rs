@@ -13,16 +13,16 @@ use wavelens::parallel::{self, Destination};
 use wavelens::select::{Pattern, Selection};
 use wavelens::source::Source;
 use wavelens::wording::counted;
-use wavelens::{Error, Options, Output};
+use wavelens::{Error, Output, ReadOptions};
 
-use crate::arguments::{Given, options, select};
+use crate::arguments::{Given, options, read_options};
 use crate::failure::{Failure, Outcome};
 use crate::function::Function;
 use crate::long_text::LongText;
 use crate::metadata::Described;
 use crate::sequence::Instructions;
 
-/// Reads a code object, a library, a wheel, a folder, or whatever else holds GPU code, from a path or from bytes.
+/// Reads a code object, a library, a wheel, a folder, assembly, or whatever else holds GPU code, from a path or from bytes.
 ///
 /// `target` selects among a file's targets, and says what bare code is. A damaged file raises `Error`; with `partial`,
 /// what is sound in it is given, and `File.errors` says what was not.
@@ -38,9 +38,9 @@ pub fn open<'py>(
     let (mut objects, mut errors) = (Vec::new(), Vec::new());
     let name = file.py().detach(|| -> Outcome<_> {
         let input = given.search()?;
-        for object in input.as_found(options) {
-            match object {
-                Ok(object) => objects.push(Described::new(object)),
+        for selection in wavelens::Code::of_input(input.clone(), read_options(options, None, None, None)).selections() {
+            match selection {
+                Ok(selection) => objects.push(Described::new(selection.object)),
                 Err(error) if partial => errors.push(PyErr::from(Failure::from(error))),
                 Err(error) => return Err(error.into()),
             }
@@ -50,16 +50,22 @@ pub fn open<'py>(
     Ok(Bound::new(file.py(), PyClassInitializer::from(Code(objects)).add_subclass(File { name, errors }))?)
 }
 
-/// The functions of what `open` gave; `None` if `code` is something else.
-pub fn opened(code: &Bound<PyAny>, options: Options, kernel: Option<&str>) -> Outcome<Option<Vec<Selection>>> {
+/// A file, or what `open` gave: a whole file, a code object or one function.
+pub fn any_code(code: &Bound<PyAny>, options: ReadOptions) -> Outcome<wavelens::Code> {
     let (whole, function) = (code.cast::<Code>().ok(), code.cast::<Function>().ok());
     if (whole.is_some() || function.is_some()) && (options.target.is_some() || options.wave.is_some()) {
         return Err(Error::usage("this code has its target and wave size already; give them to `open`").into());
     }
-    Ok(match (whole.map(Bound::get), function) {
-        (Some(whole), _) => Some(code.py().detach(|| select(whole.objects(), kernel))?),
-        (_, Some(_)) if kernel.is_some() => return Err(Error::usage("one function has no kernels to choose").into()),
-        (_, function) => function.map(|function| vec![function.get().selection()]),
+    Ok(match (whole, function) {
+        (Some(whole), _) => whole.get().code(options),
+        (_, Some(_)) if options.kernel.is_some() => {
+            return Err(Error::usage("one function has no kernels to choose").into());
+        }
+        (_, Some(function)) => wavelens::Code::of_selections([function.get().selection()], options),
+        (None, None) => {
+            let given = Given::file(code)?;
+            wavelens::Code::of_input(code.py().detach(|| given.search())?, options)
+        }
     })
 }
 
@@ -68,18 +74,20 @@ pub fn opened(code: &Bound<PyAny>, options: Options, kernel: Option<&str>) -> Ou
 pub struct Code(Vec<Arc<Described>>);
 
 impl Code {
-    fn objects(&self) -> impl Iterator<Item = wavelens::Result<wavelens::CodeObject>> + Send {
-        self.0.iter().map(|described| Ok(described.object.clone()))
+    fn code(&self, options: ReadOptions) -> wavelens::Code {
+        wavelens::Code::of_selections(self.0.iter().map(|described| described.object.clone().into()), options)
     }
 
-    fn selections(&self) -> impl Iterator<Item = wavelens::Result<Selection>> + Send {
-        self.objects().map(|object| object.map(Selection::from))
+    fn named(&self, name: &str) -> wavelens::Result<Vec<Function>> {
+        let code = self.code(ReadOptions { kernel: Some(Pattern::new(name)), ..ReadOptions::default() });
+        let selections: Vec<Selection> = code.selections().collect::<Result<_, _>>()?;
+        Ok(selections.into_iter().flat_map(Function::all_of).collect())
     }
 
     fn list(&self, out: &mut (dyn Write + Send)) -> wavelens::Result<()> {
         let mut first_error = None;
         let on_error = &mut |error| _ = first_error.get_or_insert(error);
-        Listing::default().write(self.selections(), Destination { out, on_error, threads: None })?;
+        self.code(ReadOptions::default()).list(Listing::default(), Destination { out, on_error, threads: None })?;
         first_error.map_or(Ok(()), Err)
     }
 
@@ -113,18 +121,13 @@ impl Code {
 
     /// The functions with this name, mangled or not; if there are none, those that have it as a part.
     fn find(&self, py: Python, name: &str) -> Vec<Function> {
-        py.detach(|| {
-            let found = Pattern::new(name).select(self.objects(), None).into_iter().flatten();
-            found.flat_map(Function::all_of).collect()
-        })
+        py.detach(|| self.named(name).unwrap_or_default())
     }
 
     /// The one function that `find` gives. Raises `KeyError` if there is none, or more than one.
     fn kernel(&self, py: Python, name: &str) -> PyResult<Function> {
         const SHOWN: usize = 5;
-        let found =
-            py.detach(|| select(self.objects(), Some(name))).map_err(|it| PyKeyError::new_err(it.to_string()))?;
-        let mut found: Vec<_> = found.into_iter().flat_map(Function::all_of).collect();
+        let mut found = py.detach(|| self.named(name)).map_err(|it| PyKeyError::new_err(it.to_string()))?;
         if found.len() == 1 {
             return Ok(found.remove(0));
         }
@@ -159,7 +162,9 @@ impl Code {
 
     /// Source to edit, which `assemble` and `patch` turn back into the same bits.
     fn source(&self, py: Python) -> Outcome<String> {
-        Ok(py.detach(|| parallel::to_string(|out| Source::default().write(self.selections(), out)))?)
+        Ok(py.detach(|| {
+            parallel::to_string(|out| self.code(ReadOptions::default()).write_source(Source::default(), out))
+        })?)
     }
 
     fn _repr_html_<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {

@@ -7,10 +7,10 @@ use pyo3::prelude::*;
 use wavelens::diff::{self as library, Comparison, Edit, Style, Version};
 use wavelens::listing::Format;
 use wavelens::select::Pattern;
-use wavelens::{CodeObject, Error, Options, parallel};
+use wavelens::{Error, parallel};
 
-use crate::arguments::{Given, options};
-use crate::code::opened;
+use crate::arguments::{options, read_options};
+use crate::code::any_code;
 use crate::failure::Outcome;
 use crate::function::Function;
 use crate::metadata::Described;
@@ -30,20 +30,13 @@ pub fn diff(
     ignore_registers: bool,
 ) -> Outcome<Diff> {
     let (py, options) = (old.py(), options(target, wave)?);
-    let (old, new) = (build(old, options)?, build(new, options)?);
+    let build = |code: &Bound<PyAny>| match code.is_instance_of::<Function>() {
+        true => Err(Error::usage("give the function's `code_object`, and its name as `kernel`").into()),
+        false => any_code(code, read_options(options, None, None, None)),
+    };
+    let (old, new) = (build(old)?, build(new)?);
     let comparison = Comparison { kernel: kernel.map(Pattern::new), ignore_registers, threads: None };
-    Ok(Diff(py.detach(|| comparison.compare(&old, &new))?.into()))
-}
-
-fn build(code: &Bound<PyAny>, options: Options) -> Outcome<Vec<CodeObject>> {
-    if code.is_instance_of::<Function>() {
-        return Err(Error::usage("give the function's `code_object`, and its name as `kernel`").into());
-    }
-    if let Some(selections) = opened(code, options, None)? {
-        return Ok(selections.into_iter().map(|selection| selection.object).collect());
-    }
-    let given = Given::file(code)?;
-    Ok(code.py().detach(|| given.search()?.as_found(options).collect::<Result<_, _>>())?)
+    Ok(Diff(py.detach(|| old.compare(&new, comparison))?.into()))
 }
 
 /// What changed between two builds. It is true if anything did, and prints as `wavelens diff --all` does.

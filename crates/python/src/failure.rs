@@ -5,9 +5,8 @@ use std::io;
 use pyo3::prelude::*;
 use wavelens::ErrorKind;
 use wavelens::container::Rope;
-use wavelens::isa::{Diagnostic, Severity, TargetError};
+use wavelens::isa::{Severity, TargetError};
 use wavelens::patch::Patched;
-use wavelens::source_map::SourceMap;
 
 use crate::records::{Message, Record};
 
@@ -22,12 +21,6 @@ pub enum Failure {
     /// Source has errors. They come with its warnings.
     Source(Vec<Message>),
     Python(PyErr),
-}
-
-impl Failure {
-    pub fn of_source(sources: &SourceMap, diagnostics: &[Diagnostic]) -> Failure {
-        Failure::Source(Message::all(sources, diagnostics))
-    }
 }
 
 /// The patched file and its warnings.
@@ -65,7 +58,10 @@ impl From<Failure> for PyErr {
 
 impl From<wavelens::Error> for Failure {
     fn from(error: wavelens::Error) -> Failure {
-        Failure::Library(error)
+        match error.diagnostics() {
+            Some((sources, diagnostics)) => Failure::Source(Message::all(sources, diagnostics)),
+            None => Failure::Library(error),
+        }
     }
 }
 

@@ -22,7 +22,11 @@
 //!
 //! [`select`] chooses functions by name, and [`listing`], [`inventory`] and [`objdump`] write what the commands print.
 
+pub mod check;
+mod jobs;
+
 pub use bytes::Bytes;
+pub use jobs::{Code, Observer, ReadAs, ReadOptions, Repaired, ReportFormat, ReportOptions};
 pub use wavelens_analysis::flow;
 pub use wavelens_assembler as assembler;
 pub use wavelens_base::{Error, ErrorKind, Output, Result, json, limits, names, parallel, source_map, wording};
@@ -38,13 +42,6 @@ pub use wavelens_views::{diff, explain, extract, inventory, objdump, report};
 pub mod analysis {
     pub use wavelens_analysis::{Kind, Liveness, Mix, Occupancy, Peak, Pressure, Resource, Saving};
     pub use wavelens_views::listing::Insights;
-}
-
-/// Finds and repairs missing waits, hazards and illegal instructions.
-pub mod check {
-    pub use wavelens_analysis::check::*;
-    pub use wavelens_edit::repair::*;
-    pub use wavelens_views::findings as report;
 }
 
 /// Listings of code.

@@ -120,6 +120,8 @@ pub struct Checker {
     pub unneeded: bool,
     /// Whether to give every note, rather than the first of each kind in a function.
     pub all_notes: bool,
+    /// How a routine of bare instructions is entered, if not as a kernel. A code object says that itself.
+    pub bare_start: Option<Start>,
 }
 
 /// In the order in which they are repaired: what each inserts also counts towards the wait states of those after it.

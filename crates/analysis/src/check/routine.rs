@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use wavelens_base::{Result, limits};
 use wavelens_isa::{Flow, Target};
-use wavelens_object::code_object::{FunctionKind, Relocation};
+use wavelens_object::code_object::{Abi, FunctionKind, Relocation};
 use wavelens_object::select::Selection;
 use wavelens_object::{CodeObject, Function};
 
@@ -96,16 +96,17 @@ impl<'a> Routine<'a> {
 
     /// What the checker finds in it.
     pub fn check(&self, checker: &Checker) -> Vec<Finding> {
-        self.with_subject(|subject| checker.check(subject))
+        self.with_subject(checker, |subject| checker.check(subject))
     }
 
     /// Its repairs: see [`Checker::repairs`].
     pub fn repairs(&self, checker: &Checker) -> Vec<Vec<Edit>> {
-        self.with_subject(|subject| checker.repairs(subject))
+        self.with_subject(checker, |subject| checker.repairs(subject))
     }
 
-    fn with_subject<T>(&self, job: impl FnOnce(&Subject) -> T) -> T {
+    fn with_subject<T>(&self, checker: &Checker, job: impl FnOnce(&Subject) -> T) -> T {
         let (section, graph) = (self.function.section, &self.graph);
+        let told = checker.bare_start.filter(|_| self.object.abi() == Abi::Raw);
         job(&Subject {
             descriptor: self.function.descriptor(),
             is_from_aco: self.object.origin().excerpt().is_some(),
@@ -115,7 +116,7 @@ impl<'a> Routine<'a> {
             },
             level_at: &|index, rule| self.source?.level_at(section, graph.address(index), rule),
             can_rewrite: &|index| self.source.is_none_or(|source| source.can_rewrite(section, graph.address(index))),
-            ..Subject::new(graph, self.start())
+            ..Subject::new(graph, told.unwrap_or_else(|| self.start()))
         })
     }
 }

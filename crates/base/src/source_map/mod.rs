@@ -15,7 +15,7 @@ use bytes::Bytes;
 pub use render::Style;
 
 /// The texts of one job.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct SourceMap {
     texts: Vec<Entry>,
     quotations: Vec<Quotation>,
@@ -32,7 +32,7 @@ pub struct Quotation {
     pub line: usize,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Entry {
     start: usize,
     bytes: Bytes,
@@ -40,7 +40,7 @@ struct Entry {
     line_ends: OnceLock<Vec<usize>>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Origin {
     File(Box<str>),
     /// The text at `body`, with the arguments of `call` put in.

@@ -7,7 +7,7 @@ use wavelens::check::{Checker, Source};
 use wavelens::isa::Severity;
 use wavelens::{Input, Output, Result};
 
-use crate::arguments::TargetArguments;
+use crate::arguments::{SourceArguments, TargetArguments};
 use crate::{Exit, terminal};
 
 /// Assemble source text; by default to a loadable code object, with no linker
@@ -33,28 +33,6 @@ pub struct Asm {
     no_check: bool,
 }
 
-/// The flags that say how source text is read.
-#[derive(clap::Args)]
-pub struct SourceArguments {
-    /// A folder in which .include and .incbin look
-    #[arg(short = 'I', long = "include", value_name = "FOLDER")]
-    include_folders: Vec<PathBuf>,
-    /// Set a symbol before the first line
-    #[arg(long = "defsym", short = 'D', value_name = "NAME=NUMBER", value_parser = assembler::parse_definition)]
-    definitions: Vec<(String, i64)>,
-}
-
-impl SourceArguments {
-    pub fn options_for(&self, target: &TargetArguments) -> Options {
-        Options { target: target.target, wave: target.wave, ..self.options() }
-    }
-
-    pub fn options(&self) -> Options {
-        let (include_folders, definitions) = (self.include_folders.clone(), self.definitions.clone());
-        Options { include_folders, definitions, ..Options::default() }
-    }
-}
-
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum OutputFormat {
     /// A code object that a runtime loads
@@ -71,7 +49,7 @@ impl Asm {
         let options = Options {
             record_instructions: !self.no_check,
             debug_info: self.debug_info,
-            ..self.source.options_for(&self.target)
+            ..self.source.read_options(self.target.options()).for_assembler()
         };
         let mut assembly = assembler::assemble(&input, &options);
         let bytes = assembly.write(match self.format {

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use wavelens::diff::{Comparison, Style};
 use wavelens::select::Pattern;
-use wavelens::{CodeObject, Error, Input, Output, Result, listing};
+use wavelens::{Code, Error, Output, Result, listing};
 
 use crate::Exit;
-use crate::arguments::TargetArguments;
+use crate::arguments::{SourceArguments, TargetArguments};
 use crate::terminal::{self, Colour};
 
 /// With more changed functions than this, text has only the table unless more is asked for.
@@ -17,7 +17,7 @@ const FEW: usize = 4;
 /// Show what changed in the kernels and their data between two builds
 #[derive(clap::Args)]
 pub struct Diff {
-    /// The old build: a code object, bundle, library, program, archive, wheel, capture or folder
+    /// The old build: a code object, bundle, library, program, archive, wheel, capture, folder or assembly file
     old: PathBuf,
     /// The new build
     new: PathBuf,
@@ -49,6 +49,8 @@ pub struct Diff {
     /// How many threads to use [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
+    #[command(flatten)]
+    source: SourceArguments,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -64,15 +66,11 @@ impl Diff {
         if self.old == Path::new("-") && self.new == self.old {
             return Err(Error::usage("only one of the builds can come from standard input"));
         }
-        // What a damaged file lacks would pass for a change, so any error ends the comparison.
-        let read = |_: &mut (), path: &&PathBuf| -> Result<Vec<CodeObject>> {
-            Input::search(path)?.as_found(self.target.options()).collect()
-        };
-        let builds = wavelens::parallel::map(&[&self.old, &self.new], self.jobs, read);
-        let builds = builds.into_iter().collect::<Result<Vec<_>>>()?;
+        let [old, new] =
+            [&self.old, &self.new].map(|path| Code::open([path], self.source.read_options(self.target.options())));
         let kernel = self.kernel.as_deref().map(Pattern::new);
         let comparison = Comparison { kernel, ignore_registers: self.ignore_registers, threads: self.jobs };
-        let diff = comparison.compare(&builds[0], &builds[1])?;
+        let diff = old.compare(&new, comparison)?;
 
         let (format, colour) = match self.format {
             Format::Text => (listing::Format::Text, self.color),

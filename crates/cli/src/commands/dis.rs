@@ -8,11 +8,10 @@ use wavelens::source::{Dialect, Source};
 use wavelens::{Error, Output, Result};
 
 use crate::Exit;
-use crate::arguments::{BareArguments, CodeArguments};
+use crate::arguments::{BareArguments, CodeArguments, TraceArguments};
 use crate::terminal::{self, Colour};
-use crate::traces::{Profiles, TraceArguments};
 
-/// Disassemble a library, a code object, raw bytes or hex
+/// Disassemble a library, a code object, assembly, raw bytes or hex
 #[derive(clap::Args)]
 pub struct Dis {
     #[command(flatten)]
@@ -58,37 +57,31 @@ impl Dis {
         if self.annotate && !matches!(self.format, Format::Listing | Format::Json) {
             return Err(Error::usage("`--annotate` goes with `--format listing` or `--format json`"));
         }
-        let profiles = Profiles::new(&self.code);
-        let selections = self.traces.selections(&self.code, &self.bare, &profiles)?;
-        let (format, colour) = match self.format {
-            Format::Source => {
-                let dialect = if self.llvm { Dialect::Llvm } else { Dialect::Exact };
-                let source = Source { dialect };
-                return terminal::deliver(Output::create(&self.output)?, self.color, self.code.jobs, |destination| {
-                    source.write(selections, destination)
-                });
-            }
-            _ if self.llvm => return Err(Error::usage("`--llvm` goes with `--format source`")),
-            Format::Listing => (listing::Format::Text, self.color),
-            Format::Json => (listing::Format::Json, Colour::Never),
-            Format::Aco if self.lines || self.traces.are_given() => {
-                return Err(wavelens::Error::usage("`--format aco` has no place for source lines or traces"));
-            }
-            Format::Aco => {
-                return terminal::deliver(Output::create(&self.output)?, self.color, self.code.jobs, |destination| {
-                    wavelens::mesa::write(selections, destination)
-                });
-            }
-        };
-        let mut listing = Listing { format, annotators: vec![Box::new(&profiles)] };
+        if self.llvm && self.format != Format::Source {
+            return Err(Error::usage("`--llvm` goes with `--format source`"));
+        }
+        if self.format == Format::Aco && (self.lines || self.traces.are_given()) {
+            return Err(Error::usage("`--format aco` has no place for source lines or traces"));
+        }
+        let code = self.bare.open(&self.code, self.traces.options(&self.code))?;
+        let colour = if self.format == Format::Json { Colour::Never } else { self.color };
+        let dialect = if self.llvm { Dialect::Llvm } else { Dialect::Exact };
+        terminal::deliver(Output::create(&self.output)?, colour, self.code.jobs, |destination| match self.format {
+            Format::Listing => code.list(self.listing(listing::Format::Text), destination),
+            Format::Json => code.list(self.listing(listing::Format::Json), destination),
+            Format::Source => code.write_source(Source { dialect }, destination),
+            Format::Aco => code.list_as_aco(destination),
+        })
+    }
+
+    fn listing(&self, format: listing::Format) -> Listing<'static> {
+        let mut listing = Listing { format, annotators: Vec::new() };
         if self.annotate {
             listing.annotators.push(Box::new(Insights));
         }
         if self.lines {
             listing.annotators.push(Box::new(SourceLines));
         }
-        terminal::deliver(Output::create(&self.output)?, colour, self.code.jobs, |destination| {
-            listing.write(selections, destination)
-        })
+        listing
     }
 }

@@ -3,9 +3,8 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use wavelens::extract::Folder;
+use wavelens::Result;
 use wavelens::names::printable;
-use wavelens::{Input, Result};
 
 use crate::arguments::CodeArguments;
 use crate::{Exit, terminal};
@@ -22,21 +21,15 @@ pub struct Extract {
 
 impl Extract {
     pub fn run(self) -> Result<Exit> {
-        self.code.files.iter().try_for_each(Input::announce)?;
-        let (mut folder, mut exit) = (Folder::new(self.output), Exit::Done);
-        for selection in self.code.selections(self.code.objects()?) {
-            match selection {
-                Ok(selection) => {
-                    let path = folder.save(&selection.object)?;
-                    // The files are the result, so a closed pipe does not stop them.
-                    let _ = writeln!(std::io::stdout(), "{}", printable(path.as_os_str().as_encoded_bytes()));
-                }
-                Err(error) => {
-                    terminal::error(error);
-                    exit = Exit::Refused;
-                }
+        let mut exit = Exit::Done;
+        self.code.open(self.code.options())?.extract(self.output, |saved| match saved {
+            // The files are the result, so a closed pipe does not stop them.
+            Ok(path) => _ = writeln!(std::io::stdout(), "{}", printable(path.as_os_str().as_encoded_bytes())),
+            Err(error) => {
+                terminal::failure(&error);
+                exit = Exit::Refused;
             }
-        }
+        })?;
         Ok(exit)
     }
 }

@@ -1,9 +1,6 @@
 //! `wavelens ls`
 
-use std::path::PathBuf;
-
 use wavelens::inventory::{Filter, Inventory, Order};
-use wavelens::select::Selection;
 use wavelens::{Output, Result, listing};
 
 use crate::Exit;
@@ -45,23 +42,11 @@ impl Ls {
             Format::Text => listing::Format::Text,
             Format::Json => listing::Format::Json,
         };
-        let mut selections = self.code.selections(self.code.objects()?).peekable();
-        let errors = Vec::from_iter(std::iter::from_fn(|| selections.next_if(Result::is_err)));
-        let file_column = file_column(&self.code.files, selections.peek().and_then(|first| first.as_ref().ok()));
+        let code = self.code.open(self.code.options())?;
         let Ls { mangled, filters, sort: order, reverse, .. } = self;
-        let inventory = Inventory { format, mangled, file_column, filters, order, reverse };
+        let inventory = Inventory { format, mangled, file_column: None, filters, order, reverse };
         terminal::deliver(Output::stdout(), Colour::Never, self.code.jobs, |destination| {
-            inventory.write(errors.into_iter().chain(selections), destination)
+            code.list_kernels(inventory, destination)
         })
     }
-}
-
-/// The width of the column of file names, if kernels can come from more than one file.
-fn file_column(files: &[PathBuf], first: Option<&Selection>) -> Option<usize> {
-    const WIDEST: usize = 48;
-    let is_zipped = first.is_some_and(|first| first.object.origin().zipped().is_some());
-    if is_zipped || files.iter().any(|file| file.is_dir()) {
-        return Some(WIDEST);
-    }
-    files.iter().map(|file| file.to_string_lossy().chars().count().min(WIDEST)).max().filter(|_| files.len() > 1)
 }

@@ -12,7 +12,7 @@ use wavelens::isa::Target;
 use wavelens::source_map::Style;
 use wavelens::{Error, Input, Output, Result};
 
-use super::asm::SourceArguments;
+use crate::arguments::SourceArguments;
 use crate::{Exit, terminal};
 
 /// Assemble and disassemble AMD GPU code, with the flags and the output of llvm-mc. Flags take one dash or two
@@ -121,7 +121,7 @@ impl Flags {
                 descriptor_defaults: features.descriptor_defaults,
                 debug_info: self.debug_info,
                 transcript: (self.filetype != FileType::Obj).then_some(style),
-                ..self.source.options()
+                ..self.source.read_options(Default::default()).for_assembler()
             };
             let mut done = assembler::assemble(&input, &options);
             let object = done.write(Format::Relocatable);

@@ -12,7 +12,7 @@ use wavelens::objdump::{Objdump, offloading};
 use wavelens::{CodeObject, Error, Input, Options, Output, Result};
 
 use crate::Exit;
-use crate::arguments::{Stream, read_files};
+use crate::terminal::progress::Progress;
 use crate::terminal::{self, Colour};
 
 /// Disassemble AMD GPU code, with the flags and the output of llvm-objdump
@@ -132,7 +132,7 @@ impl Flags {
             return Ok(Exit::Done);
         }
         let options = Options { target: self.mcpu, wave };
-        let objects = read_files(&self.files, move |input| objects(input, options));
+        let objects = read_files(&self.files, options);
         terminal::deliver(Output::stdout(), Colour::Never, None, |destination| {
             objdump.write(objects, destination, terminal::warning)
         })
@@ -168,8 +168,25 @@ impl Flags {
     }
 }
 
+type Objects = Box<dyn Iterator<Item = Result<CodeObject>> + Send>;
+
+/// Opens each file when its turn comes, and shows progress.
+fn read_files(files: &[PathBuf], options: Options) -> impl Iterator<Item = Result<CodeObject>> + Send {
+    let (progress, mut end) = (Progress::new(files), 0);
+    let placed = files.iter().flat_map(move |file| {
+        let (input, start) = (Input::search(file), end);
+        end += input.as_ref().map_or(0, |input| input.bytes().len() as u64);
+        let objects: Objects = match input {
+            Ok(input) => objects(&input, options),
+            Err(error) => Box::new(iter::once(Err(error))),
+        };
+        objects.map(move |object| (start, object))
+    });
+    placed.map(move |(start, object)| object.inspect(|object| progress.reach(start + object.origin().position())))
+}
+
 /// `--mcpu` overrides what a lone code object says of itself, as in the model.
-fn objects(input: &Input, options: Options) -> Stream<'static, CodeObject> {
+fn objects(input: &Input, options: Options) -> Objects {
     if !wavelens::code_object::is_code_object(input.bytes()) {
         return Box::new(input.code_objects(options));
     }

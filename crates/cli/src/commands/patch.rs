@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use wavelens::{Input, Output, Result, patch};
+use wavelens::{Code, Input, Options, Output, Result};
 
-use super::asm::SourceArguments;
+use crate::arguments::SourceArguments;
 use crate::{Exit, terminal};
 
 /// Put edited source back into a code object, or into the bundle or library that holds it
@@ -25,10 +25,8 @@ pub struct Patch {
 impl Patch {
     pub fn run(self) -> Result<Exit> {
         let sources: Vec<_> = self.sources.iter().map(Input::open).collect::<Result<_>>()?;
-        let patched = patch::with_source(&Input::open(&self.original)?, &sources, &self.source.options())?;
-        for report in &patched.reports {
-            terminal::diagnostics(&report.sources, &report.diagnostics, terminal::diagnostic_style());
-        }
+        let patched = Code::open([&self.original], self.source.read_options(Options::default())).patch(&sources)?;
+        terminal::messages(&patched);
         let Some(bytes) = patched.bytes else { return Ok(Exit::Refused) };
         let mut output = Output::create_like(&self.output, &self.original)?;
         bytes.write_to(&mut output)?;

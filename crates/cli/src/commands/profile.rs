@@ -6,10 +6,9 @@ use std::path::PathBuf;
 use wavelens::container::is_capture;
 use wavelens::select::Selection;
 use wavelens::trace::{self, Summary};
-use wavelens::{Error, Input, Output, Result, listing};
+use wavelens::{Code, Error, Input, Output, Result, listing};
 
-use crate::arguments::CodeArguments;
-use crate::traces::TraceArguments;
+use crate::arguments::{CodeArguments, TraceArguments};
 use crate::{Exit, terminal};
 
 /// Show where the time went, from a Radeon GPU Profiler capture or from code and its traces
@@ -43,19 +42,19 @@ impl Profile {
         self.traces.give_back_code(&mut self.code);
         let mut exit = Exit::Done;
         let (capture, options) = (self.capture()?, self.code.target.options());
-        let objects = match &capture {
-            Some(capture) => Box::new(capture.code_objects(options)),
-            None => self.code.objects()?,
+        let code = match &capture {
+            Some(capture) => Code::of_input(capture.clone(), self.code.options()),
+            None => self.code.open(self.traces.options(&self.code))?,
         };
         let mut report = |error| {
-            terminal::error(error);
+            terminal::failure(&error);
             exit = Exit::Refused;
         };
-        let selections: Vec<Selection> = self.code.selections(objects).flat_map(|it| it.map_err(&mut report)).collect();
+        let selections: Vec<Selection> = code.selections().flat_map(|it| it.map_err(&mut report)).collect();
         let profile = match &capture {
             _ if selections.is_empty() => return Ok(Exit::Refused),
             Some(capture) => trace::Profile::of_capture(capture, options, self.code.jobs)?,
-            None => self.traces.profile(&selections, &self.code)?,
+            None => code.profile(&selections)?,
         };
         let chosen = (capture.is_some() && self.code.kernel.is_some()).then_some(selections);
         if profile.coverage().traced_waves == 0 {

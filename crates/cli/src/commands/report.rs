@@ -3,12 +3,11 @@
 use std::io::IsTerminal;
 use std::path::PathBuf;
 
-use wavelens::{Error, Output, Result, report};
+use wavelens::{Error, Output, ReportFormat, ReportOptions, Result};
 
 use crate::Exit;
-use crate::arguments::{BareArguments, CodeArguments};
+use crate::arguments::{BareArguments, CodeArguments, TraceArguments};
 use crate::terminal::{self, Colour};
-use crate::traces::{Profiles, TraceArguments};
 
 /// Show kernels on one self-contained page, or write their flow graphs as DOT
 #[derive(clap::Args)]
@@ -51,20 +50,16 @@ impl Report {
             return Err(Error::usage("name a file for the page, as in `-o report.html`"));
         }
         self.traces.give_back_code(&mut self.code);
-        let profiles = Profiles::new(&self.code);
-        let selections = self.traces.selections(&self.code, &self.bare, &profiles)?.collect::<Result<Vec<_>>>()?;
-        let mut report = report::Report::new(&selections);
-        (report.profiles, report.quotes_source) = (profiles.iter().collect(), !self.no_source);
-        if self.all {
-            report.most_code = u64::MAX;
-        }
-        if let (Format::Html, unlisted @ 1..) = (format, report.unlisted()) {
-            let instead = if self.all { "each is too large" } else { "choose some with `-k` or `-t`, or pass `--all`" };
-            terminal::warning(format_args!("the page's table has {unlisted} functions with no listing; {instead}"));
-        }
-        terminal::deliver(output, Colour::Never, self.code.jobs, |destination| match format {
-            Format::Html => report.write_page(destination),
-            Format::Dot => report.write_dot(destination),
+        let code = self.bare.open(&self.code, self.traces.options(&self.code))?;
+        let format = if format == Format::Html { ReportFormat::Html } else { ReportFormat::Dot };
+        let options = ReportOptions { format, list_all: self.all, omit_source: self.no_source };
+        terminal::deliver(output, Colour::Never, self.code.jobs, |destination| {
+            if let unlisted @ 1.. = code.report(options, destination)? {
+                let instead =
+                    if self.all { "each is too large" } else { "choose some with `-k` or `-t`, or pass `--all`" };
+                terminal::warning(format_args!("the page's table has {unlisted} functions with no listing; {instead}"));
+            }
+            Ok(())
         })
     }
 }

@@ -6,15 +6,51 @@ pub mod progress;
 use std::fmt::Display;
 use std::io::{BufWriter, IsTerminal, Write};
 use std::num::NonZero;
+use std::path::PathBuf;
 
 use anstyle::{AnsiColor, Style};
 pub use colour::Colour;
+use progress::Progress;
 use wavelens::isa::Diagnostic;
 use wavelens::parallel::Destination;
+use wavelens::patch::Patched;
 use wavelens::source_map::{self, SourceMap};
-use wavelens::{Output, Result};
+use wavelens::{Error, Observer, Output, Result};
 
 use crate::Exit;
+
+/// Shows a job's warnings, and how far it has come.
+#[derive(Debug, Default)]
+pub struct Terminal(Option<Progress>);
+
+impl Terminal {
+    pub fn with_progress(files: &[PathBuf]) -> Terminal {
+        Terminal(Some(Progress::new(files)))
+    }
+}
+
+impl Observer for Terminal {
+    fn warning(&self, message: &str) {
+        warning(message);
+    }
+
+    fn progress(&self, bytes: u64) {
+        self.0.iter().for_each(|progress| progress.reach(bytes));
+    }
+}
+
+/// Prints an error to standard error, after all that the assembler has said of it.
+pub fn failure(failure: &Error) {
+    if let Some((sources, all)) = failure.diagnostics() {
+        progress::suspend(|| diagnostics(sources, all, diagnostic_style()));
+    }
+    error(failure);
+}
+
+/// Prints the errors and warnings that came with a changed file to standard error.
+pub fn messages(file: &Patched) {
+    file.reports.iter().for_each(|report| diagnostics(&report.sources, &report.diagnostics, diagnostic_style()));
+}
 
 /// Prints `error: …` to standard error.
 pub fn error(message: impl Display) {
@@ -56,22 +92,42 @@ pub fn deliver(
     threads: Option<NonZero<usize>>,
     write: impl FnOnce(Destination) -> Result<()>,
 ) -> Result<Exit> {
+    let exit = write_to(&mut output, colour, threads, write)?;
+    if exit == Exit::Done || !output.replaces_a_file() {
+        output.finish()?;
+    }
+    Ok(exit)
+}
+
+/// The same for a log, which says itself what has failed, and so is written in any case.
+pub fn deliver_log(
+    mut output: Output,
+    threads: Option<NonZero<usize>>,
+    write: impl FnOnce(Destination) -> Result<()>,
+) -> Result<Exit> {
+    let exit = write_to(&mut output, Colour::Never, threads, write)?;
+    output.finish().map(|()| exit)
+}
+
+fn write_to(
+    output: &mut Output,
+    colour: Colour,
+    threads: Option<NonZero<usize>>,
+    write: impl FnOnce(Destination) -> Result<()>,
+) -> Result<Exit> {
     let on_terminal = output.is_stdout() && std::io::stdout().is_terminal();
     if on_terminal {
         progress::finish();
     }
     let mut exit = Exit::Done;
     let on_error = &mut |fault| {
-        error(fault);
+        failure(&fault);
         exit = Exit::Refused;
     };
     if colour.is_on(on_terminal) {
-        write(Destination { out: &mut colour::Painter(&mut output), on_error, threads })?;
+        write(Destination { out: &mut colour::Painter(output), on_error, threads })?;
     } else {
-        write(Destination { out: &mut output, on_error, threads })?;
-    }
-    if exit == Exit::Done || !output.replaces_a_file() {
-        output.finish()?;
+        write(Destination { out: output, on_error, threads })?;
     }
     Ok(exit)
 }

@@ -13,15 +13,15 @@ const PATIENCE: Duration = Duration::from_millis(400);
 static BAR: OnceLock<Option<ProgressBar>> = OnceLock::new();
 
 /// How far the reading of some files has come.
-#[derive(Clone, Copy)]
-pub struct Progress<'a> {
-    files: &'a [PathBuf],
+#[derive(Debug)]
+pub struct Progress {
+    files: Vec<PathBuf>,
     started: Instant,
 }
 
-impl Progress<'_> {
-    pub fn new(files: &[PathBuf]) -> Progress<'_> {
-        Progress { files, started: Instant::now() }
+impl Progress {
+    pub fn new(files: &[PathBuf]) -> Progress {
+        Progress { files: files.to_vec(), started: Instant::now() }
     }
 
     /// This many bytes of all the files are done.

@@ -190,8 +190,10 @@ fn a_pasted_listing_keeps_its_wave_size_and_each_command_says_who_reads_it() {
     let run = |line: &str, text: &str| run_in(".".as_ref(), &Vec::from_iter(line.split(' ')), text.as_bytes());
     let again = run("dis -t gfx1201 -", &listing).ok();
     assert!(again.contains(" vcc, ") && !again.contains("vcc_lo"), "{again}");
-    assert!(run("ls -t gfx1201 -", &listing).refused().contains("`dis` and `check` read hex and pasted listings"));
-    assert!(run("dis -t gfx942 -", LOOP).refused().contains("`wavelens check` read source"));
+    assert!(
+        run("ls -t gfx1201 -", &listing).refused().contains("`wavelens dis` and `check` read hex and pasted listings")
+    );
+    assert!(run("dis -t gfx942 -", LOOP).ok().contains("s_cbranch_scc0 loop"));
 }
 
 #[test]

@@ -18,3 +18,4 @@ mod reading;
 mod report;
 #[cfg(unix)]
 mod tasks;
+mod text_inputs;

@@ -61,9 +61,7 @@ impl CodeObjects {
             }
             None if piece.origin.steps.is_empty() => {
                 let cure = match hex::is_text(&piece.bytes) {
-                    true => {
-                        "it is text: `wavelens asm` makes a code object of source, and `dis` and `check` read hex and pasted listings"
-                    }
+                    true => "it is text, and no assembly: `wavelens dis` and `check` read hex and pasted listings",
                     false => "`wavelens dis` and `check` read bare code",
                 };
                 return Err(Error::unsupported(format_args!(

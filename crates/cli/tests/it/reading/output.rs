@@ -6,7 +6,7 @@ use crate::program::PROGRAM;
 
 #[test]
 fn threads_do_not_change_the_output_or_the_place_of_errors() {
-    let files = ["library.so", "absent", "archive.a", "pal.s", "plain.dll"].repeat(20);
+    let files = ["library.so", "absent", "archive.a", "fill.hip", "plain.dll"].repeat(20);
     let [one, four] = ["1", "4"].map(|threads| run(&[&["dis", "-j", threads], &files[..]].concat()));
     assert_eq!((one.status, one.errors.lines().count()), (2, 40));
     assert!((one.out, one.errors) == (four.out, four.errors));

@@ -45,7 +45,6 @@ impl Source {
     /// Whether a file holds source, going by its content and then by its name.
     pub fn is_in(input: &Input) -> bool {
         let bytes = input.bytes();
-        let is_named = [".s", ".asm"].iter().any(|ending| input.name().to_ascii_lowercase().ends_with(ending));
         let survey = || pasted::Survey::of(bytes);
         let is_other_text = || {
             hex::is_text(bytes)
@@ -54,7 +53,12 @@ impl Source {
         };
         !bytes.is_empty()
             && !container::is_recognised(bytes)
-            && if is_named { !survey().is_only_a_listing() } else { is_other_text() }
+            && if Source::is_named(input) { !survey().is_only_a_listing() } else { is_other_text() }
+    }
+
+    /// Whether a file has the name of source.
+    pub fn is_named(input: &Input) -> bool {
+        [".s", ".asm"].iter().any(|ending| input.name().to_ascii_lowercase().ends_with(ending))
     }
 
     /// Whether a file is repaired as text: source, or a listing that is checked by the words in its comments.
