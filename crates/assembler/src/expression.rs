@@ -1,10 +1,10 @@
 //! Expressions: their syntax, and the arithmetic on plain numbers.
 
 use wavelens_base::limits;
-use wavelens_isa::{self as isa, Processor};
-use wavelens_object::descriptor::extra_sgprs;
+use wavelens_isa as isa;
 
 use super::cursor::{Cursor, shown, word_length};
+use super::functions::Function;
 use super::numbers::{float, integer};
 use super::object::RelocationKind;
 use super::symbols::{SymbolId, Symbols};
@@ -105,67 +105,6 @@ impl Operator {
     }
 }
 
-/// The functions in which compilers state a kernel's resources.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Function {
-    Max,
-    Or,
-    AlignTo,
-    ExtraSgprs,
-    TotalVgprs,
-    Occupancy,
-}
-
-impl Function {
-    /// The function with this name, and how many arguments it takes if that is fixed.
-    fn find(name: &[u8]) -> Option<(Function, Option<usize>)> {
-        Some(match name {
-            b"max" => (Function::Max, None),
-            b"or" => (Function::Or, None),
-            b"alignto" => (Function::AlignTo, Some(2)),
-            b"extrasgprs" => (Function::ExtraSgprs, Some(3)),
-            b"totalnumvgprs" => (Function::TotalVgprs, Some(2)),
-            b"occupancy" => (Function::Occupancy, Some(7)),
-            _ => return None,
-        })
-    }
-
-    /// `None` for a division by zero, or if it needs a processor and there is none.
-    pub fn apply(self, arguments: &[i64], processor: Option<Processor>) -> Option<i64> {
-        let round_up = |value: i64, unit: i64| Some((value as u64).checked_next_multiple_of(unit as u64)? as i64);
-        match (self, arguments) {
-            (Function::Max, _) => arguments.iter().copied().max(),
-            (Function::Or, _) => arguments.iter().copied().reduce(|all, next| all | next),
-            (Function::AlignTo, &[value, unit]) => round_up(value, unit),
-            (Function::ExtraSgprs, &[vcc, flat_scratch, xnack]) => {
-                Some(extra_sgprs(processor?, vcc != 0, flat_scratch != 0, xnack != 0).into())
-            }
-            (Function::TotalVgprs, &[agprs, vgprs]) if agprs != 0 && processor?.has_accum_offset() => {
-                round_up(vgprs, 4)?.checked_add(agprs)
-            }
-            (Function::TotalVgprs, &[agprs, vgprs]) => Some(agprs.max(vgprs)),
-            (Function::Occupancy, &[most, granule, all_vgprs, generation, so_far, sgprs, vgprs]) => {
-                // The most SGPRs for 10 waves, 9 waves and so on, by LLVM's own number for the generation.
-                let steps: &[i64] = match generation {
-                    ..7 => &[48, 56, 64, 72, 80],
-                    7 | 8 => &[80, 88, 100],
-                    _ => &[],
-                };
-                let by_sgprs =
-                    if steps.is_empty() { most } else { 10 - steps.partition_point(|&step| step < sgprs) as i64 };
-                let by_vgprs = if vgprs < granule {
-                    most
-                } else {
-                    all_vgprs.checked_div(round_up(vgprs, granule)?)?.max(1).min(most)
-                };
-                let limits = [(sgprs, by_sgprs), (vgprs, by_vgprs)].into_iter().filter(|limit| limit.0 != 0);
-                Some(limits.fold(so_far, |waves, limit| waves.min(limit.1)))
-            }
-            _ => None,
-        }
-    }
-}
-
 impl Symbols {
     /// Reads the longest expression that comes next.
     #[inline]
@@ -233,7 +172,7 @@ impl Symbols {
                 let (start, is_bare) = (cursor.start(), !text.starts_with(b"\""));
                 let name = cursor.name()?;
                 match Function::find(&name) {
-                    Some((function, count)) if cursor.eat("(") => self.call(cursor, function, count, start, depth),
+                    Some((function, counts)) if cursor.eat("(") => self.call(cursor, function, counts, start, depth),
                     _ => {
                         let symbol = if is_bare && *name == *b"." { self.here() } else { self.named(&name) };
                         Ok(self.reference(symbol, specifier(cursor)?))
@@ -247,7 +186,7 @@ impl Symbols {
         &mut self,
         cursor: &mut Cursor,
         function: Function,
-        count: Option<usize>,
+        counts: &[usize],
         start: usize,
         depth: u64,
     ) -> Outcome<Expression> {
@@ -256,7 +195,8 @@ impl Symbols {
             arguments.push(self.operation(cursor, 1, depth + 1)?);
         }
         cursor.expect(")")?;
-        if let Some(count) = count.filter(|&count| count != arguments.len()) {
+        if !counts.is_empty() && !counts.contains(&arguments.len()) {
+            let count = counts.iter().map(usize::to_string).collect::<Vec<_>>().join(" or ");
             return Err(error("syntax", &cursor.since(start), format!("this function takes {count} arguments")));
         }
         let call = self.node(Node::Call(function, arguments.into()));
@@ -292,7 +232,8 @@ impl Symbols {
                 let label = label.ok_or_else(missing)?;
                 Ok(self.reference(label, specifier(cursor)?))
             }
-            [b'.' | b'e' | b'E', ..] => Ok(Expression::Number(float::<f64>(cursor)?.to_bits() as i64)),
+            [b'.' | b'e' | b'E', ..] => Ok(Expression::Number(float(cursor, 8)? as i64)),
+            [b'x' | b'X', ..] if let Ok(bits) = float(cursor, 8) => Ok(Expression::Number(bits as i64)),
             _ => Err(cursor.expected("a number")),
         }
     }

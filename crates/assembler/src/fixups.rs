@@ -174,7 +174,7 @@ impl Pass<'_> {
             },
         };
         let is_placed = matches!(home, Home::Absolute | Home::Section(_));
-        let binding = entry.binding.unwrap_or(if is_placed { elf::STB_LOCAL } else { elf::STB_GLOBAL });
+        let binding = entry.binding.unwrap_or(if is_placed { elf::STB_LOCAL } else { entry.foreign_binding() });
         let is_declared = entry.binding.is_some() || matches!(home, Home::Common | Home::Lds);
         let size = entry.size.map_or(Ok(0), |size| self.number(size.0, &size.1));
         Ok(Symbol {

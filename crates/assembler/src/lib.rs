@@ -20,6 +20,7 @@ mod dwarf;
 pub mod elf;
 mod expression;
 mod fixups;
+mod functions;
 mod lines;
 mod macros;
 mod numbers;

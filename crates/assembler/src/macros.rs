@@ -151,8 +151,10 @@ impl Pass<'_> {
     fn arguments<'t>(&mut self, called: &Macro, cursor: &mut Cursor<'t>) -> Outcome<Vec<Cow<'t, [u8]>>> {
         let parameters = &called.parameters;
         let (mut arguments, mut position) = (vec![Cow::Borrowed(&[][..]); parameters.len()], 0);
+        let mut left = parameters.len();
         // A macro with no parameters takes any arguments.
         while !cursor.is_done() && !parameters.is_empty() {
+            left = left.saturating_sub(1);
             let (start, mut ahead) = (cursor.start(), *cursor);
             let name = ahead.word();
             let index = if !name.is_empty() && !ahead.peek().starts_with(b"==") && ahead.eat("=") {
@@ -166,8 +168,12 @@ impl Pass<'_> {
             } else {
                 return Err(error("macro", &cursor.span(), "no parameter is left for this argument"));
             };
-            arguments[index] =
-                if parameters[index].takes_rest { cursor.take_rest().into() } else { self.argument(cursor)? };
+            // A vararg that is named before the others leaves their arguments to them.
+            arguments[index] = if parameters[index].takes_rest && left == 0 {
+                cursor.take_rest().into()
+            } else {
+                self.argument(cursor)?
+            };
             cursor.eat(",");
         }
         Ok(arguments)

@@ -46,14 +46,30 @@ const DIGITS: [u8; 256] = {
     table
 };
 
-/// A decimal floating-point number, `inf` or `nan`, with its sign.
-pub fn float<T: std::str::FromStr>(cursor: &mut Cursor) -> Outcome<T> {
-    let (before, text) = (*cursor, cursor.peek());
-    let mut length = usize::from(matches!(text, [b'+' | b'-', ..]));
-    length += word_length(&text[length..]);
-    if let ([.., b'e' | b'E'], [b'+' | b'-', exponent @ ..]) = text.split_at(length) {
+/// The bits of a float of 4 or 8 bytes: a number in decimal or hex, `inf` or `nan`, with its sign.
+pub fn float(cursor: &mut Cursor, size: usize) -> Outcome<u64> {
+    let mut ahead = *cursor;
+    let is_negative = !ahead.eat("+") && ahead.eat("-");
+    let text = ahead.peek();
+    let mut length = word_length(text);
+    if let ([.., b'e' | b'E' | b'p' | b'P'], [b'+' | b'-', exponent @ ..]) = text.split_at(length) {
         length += 1 + word_length(exponent);
     }
-    let parsed = str::from_utf8(cursor.take(length)).ok().and_then(|text| text.parse().ok());
-    parsed.ok_or_else(|| before.expected("a floating-point number"))
+    let bits = magnitude(ahead.take(length), size).ok_or_else(|| cursor.expected("a floating-point number"))?;
+    *cursor = ahead;
+    Ok(bits | u64::from(is_negative) << (8 * size - 1))
+}
+
+fn magnitude(word: &[u8], size: usize) -> Option<u64> {
+    let single = |value: f32| value.to_bits().into();
+    match word {
+        // LLVM's has every bit set.
+        _ if word.eq_ignore_ascii_case(b"nan") => Some(u64::MAX >> (65 - 8 * size)),
+        [b'0', b'x' | b'X', digits @ ..] => {
+            let (value, _) = wavelens_isa::hex_float(digits).filter(|&(_, length)| length == digits.len())?;
+            Some(if size == 4 { single(value as f32) } else { value.to_bits() })
+        }
+        _ if size == 4 => str::from_utf8(word).ok()?.parse().ok().map(single),
+        _ => str::from_utf8(word).ok()?.parse().ok().map(f64::to_bits),
+    }
 }

@@ -11,7 +11,7 @@ use wavelens_object::Input;
 use wavelens_object::code_object::Abi;
 
 use super::cursor::{Cursor, word_length};
-use super::directives::{Conditions, Kernels, Sections, Starts};
+use super::directives::{Conditions, Kernels, Sections, Starts, Version};
 use super::dwarf::{Frames, LineTable};
 use super::expression::Expression;
 use super::fixups::{Fixup, Slot};
@@ -65,6 +65,7 @@ pub struct Pass<'a> {
     pub elf_flags: Option<u32>,
     pub sections: Sections,
     pub symbols: Symbols,
+    pub versions: Vec<Version>,
     pub fixups: Vec<Fixup>,
     pub macros: Macros,
     pub conditions: Conditions,
@@ -72,6 +73,8 @@ pub struct Pass<'a> {
     pub line_table: LineTable,
     pub frames: Frames,
     pub sources: SourceMap,
+    /// The text of the outermost file.
+    pub main: Option<Piece>,
     /// The folders of the files that are open.
     pub folders: Vec<PathBuf>,
     pub diagnostics: Vec<Diagnostic>,
@@ -98,6 +101,7 @@ impl<'a> Pass<'a> {
             elf_flags: None,
             sections: Sections::new(),
             symbols: Symbols::default(),
+            versions: Vec::new(),
             fixups: Vec::new(),
             macros: Macros::default(),
             conditions: Conditions::default(),
@@ -105,6 +109,7 @@ impl<'a> Pass<'a> {
             line_table: LineTable::default(),
             frames: Frames::default(),
             sources: SourceMap::default(),
+            main: None,
             folders: Vec::new(),
             diagnostics: Vec::new(),
             halt: None,
@@ -131,6 +136,7 @@ impl<'a> Pass<'a> {
             learned = self.learned();
             object = self.finish();
         }
+        self.recognise_clrx();
         let Pass { diagnostics, sources, instructions, data, transcriber, .. } = self;
         let transcript = transcriber.map_or(Vec::new(), Transcriber::finish);
         (Assembly { object, diagnostics, sources, instructions, data, transcript }, learned)
@@ -184,6 +190,7 @@ impl<'a> Pass<'a> {
         let generated = [self.describe_source(), self.write_line_table(), self.write_frames()];
         generated.into_iter().for_each(|step| _ = self.reported(step));
         self.complete_symbols();
+        self.name_versions();
         self.resolve_fixups();
         let symbols = self.final_symbols();
         let sections = std::mem::take(&mut self.sections.all);
@@ -200,6 +207,7 @@ impl<'a> Pass<'a> {
                 error("syntax", &(piece.start + at..piece.start + at + 1), "this is a binary file, not source");
             return self.report(refusal.help("`wavelens dis --format source` turns a code object into source"));
         }
+        self.main.get_or_insert_with(|| piece.clone());
         self.folders.push(PathBuf::from(input.name()).parent().map(Into::into).unwrap_or_default());
         self.piece(&piece);
         self.folders.pop();

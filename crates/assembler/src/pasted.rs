@@ -6,6 +6,7 @@ use wavelens_isa::{Diagnostic, Severity};
 use wavelens_object::pasted::Survey;
 
 use super::cursor::word_length;
+use super::lines::{Line, Lines};
 use super::pass::Pass;
 use super::{Explain, Outcome, Span, error};
 
@@ -101,5 +102,36 @@ pub fn explain_listing(source: &[u8], diagnostics: &mut [Diagnostic]) {
     if errors.peek().is_some() && Survey::of(source).is_only_a_listing() {
         let help = "this is a listing of Mesa's: `wavelens dis --format source` turns each shader into source";
         errors.for_each(|error| _ = error.help.get_or_insert_with(|| help.into()));
+    }
+}
+
+impl Pass<'_> {
+    /// Source for the assembler of CLRadeonExtender fails on most lines, so one error stands for them all.
+    pub(super) fn recognise_clrx(&mut self) {
+        const DIRECTIVES: [&str; 10] = [
+            ".amd",
+            ".amdcl2",
+            ".gallium",
+            ".rocm",
+            ".rawcode",
+            ".gpu",
+            ".arch",
+            ".kernel",
+            ".config",
+            ".driver_version",
+        ];
+        if !self.diagnostics.iter().any(|found| found.severity == Severity::Error) {
+            return;
+        }
+        let is_clrx = |line: &Line| {
+            let mut cursor = line.cursor();
+            let name = DIRECTIVES.iter().find(|name| cursor.eat_word(name));
+            name.is_some_and(|name| !self.macros.has(name.as_bytes())) && !matches!(cursor.peek(), [b':' | b'=', ..])
+        };
+        if let Some(span) = self.main.iter().flat_map(Lines::new).find(is_clrx).map(|line| line.cursor().span()) {
+            let refusal = error("syntax", &span, "this is source in CLRX's syntax, and wavelens reads only LLVM's")
+                .help("build it with `clrxasm`; `wavelens dis --format source` turns the binary into source");
+            self.diagnostics = vec![*refusal];
+        }
     }
 }

@@ -50,6 +50,8 @@ pub struct Entry {
     pub size: Option<Box<(Expression, Span)>>,
     /// It has no name that a file should list.
     pub is_unlisted: bool,
+    /// A `.weakref` names it.
+    pub has_weak_alias: bool,
     /// An expression holds it, so a new value needs a new entry.
     is_held: bool,
     is_being_evaluated: bool,
@@ -57,6 +59,12 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Its binding if the source states none, and another file must define it.
+    pub fn foreign_binding(&self) -> u8 {
+        let is_weak = self.has_weak_alias && !self.is_held && self.definition == Definition::None;
+        if is_weak { elf::STB_WEAK } else { elf::STB_GLOBAL }
+    }
+
     pub fn is_local(&self) -> bool {
         self.binding.map_or(matches!(self.definition, Definition::Label(_)), |binding| binding == elf::STB_LOCAL)
     }

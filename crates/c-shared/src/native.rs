@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_void};
 
 use interface::boundary::{with_own, write_text};
 use wavelens::features::Features;
-use wavelens::isa::{Glance, Processor, Skimmer, Target, Text};
+use wavelens::isa::{Glance, Processor, Skimmer, Target, Text, Triple};
 use wavelens::listing::Memo;
 use wavelens::mesa;
 
@@ -42,20 +42,15 @@ impl Native {
     ///
     /// With Mesa's triple, `info` is as [`Labels::new`] asks.
     pub unsafe fn new(triple: &str, cpu: &str, features: &str, info: *const c_void) -> Option<Native> {
-        let (architecture, system) = triple.split_once('-').unwrap_or((triple, ""));
-        let version = architecture.strip_prefix("amdgpu").or((architecture == "amdgcn").then_some(""))?;
-        let processor = match (cpu, version) {
-            // As in LLVM's tools.
-            ("" | "generic", "") => Processor::find(if system.contains("amdhsa") { "gfx700" } else { "gfx600" }),
-            ("" | "generic", _) => of_version(version),
-            _ => Processor::find(cpu),
-        }?;
+        let triple = Triple::parse(triple)?;
+        let processor =
+            if matches!(cpu, "" | "generic") { triple.target().ok()?.processor } else { Processor::find(cpu)? };
         let mut known = Features::default();
         // As in LLVM, an unknown feature changes nothing.
         features.split(',').for_each(|feature| _ = known.add(feature));
         // Other callers pass anything as `info`.
         // SAFETY: the caller's promise.
-        let labels = (system == "mesa-mesa3d").then(|| unsafe { Labels::new(info) }).flatten();
+        let labels = triple.has("mesa3d").then(|| unsafe { Labels::new(info) }).flatten();
         Some(Native { skimmer: Skimmer::new(known.apply(Target::new(processor))), labels })
     }
 
@@ -118,10 +113,4 @@ impl Native {
         unsafe { write_text(draft.as_bytes(), out, room) };
         instruction.size()
     }
-}
-
-/// From LLVM 24 on, `amdgpu10.30` in a triple is gfx1030, and `amdgpu10.3` is gfx10-3-generic.
-fn of_version(version: &str) -> Option<Processor> {
-    let names = [format!("gfx{}", version.replace('.', "")), format!("gfx{}-generic", version.replace('.', "-"))];
-    names.iter().find_map(|name| Processor::find(name))
 }

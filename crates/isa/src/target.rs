@@ -4,7 +4,7 @@ use alloc::string::String;
 use core::fmt;
 use core::str::FromStr;
 
-use crate::{Processor, nearest};
+use crate::{Processor, Triple, nearest};
 
 /// The number of lanes in a wave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -84,13 +84,9 @@ impl Target {
         let exists = if wave == Wave::W32 { self.processor.has_wave32() } else { self.processor.has_wave64() };
         if exists { Ok(Target { wave, ..self }) } else { Err(TargetError::Wave(self.processor, wave)) }
     }
-}
 
-impl FromStr for Target {
-    type Err = TargetError;
-
-    /// Reads `gfx1100`, `gfx90a:xnack+`, `navi21` and the like, in any letter case.
-    fn from_str(text: &str) -> Result<Target, TargetError> {
+    /// Reads a processor's name and its settings.
+    pub(crate) fn from_id(text: &str) -> Result<Target, TargetError> {
         let mut parts = text.trim().split(':');
         let name = parts.next().unwrap_or_default();
         let processor = Processor::find(name).ok_or_else(|| TargetError::Processor(name.into()))?;
@@ -107,6 +103,16 @@ impl FromStr for Target {
             }
         }
         Ok(target)
+    }
+}
+
+impl FromStr for Target {
+    type Err = TargetError;
+
+    /// Reads `gfx1100`, `gfx90a:xnack+`, `navi21` and the like, in any letter case, or a [`Triple`] that names one.
+    fn from_str(text: &str) -> Result<Target, TargetError> {
+        let triple = Triple::parse(text.trim()).filter(|triple| triple.names_processor());
+        triple.map_or_else(|| Target::from_id(text), Triple::target)
     }
 }
 
@@ -131,6 +137,8 @@ pub enum TargetError {
     Setting(Processor, String),
     /// The processor does not run waves of this size.
     Wave(Processor, Wave),
+    /// A triple with this version, such as `9.42`, is not for the processor.
+    Triple(String, Processor),
 }
 
 impl fmt::Display for TargetError {
@@ -152,6 +160,9 @@ impl fmt::Display for TargetError {
                 }
             }
             TargetError::Wave(processor, wave) => write!(f, "{processor} has no wave{}", wave.lanes()),
+            TargetError::Triple(version, processor) => {
+                write!(f, "the triple `amdgpu{}` is not for {processor}", version.escape_debug())
+            }
         }
     }
 }

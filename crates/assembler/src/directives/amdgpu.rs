@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use object::elf;
-use wavelens_isa::{Setting, Target, Wave};
+use wavelens_isa::{Setting, Target, Triple, Wave};
 use wavelens_object::code_object::{Abi, NT_AMDGPU_METADATA, Note};
 use wavelens_object::metadata::{self, Value};
 
@@ -13,15 +13,15 @@ use crate::lines::{Lines, quoted_length};
 use crate::pass::{Halt, Pass};
 use crate::{Explain, Outcome, Span, error};
 
+const NT_VERSION: u32 = 1;
 const NT_AMD_HSA_ISA_NAME: u32 = 11;
 const NT_AMD_PAL_METADATA: u32 = 12;
 
-/// Reads `amdgcn-amd-amdhsa--gfx90a:xnack+`, or version 3's `amdgcn-amd-amdhsa--gfx906+xnack+sram-ecc`.
 fn target_id(text: &str) -> Result<(Abi, Target), String> {
     let malformed = || "a target looks like \"amdgcn-amd-amdhsa--gfx90a:xnack+\"".to_owned();
-    let (abi, name) = Abi::from_triple(text).zip(text.splitn(5, '-').nth(4)).ok_or_else(malformed)?;
-    let name = name.replace("+sram-ecc", ":sramecc+").replace("+xnack", ":xnack+");
-    Ok((abi, name.parse().map_err(|refusal| format!("{refusal}"))?))
+    let triple = Triple::parse(text).filter(|triple| triple.names_processor());
+    let (abi, triple) = Abi::from_triple(text).zip(triple).ok_or_else(malformed)?;
+    Ok((abi, triple.target().map_err(|refusal| refusal.to_string())?))
 }
 
 impl Pass<'_> {
@@ -79,14 +79,8 @@ impl Pass<'_> {
     }
 
     /// `.amdgpu_metadata [unchecked]` and `.amdgpu_pal_metadata`
-    pub(super) fn metadata(&mut self, s: Statement) -> Outcome {
-        let (start, closer, operands) = (s.lines.next_start(), format!(".end_{}", &s.name[1..]), *s.cursor);
-        let yaml = yaml_block(s.lines, &closer);
-        let yaml = yaml.ok_or_else(|| error("unclosed-block", s.span, format!("no `{closer}` closes this")))?;
-        self.transcribe(|out| {
-            out.directive(s.name, operands);
-            out.verbatim(&[&yaml[..], b"\t", closer.as_bytes()].concat());
-        });
+    pub(super) fn metadata(&mut self, mut s: Statement) -> Outcome {
+        let (start, yaml) = (s.lines.next_start(), self.yaml(&mut s)?);
         let yaml = String::from_utf8_lossy(&yaml);
         let explain = |metadata::Error { offset, message }| {
             let at = start + if yaml.is_ascii() { offset } else { yaml.chars().take(offset).map(char::len_utf8).sum() };
@@ -105,6 +99,18 @@ impl Pass<'_> {
         self.note("AMDGPU", NT_AMDGPU_METADATA, &bytes, s.span)
     }
 
+    /// The text of the block that a statement opens.
+    pub(super) fn yaml(&mut self, s: &mut Statement) -> Outcome<Vec<u8>> {
+        let closer = format!(".end_{}", &s.name[1..]);
+        let yaml = yaml_block(s.lines, &closer);
+        let yaml = yaml.ok_or_else(|| error("unclosed-block", s.span, format!("no `{closer}` closes this")))?;
+        self.transcribe(|out| {
+            out.directive(s.name, *s.cursor);
+            out.verbatim(&[&yaml[..], b"\t", closer.as_bytes()].concat());
+        });
+        Ok(yaml)
+    }
+
     /// PAL's older metadata: registers and their values, in turn.
     pub(super) fn pal_registers(&mut self, s: Statement) -> Outcome {
         let mut registers = BTreeMap::<u32, u32>::new();
@@ -117,7 +123,12 @@ impl Pass<'_> {
         self.note("AMD", NT_AMD_PAL_METADATA, &bytes, s.span)
     }
 
-    fn note(&mut self, owner: &str, kind: u32, data: &[u8], span: &Span) -> Outcome {
+    /// `.version "TEXT"`, which is the name of a note.
+    pub(super) fn version_note(&mut self, s: Statement) -> Outcome {
+        self.note(&String::from_utf8_lossy(&s.cursor.string()?), NT_VERSION, &[], s.span)
+    }
+
+    pub(super) fn note(&mut self, owner: &str, kind: u32, data: &[u8], span: &Span) -> Outcome {
         let flags = if matches!(self.abi, Abi::Hsa(_)) { elf::SHF_ALLOC } else { 0 };
         let note = Note { owner: owner.as_bytes(), kind, data }.to_bytes();
         self.in_section(".note", flags, span, |pass| {

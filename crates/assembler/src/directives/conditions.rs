@@ -1,8 +1,9 @@
 //! `.if` and its family.
 
 use crate::cursor::Cursor;
+use crate::expression::{Expression, Node, Operator};
 use crate::pass::Pass;
-use crate::symbols::Definition;
+use crate::symbols::{Definition, Failure};
 use crate::{Outcome, Span, error};
 
 /// The conditionals that are open.
@@ -70,14 +71,25 @@ impl Pass<'_> {
         cursor.finish()
     }
 
+    /// As in LLVM, a symbol is defined once it is known to be a number, or to lie in some section.
+    fn is_defined(&mut self, name: &[u8]) -> bool {
+        let symbol = self.symbols.named(name);
+        match self.symbols.entries[symbol].definition {
+            Definition::None => name.starts_with(b".") && self.sections.all.iter().any(|it| *it.name == *name),
+            Definition::Unallocated { .. } => false,
+            Definition::Variable(value @ Expression::Node(node)) => match self.symbols.nodes[node as usize] {
+                Node::Binary(Operator::Subtract, Expression::Node(_), Expression::Node(_)) | Node::Call(..) => true,
+                _ => !matches!(self.symbols.sum(value), Err(Failure::Undefined(_))),
+            },
+            Definition::Variable(_) | Definition::Label(_) => true,
+        }
+    }
+
     fn condition(&mut self, name: &str, cursor: &mut Cursor) -> Outcome<bool> {
         Ok(match name {
             ".else" => true,
             ".ifb" | ".ifnb" => cursor.take_rest().is_empty() == (name == ".ifb"),
-            ".ifdef" | ".ifndef" | ".ifnotdef" => {
-                let symbol = self.symbols.named(&cursor.name()?);
-                (self.symbols.entries[symbol].definition != Definition::None) == (name == ".ifdef")
-            }
+            ".ifdef" | ".ifndef" | ".ifnotdef" => self.is_defined(&cursor.name()?) == (name == ".ifdef"),
             ".ifc" | ".ifnc" => {
                 let first = cursor.take(cursor.peek().iter().take_while(|&&byte| byte != b',').count());
                 cursor.expect(",")?;

@@ -1,5 +1,7 @@
 //! Directives that put bytes into a section.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use super::Statement;
 use crate::cursor::Cursor;
 use crate::dwarf::{sleb128, uleb128};
@@ -8,7 +10,7 @@ use crate::fixups::{Fixup, Slot, fitted};
 use crate::numbers::{float, wide_integer};
 use crate::object::RelocationKind;
 use crate::pass::Pass;
-use crate::symbols::Point;
+use crate::symbols::{Definition, Point};
 use crate::{Explain, Outcome, Span, error};
 
 /// `s_nop 0`, which pads code on every processor.
@@ -48,12 +50,34 @@ impl Pass<'_> {
         s.cursor.list(|cursor| self.sections.push(&wide_integer(cursor)?.to_le_bytes(), s.span))
     }
 
-    pub(super) fn floats<T: std::str::FromStr, const SIZE: usize>(
-        &mut self,
-        s: Statement,
-        bytes: fn(T) -> [u8; SIZE],
-    ) -> Outcome {
-        s.cursor.list(|cursor| self.sections.push(&bytes(float(cursor)?), s.span))
+    pub(super) fn floats(&mut self, s: Statement, size: usize) -> Outcome {
+        s.cursor.list(|cursor| self.sections.push(&float(cursor, size)?.to_le_bytes()[..size], s.span))
+    }
+
+    /// `.dcb COUNT, VALUE`, whose values have `size` bytes.
+    pub(super) fn block(&mut self, s: Statement, size: usize) -> Outcome {
+        let count = self.constant(s.cursor)?;
+        s.cursor.expect(",")?;
+        let value: Vec<u8> = match s.name {
+            ".dcb.s" | ".dcb.d" => float(s.cursor, size)?.to_le_bytes()[..size].into(),
+            _ => fitted(self.constant(s.cursor)?, size, s.span)?.collect(),
+        };
+        self.sections.repeat(&value, count, s.span)
+    }
+
+    /// `.ds COUNT`, for zeros of `size` bytes.
+    pub(super) fn storage(&mut self, s: Statement, size: usize) -> Outcome {
+        let count = self.constant(s.cursor)?;
+        self.sections.repeat(&[0; 12][..size], count, s.span)
+    }
+
+    pub(super) fn base64(&mut self, s: Statement) -> Outcome {
+        s.cursor.list(|cursor| {
+            let start = cursor.start();
+            let bytes = BASE64_STANDARD.decode(cursor.string()?);
+            let bytes = bytes.map_err(|_| error("syntax", &cursor.since(start), "this string is not Base64"))?;
+            self.sections.push(&bytes, s.span)
+        })
     }
 
     pub(super) fn leb128s(&mut self, s: Statement) -> Outcome {
@@ -174,15 +198,37 @@ impl Pass<'_> {
                 .help("`.p2align` takes the exponent, and `.balign` the bytes")
         })?;
         let (value, most) = (self.optional::<i64>(s.cursor)?, self.optional::<u64>(s.cursor)?);
+        self.pad(alignment.into(), value, size, most, s.span)
+    }
+
+    /// `.prefalign POWER, END, nop|BYTE`: what lies before the label END is aligned to its own size, up to 2^POWER.
+    pub(super) fn preferred_alignment(&mut self, s: Statement) -> Outcome {
+        let most = 1u32.checked_shl(self.constant(s.cursor)?);
+        let most = most.ok_or_else(|| error("out-of-range", s.span, "an alignment is a power of two, up to 2^31"))?;
+        s.cursor.expect(",")?;
+        let (end, span) = self.expression(s.cursor)?;
+        s.cursor.expect(",")?;
+        let byte = if s.cursor.eat_word("nop") { None } else { Some(self.constant::<u8>(s.cursor)?.into()) };
+        let label = self.symbols.label_at(self.sections.point());
+        let start = self.symbols.reference(label, None);
+        let size = self.symbols.binary(Operator::Subtract, end, start);
+        let size = self.count(size, &span)?;
+        self.pad(size.min(most.into()).next_power_of_two(), byte, 1, None, s.span)?;
+        self.symbols.entries[label].definition = Definition::Label(self.sections.point());
+        Ok(())
+    }
+
+    /// Aligns with a value of `size` bytes, unless that takes more than `most` bytes.
+    fn pad(&mut self, alignment: u64, value: Option<i64>, size: usize, most: Option<u64>, span: &Span) -> Outcome {
         let section = self.sections.current();
-        section.alignment = section.alignment.max(alignment.into());
-        let gap = section.size().wrapping_neg() % u64::from(alignment);
+        section.alignment = section.alignment.max(alignment);
+        let gap = section.size().wrapping_neg() % alignment;
         if most.is_some_and(|most| most != 0 && gap > most) {
             return Ok(());
         }
         let (value, is_code) = (value.map(i64::to_le_bytes), section.is_code());
         let pattern = value.as_ref().map_or(if is_code { &NOP[..] } else { &[0] }, |value| &value[..size]);
-        self.sections.repeat(&[0], gap % pattern.len() as u64, s.span)?;
-        self.sections.repeat(pattern, gap / pattern.len() as u64, s.span)
+        self.sections.repeat(&[0], gap % pattern.len() as u64, span)?;
+        self.sections.repeat(pattern, gap / pattern.len() as u64, span)
     }
 }

@@ -3,11 +3,13 @@
 mod amdgpu;
 mod conditions;
 mod data;
+mod info;
 mod kernels;
 mod sections;
 mod stored;
 mod subsections;
 mod symbols;
+mod version2;
 
 use object::elf;
 use wavelens_isa::{Diagnostic, Place, Severity};
@@ -16,6 +18,7 @@ pub use conditions::Conditions;
 pub use kernels::Kernels;
 pub use sections::Sections;
 pub use subsections::Starts;
+pub use symbols::Version;
 
 use super::cursor::{Cursor, shown};
 use super::lines::Lines;
@@ -59,8 +62,18 @@ directives! {
     ".long" | ".int" | ".4byte" | ".dc.l" => QUIET |pass, s| pass.integers(s.cursor, 4),
     ".quad" | ".8byte" | ".dc.a" => QUIET |pass, s| pass.integers(s.cursor, 8),
     ".octa" => ECHO |pass, s| pass.octas(s),
-    ".float" | ".single" | ".dc.s" => ECHO |pass, s| pass.floats(s, f32::to_le_bytes),
-    ".double" | ".dc.d" => ECHO |pass, s| pass.floats(s, f64::to_le_bytes),
+    ".float" | ".single" | ".dc.s" => ECHO |pass, s| pass.floats(s, 4),
+    ".double" | ".dc.d" => ECHO |pass, s| pass.floats(s, 8),
+    ".dcb.b" => ECHO |pass, s| pass.block(s, 1),
+    ".dcb" | ".dcb.w" => ECHO |pass, s| pass.block(s, 2),
+    ".dcb.l" | ".dcb.s" => ECHO |pass, s| pass.block(s, 4),
+    ".dcb.d" => ECHO |pass, s| pass.block(s, 8),
+    ".ds.b" => ECHO |pass, s| pass.storage(s, 1),
+    ".ds" | ".ds.w" => ECHO |pass, s| pass.storage(s, 2),
+    ".ds.l" | ".ds.s" => ECHO |pass, s| pass.storage(s, 4),
+    ".ds.d" => ECHO |pass, s| pass.storage(s, 8),
+    ".ds.p" | ".ds.x" => ECHO |pass, s| pass.storage(s, 12),
+    ".base64" => ECHO |pass, s| pass.base64(s),
     ".uleb128" | ".sleb128" => ECHO |pass, s| pass.leb128s(s),
     ".ascii" | ".asciz" | ".string" => ECHO |pass, s| pass.strings(s),
     ".zero" | ".space" | ".skip" => ECHO |pass, s| pass.space(s),
@@ -71,11 +84,13 @@ directives! {
     ".align" | ".balign" | ".p2align" => ECHO |pass, s| pass.align(s, 1),
     ".balignw" | ".p2alignw" => ECHO |pass, s| pass.align(s, 2),
     ".balignl" | ".p2alignl" | ".align32" => ECHO |pass, s| pass.align(s, 4),
+    ".prefalign" => ECHO |pass, s| pass.preferred_alignment(s),
 
     ".text" | ".data" | ".bss" | ".rodata" | ".subsection" => ECHO |pass, s| pass.standard_section(s),
     ".section" | ".pushsection" => ECHO |pass, s| pass.section(s),
     ".popsection" | ".previous" => ECHO |pass, s| pass.earlier_section(s),
     ".ident" => ECHO |pass, s| pass.ident(s),
+    ".version" => ECHO |pass, s| pass.version_note(s),
 
     ".set" | ".equ" | ".equiv" => QUIET |pass, s| pass.set(s),
     ".globl" | ".global" => ECHO |pass, s| pass.mark(s, |symbol| symbol.binding = Some(elf::STB_GLOBAL)),
@@ -85,6 +100,9 @@ directives! {
     ".protected" => ECHO |pass, s| pass.mark(s, |symbol| symbol.visibility = elf::STV_PROTECTED),
     ".internal" => ECHO |pass, s| pass.mark(s, |symbol| symbol.visibility = elf::STV_INTERNAL),
     ".extern" | ".addrsig" | ".addrsig_sym" | ".no_dead_strip" => ECHO |pass, s| pass.mark(s, |_| {}),
+    ".cg_profile" | ".line" => ECHO |pass, s| s.cursor.list(|cursor| pass.expression(cursor).map(drop)),
+    ".weakref" => ECHO |pass, s| pass.weak_reference(s),
+    ".symver" => ECHO |pass, s| pass.symbol_version(s),
     ".type" => ECHO |pass, s| pass.symbol_type(s),
     ".size" => ECHO |pass, s| pass.symbol_size(s),
     ".comm" | ".common" | ".lcomm" | ".amdgpu_lds" => ECHO |pass, s| pass.common(s),
@@ -99,6 +117,7 @@ directives! {
         | ".ifnb" | ".ifc" | ".ifnc" | ".ifeqs" | ".ifnes" | ".elseif" | ".else" | ".endif"
         => QUIET |pass, s| pass.conditional(s.name, s.cursor, s.span),
     ".endm" | ".endmacro" | ".endr" | ".end_amdgpu_metadata" | ".end_amdgpu_pal_metadata" | ".end_amd_kernel_code_t"
+        | ".end_amd_amdgpu_hsa_metadata" | ".end_amdgpu_info"
         => QUIET |_, s| Err(error("unclosed-block", s.span, format!("`{}` has nothing to close", s.name))),
     ".error" | ".err" | ".abort" | ".warning" | ".print" => QUIET |pass, s| pass.message(s),
     ".end" => QUIET |pass, _| pass.end(),
@@ -114,6 +133,10 @@ directives! {
     ".amdgpu_hsa_kernel" => ECHO |pass, s| pass.hsa_kernel(s),
     ".amdgpu_metadata" | ".amdgpu_pal_metadata" => QUIET |pass, s| pass.metadata(s),
     ".amd_amdgpu_pal_metadata" => ECHO |pass, s| pass.pal_registers(s),
+    ".amdgpu_info" => QUIET |pass, s| pass.function_info(s),
+    ".hsa_code_object_version" => ECHO |pass, s| pass.hsa_version(s),
+    ".hsa_code_object_isa" => ECHO |pass, s| pass.hsa_isa(s),
+    ".amd_amdgpu_hsa_metadata" => QUIET |pass, s| pass.hsa_metadata(s),
 
     ".wavelens_source" => ECHO |pass, s| pass.source_version(s),
     ".wavelens_origin" | ".wavelens_replace" => ECHO |_, s| s.cursor.list(stored::operand),

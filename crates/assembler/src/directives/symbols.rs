@@ -5,10 +5,20 @@ use wavelens_object::code_object::STT_AMDGPU_HSA_KERNEL;
 
 use super::Statement;
 use crate::cursor::Cursor;
-use crate::expression::Expression;
+use crate::expression::{Expression, Node};
 use crate::pass::Pass;
 use crate::symbols::{Definition, Entry, SymbolId};
 use crate::{Outcome, Span, error};
+
+/// What a `.symver` asks for.
+pub struct Version {
+    symbol: SymbolId,
+    /// Such as `name@@VERSION`.
+    name: Vec<u8>,
+    /// Whether the symbol loses its own name.
+    replaces: bool,
+    span: Span,
+}
 
 impl Pass<'_> {
     fn symbol(&mut self, cursor: &mut Cursor) -> Outcome<SymbolId> {
@@ -43,6 +53,56 @@ impl Pass<'_> {
     /// Changes each symbol of a list.
     pub(super) fn mark(&mut self, s: Statement, change: fn(&mut Entry)) -> Outcome {
         s.cursor.list(|cursor| self.symbol(cursor).map(|symbol| change(&mut self.symbols.entries[symbol])))
+    }
+
+    /// `.weakref ALIAS, SYMBOL`
+    pub(super) fn weak_reference(&mut self, s: Statement) -> Outcome {
+        let alias = self.symbol(s.cursor)?;
+        s.cursor.expect(",")?;
+        let symbol = self.symbol(s.cursor)?;
+        self.symbols.entries[symbol].has_weak_alias = true;
+        self.symbols.entries[alias].is_unlisted = true;
+        let value = self.symbols.node(Node::Symbol(symbol, None));
+        self.symbols.define(alias, Definition::Variable(value), s.span.clone())
+    }
+
+    /// `.symver SYMBOL, NAME@VERSION[, remove]`
+    pub(super) fn symbol_version(&mut self, s: Statement) -> Outcome {
+        let symbol = self.symbol(s.cursor)?;
+        s.cursor.expect(",")?;
+        let mut name = s.cursor.name()?.into_owned();
+        while s.cursor.eat("@") {
+            name.push(b'@');
+            name.extend(s.cursor.word());
+        }
+        if !name.contains(&b'@') {
+            return Err(s.cursor.expected("`@` and a version"));
+        }
+        let replaces = s.cursor.eat(",") && s.cursor.expect("remove").map(|()| true)?;
+        self.versions.push(Version { symbol, name, replaces, span: s.span.clone() });
+        Ok(())
+    }
+
+    /// Gives symbols the names of their versions, once it is known which of them are defined.
+    pub fn name_versions(&mut self) {
+        for Version { symbol, mut name, mut replaces, span } in std::mem::take(&mut self.versions) {
+            let entry = self.symbols.entries[symbol].clone();
+            let is_defined = entry.definition != Definition::None;
+            // `@@@` is the default version of what is defined here, and else a plain one.
+            if let Some(at) = memchr::memmem::find(&name, b"@@@") {
+                name.drain(at..at + if is_defined { 1 } else { 2 });
+                replaces = true;
+            }
+            if replaces || !is_defined {
+                self.symbols.entries[symbol].name = name.into();
+                continue;
+            }
+            let (alias, value) = (self.symbols.named(&name), self.symbols.reference(symbol, None));
+            let own = &mut self.symbols.entries[alias];
+            (own.binding, own.visibility) = (entry.binding, entry.visibility);
+            let defined = self.symbols.define(alias, Definition::Variable(value), span);
+            self.reported(defined);
+        }
     }
 
     pub(super) fn hsa_kernel(&mut self, s: Statement) -> Outcome {
@@ -85,6 +145,10 @@ impl Pass<'_> {
             .ok_or_else(|| error("out-of-range", s.span, "an alignment is a power of two, up to 2^31"))?
             .into();
         let entry = &mut self.symbols.entries[symbol];
+        let has_size = entry.size.as_ref().is_some_and(|own| own.0 == Expression::Number(size.into()));
+        if has_size && s.name != ".lcomm" && entry.definition == (Definition::Unallocated { is_lds, alignment }) {
+            return Ok(());
+        }
         (entry.kind, entry.size) = (elf::STT_OBJECT, Some((Expression::Number(size.into()), s.span.clone()).into()));
         let definition = if s.name == ".lcomm" || (entry.binding == Some(elf::STB_LOCAL) && !is_lds) {
             self.in_section(".bss", elf::SHF_ALLOC | elf::SHF_WRITE, s.span, |pass| {

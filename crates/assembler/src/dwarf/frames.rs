@@ -2,7 +2,7 @@
 
 use object::elf::SHF_ALLOC;
 
-use super::{Draft, WORD, sleb128, uleb128};
+use super::{Draft, WORD, sleb128, spills, uleb128};
 use crate::cursor::Cursor;
 use crate::pass::Pass;
 use crate::symbols::Point;
@@ -83,6 +83,15 @@ impl Frame {
             ("offset", &[register, offset]) => {
                 unsigned(0x11, &[register]);
                 sleb128(&mut self.program, offset / DATA_UNIT);
+            }
+            ("val_offset", &[register, offset @ (0..)]) => unsigned(0x14, &[register, offset / DATA_UNIT]),
+            ("val_offset", &[register, offset]) => {
+                unsigned(0x15, &[register]);
+                sleb128(&mut self.program, offset / DATA_UNIT);
+            }
+            (_, &[register, ref rest @ ..]) if let Some(place) = spills::location(name, register, rest) => {
+                unsigned(0x10, &[register, place.len() as i64]);
+                self.program.extend(place);
             }
             ("escape", _) => self.program.extend(operands.iter().map(|&byte| byte as u8)),
             _ => return None,

@@ -2,6 +2,7 @@
 
 mod frames;
 mod lines;
+mod spills;
 mod unit;
 
 pub use frames::Frames;

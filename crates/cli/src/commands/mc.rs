@@ -8,7 +8,7 @@ use clap::Parser;
 use wavelens::assembler::{self, Format, Options, Transcript};
 use wavelens::code_object::Abi;
 use wavelens::features::Features;
-use wavelens::isa::Target;
+use wavelens::isa::{Target, Triple};
 use wavelens::source_map::Style;
 use wavelens::{Error, Input, Output, Result};
 
@@ -39,13 +39,13 @@ pub struct Flags {
     /// What to write
     #[arg(long, value_enum, default_value = "asm")]
     filetype: FileType,
-    /// amdgcn, amdgcn-amd-amdhsa, amdgcn-amd-amdpal or amdgcn-mesa-mesa3d
+    /// Such as amdgcn, amdgcn-amd-amdpal, amdgcn-mesa-mesa3d or amdgpu9.42-amd-amdhsa
     #[arg(long, default_value = "amdgcn")]
     triple: String,
-    /// Must be amdgcn
-    #[arg(long, value_parser = ["amdgcn"])]
+    /// Must be amdgcn or amdgpu
+    #[arg(long, value_parser = ["amdgcn", "amdgpu"])]
     arch: Option<String>,
-    /// The processor [default: gfx600, or gfx700 for amdhsa]
+    /// The processor [default: the triple's, else gfx600, or gfx700 for amdhsa]
     #[arg(long, value_name = "PROCESSOR")]
     mcpu: Option<Target>,
     /// wavefrontsize32, wavefrontsize64, real-true16, xnack, sramecc, cumode or tgsplit, each after + or -
@@ -97,12 +97,13 @@ impl Flags {
             return Err(Error::usage("-g with --filetype=asm is not supported"));
         }
         let triple = &self.triple;
-        let abi = Abi::from_triple(triple)
+        let (triple, abi) = Triple::parse(triple)
+            .zip(Abi::from_triple(triple))
             .ok_or_else(|| Error::usage(format_args!("wavelens knows only amdgcn, not {triple}")))?;
         let is_hsa = matches!(abi, Abi::Hsa(_));
         let abi = self.amdhsa_code_object_version.filter(|_| is_hsa).map_or(abi, Abi::Hsa);
         let features = Features::parse(&self.mattr)?;
-        let target = features.apply(self.mcpu.map_or_else(|| if is_hsa { "gfx700" } else { "gfx600" }.parse(), Ok)?);
+        let target = features.apply(self.mcpu.map_or_else(|| triple.target(), |target| triple.with(target))?);
         let (input, style) = (Input::open(&self.file)?, Transcript { show_encoding: self.show_encoding });
 
         let (bytes, sources, mut diagnostics, mut failed);

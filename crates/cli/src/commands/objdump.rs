@@ -115,7 +115,7 @@ impl Flags {
             return Err(Error::usage("say what to print: -d, -D, -r or --offloading"));
         }
         let machine = self.triple.as_ref().or(self.arch_name.as_ref().filter(|_| !self.offloading));
-        if let Some(machine) = machine.filter(|machine| !machine.starts_with("amdgcn")) {
+        if let Some(machine) = machine.filter(|machine| wavelens::isa::Triple::parse(machine).is_none()) {
             return Err(Error::usage(format_args!("wavelens reads only amdgcn code, not {machine}")));
         }
         if self.start_address.zip(self.stop_address).is_some_and(|(start, stop)| start >= stop) {

@@ -227,8 +227,9 @@ impl Attempt {
             if modifier.bits.len() == 0 && value != 0 {
                 self.caveat = Some("this instruction has no such cache bit, so it is left out");
             } else if matches!(modifier.style, Style::Bits | Style::Triple)
-                && modifier.default == 0
                 && value > modifier.bits.max()
+                // Where 1 is the default, a list of nothing else is only padded.
+                && (modifier.default == 0 || !(value + 1).is_power_of_two())
             {
                 self.caveat = Some("a list has a 1 past the operands of this instruction, and that item is left out");
             }

@@ -346,8 +346,8 @@ fn decimal_float(text: &[u8]) -> Option<(f64, usize)> {
     Some((core::str::from_utf8(&text[..len]).ok()?.parse().ok()?, len))
 }
 
-/// Reads the `1.8p-3` of a hexadecimal float.
-fn hex_float(text: &[u8]) -> Option<(f64, usize)> {
+/// Reads the `1.8p-3` of a hexadecimal float, and gives its value and its length.
+pub fn hex_float(text: &[u8]) -> Option<(f64, usize)> {
     let mark = text
         .iter()
         .position(|&byte| !byte.is_ascii_hexdigit() && byte != b'.')

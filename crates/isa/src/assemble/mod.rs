@@ -12,7 +12,7 @@ mod sources;
 use alloc::boxed::Box;
 
 use attempt::Attempt;
-pub use cursor::Cursor;
+pub use cursor::{Cursor, hex_float};
 pub use refusal::{Problem, Refusal};
 
 use crate::tables::{InstructionName, Properties, Shape, Suffix};
@@ -88,16 +88,22 @@ impl Target {
     /// Assembles one instruction whose operands may hold expressions. Plain numbers do not reach `expressions`.
     #[inline]
     pub fn assemble_with(self, text: &[u8], expressions: &mut dyn Expressions) -> Result<Assembled, Box<Diagnostic>> {
-        // Where the mnemonic is in upper case, so may all else be; but symbols keep their case.
-        let lowered;
-        let folded = match text.trim_ascii_start().first() {
-            Some(first) if first.is_ascii_uppercase() => {
-                lowered = text.to_ascii_lowercase();
-                &lowered
+        let mut cursor = Cursor::new(self, text, text, expressions);
+        let outcome = read(&mut cursor).map_err(|refusal| refusal.explain(&mut cursor));
+        match outcome {
+            Ok(Assembled { fixup: None, .. }) => outcome,
+            _ if text.trim_ascii_start().first().is_some_and(u8::is_ascii_uppercase) => {
+                self.assemble_folded(text, expressions).or_else(|refusal| outcome.map_err(|_| refusal))
             }
-            _ => text,
-        };
-        let mut cursor = Cursor::new(self, folded, text, expressions);
+            _ => outcome,
+        }
+    }
+
+    /// Where the mnemonic is in upper case, so may all else be; but symbols keep their case, and come first.
+    #[cold]
+    fn assemble_folded(self, text: &[u8], expressions: &mut dyn Expressions) -> Result<Assembled, Box<Diagnostic>> {
+        let folded = text.to_ascii_lowercase();
+        let mut cursor = Cursor::new(self, &folded, text, expressions);
         read(&mut cursor).map_err(|refusal| refusal.explain(&mut cursor))
     }
 
@@ -120,9 +126,8 @@ fn read(cursor: &mut Cursor) -> Result<Assembled, Refusal> {
 /// Reads a mnemonic and what follows it, in the first form that fits. `before` holds the first half of a dual instruction.
 fn choose(cursor: &mut Cursor, before: &Attempt) -> Result<Assembled, Refusal> {
     let (start, word) = (cursor.start(), cursor.word());
-    let (name, suffix) = split_suffix(word);
     let mut furthest = cursor.refuse_from(start, Problem::Mnemonic);
-    let Some(name) = InstructionName::find(name) else { return Err(furthest) };
+    let Some((name, suffix)) = find(word).or_else(|| find_in_any_case(word)) else { return Err(furthest) };
     let after_name = cursor.position();
     for (shape, opcode) in name.forms(cursor.target.processor) {
         if suffix.is_some_and(|suffix| suffix != shape.suffix) || !before.may_precede(shape) {
@@ -138,6 +143,17 @@ fn choose(cursor: &mut Cursor, before: &Attempt) -> Result<Assembled, Refusal> {
         }
     }
     Err(furthest)
+}
+
+#[inline(always)]
+fn find(word: &[u8]) -> Option<(InstructionName, Option<Suffix>)> {
+    let (name, suffix) = split_suffix(word);
+    Some((InstructionName::find(name)?, suffix))
+}
+
+#[cold]
+fn find_in_any_case(word: &[u8]) -> Option<(InstructionName, Option<Suffix>)> {
+    find(&word.to_ascii_lowercase())
 }
 
 #[inline]

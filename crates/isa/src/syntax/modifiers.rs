@@ -149,7 +149,12 @@ fn parse_value(cursor: &mut Cursor, shape: &Shape, modifier: &Modifier) -> Resul
         }
         Style::Triple => parse_items(cursor, 1..=4, 1),
         Style::Lanes => parse_items(cursor, 8..=8, 3),
-        Style::Names(list @ (List::Dim | List::Select | List::Unused)) => cursor.name(list),
+        Style::Names(List::Dim) => cursor.name(List::Dim),
+        // The last value of these fields has no meaning. A word that is no symbol is more likely a misspelled name.
+        Style::Names(list @ (List::Select | List::Unused)) => cursor.name_or_number(list, max - 1).or_else(|refusal| {
+            cursor.rewind(start);
+            if cursor.peek().is_ascii_alphabetic() { cursor.name(list) } else { Err(refusal) }
+        }),
         Style::Names(list) => cursor.name_or_number(list, max),
         Style::Hint => {
             let hint = if shape.is(Properties::ATOMIC) && cursor.peek().is_ascii_digit() {

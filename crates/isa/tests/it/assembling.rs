@@ -19,6 +19,12 @@ fn other_spellings_give_llvms_words() {
         ("gfx900", "v_add_f32 v0, abs(v1), -v2", "d1010100 40020501"),
         ("gfx900", "v_add_f16 v0, 0x1.8p0, v1", "3e0002ff 00003e00"),
         ("gfx900", "V_ADD_F32 V0, S1, V2", "02000401"),
+        ("gfx900", "v_add_F32_E64 v0, s1, v2", "d1010000 00020401"),
+        ("gfx1100", "v_dual_mov_B32 v0, v1 :: V_dual_mov_b32 v1, v2", "ca100101 00000102"),
+        ("gfx900", "v_mov_b32_sdwa v5, v1 dst_sel:5 dst_unused:0 src0_sel:6", "7e0a02f9 00060501"),
+        ("gfx900", "v_nop_sdwa", "7e0000f9 00000000"),
+        ("gfx942", "v_mfma_f32_32x32x8bf16 a[0:15], v[0:1], v[2:3], 0", "d3e08000 02020500"),
+        ("gfx942", "v_mfma_f32_16x16x4bf16 a[0:15], v[0:1], v[2:3], 0", "d3de8000 02020500"),
         ("gfx900", "v_cndmask_b32 v1, v1, v2", "00020501"),
         ("gfx900", "s_mov_b64 [s2,s3], [vcc_lo,vcc_hi]", "be82016a"),
         ("gfx900", "s_waitcnt vmcnt(0) & lgkmcnt(1)", "bf8c0170"),
@@ -57,6 +63,8 @@ fn a_list_item_past_the_operands_is_warned_of_if_it_is_set() {
         assert_eq!(assembled.instruction.words(), words("d38f4000 18020501"), "{text}");
         assert_eq!(assembled.warning.is_some(), is_lost, "{text}");
     }
+    let assembled = target("gfx900").assemble_with(b"v_pk_add_f16 v0, v1, v2 op_sel_hi:[0,0,1]", &mut NoSymbols);
+    assert!(assembled.unwrap().warning.is_some());
 }
 
 #[test]
@@ -98,4 +106,24 @@ fn a_refusal_points_at_its_cause_and_helps() {
 fn an_unknown_processor_is_named_with_the_nearest_ones() {
     let message = "gfx1104".parse::<wavelens_isa::Target>().unwrap_err().to_string();
     assert_eq!(message, "unknown processor `gfx1104`; the nearest known: gfx1100, gfx1101, gfx1102");
+}
+
+/// The names are those of LLVM's `Triple.cpp`.
+#[test]
+fn a_triple_names_a_target() {
+    for (triple, expected) in [
+        ("amdgpu9.42-amd-amdhsa-unknown-gfx942:xnack-", "gfx942:xnack-"),
+        ("amdgpu9.0a-amd-amdhsa", "gfx90a"),
+        ("amdgpu10.3-amd-amdpal", "gfx10-3-generic"),
+        ("amdgpu11-amd-amdhsa--gfx1101", "gfx1101"),
+        ("amdgpu-amd-amdhsa--gfx9-4-generic:sramecc+", "gfx9-4-generic:sramecc+"),
+        ("amdgcn-amd-amdhsa--gfx906+xnack+sram-ecc", "gfx906:sramecc+:xnack+"),
+        ("amdgcn-amd-amdhsa-gfx900", "gfx900"),
+        ("amdgcn--amdhsa--fiji", "gfx803"),
+        ("amdgpu9.42-amd-amdhsa--gfx950", "the triple `amdgpu9.42` is not for gfx950"),
+        ("amdgpu9-amd-amdhsa--gfx1100", "the triple `amdgpu9` is not for gfx1100"),
+    ] {
+        let read = triple.parse::<wavelens_isa::Target>();
+        assert_eq!(read.map_or_else(|refusal| refusal.to_string(), |target| target.to_string()), expected);
+    }
 }

@@ -15,7 +15,8 @@ type Header = FileHeader64<Le>;
 /// The type of a kernel's symbol in code object version 2.
 pub const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 
-const NT_AMD_HSA_ISA_VERSION: u32 = 3;
+/// The note in which code object version 2 names its processor.
+pub const NT_AMD_HSA_ISA_VERSION: u32 = 3;
 pub const NT_AMDGPU_METADATA: u32 = 32;
 
 /// Whether `bytes` start like an ELF file for an AMD GPU.
@@ -85,14 +86,7 @@ impl<'a> Elf<'a> {
             sections.iter().flat_map(notes).find(|note| note.owner == b"AMD" && note.kind == NT_AMD_HSA_ISA_VERSION)?;
         let numbers: Vec<u32> =
             note.data.get(4..16)?.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-        let version = match numbers[..] {
-            [8, 0, 0] => [8, 0, 2],
-            [8, 0, 4] => [8, 0, 3],
-            // An odd stepping is the one before it, with xnack.
-            [9, 0, stepping @ ..8] => [9, 0, stepping & !1],
-            _ => numbers.try_into().ok()?,
-        };
-        Processor::all().find(|&processor| !processor.is_generic() && crate::descriptor::version(processor) == version)
+        crate::descriptor::processor_of_version(numbers.try_into().ok()?)
     }
 
     /// Says what there is to know of a processor that is not known.

@@ -18,7 +18,7 @@ use wavelens_base::{Error, Result};
 use wavelens_isa::{Target, Wave};
 
 pub use elf::is_code_object;
-pub use elf::{NT_AMDGPU_METADATA, STT_AMDGPU_HSA_KERNEL};
+pub use elf::{NT_AMD_HSA_ISA_VERSION, NT_AMDGPU_METADATA, STT_AMDGPU_HSA_KERNEL};
 pub use functions::{Function, FunctionKind};
 pub use lines::{Line, Lines};
 pub use places::Place;

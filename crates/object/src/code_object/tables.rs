@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use object::elf;
+use wavelens_isa::Triple;
 
 use crate::input::clipped;
 
@@ -26,15 +27,9 @@ impl Abi {
 
     /// The runtime that a target triple such as `amdgcn-amd-amdhsa` names; `None` if it is not for these GPUs.
     pub fn from_triple(triple: &str) -> Option<Abi> {
-        let mut parts = triple.split('-');
-        parts.next().filter(|architecture| architecture.eq_ignore_ascii_case("amdgcn"))?;
-        let abi = |part: &str| match &*part.to_ascii_lowercase() {
-            "amdhsa" => Some(Abi::DEFAULT),
-            "amdpal" => Some(Abi::Pal),
-            "mesa3d" => Some(Abi::Mesa),
-            _ => None,
-        };
-        Some(parts.find_map(abi).unwrap_or(Abi::None))
+        let triple = Triple::parse(triple)?;
+        let runtimes = [("amdhsa", Abi::DEFAULT), ("amdpal", Abi::Pal), ("mesa3d", Abi::Mesa)];
+        Some(runtimes.into_iter().find(|(name, _)| triple.has(name)).map_or(Abi::None, |(_, abi)| abi))
     }
 }
 

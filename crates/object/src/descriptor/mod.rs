@@ -113,3 +113,15 @@ pub fn version(processor: Processor) -> [u32; 3] {
         last.and_then(|digit| digit.to_digit(16)).unwrap_or(processor.generic_stepping()),
     ]
 }
+
+/// The processor that the three numbers of an old code object's note stand for.
+pub fn processor_of_version(numbers: [u32; 3]) -> Option<Processor> {
+    let numbers = match numbers {
+        [8, 0, 0] => [8, 0, 2],
+        [8, 0, 4] => [8, 0, 3],
+        // An odd stepping is the one before it, with xnack.
+        [9, 0, stepping @ ..8] => [9, 0, stepping & !1],
+        _ => numbers,
+    };
+    Processor::all().find(|&processor| !processor.is_generic() && version(processor) == numbers)
+}
