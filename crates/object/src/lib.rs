@@ -7,8 +7,9 @@ pub mod features;
 pub mod input;
 pub mod metadata;
 pub mod pasted;
-pub mod pc_relative;
 pub mod select;
+pub mod stream;
 
 pub use code_object::{CodeObject, Function, Options};
 pub use input::Input;
+pub use stream::Stream;

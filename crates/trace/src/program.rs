@@ -5,15 +5,11 @@ use rustc_hash::FxHashMap;
 use wavelens_base::names::{demangle, printable};
 use wavelens_isa::{Instruction, Target};
 use wavelens_object::container::{Origin, Pipeline};
-use wavelens_object::descriptor::Field;
 use wavelens_object::select::Selection;
 use wavelens_object::{CodeObject, Function};
 
 /// Addresses are compared in their low 40 bits: a driver may set the rest before the trace starts.
 pub(super) const ADDRESS_MASK: u64 = (1 << 40) - 1;
-
-/// Firmware that preloads a kernel's arguments skips this many bytes of its code.
-const PRELOAD_PROLOGUE: u64 = 256;
 
 /// The hardware stages that a draw starts, as their symbols name them.
 pub(super) const GRAPHICS_STAGES: [&[u8]; 6] = [b"ls", b"hs", b"es", b"gs", b"vs", b"ps"];
@@ -127,9 +123,7 @@ impl Program {
                 if let Some(stage) = graphics_stage(function) {
                     self.add_graphics(start, stage, &pipeline.api_hashes);
                 } else {
-                    self.kernels.push(start);
-                    let address = start.address.wrapping_add(PRELOAD_PROLOGUE);
-                    self.kernels.extend(preloads_arguments(function).then_some(Start { address, ..start }));
+                    self.kernels.extend(function.entries().map(|address| Start { address, ..start }));
                 }
             }
         }
@@ -137,7 +131,7 @@ impl Program {
 
     fn add_region(&mut self, object: &CodeObject, section: usize, addresses: &[u64]) -> Vec<Mapping> {
         let (address, code) = (object.sections()[section].address, object.sections()[section].data.clone());
-        let region = self.regions.len();
+        let (code, region) = (object.relocated(section, address, &code).unwrap_or(code), self.regions.len());
         let mut mappings: Vec<_> = addresses.iter().map(|&bias| Mapping { region, bias: Some(bias) }).collect();
         for (&mapping, &bias) in mappings.iter().zip(addresses) {
             let start = address.wrapping_add(bias) & ADDRESS_MASK;
@@ -234,8 +228,4 @@ impl Program {
 fn graphics_stage(function: &Function) -> Option<usize> {
     let stage = function.name.strip_prefix(b"_amdgpu_")?.strip_suffix(b"_main")?;
     GRAPHICS_STAGES.iter().position(|&known| known == stage)
-}
-
-fn preloads_arguments(function: &Function) -> bool {
-    function.descriptor().is_some_and(|descriptor| descriptor.get(Field::PreloadLength) > 0)
 }

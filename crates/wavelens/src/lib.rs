@@ -33,8 +33,7 @@ pub use wavelens_base::{Error, ErrorKind, Output, Result, json, limits, names, p
 pub use wavelens_edit::{patch, source};
 pub use wavelens_isa as isa;
 pub use wavelens_object::{
-    CodeObject, Function, Input, Options, code_object, container, descriptor, features, input, metadata, pc_relative,
-    select,
+    CodeObject, Function, Input, Options, code_object, container, descriptor, features, input, metadata, select,
 };
 pub use wavelens_views::{diff, explain, extract, inventory, objdump, report};
 

@@ -1,18 +1,13 @@
 //! The functions of a code object, made ready for checking.
 
-use std::borrow::Cow;
-
 use wavelens_base::{Result, limits};
 use wavelens_isa::{Flow, Target};
-use wavelens_object::code_object::{Abi, FunctionKind, Relocation};
+use wavelens_object::code_object::{Abi, FunctionKind};
 use wavelens_object::select::Selection;
 use wavelens_object::{CodeObject, Function};
 
 use super::{Checker, Edit, Finding, Level, Rule, Start, Subject};
 use crate::flow::{Destination, Graph, Reach};
-
-/// Stands for the distance to a symbol that only a linker knows.
-const FAR_AWAY: i64 = i32::MAX as i64 & !3;
 
 /// What source text says about the code at an address, beyond its bytes.
 pub trait SourceHints: Sync {
@@ -71,11 +66,16 @@ impl<'a> Routine<'a> {
     pub fn new(object: &'a CodeObject, function: &'a Function, source: Option<&'a dyn SourceHints>) -> Routine<'a> {
         let target =
             source.and_then(|source| source.target_at(function.section, function.address)).unwrap_or(function.target);
-        let mut graph = decode(object, function, target, function.end());
+        let up_to = |end: u64| {
+            let mut code = object.extended(function, end);
+            code.target = target;
+            Graph::of(&code)
+        };
+        let mut graph = up_to(function.end());
         if let Some(end) = continuation(object, function, &graph)
             && limits::analysable(end - function.address).is_ok()
         {
-            graph = decode(object, function, target, end);
+            graph = up_to(end);
         }
         Routine { object, function, graph, source }
     }
@@ -144,27 +144,4 @@ fn continuation(object: &CodeObject, function: &Function, graph: &Graph) -> Opti
     }
     let beyond = function.end() + function.padding as u64..end;
     std::iter::once(first).chain(exits).any(|address| beyond.contains(&address)).then_some(end)
-}
-
-fn decode(object: &CodeObject, function: &Function, target: Target, end: u64) -> Graph {
-    let bytes = object.sections()[function.section].data_at(function.address, end - function.address);
-    let mut code = Cow::Borrowed(&bytes[..]);
-    for relocation in object.relocations_in(function.section, function.address..end) {
-        let Some((value, size)) = linked(relocation, function.section) else { continue };
-        let at = (relocation.address - function.address) as usize;
-        if let Some(place) = code.to_mut().get_mut(at..at + size) {
-            place.copy_from_slice(&value.to_le_bytes()[..size]);
-        }
-    }
-    Graph::decode(target, function.address, &code)
-}
-
-/// What a linker would put in a place that counts from the program counter, and its size.
-fn linked(relocation: &Relocation, section: usize) -> Option<(i64, usize)> {
-    let kind = relocation.known_kind().filter(|kind| kind.is_relative())?;
-    let near = relocation.symbol.as_ref().filter(|symbol| symbol.section == Some(section) && !kind.uses_got());
-    let distance = near
-        .zip(relocation.addend)
-        .map(|(symbol, addend)| (symbol.address.wrapping_sub(relocation.address) as i64).wrapping_add(addend));
-    Some((kind.field(distance.unwrap_or(FAR_AWAY)).unwrap_or(i16::MIN.into()), kind.size()))
 }

@@ -3,14 +3,11 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
-use wavelens_isa::{Flow, Instruction, Role, Target};
-use wavelens_object::pc_relative::{self, scalar};
+use wavelens_isa::{Flow, Instruction};
+use wavelens_object::Stream;
+use wavelens_object::stream::pc_relative::ReturnAddresses;
 
 use super::Graph;
-
-/// Where compiled functions keep their return address.
-const RETURN_ADDRESS: u16 = 30;
 
 /// Instructions that run in a row.
 #[derive(Clone, Debug)]
@@ -22,9 +19,12 @@ pub struct Block {
     pub(super) predecessors: Range<u32>,
     /// Whether it can run.
     pub reach: Reach,
-    /// Whether execution comes to it other than along an edge: it is the function's first block, the first of a
+    /// Whether execution comes to it other than along an edge: it is an entry of the function, the first of a
     /// subroutine within the function, or one that only an indirect jump can lead to.
     pub is_start: bool,
+    /// Whether the function is entered there: at its first instruction, or where a launch that has preloaded its
+    /// arguments starts.
+    pub is_entry: bool,
     /// What its last instruction does.
     pub flow: Flow,
     /// Where its last instruction branches, jumps or calls to.
@@ -34,7 +34,7 @@ pub struct Block {
 /// Whether a block can run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
-    /// A path leads to it from the first instruction.
+    /// A path leads to it from an entry.
     Reached,
     /// No known path leads to it, but the function has an indirect jump or call.
     Perhaps,
@@ -102,7 +102,7 @@ impl Block {
 
 impl Graph {
     /// The blocks and edges, with no operands yet.
-    pub(super) fn connect(target: Target, address: u64, instructions: Vec<Instruction>) -> Graph {
+    pub(super) fn connect(stream: &Stream, instructions: Vec<Instruction>) -> Graph {
         let (mut offsets, mut end) = (Vec::with_capacity(instructions.len() + 1), 0u32);
         let mut transfers = Vec::new();
         for (index, instruction) in instructions.iter().enumerate() {
@@ -115,8 +115,8 @@ impl Graph {
         }
         offsets.push(end);
         let mut graph = Graph {
-            target,
-            address,
+            target: stream.function().target,
+            address: stream.function().address,
             instructions,
             offsets,
             blocks: Vec::new(),
@@ -128,7 +128,7 @@ impl Graph {
             has_indexed_operands: false,
             loops: OnceLock::new(),
         };
-        graph.split(&transfers);
+        graph.split(stream, &transfers);
         graph.link_predecessors();
         graph.explore();
         graph
@@ -145,37 +145,18 @@ impl Graph {
         }
     }
 
-    /// Where branches lead into the middle of an instruction that never runs, and so is likely data.
-    pub(super) fn offsets_inside_data(&self) -> impl Iterator<Item = usize> {
-        self.blocks.iter().filter_map(|block| match block.destination {
-            Some(Destination::Inside(index, address)) if self.blocks[self.block_of(index)].reach != Reach::Reached => {
-                Some(address.wrapping_sub(self.address) as usize).filter(|offset| offset % 4 == 0)
-            }
-            _ => None,
-        })
-    }
-
-    fn split(&mut self, transfers: &[(usize, Flow)]) {
-        let computed = self.computed_targets(transfers);
-        let calls = transfers.iter().filter(|(_, flow)| matches!(flow, Flow::Call(_) | Flow::IndirectCall));
-        let links = calls.filter_map(|&(index, _)| scalar(&self.instructions[index], Role::Dst));
-        let links = links.fold(1u128 << RETURN_ADDRESS, |set, first| set | 1 << (first % 128));
-        let mut starts = vec![0, self.instructions.len()];
-        let mut exits = Vec::with_capacity(transfers.len());
+    fn split(&mut self, stream: &Stream, transfers: &[(usize, Flow)]) {
+        let return_addresses = ReturnAddresses::of(stream);
+        let entries = Vec::from_iter(stream.function().entries().filter_map(|address| self.index_at(address)));
+        let mut starts = [&[0, self.instructions.len()], &entries[..]].concat();
+        let (mut exits, mut ahead) = (Vec::with_capacity(transfers.len()), stream.transfers.iter().peekable());
         for &(index, flow) in transfers.iter().filter(|(_, flow)| *flow != Flow::GetPc) {
-            let returns =
-                || scalar(&self.instructions[index], Role::Src0).is_some_and(|first| links >> (first % 128) & 1 != 0);
-            let destination = match flow {
-                Flow::Jump(by) | Flow::Branch(by) | Flow::Call(by) => {
-                    Some(self.locate(self.address(index).wrapping_add_signed(by)))
-                }
-                Flow::IndirectJump | Flow::IndirectCall => Some(match computed.get(&index) {
-                    Some(&address) => self.locate(address),
-                    None if flow == Flow::IndirectJump && returns() => Destination::Return,
-                    None => Destination::Unknown,
-                }),
-                _ => None,
-            };
+            let transfer = ahead.next_if(|transfer| transfer.address == self.address(index));
+            let destination = transfer.map(|transfer| match transfer.target {
+                Some(address) => self.locate(address),
+                None if return_addresses.is_return(&transfer.instruction) => Destination::Return,
+                None => Destination::Unknown,
+            });
             starts.push(index + 1);
             if let Some(Destination::Instruction(start)) = destination {
                 starts.push(start);
@@ -200,24 +181,13 @@ impl Graph {
                 predecessors: 0..0,
                 reach,
                 is_start: false,
+                is_entry: entries.contains(&bounds[0]),
                 flow,
                 destination,
             };
             block.next = (block.falls_through() && number + 2 < starts.len()).then_some(number as u32 + 1);
             self.blocks.push(block);
         }
-    }
-
-    /// The addresses that indirect jumps and calls get from `s_getpc_b64` and a constant.
-    fn computed_targets(&self, transfers: &[(usize, Flow)]) -> FxHashMap<usize, u64> {
-        let from =
-            |start| (start..self.instructions.len()).map(|index| (self.address(index), self.instructions[index]));
-        let starts = transfers.iter().filter(|(_, flow)| *flow == Flow::GetPc);
-        // An offset of 0 is one that a linker has yet to fill in.
-        let references = starts.filter_map(|&(start, _)| {
-            pc_relative::follow(from(start)).filter(|found| found.target != self.address(start + 1))
-        });
-        references.filter_map(|found| Some((self.index_at(found.transfer?.0)?, found.target))).collect()
     }
 
     fn link_predecessors(&mut self) {
@@ -239,10 +209,9 @@ impl Graph {
     }
 
     fn explore(&mut self) {
-        if self.blocks.is_empty() {
-            return;
-        }
-        self.explore_from(0, Reach::Reached);
+        let entries = Vec::from_iter((0..self.blocks.len()).filter(|&block| self.blocks[block].is_entry));
+        // The first entry last, so that it comes first in the order.
+        entries.into_iter().rev().for_each(|entry| self.explore_from(entry, Reach::Reached));
         if self.order().any(|block| self.blocks[block].destination == Some(Destination::Unknown)) {
             for block in 0..self.blocks.len() {
                 if self.blocks[block].reach == Reach::Never {

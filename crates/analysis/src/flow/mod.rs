@@ -36,12 +36,9 @@ pub use operand::bank;
 pub(crate) use solve::{RECENT, Solution, State};
 
 use wavelens_isa::{File, Instruction, Status, Target};
-use wavelens_object::Function;
+use wavelens_object::{Function, Stream};
 
-/// How often decoding starts again because it had lost step in data between instructions.
-const RESYNCHRONIZATIONS: usize = 4;
-
-/// The control flow graph of one function, entered at its first instruction.
+/// The control flow graph of one function.
 #[derive(Clone, Debug)]
 pub struct Graph {
     target: Target,
@@ -64,31 +61,17 @@ pub struct Graph {
 impl Graph {
     /// The graph of a function of a code object.
     pub fn of(function: &Function) -> Graph {
-        Graph::decode(function.target, function.address, &function.code)
-    }
-
-    /// The graph of the code that lies at `address`. Data that a branch skips does not put decoding out of step.
-    pub fn decode(target: Target, address: u64, code: &[u8]) -> Graph {
-        let mut cuts = vec![0, code.len()];
-        let mut rounds = 0..RESYNCHRONIZATIONS;
-        loop {
-            let mut instructions = Vec::with_capacity(code.len() / 5);
-            for piece in cuts.windows(2) {
-                instructions.extend(target.instructions(&code[piece[0]..piece[1]]).map(|(_, instruction)| instruction));
-            }
-            let graph = Graph::connect(target, address, instructions);
-            let known = cuts.len();
-            cuts.extend(graph.offsets_inside_data());
-            if cuts.len() == known || rounds.next().is_none() {
-                return graph.with_operands();
-            }
-            cuts.sort_unstable();
-        }
+        let stream = Stream::of(function);
+        let mut instructions = Vec::with_capacity(function.code.len() / 5);
+        stream.relocated_instructions().for_each(|(_, instruction)| instructions.push(instruction));
+        Graph::connect(&stream, instructions).with_operands()
     }
 
     /// The graph of instructions that follow each other from address 0.
     pub fn of_instructions(target: Target, instructions: impl IntoIterator<Item = Instruction>) -> Graph {
-        Graph::connect(target, 0, instructions.into_iter().collect()).with_operands()
+        let instructions = Vec::from_iter(instructions);
+        let code = Vec::from_iter(instructions.iter().flat_map(Instruction::words).flat_map(|word| word.to_le_bytes()));
+        Graph::connect(&Stream::swept(&Function::bare(target, 0, code.into())), instructions).with_operands()
     }
 
     /// What the code is for.

@@ -301,7 +301,7 @@ fn needed(lanes: &Lanes, effects: &Effects) -> Vec<Halves> {
 fn written(graph: &Graph, lanes: &Lanes, effects: &Effects, inputs: &Halves) -> Vec<Halves> {
     let mut before = vec![Halves::NONE; lanes.stretches.len()];
     graph.solve(
-        |block| if block == 0 { inputs.clone() } else { Halves::ALL },
+        |block| if graph.blocks()[block].is_entry { inputs.clone() } else { Halves::ALL },
         |block, written| {
             let first = lanes.stretches.partition_point(|stretch| stretch.block < block);
             let stretches = lanes.stretches[first..].iter().take_while(|stretch| stretch.block == block);

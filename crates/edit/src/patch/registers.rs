@@ -7,7 +7,7 @@ use wavelens_base::names::printable;
 use wavelens_isa::{Diagnostic, File, Place};
 use wavelens_object::code_object::FunctionKind;
 use wavelens_object::descriptor::{Descriptor, Field, KernelCode, Settings};
-use wavelens_object::{CodeObject, Function, pc_relative};
+use wavelens_object::{CodeObject, Function, Stream};
 
 use crate::source::Spot;
 
@@ -68,7 +68,7 @@ fn own_highest(function: &Function) -> Highest {
 }
 
 fn callees<'a>(object: &'a CodeObject, function: &Function) -> Vec<&'a Function> {
-    let made = pc_relative::references(function).map(|reference| reference.target);
+    let made = Stream::of(function).references.into_iter().map(|reference| reference.target);
     let direct = function.instructions().filter_map(|(address, instruction)| instruction.branch_target(address));
     let outside = made.chain(direct).filter(|address| !(function.address..function.end()).contains(address));
     // A call through the global offset table goes where the loader points its slot.

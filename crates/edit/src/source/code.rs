@@ -6,8 +6,8 @@ use std::fmt::Write;
 use wavelens_base::Result;
 use wavelens_base::wording::byte_directive;
 use wavelens_isa::{Instruction, Status, Text};
-use wavelens_object::Function;
 use wavelens_object::code_object::Abi;
+use wavelens_object::{Function, Stream};
 
 use super::Spot;
 use super::references::Remark;
@@ -43,7 +43,8 @@ impl Writer<'_> {
         let is_edited = self.insertions.is_some_and(|insertions| insertions.range(start..end).next().is_some());
         let lines = self.lines();
         let (mut line, is_plain) = (None, self.is_exact() && !is_edited);
-        for (address, glance) in function.glances() {
+        for (address, glance, code) in Stream::of(function).glances() {
+            let decode = || function.target.decode(code).expect("a word is there");
             let (out, spot) = (sheet.text(), (function.section, address));
             let next = address.saturating_add(glance.size() as u64);
             if self.next_mark() < next {
@@ -61,13 +62,13 @@ impl Writer<'_> {
                 out.byte(b'\t');
                 if self.workshop.memo.append(glance, out).is_none() {
                     let start = out.len();
-                    function.instruction_at(address).print_source(out, None);
+                    decode().print_source(out, None);
                     self.workshop.memo.keep(glance, out, start, ());
                 }
                 out.byte(b'\n');
             } else {
                 let own = remarks.split_off(..remarks.iter().take_while(|remark| remark.0 <= spot).count());
-                self.unusual(spot, &function.instruction_at(address), own.unwrap_or_default(), out);
+                self.unusual(spot, &decode(), own.unwrap_or_default(), out);
             }
             sheet.release()?;
         }

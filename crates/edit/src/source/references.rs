@@ -5,11 +5,11 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use wavelens_assembler::object::RelocationKind;
 use wavelens_base::names::append_symbol;
-use wavelens_isa::{Flow, Instruction, Role, Skimmer, Status, Text};
+use wavelens_isa::{Flow, Instruction, Role, Status, Text};
 use wavelens_object::code_object::{Abi, Relocation, SymbolKind};
 use wavelens_object::descriptor::Descriptor;
-use wavelens_object::pc_relative::{self, Carrier, Reference};
-use wavelens_object::{CodeObject, Function};
+use wavelens_object::stream::pc_relative::{Carrier, Reference};
+use wavelens_object::{CodeObject, Function, Stream};
 
 use super::Spot;
 use super::names::Names;
@@ -243,21 +243,17 @@ impl Finder<'_> {
 
     fn function(&mut self, function: &Function) {
         let section = function.section;
-        let has_relocations = !self.object.relocations_in(section, function.address..function.end()).is_empty();
-        let skimmer = Skimmer::new(function.target);
-        for (address, _) in function.glances().filter(|&(_, glance)| has_relocations || skimmer.may_jump(glance)) {
-            let instruction = function.instruction_at(address);
-            match instruction.flow() {
-                Flow::GetPc => match pc_relative::follow(function.instructions_from(address)) {
-                    Some(reference) => self.sequence(function, &reference),
-                    None => self.found.remarks.push(((section, address), Remark::Unfollowed)),
-                },
-                Flow::Jump(offset) | Flow::Branch(offset) | Flow::Call(offset) => {
-                    self.branch((section, address), &instruction, offset)
-                }
-                _ if has_relocations => _ = self.relocated(section, address, &instruction, None),
-                _ => {}
+        let stream = Stream::of(function);
+        stream.references.iter().for_each(|reference| self.sequence(function, reference));
+        let lost = stream.pc_uses(&|_| false).lost;
+        self.found.remarks.extend(lost.into_iter().map(|address| ((section, address), Remark::Unfollowed)));
+        for transfer in &stream.transfers {
+            if let Flow::Jump(offset) | Flow::Branch(offset) | Flow::Call(offset) = transfer.instruction.flow() {
+                self.branch((section, transfer.address), &transfer.instruction, offset)
             }
+        }
+        if !self.object.relocations_in(section, function.address..function.end()).is_empty() {
+            stream.instructions().for_each(|(at, instruction)| _ = self.relocated(section, at, &instruction, None));
         }
     }
 

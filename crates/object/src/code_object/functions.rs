@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
-use wavelens_isa::{Flow, Glance, Instruction, Skimmer, Target};
+use wavelens_isa::{Flow, Instruction, Target};
 
 use super::{Abi, CodeObject, Symbol, SymbolKind};
-use crate::descriptor::{Descriptor, KernelCode};
+use crate::Stream;
+use crate::descriptor::{Descriptor, Field, KernelCode};
 
 /// A kernel, a shader, a function that they call, or code that no symbol names.
 #[derive(Clone, Debug)]
@@ -26,6 +27,8 @@ pub struct Function {
     pub code: Bytes,
     /// How many bytes of `s_nop`, `s_code_end` or zeros follow them.
     pub padding: usize,
+    /// Its instructions as a linker would leave them, if it has relocations.
+    pub(super) relocated: Option<Bytes>,
 }
 
 /// How a function is started.
@@ -46,7 +49,17 @@ pub enum FunctionKind {
     Unnamed,
 }
 
+/// How far into a kernel a launch enters if it has preloaded the arguments. The code before that loads them, for
+/// firmware that cannot.
+const PRELOAD_ENTRY: u64 = 256;
+
 impl Function {
+    /// Bare code at an address.
+    pub fn bare(target: Target, address: u64, code: Bytes) -> Function {
+        let (name, kind) = (Bytes::new(), FunctionKind::Unnamed);
+        Function { name, kind, target, section: 1, address, code, padding: 0, relocated: None }
+    }
+
     /// Refuses a function that is too long for a graph. `job` says what would be done to it, such as `checked`.
     pub fn check_size(&self, job: &str) -> wavelens_base::Result<()> {
         wavelens_base::limits::analysable(self.code.len() as u64).map_err(|refusal| {
@@ -78,45 +91,35 @@ impl Function {
         header.map(|header| header.descriptor()).or_else(|| Descriptor::read(descriptor, self.target.processor))
     }
 
-    /// Each instruction with its address.
+    /// Where a launch that has preloaded its arguments enters it, if it is a kernel that asks for that.
+    pub fn second_entry(&self) -> Option<u64> {
+        let may_preload = self.target.processor.has_kernarg_preload() && self.code.len() as u64 > PRELOAD_ENTRY;
+        let FunctionKind::Kernel { descriptor, .. } = &self.kind else { return None };
+        let descriptor = (may_preload && descriptor.len() == Descriptor::SIZE).then(|| self.descriptor())??;
+        (descriptor.get(Field::PreloadLength) != 0).then(|| self.address.wrapping_add(PRELOAD_ENTRY))
+    }
+
+    /// Its first instruction, and its [second entry](Function::second_entry).
+    pub fn entries(&self) -> impl Iterator<Item = u64> + use<> {
+        std::iter::once(self.address).chain(self.second_entry())
+    }
+
+    /// Each instruction with its address. Data that a branch skips does not put decoding out of step.
     pub fn instructions(&self) -> impl Iterator<Item = (u64, Instruction)> + Clone {
-        self.instructions_from(self.address)
+        Stream::of(self).instructions()
     }
 
-    /// A glance at each instruction, with its address.
-    #[inline]
-    pub fn glances(&self) -> impl Iterator<Item = (u64, Glance)> {
-        let (skimmer, mut address, mut rest) = (Skimmer::new(self.target), self.address, &self.code[..]);
-        std::iter::from_fn(
-            #[inline(always)]
-            move || {
-                let (start, glance) = (address, skimmer.glance(rest)?);
-                (address, rest) = (start.wrapping_add(glance.size() as u64), &rest[glance.size()..]);
-                Some((start, glance))
-            },
-        )
+    pub(crate) fn relocated_code(&self) -> &[u8] {
+        self.relocated.as_ref().and_then(|code| code.get(..self.code.len())).unwrap_or(&self.code)
     }
+}
 
-    /// The instructions that jump, call or read the program counter, and a few others, each with its address.
-    #[inline]
-    pub fn jumps(&self) -> impl Iterator<Item = (u64, Instruction)> {
-        let skimmer = Skimmer::new(self.target);
-        let likely = self.glances().filter(move |&(_, glance)| skimmer.may_jump(glance));
-        likely.map(|(address, _)| (address, self.instruction_at(address)))
-    }
-
-    /// The instruction at an address that [`Function::glances`] has given.
-    #[inline(always)]
-    pub fn instruction_at(&self, address: u64) -> Instruction {
-        self.target.decode(&self.code[address.wrapping_sub(self.address) as usize..]).expect("a word is there")
-    }
-
-    /// Each instruction from the one at `start` on.
-    pub fn instructions_from(&self, start: u64) -> impl Iterator<Item = (u64, Instruction)> + Clone {
-        let code = self.code.get(start.wrapping_sub(self.address) as usize..).unwrap_or_default();
-        self.target
-            .instructions(code)
-            .map(move |(offset, instruction)| (start.wrapping_add(offset as u64), instruction))
+impl CodeObject {
+    /// One of its functions with the code after it, up to `end`.
+    pub fn extended(&self, function: &Function, end: u64) -> Function {
+        let code = self.sections()[function.section].data_at(function.address, end - function.address);
+        let relocated = self.relocated(function.section, function.address, &code);
+        Function { code, relocated, padding: 0, ..function.clone() }
     }
 }
 
@@ -292,6 +295,7 @@ impl Division<'_> {
         };
         let padding = code.len() - size;
         code.truncate(size);
+        let relocated = self.object.relocated(self.section, range.start, &code);
         self.functions.push(Function {
             name,
             kind,
@@ -300,12 +304,13 @@ impl Division<'_> {
             address: range.start,
             code,
             padding,
+            relocated,
         });
     }
 }
 
 /// Zeros, `s_nop 0` or `s_code_end`.
-fn is_padding(word: &[u8]) -> bool {
+pub fn is_padding(word: &[u8]) -> bool {
     matches!(word, [0] | [0, 0] | [0, 0, 0] | [0, 0, 0, 0] | [0, 0, 0x80 | 0x9f, 0xbf])
 }
 

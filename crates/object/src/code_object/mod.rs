@@ -19,7 +19,7 @@ use wavelens_isa::{Target, Wave};
 
 pub use elf::is_code_object;
 pub use elf::{NT_AMD_HSA_ISA_VERSION, NT_AMDGPU_METADATA, STT_AMDGPU_HSA_KERNEL};
-pub use functions::{Function, FunctionKind};
+pub use functions::{Function, FunctionKind, is_padding};
 pub use lines::{Line, Lines};
 pub use places::Place;
 pub use relocations::{Relocation, RelocationKind};
@@ -106,7 +106,7 @@ impl CodeObject {
             home: section as u16,
         };
         let kind = if name.is_empty() { FunctionKind::Unnamed } else { FunctionKind::Shader };
-        let function = Function { name, kind, target, section, address: 0, code, padding: 0 };
+        let function = Function { name, kind, ..Function::bare(target, 0, code) };
         object.0.derived.symbols.get_or_init(|| labels.map(label).collect());
         object.0.derived.functions.get_or_init(|| vec![function]);
         object

@@ -1,6 +1,11 @@
 //! Relocations, and what each kind of them means.
 
-use super::Symbol;
+use bytes::Bytes;
+
+use super::{CodeObject, Symbol};
+
+/// Stands for the distance to a symbol that only a linker knows.
+const FAR_AWAY: i64 = i32::MAX as i64 & !3;
 
 /// A place that the linker or the loader fills in.
 #[derive(Clone, Debug)]
@@ -29,6 +34,38 @@ impl Relocation {
     /// What follows the symbol in source text, such as `@rel32@lo`.
     pub fn specifier(&self) -> &'static str {
         self.known_kind().map_or("", RelocationKind::specifier)
+    }
+}
+
+impl CodeObject {
+    /// The code at an address with the distances that a linker would fill in; `None` if it has no relocations.
+    pub fn relocated(&self, section: usize, address: u64, code: &[u8]) -> Option<Bytes> {
+        let range = (!self.is_linked()).then(|| address..address.saturating_add(code.len() as u64))?;
+        let relocations = Some(self.relocations_in(section, range)).filter(|all| !all.is_empty())?;
+        let mut code = code.to_vec();
+        for relocation in relocations {
+            let Some(kind) = relocation.known_kind().filter(|kind| kind.is_relative()) else { continue };
+            let near = relocation.symbol.as_ref().filter(|symbol| symbol.section == Some(section) && !kind.uses_got());
+            let distance = near.map_or(FAR_AWAY, |symbol| {
+                (symbol.address.wrapping_sub(relocation.address) as i64).wrapping_add(self.addend(section, relocation))
+            });
+            let field = kind.field(distance).unwrap_or(i16::MIN.into()).to_le_bytes();
+            if let Some(place) = code[(relocation.address - address) as usize..].get_mut(..kind.size()) {
+                place.copy_from_slice(&field[..kind.size()]);
+            }
+        }
+        Some(code.into())
+    }
+
+    /// The addend of a relocation in a section: its own, or else the one that its place holds.
+    pub fn addend(&self, section: usize, relocation: &Relocation) -> i64 {
+        let size = relocation.known_kind().map_or(0, RelocationKind::size);
+        relocation.addend.unwrap_or_else(|| match self.sections()[section].data_at(relocation.address, size as u64)[..]
+        {
+            [a, b] => 4 * (i64::from(i16::from_le_bytes([a, b])) + 1),
+            [a, b, c, d] => i32::from_le_bytes([a, b, c, d]).into(),
+            ref bytes => bytes.try_into().map_or(0, i64::from_le_bytes),
+        })
     }
 }
 

@@ -5,7 +5,6 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use wavelens_base::names::{append_symbol, printable};
 use wavelens_isa::{Instruction, Role, Text};
-use wavelens_object::pc_relative;
 
 use super::{Version, renaming};
 use crate::listing::leftover;
@@ -52,10 +51,10 @@ impl<'a> Code<'a> {
         labels.sort_unstable();
         labels.dedup();
         let mut labels = labels.into_iter().peekable();
-        let rows = Vec::with_capacity(function.code.len() / 5);
+        let (rows, instructions) = (Vec::with_capacity(function.code.len() / 5), marks.stream.instructions());
         let mut code = Code { rows, ignores_registers, keys: Text::new(), references, version: Some((version, marks)) };
         let (mut keys, mut plain) = (Text::new(), Text::new());
-        for (address, instruction) in function.instructions() {
+        for (address, instruction) in instructions {
             if labels.next_if_eq(&address).is_some() {
                 code.rows.push(Row { address, content: Content::Label, key_end: keys.len() });
             }
@@ -138,9 +137,7 @@ impl<'a> Code<'a> {
 }
 
 fn references(version: &Version, marks: &Marks) -> FxHashMap<u64, Reference> {
-    let function = version.function();
     let mut references = FxHashMap::<u64, Reference>::default();
-    let mut reaches_far = false;
     for (address, mark) in &marks.all {
         match mark {
             Mark::Label(_) => {}
@@ -148,13 +145,10 @@ fn references(version: &Version, marks: &Marks) -> FxHashMap<u64, Reference> {
             Mark::Relocation(relocation) => {
                 marks.append_expression(relocation, &mut references.entry(*address).or_default().text)
             }
-            Mark::Reach(target) => {
-                references.insert(*address, reference_to(version, marks, *target, ""));
-                reaches_far = true;
-            }
+            Mark::Reach(target) => _ = references.insert(*address, reference_to(version, marks, *target, "")),
         }
     }
-    for made in reaches_far.then(|| pc_relative::references(function)).into_iter().flatten() {
+    for made in &marks.stream.references {
         if object_relocates(version, made.low.address) {
             continue;
         }

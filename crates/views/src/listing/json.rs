@@ -20,7 +20,7 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
     ending.push("}\n");
     let marks = Marks::of(object, function);
     let mut ahead = &marks.all[..];
-    for (address, ref instruction) in function.instructions() {
+    for (address, ref instruction) in marks.stream.instructions() {
         let out = &mut page.text;
         out.push("{\"address\":");
         json::value(out, &address);

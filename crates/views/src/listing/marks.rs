@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use wavelens_base::names::{Demangler, append_symbol};
-use wavelens_isa::{Flow, Skimmer, Text};
+use wavelens_isa::Text;
 use wavelens_object::code_object::{Place, Relocation, SymbolKind};
-use wavelens_object::{CodeObject, Function, pc_relative};
+use wavelens_object::{CodeObject, Function, Stream};
 
 pub(crate) enum Mark<'a> {
     /// A symbol's name, or none for a branch target that has no symbol.
@@ -22,61 +22,36 @@ pub(crate) enum Mark<'a> {
 pub(crate) struct Marks<'a> {
     object: &'a CodeObject,
     function: &'a Function,
+    pub stream: Stream<'a>,
     pub all: Vec<(u64, Mark<'a>)>,
 }
 
 impl<'a> Marks<'a> {
     pub fn of(object: &'a CodeObject, function: &'a Function) -> Marks<'a> {
-        let mut marks = Marks { object, function, all: Vec::new() };
-        let range = function.address..function.end();
+        let mut marks = Marks { object, function, stream: Stream::of(function), all: Vec::new() };
+        let (range, stream) = (function.address..function.end(), &marks.stream);
         let symbols = object.symbols_in(function.section, range.start..=range.end.saturating_sub(1));
         let labels =
             symbols.filter(|symbol| symbol.kind != SymbolKind::KernelWithHeader && symbol.name != function.name);
         marks.all.extend(labels.map(|symbol| (symbol.address, Mark::Label(Some(&symbol.name[..])))));
-        let relocations = object.relocations_in(function.section, range.clone());
+        marks.all.extend(function.second_entry().map(|address| (address, Mark::Label(None))));
 
-        // A branch into the middle of an instruction gets no label.
-        let mut starts = vec![false; function.code.len().div_ceil(4)];
-        let (mut reaches, skimmer) = (Vec::new(), Skimmer::new(function.target));
-        for (address, glance) in function.glances() {
-            starts[address.wrapping_sub(range.start) as usize / 4] = true;
-            if !skimmer.may_jump(glance) {
-                continue;
-            }
-            let instruction = function.instruction_at(address);
-            match instruction.flow() {
-                Flow::Jump(offset) | Flow::Branch(offset) | Flow::Call(offset) => {
-                    reaches.push((address, address.wrapping_add_signed(offset), instruction.branch_offset().is_some()));
-                }
-                Flow::GetPc => {
-                    let Some(reference) = pc_relative::follow(function.instructions_from(address)) else { continue };
-                    let users =
-                        [reference.low.address].into_iter().chain(reference.transfer.map(|(address, _)| address));
-                    if !is_relocated(relocations, reference.low.address + 4) {
-                        reaches.extend(users.map(|user| (user, reference.target, false)));
-                    }
-                }
-                _ => {}
-            }
-        }
-        let is_start = |address: u64| {
-            range.contains(&address) && address % 4 == range.start % 4 && starts[(address - range.start) as usize / 4]
+        // A relocation is shown in place of the address that it stands for.
+        let relocations = object.relocations_in(function.section, range);
+        let is_shown = |address: u64| relocations.binary_search_by_key(&address, |it| it.address).is_err();
+        let mut reach = |address: u64, target: u64, is_operand: bool| {
+            let has_label = stream.has_instruction_at(target);
+            marks.all.push((address, if is_operand && has_label { Mark::Branch(target) } else { Mark::Reach(target) }));
+            marks.all.extend(has_label.then_some((target, Mark::Label(None))));
         };
-        for (address, target, is_operand) in
-            reaches.into_iter().filter(|&(address, ..)| !is_relocated(relocations, address))
-        {
-            marks.all.push((
-                address,
-                if is_operand && is_start(target) { Mark::Branch(target) } else { Mark::Reach(target) },
-            ));
-            marks.all.extend(is_start(target).then_some((target, Mark::Label(None))));
+        for transfer in stream.transfers.iter().filter(|transfer| transfer.is_direct() && is_shown(transfer.address)) {
+            transfer.target.into_iter().for_each(|to| reach(transfer.address, to, transfer.branch_target().is_some()));
         }
-        for relocation in relocations {
-            let word = (relocation.address - range.start) as usize / 4;
-            let start = starts[..=word].iter().rposition(|&is_start| is_start).unwrap_or(0);
-            marks.all.push((range.start + 4 * start as u64, Mark::Relocation(relocation)));
+        for made in stream.references.iter().filter(|made| is_shown(made.low.address.wrapping_add(4))) {
+            [made.low.address].into_iter().chain(made.transfer).for_each(|user| reach(user, made.target, false));
         }
-        marks.all.retain(|&(address, _)| is_start(address));
+        marks.all.extend(relocations.iter().map(|it| (stream.instruction_around(it.address), Mark::Relocation(it))));
+        marks.all.retain(|&(address, _)| stream.has_instruction_at(address));
         marks.all.sort_by_key(|(address, mark)| (*address, !matches!(mark, Mark::Label(_))));
         marks.all.dedup_by(|(later, mark), (earlier, first)| {
             later == earlier && matches!((mark, first), (Mark::Label(None), Mark::Label(_)))
@@ -116,10 +91,6 @@ impl<'a> Marks<'a> {
             out.decimal(addend);
         }
     }
-}
-
-fn is_relocated(relocations: &[Relocation], address: u64) -> bool {
-    relocations.binary_search_by_key(&address, |relocation| relocation.address).is_ok()
 }
 
 /// Appends a symbol's name, or makes one from the address.

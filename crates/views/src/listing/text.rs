@@ -84,16 +84,21 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
     let (mut ahead, mut operand) = (&marks.all[..], Text::new());
     let digits = function.end().max(0x1000).ilog2() / 4 + 1;
     let mut lines = PlainLines::<false>::new(function.target, Comment::new(COMMENT_COLUMN, " ; ", digits));
-    let mut rest = &function.code[..];
-    let address_of = |rest: &[u8]| function.address.wrapping_add((function.code.len() - rest.len()) as u64);
+    let mut runs = marks.stream.runs();
+    let (mut end, mut rest) = (function.address, &[][..]);
     loop {
         page.release()?;
+        let address_of = |rest: &[u8]| end.wrapping_sub(rest.len() as u64);
         let (out, address) = (&mut page.text, address_of(rest));
         let unmarked = ahead.first().map_or(u64::MAX, |(at, _)| at.wrapping_sub(address));
         if annotations.is_empty() && unmarked > 0 {
             rest = &rest[lines.append(&mut caches.memo, rest, unmarked, address, out)..];
         }
-        let (address, Some(instruction)) = (address_of(rest), &function.target.decode(rest)) else { break };
+        let (address, Some(instruction)) = (address_of(rest), &function.target.decode(rest)) else {
+            let Some((start, run)) = runs.next() else { break };
+            (end, rest) = (start.wrapping_add(run.len() as u64), run);
+            continue;
+        };
         rest = &rest[instruction.size()..];
         let mut reach = None;
         operand.clear();

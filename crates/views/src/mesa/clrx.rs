@@ -6,9 +6,9 @@ use std::fmt::Write;
 
 use wavelens_base::names::printable;
 use wavelens_base::{Memo, Result};
-use wavelens_isa::{Instruction, Target, Text, Wave};
+use wavelens_isa::{Target, Text, Wave};
 use wavelens_object::pasted::evidence;
-use wavelens_object::{Input, Options};
+use wavelens_object::{Input, Options, Stream};
 
 use crate::listing;
 
@@ -35,13 +35,13 @@ pub fn listing(input: &Input, gpu: &str, wave: Option<Wave>) -> Result<Text> {
     let name = printable(input.name().as_bytes()).replace("*/", r"*\/");
     _ = write!(out, "/* Disassembling '{name:.NAME_CHARACTERS$}' */\n.rawcode\n.gpu {}\n.text\n", spelled(gpu));
     for function in object.functions() {
-        let targets = function.jumps().filter_map(|(address, it)| it.branch_target(address)).collect();
-        let mut labels = super::instruction_starts(function.glances(), targets);
+        let stream = Stream::of(function);
+        let mut labels = stream.branch_targets();
         // ACO's last block may be empty.
-        let leaves = |(address, it): (u64, Instruction)| it.branch_target(address) == Some(function.end());
-        labels.extend(function.jumps().any(leaves).then_some(function.end()));
+        let leaves = stream.transfers.iter().any(|transfer| transfer.branch_target() == Some(function.end()));
+        labels.extend(leaves.then_some(function.end()));
         let mut ahead = labels.iter().copied().peekable();
-        for (address, instruction) in function.instructions() {
+        for (address, instruction) in stream.instructions() {
             ahead.next_if_eq(&address).into_iter().for_each(|address| define_label(address, &mut out));
             append_offset(address, &mut out);
             label.clear();

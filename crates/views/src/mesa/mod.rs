@@ -55,15 +55,3 @@ fn append_broken_rule(instruction: &Instruction, out: &mut Text) {
     instruction.notes().iter().take(1).for_each(|note| out.push(note.rule));
     out.push(" */");
 }
-
-/// Those of `addresses` at which an instruction starts, in order and without repeats.
-fn instruction_starts<T>(instructions: impl Iterator<Item = (u64, T)>, mut addresses: Vec<u64>) -> Vec<u64> {
-    addresses.sort_unstable();
-    addresses.dedup();
-    let mut starts = instructions.map(|(address, _)| address).peekable();
-    addresses.retain(|&address| {
-        while starts.next_if(|&start| start < address).is_some() {}
-        starts.peek() == Some(&address)
-    });
-    addresses
-}

@@ -6,7 +6,7 @@ use wavelens_base::Result;
 use wavelens_base::parallel::{self, Destination, Page};
 use wavelens_isa::{Flow, Text};
 use wavelens_object::select::{JOB_BYTES, Selection};
-use wavelens_object::{CodeObject, Function};
+use wavelens_object::{CodeObject, Function, Stream};
 
 use crate::listing::{self, Caches, append_words};
 
@@ -35,13 +35,14 @@ fn list(object: &CodeObject, function: &Function, caches: &mut Caches, page: &mu
         page.text.push(caches.demangler.show(&function.name).replace(';', r"\u{3b}"));
         page.text.push("\ndisasm:\n");
     }
-    let blocks = blocks(object, function);
+    let stream = Stream::of(function);
+    let blocks = blocks(object, &stream);
     let label_at = |address: u64| {
         let first = blocks.get(blocks.partition_point(|&(start, _)| start < address));
         first.filter(|(start, _)| *start == address).map(|(_, name)| name.as_bytes())
     };
     let mut ahead = &blocks[..];
-    let mut instructions = function.instructions().peekable();
+    let mut instructions = stream.instructions().peekable();
     while let Some((address, instruction)) = instructions.next() {
         let out = &mut page.text;
         append_labels(&mut ahead, address, out);
@@ -77,7 +78,7 @@ fn list(object: &CodeObject, function: &Function, caches: &mut Caches, page: &mu
 }
 
 /// The address and the name of each block, in order. A pasted listing keeps its own; else they are numbered from 0.
-fn blocks(object: &CodeObject, function: &Function) -> Vec<(u64, String)> {
+fn blocks(object: &CodeObject, stream: &Stream) -> Vec<(u64, String)> {
     if object.origin().excerpt().is_some() && !object.symbols().is_empty() {
         return object
             .symbols()
@@ -85,14 +86,9 @@ fn blocks(object: &CodeObject, function: &Function) -> Vec<(u64, String)> {
             .map(|label| (label.address, String::from_utf8_lossy(&label.name).into()))
             .collect();
     }
-    let mut starts = vec![function.address];
-    for (address, instruction) in function.jumps() {
-        starts.extend(instruction.branch_target(address));
-        if matches!(instruction.flow(), Flow::Branch(_)) {
-            starts.push(address.wrapping_add(instruction.size() as u64));
-        }
-    }
-    let starts = super::instruction_starts(function.glances(), starts);
+    let branches = stream.transfers.iter().filter(|transfer| matches!(transfer.instruction.flow(), Flow::Branch(_)));
+    let after_branches = branches.map(|branch| branch.end());
+    let starts = stream.labels_at(stream.function().entries().chain(stream.branch_targets()).chain(after_branches));
     starts.into_iter().enumerate().map(|(number, start)| (start, format!("BB{number}"))).collect()
 }
 

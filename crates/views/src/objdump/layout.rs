@@ -7,8 +7,8 @@ use bytes::Bytes;
 use rustc_hash::FxHashSet;
 use wavelens_base::Error;
 use wavelens_base::names::demangle;
-use wavelens_object::CodeObject;
 use wavelens_object::code_object::{Section, SymbolKind};
+use wavelens_object::{CodeObject, Function, Stream};
 
 use super::Objdump;
 
@@ -132,10 +132,8 @@ impl Layout {
                 .filter(|label| self.kind(label) == SymbolKind::Label)
                 .map(|label| label.address)
                 .collect();
-            let code = object.target().instructions(&section.data);
-            let targets = code.filter_map(|(offset, instruction)| {
-                instruction.branch_target(section.address.wrapping_add(offset as u64))
-            });
+            let code = Function::bare(object.target(), section.address, section.data.clone());
+            let targets = Stream::swept(&code).transfers.into_iter().filter_map(|transfer| transfer.branch_target());
             let targets: BTreeSet<u64> = targets.filter(|target| !named.contains(target)).collect();
             let mut labels = self.labels.split_off(first);
             for (number, target) in targets.into_iter().enumerate() {

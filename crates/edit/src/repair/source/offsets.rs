@@ -8,7 +8,8 @@ use wavelens_analysis::flow::{Graph, Reach};
 use wavelens_base::{Error, Result};
 use wavelens_isa::{Flow, Instruction};
 use wavelens_object::Function;
-use wavelens_object::pc_relative::{self, Reference};
+use wavelens_object::Stream;
+use wavelens_object::stream::pc_relative::Reference;
 
 use super::Source;
 use super::rewrite::{self, Change};
@@ -51,11 +52,10 @@ pub(super) fn corrections(old: &Source, new: &Source, growth: &Growth) -> Result
         for (address, instruction) in transfers.filter(|&(address, _)| is_written(address) || may_run(address)) {
             match instruction.flow() {
                 Flow::Jump(by) | Flow::Branch(by) | Flow::Call(by) => mover.branch(function.section, address, by)?,
-                Flow::GetPc => pc_relative::follow(function.instructions_from(address))
-                    .map_or(Ok(()), |found| mover.reference(function, &found))?,
                 _ => {}
             }
         }
+        Stream::of(function).references.iter().try_for_each(|found| mover.reference(function, found))?;
     }
     Ok(mover.changes)
 }
@@ -163,7 +163,8 @@ impl Mover<'_> {
             }
         }
         let is_within = self.old.object.sections()[section].has_code_at(old.target);
-        let now = pc_relative::follow(self.code_at(&start)).filter(|_| is_linked && is_within);
+        let now = self.new.object.function_at(start.section, start.address).filter(|_| is_linked && is_within);
+        let now = now.and_then(|now| Stream::of(now).references.into_iter().find(|it| it.start == start.address));
         let (Some(now), Some(wanted), Some(low)) =
             (now, self.landing(section, old.target), self.moved(section, old.low.address))
         else {

@@ -1,0 +1,232 @@
+//! The one stream of a function's instructions, which listings, source, flow graphs and diffs all read.
+//!
+//! A plain sweep from the first word is right for nearly all code. It loses step only where data lies between
+//! instructions, and then some branch leads into the middle of what the sweep took for an instruction. Only in that
+//! case is the code followed from its entries, to find where decoding must start again.
+
+pub mod pc_relative;
+mod reach;
+
+use wavelens_isa::{Flow, Glance, Instruction, Skimmer, Target};
+
+use crate::Function;
+use pc_relative::Reference;
+pub use reach::Reached;
+
+/// Where a function's instructions start, and where they lead.
+#[derive(Clone, Debug)]
+pub struct Stream<'a> {
+    function: &'a Function,
+    /// Where decoding starts again after data, in order.
+    restarts: Vec<u64>,
+    /// For each word, whether an instruction starts there.
+    starts: Vec<bool>,
+    /// Its jumps, branches and calls, in order.
+    pub transfers: Vec<Transfer>,
+    /// The instructions that read the program counter, in order.
+    pub pc_readers: Vec<u64>,
+    /// The addresses that it makes from the program counter.
+    pub references: Vec<Reference>,
+}
+
+/// A jump, a branch or a call.
+#[derive(Clone, Copy, Debug)]
+pub struct Transfer {
+    /// Its address.
+    pub address: u64,
+    /// The instruction, with its relocation applied.
+    pub instruction: Instruction,
+    /// Where it leads, if its operand or the straight code before it says so.
+    pub target: Option<u64>,
+}
+
+impl Transfer {
+    /// The address just past it.
+    pub fn end(&self) -> u64 {
+        self.address.wrapping_add(self.instruction.size() as u64)
+    }
+
+    /// Whether its own operand says where it leads.
+    pub fn is_direct(&self) -> bool {
+        direct_target(self.address, self.instruction.flow()).is_some()
+    }
+
+    /// Whether execution comes back to it.
+    pub fn is_call(&self) -> bool {
+        matches!(self.instruction.flow(), Flow::Call(_) | Flow::IndirectCall)
+    }
+
+    /// Where it leads, if its operand is an offset that a label can stand for.
+    pub fn branch_target(&self) -> Option<u64> {
+        self.instruction.branch_target(self.address)
+    }
+}
+
+/// Code that can be decoded at any address.
+#[derive(Clone, Copy)]
+struct Code<'a> {
+    target: Target,
+    address: u64,
+    bytes: &'a [u8],
+}
+
+impl<'a> Code<'a> {
+    fn of(function: &'a Function) -> Code<'a> {
+        Code { target: function.target, address: function.address, bytes: function.relocated_code() }
+    }
+
+    /// The index of the word at an address.
+    fn word(self, address: u64) -> Option<usize> {
+        let offset = address.wrapping_sub(self.address);
+        (offset % 4 == 0 && offset / 4 < self.bytes.len() as u64 / 4).then_some(offset as usize / 4)
+    }
+
+    fn at(self, address: u64) -> Option<Instruction> {
+        self.target.decode(&self.bytes[4 * self.word(address)?..])
+    }
+}
+
+impl<'a> Stream<'a> {
+    /// The stream of a function.
+    pub fn of(function: &'a Function) -> Stream<'a> {
+        let swept = Stream::swept(function);
+        let is_astray = |address: u64| swept.code().word(address).is_some_and(|word| !swept.starts[word]);
+        if !swept.transfers.iter().filter_map(|transfer| transfer.target).chain(function.entries()).any(is_astray) {
+            return swept;
+        }
+        Stream::new(function, swept.reached([]).restarts())
+    }
+
+    /// As a plain sweep reads it, data and all. That is LLVM's way.
+    pub fn swept(function: &'a Function) -> Stream<'a> {
+        Stream::new(function, Vec::new())
+    }
+
+    fn new(function: &'a Function, restarts: Vec<u64>) -> Stream<'a> {
+        let (code, skimmer) = (Code::of(function), Skimmer::new(function.target));
+        let (mut starts, mut transfers, mut pc_readers) = (vec![false; code.bytes.len() / 4], Vec::new(), Vec::new());
+        for (start, run) in runs(code.address, code.bytes, &restarts[..]) {
+            let (first_word, mut offset) = (start.wrapping_sub(code.address) as usize / 4, 0);
+            while let Some(glance) = skimmer.glance(&run[offset..]) {
+                starts[first_word + offset / 4] = true;
+                if skimmer.may_jump(glance)
+                    && let Some(instruction) = code.target.decode(&run[offset..])
+                {
+                    let address = start.wrapping_add(offset as u64);
+                    match instruction.flow() {
+                        Flow::Next | Flow::End => {}
+                        Flow::GetPc => pc_readers.push(address),
+                        flow => transfers.push(Transfer { address, instruction, target: direct_target(address, flow) }),
+                    }
+                }
+                offset += glance.size();
+            }
+        }
+        let references = pc_relative::references(code, &pc_readers);
+        // An offset of 0 is one that a linker has yet to fill in, as in a listing of an object file.
+        let filled = references.iter().filter(|made| made.target != made.start.wrapping_add(4));
+        for (address, target) in filled.filter_map(|made| Some((made.transfer?, made.target))) {
+            if let Ok(index) = transfers.binary_search_by_key(&address, |transfer| transfer.address) {
+                transfers[index].target = Some(target);
+            }
+        }
+        Stream { function, restarts, starts, transfers, pc_readers, references }
+    }
+
+    fn code(&self) -> Code<'a> {
+        Code::of(self.function)
+    }
+
+    /// Its function.
+    pub fn function(&self) -> &'a Function {
+        self.function
+    }
+
+    /// Whether an instruction starts at an address.
+    pub fn has_instruction_at(&self, address: u64) -> bool {
+        self.code().word(address).is_some_and(|word| self.starts[word])
+    }
+
+    /// The address of the instruction that holds an address of the function.
+    pub fn instruction_around(&self, address: u64) -> u64 {
+        let words = &self.starts[..self.starts.len().min(address.wrapping_sub(self.function.address) as usize / 4 + 1)];
+        self.function.address.wrapping_add(4 * words.iter().rposition(|&is_start| is_start).unwrap_or(0) as u64)
+    }
+
+    /// The instructions that branches lead to, in order and without repeats.
+    pub fn branch_targets(&self) -> Vec<u64> {
+        self.labels_at(self.transfers.iter().filter_map(Transfer::branch_target))
+    }
+
+    /// Those of some addresses that can have a label, since an instruction starts there; in order and without repeats.
+    pub fn labels_at(&self, addresses: impl IntoIterator<Item = u64>) -> Vec<u64> {
+        let mut labels: Vec<_> = addresses.into_iter().filter(|&address| self.has_instruction_at(address)).collect();
+        labels.sort_unstable();
+        labels.dedup();
+        labels
+    }
+
+    /// The stretches of the function in each of which instructions follow each other, with their addresses.
+    pub fn runs(&self) -> impl Iterator<Item = (u64, &'a [u8])> + Clone + use<'a> {
+        runs(self.function.address, &self.function.code, self.restarts.clone())
+    }
+
+    /// Each instruction as the file stores it, with its address. Data that ends in half an instruction is
+    /// [cut short](Instruction::is_cut_short).
+    pub fn instructions(&self) -> impl Iterator<Item = (u64, Instruction)> + Clone + use<'a> {
+        decoded(self.function.target, self.runs())
+    }
+
+    /// The same as it runs: what a linker would fill in from the function's own section is filled in.
+    pub fn relocated_instructions(&self) -> impl Iterator<Item = (u64, Instruction)> + Clone {
+        decoded(self.function.target, runs(self.function.address, self.function.relocated_code(), &self.restarts[..]))
+    }
+
+    /// A glance at each instruction, with its address and the code from there on.
+    #[inline]
+    pub fn glances(&self) -> impl Iterator<Item = (u64, Glance, &'a [u8])> + use<'a> {
+        let (skimmer, mut runs) = (Skimmer::new(self.function.target), self.runs());
+        let (mut address, mut rest) = (0, &[][..]);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || loop {
+                let Some(glance) = skimmer.glance(rest) else {
+                    (address, rest) = runs.next()?;
+                    continue;
+                };
+                let item = (address, glance, rest);
+                (address, rest) = (address.wrapping_add(glance.size() as u64), &rest[glance.size()..]);
+                return Some(item);
+            },
+        )
+    }
+
+    /// What can run, from the function's entries and from some more addresses.
+    pub fn reached(&self, more: impl IntoIterator<Item = u64>) -> Reached<'a> {
+        Reached::from(self.code(), self.function.entries().chain(more))
+    }
+}
+
+fn direct_target(address: u64, flow: Flow) -> Option<u64> {
+    match flow {
+        Flow::Jump(offset) | Flow::Branch(offset) | Flow::Call(offset) => Some(address.wrapping_add_signed(offset)),
+        _ => None,
+    }
+}
+
+fn runs(address: u64, code: &[u8], restarts: impl AsRef<[u64]> + Clone) -> impl Iterator<Item = (u64, &[u8])> + Clone {
+    (0..=restarts.as_ref().len()).map(move |index| {
+        let offset = |index: usize| restarts.as_ref().get(index).map(|at| at.wrapping_sub(address) as usize);
+        let start = index.checked_sub(1).and_then(offset).unwrap_or(0);
+        (address.wrapping_add(start as u64), &code[start..offset(index).unwrap_or(code.len())])
+    })
+}
+
+fn decoded<'a>(
+    target: Target,
+    runs: impl Iterator<Item = (u64, &'a [u8])> + Clone,
+) -> impl Iterator<Item = (u64, Instruction)> + Clone {
+    runs.flat_map(move |(start, run)| {
+        target.instructions(run).map(move |(offset, instruction)| (start.wrapping_add(offset as u64), instruction))
+    })
+}
