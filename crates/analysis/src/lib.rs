@@ -6,7 +6,9 @@ pub mod flow;
 mod liveness;
 mod mix;
 mod occupancy;
+mod register_use;
 
 pub use liveness::{Liveness, Peak, Pressure};
 pub use mix::{Kind, Mix};
 pub use occupancy::{Occupancy, Resource, Saving};
+pub use register_use::{Highest, RegisterMention, RegisterUse};

@@ -70,6 +70,9 @@ pub struct Options {
     pub definitions: Vec<(String, i64)>,
     /// Descriptor directives that hold where a kernel does not give them.
     pub descriptor_defaults: Vec<(Field, i64)>,
+    /// Whether metadata may disagree with the kernel descriptors, as in LLVM. Otherwise that is an error where it can do
+    /// harm.
+    pub allows_disagreements: bool,
     /// Whether to fill [`Assembly::instructions`].
     pub record_instructions: bool,
     /// Whether to add DWARF that gives each instruction's line in this source, unless it has a numbered `.file`.

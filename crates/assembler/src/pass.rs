@@ -11,7 +11,7 @@ use wavelens_object::Input;
 use wavelens_object::code_object::Abi;
 
 use super::cursor::{Cursor, word_length};
-use super::directives::{Conditions, Kernels, Sections, Starts, Version};
+use super::directives::{Agreement, Conditions, Kernels, Sections, Starts, Version};
 use super::dwarf::{Frames, LineTable};
 use super::expression::Expression;
 use super::fixups::{Fixup, Slot};
@@ -59,8 +59,8 @@ pub struct Pass<'a> {
     pub target: Option<Target>,
     /// Whether a flag or a directive chose the wave size.
     pub wave_is_chosen: bool,
-    /// Whether `.wavelens_source` has come.
-    pub has_version: bool,
+    /// What `.wavelens_source` says, once it has come.
+    pub format_version: Option<u32>,
     pub abi: Abi,
     pub elf_flags: Option<u32>,
     pub sections: Sections,
@@ -70,6 +70,7 @@ pub struct Pass<'a> {
     pub macros: Macros,
     pub conditions: Conditions,
     pub kernels: Kernels,
+    pub agreement: Agreement,
     pub line_table: LineTable,
     pub frames: Frames,
     pub sources: SourceMap,
@@ -96,7 +97,7 @@ impl<'a> Pass<'a> {
             lookahead,
             target: None,
             wave_is_chosen: options.wave.is_some(),
-            has_version: false,
+            format_version: None,
             abi: options.abi.unwrap_or(Abi::DEFAULT),
             elf_flags: None,
             sections: Sections::new(),
@@ -106,6 +107,7 @@ impl<'a> Pass<'a> {
             macros: Macros::default(),
             conditions: Conditions::default(),
             kernels: Kernels::default(),
+            agreement: Agreement::default(),
             line_table: LineTable::default(),
             frames: Frames::default(),
             sources: SourceMap::default(),
@@ -194,7 +196,9 @@ impl<'a> Pass<'a> {
         self.resolve_fixups();
         let symbols = self.final_symbols();
         let sections = std::mem::take(&mut self.sections.all);
-        Some(Object { target, abi: self.abi, flags: self.elf_flags, sections, symbols })
+        let object = Object { target, abi: self.abi, flags: self.elf_flags, sections, symbols };
+        self.check_agreement(&object);
+        Some(object)
     }
 
     pub fn file(&mut self, input: &Input) {

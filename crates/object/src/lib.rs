@@ -1,5 +1,6 @@
 //! From files to code: inputs, the containers in them, and their code objects with descriptors and metadata.
 
+pub mod agreement;
 pub mod code_object;
 pub mod container;
 pub mod descriptor;

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use wavelens_isa::{File, Severity};
 use wavelens_object::descriptor::Descriptor;
+use wavelens_object::{CodeObject, Function};
 
 use super::class::Class;
 use super::fault::Fault;
@@ -20,6 +21,7 @@ pub(super) struct Context<'a> {
     pub start: Start,
     pub is_from_aco: bool,
     pub descriptor: Option<Descriptor>,
+    pub home: Option<(&'a CodeObject, &'a Function)>,
     pub is_code: &'a dyn Fn(u64) -> bool,
     /// Whether the faults are wanted for their repairs, rather than for a report.
     pub is_repairing: bool,
@@ -30,7 +32,7 @@ pub(super) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(checker: &'a Checker, subject: &'a Subject<'a>, steps: &'a [Step], is_repairing: bool) -> Context<'a> {
-        let Subject { graph, start, is_from_aco, descriptor, is_code, .. } = *subject;
+        let Subject { graph, start, is_from_aco, descriptor, home, is_code, .. } = *subject;
         let present = steps.iter().fold(0, |all, step| all | step.class);
         Context {
             graph,
@@ -39,6 +41,7 @@ impl<'a> Context<'a> {
             start,
             is_from_aco,
             descriptor,
+            home,
             is_code,
             is_repairing,
             checker,

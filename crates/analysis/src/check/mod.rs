@@ -20,6 +20,7 @@
 mod class;
 mod context;
 mod counters;
+mod descriptor;
 mod fault;
 mod finding;
 mod hazards;
@@ -44,6 +45,7 @@ use step::Step;
 use wavelens_base::{Error, Result};
 use wavelens_isa::{Diagnostic, Instruction, Severity, Target};
 use wavelens_object::descriptor::Descriptor;
+use wavelens_object::{CodeObject, Function};
 
 use crate::flow::Graph;
 
@@ -88,6 +90,8 @@ pub struct Subject<'a> {
     pub is_from_aco: bool,
     /// Says which registers it has.
     pub descriptor: Option<Descriptor>,
+    /// Its code object and its function there, for its callees and its metadata.
+    pub home: Option<(&'a CodeObject, &'a Function)>,
     /// Whether there is other code at an address outside it.
     pub is_code: &'a dyn Fn(u64) -> bool,
     /// The level of a rule at one instruction, as a comment sets it.
@@ -104,6 +108,7 @@ impl<'a> Subject<'a> {
             start,
             is_from_aco: false,
             descriptor: None,
+            home: None,
             is_code: &|_| false,
             level_at: &|_, _| None,
             can_rewrite: &|_| true,
@@ -149,6 +154,7 @@ impl Checker {
             let note = context.judge(Fault::new(&rules::UNCHECKED, Severity::Note, 0, wording));
             return note.iter().map(|note| Finding::new(&context, note, 0)).collect();
         }
+        faults.extend(descriptor::check(&context));
         ANALYSES.iter().for_each(|analysis| faults.extend(analysis(&context)));
         let is_denied = |rule| self.level(rule) == Some(Level::Deny);
         if self.unneeded || is_denied(&rules::UNNEEDED_WAIT) || is_denied(&rules::UNNEEDED_NOP) {

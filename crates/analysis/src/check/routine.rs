@@ -109,6 +109,7 @@ impl<'a> Routine<'a> {
         let told = checker.bare_start.filter(|_| self.object.abi() == Abi::Raw);
         job(&Subject {
             descriptor: self.function.descriptor(),
+            home: Some((self.object, self.function)),
             is_from_aco: self.object.origin().excerpt().is_some(),
             is_code: &|address| {
                 self.object.sections()[section].has_code_at(address)

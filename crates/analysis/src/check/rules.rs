@@ -117,6 +117,7 @@ rules! {
     BRANCH_TARGET         "branch-target"         "A branch leads into the middle of an instruction, or out of the code."
     RUNS_OFF_END          "runs-off-end"          "Execution runs past the last instruction."
     REGISTER_ALLOCATION   "register-allocation"   "A register lies beyond what the kernel descriptor allocates."
+    METADATA_MISMATCH     "metadata-mismatch"     "The metadata disagrees with a kernel descriptor, or names no kernel."
     UNCHECKED             "unchecked"             "Something could not be checked."
     UNNEEDED_WAIT         "unneeded-wait"         "No register needs a wait."
     UNNEEDED_NOP          "unneeded-nop"          "No hazard needs an s_nop."

@@ -1,7 +1,6 @@
-//! Faults in the code itself: what it is made of, where it goes, and which registers it has. Also what cannot be checked.
+//! Faults in the code itself: what it is made of, and where it goes. Also what cannot be checked.
 
-use wavelens_isa::{File, Flow, Instruction, Opcode, Role, Severity, Status};
-use wavelens_object::descriptor::Descriptor;
+use wavelens_isa::{Flow, Instruction, Opcode, Role, Severity, Status};
 
 use super::class::*;
 use super::fault::Fault;
@@ -24,7 +23,6 @@ pub(super) fn check(context: &Context) -> Vec<Fault> {
             faults.extend(runs_off(context, block));
         }
     }
-    faults.extend(context.descriptor.iter().flat_map(|descriptor| allocation(context, descriptor)));
     unchecked(context, &mut faults);
     faults.into_iter().filter_map(|fault| context.judge(fault)).collect()
 }
@@ -95,27 +93,6 @@ fn runs_off(context: &Context, block: &Block) -> Option<Fault> {
         "execution runs past the end of the code after {second}; end it with s_endpgm",
     );
     (context.start.is_whole() && !may_stay_away).then_some(fault)
-}
-
-/// For each register file, the first use of its highest register if that is not allocated.
-fn allocation(context: &Context, descriptor: &Descriptor) -> Vec<Fault> {
-    let processor = context.graph.target().processor;
-    let (total, (vgprs, agprs)) = (descriptor.vgprs(), descriptor.vgprs_and_agprs());
-    let sgprs = descriptor.sgprs().map_or(u32::MAX, |sgprs| sgprs.next_multiple_of(processor.sgpr_granule()));
-    let files = [(File::Scalar, sgprs, "SGPRs"), (File::Vector, vgprs, "VGPRs"), (File::Accumulator, agprs, "AGPRs")];
-    let beyond = files.into_iter().filter_map(|(file, allocated, name)| {
-        let (index, operand) = context.highest_use(file).filter(|(_, operand)| operand.end() > allocated)?;
-        // Shipped kernels do this: a VGPR past the offset is an AGPR under another name.
-        let takes_idle_agprs =
-            file == File::Vector && operand.end() <= total && context.highest_use(File::Accumulator).is_none();
-        let (severity, remark) =
-            if takes_idle_agprs { (Severity::Warning, ", and the rest as AGPRs") } else { (Severity::Error, "") };
-        let wording = format!(
-            "{{second}} {{does}} {{registers}}, but the kernel descriptor allocates {allocated} {name}{remark}"
-        );
-        Some(Fault { span: operand.span, ..Fault::new(&REGISTER_ALLOCATION, severity, index, wording) })
-    });
-    beyond.collect()
 }
 
 fn unchecked(context: &Context, faults: &mut Vec<Fault>) {

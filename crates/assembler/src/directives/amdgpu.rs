@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use object::elf;
 use wavelens_isa::{Setting, Target, Triple, Wave};
+use wavelens_object::agreement::Entry;
 use wavelens_object::code_object::{Abi, NT_AMDGPU_METADATA, Note};
 use wavelens_object::metadata::{self, Value};
 
 use super::Statement;
+use super::agreement::Yaml;
 use crate::cursor::Cursor;
 use crate::lines::{Lines, quoted_length};
 use crate::pass::{Halt, Pass};
@@ -80,13 +82,9 @@ impl Pass<'_> {
 
     /// `.amdgpu_metadata [unchecked]` and `.amdgpu_pal_metadata`
     pub(super) fn metadata(&mut self, mut s: Statement) -> Outcome {
-        let (start, yaml) = (s.lines.next_start(), self.yaml(&mut s)?);
-        let yaml = String::from_utf8_lossy(&yaml);
-        let explain = |metadata::Error { offset, message }| {
-            let at = start + if yaml.is_ascii() { offset } else { yaml.chars().take(offset).map(char::len_utf8).sum() };
-            error("metadata", &(at..at + 1), message)
-        };
-        let mut value = Value::from_yaml(&yaml).map_err(explain)?;
+        let yaml = Yaml::new(s.lines.next_start(), &self.yaml(&mut s)?);
+        let explain = |metadata::Error { offset, message }| error("metadata", &yaml.span(offset), message);
+        let mut value = Value::from_yaml(&yaml.text).map_err(explain)?;
         if s.name == ".amdgpu_pal_metadata" {
             value.number_pal_registers();
         } else if !s.cursor.eat_word("unchecked") {
@@ -96,6 +94,8 @@ impl Pass<'_> {
         }
         let mut bytes = Vec::new();
         value.write(&mut bytes);
+        let entries = Entry::all_in(&value);
+        self.agreement.add(yaml, entries);
         self.note("AMDGPU", NT_AMDGPU_METADATA, &bytes, s.span)
     }
 

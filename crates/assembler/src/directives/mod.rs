@@ -1,5 +1,6 @@
 //! The directives, and the one place that names them.
 
+mod agreement;
 mod amdgpu;
 mod conditions;
 mod data;
@@ -14,6 +15,7 @@ mod version2;
 use object::elf;
 use wavelens_isa::{Diagnostic, Place, Severity};
 
+pub use agreement::Agreement;
 pub use conditions::Conditions;
 pub use kernels::Kernels;
 pub use sections::Sections;
@@ -145,6 +147,7 @@ directives! {
     ".wavelens_wave" => ECHO |pass, s| pass.wave(s),
     ".wavelens_address" => ECHO |pass, s| pass.section_address(s),
     ".wavelens_elf_flags" => ECHO |pass, s| pass.set_elf_flags(s),
+    ".wavelens_disagreement" => ECHO |pass, s| pass.known_disagreement(s),
     ".wavelens_entry" => ECHO |pass, s| pass.kernel_entry(s),
 }
 

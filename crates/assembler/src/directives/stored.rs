@@ -15,13 +15,14 @@ pub fn operand(cursor: &mut Cursor) -> Outcome {
 impl Pass<'_> {
     /// `.wavelens_source VERSION`
     pub(super) fn source_version(&mut self, s: Statement) -> Outcome {
-        let refusal = match self.constant(s.cursor)? {
-            _ if std::mem::replace(&mut self.has_version, true) => {
+        let version = self.constant(s.cursor)?;
+        let refusal = match version {
+            _ if self.format_version.replace(version).is_some() => {
                 error("source", s.span, "the source of a second code object starts here")
                     .help("`patch` takes them all; for `asm`, choose one with `dis -t` or `extract`")
             }
             1..=SOURCE_VERSION => return Ok(()),
-            version => error(
+            _ => error(
                 "source",
                 s.span,
                 format!("this release reads source up to version {SOURCE_VERSION}, not {version}"),

@@ -1,10 +1,13 @@
 //! The directives of code object version 2, which LLVM 18 dropped. Each makes a note.
 
 use wavelens_isa::{Setting, Severity, Target};
+use wavelens_object::agreement::Entry;
 use wavelens_object::code_object::{Abi, NT_AMD_HSA_ISA_VERSION};
 use wavelens_object::descriptor::{processor_of_version, version};
+use wavelens_object::metadata::Value;
 
 use super::Statement;
+use super::agreement::Yaml;
 use crate::pass::Pass;
 use crate::{Outcome, Span, error};
 
@@ -52,8 +55,11 @@ impl Pass<'_> {
 
     /// `.amd_amdgpu_hsa_metadata`, whose YAML is stored as text.
     pub(super) fn hsa_metadata(&mut self, mut s: Statement) -> Outcome {
-        let yaml = self.yaml(&mut s)?;
-        self.version_2_note(NT_AMD_HSA_METADATA, &yaml, s.span)
+        let (start, text) = (s.lines.next_start(), self.yaml(&mut s)?);
+        let yaml = Yaml::new(start, &text);
+        let entries = Value::from_yaml(&yaml.text).map_or(Vec::new(), |metadata| Entry::all_in(&metadata));
+        self.agreement.add(yaml, entries);
+        self.version_2_note(NT_AMD_HSA_METADATA, &text, s.span)
     }
 
     fn isa_note(&mut self, numbers: [u32; 3], names: [&[u8]; 2], span: &Span) -> Outcome {

@@ -74,12 +74,12 @@ fn warn_of_errors(source: Result<Source, Box<Assembly>>) {
         Ok(source) => (source.map(), source.check(&Checker::default())),
         Err(assembly) => (&assembly.sources, assembly.diagnostics.clone()),
     };
-    // The assembler has spoken of illegal instructions already, and source with no kernel may be data or a snippet.
+    // The assembler has spoken of illegal instructions and metadata already. Source with no kernel may be data or a snippet.
     let has_kernels = source.as_ref().is_ok_and(|source| source.object().kernels().next().is_some());
     let is_about_shape = |rule| ["unknown-instruction", "branch-target", "runs-off-end"].contains(&rule);
     found.retain(|found| {
         found.severity == Severity::Error
-            && found.rule != "illegal-instruction"
+            && !["illegal-instruction", "metadata-mismatch"].contains(&found.rule)
             && (has_kernels || !is_about_shape(found.rule))
     });
     found.iter_mut().for_each(|found| found.severity = Severity::Warning);

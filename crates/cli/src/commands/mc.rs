@@ -119,6 +119,7 @@ impl Flags {
                 target: Some(target),
                 wave: Some(target.wave),
                 abi: Some(abi),
+                allows_disagreements: true,
                 descriptor_defaults: features.descriptor_defaults,
                 debug_info: self.debug_info,
                 transcript: (self.filetype != FileType::Obj).then_some(style),

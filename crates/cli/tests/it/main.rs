@@ -1,5 +1,6 @@
 //! Tests of the program.
 
+mod agreement;
 mod analysis;
 mod assembler;
 mod checking;

@@ -13,6 +13,7 @@ use super::{Patched, Report, metadata, registers, shape};
 use crate::source::{Outline, Source, is_debug, notes};
 
 pub fn rebuild(original: &CodeObject, draft: Draft, options: &Options) -> Patched {
+    let options = &Options { allows_disagreements: true, ..options.clone() };
     let mut assembly = assemble(&draft.text, options);
     assembly.sources.quote(draft.quotations.clone());
     // What the original came with is no news.

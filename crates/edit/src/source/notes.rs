@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use wavelens_base::names::append_quoted;
 use wavelens_isa::Text;
 use wavelens_object::CodeObject;
+use wavelens_object::agreement::{self, Disagreement, Entry, Values};
 use wavelens_object::code_object::{Abi, Note, Section};
 use wavelens_object::metadata::{self, Kind, Value};
 
@@ -97,10 +98,26 @@ impl Writer<'_> {
         if let Some((kernels, chosen)) = kernels_of(&mut metadata).zip(self.outline.chosen.as_ref()) {
             kernels.retain(|kernel| is_chosen(kernel, chosen));
         }
+        if self.is_exact() {
+            let entries = Entry::all_in(&metadata);
+            agreement::disagreements_of(&self.outline.object, &entries)
+                .iter()
+                .for_each(|it| append_disagreement(it, out));
+        }
         let name = if self.outline.object.abi() == Abi::Pal { "amdgpu_pal_metadata" } else { "amdgpu_metadata" };
         let is_unchecked = self.is_exact() && name == "amdgpu_metadata" && !metadata.hsa_faults().is_empty();
         _ = writeln!(out, ".{name}{}", if is_unchecked { " unchecked" } else { "" });
         metadata.write_yaml(out, self.is_exact());
         _ = writeln!(out, ".end_{name}");
     }
+}
+
+/// States one that came with the code object, so that the assembler can tell it from one that an edit makes.
+fn append_disagreement(disagreement: &Disagreement, out: &mut Text) {
+    out.push(".wavelens_disagreement ");
+    append_quoted(disagreement.symbol.as_bytes(), out);
+    if let Some(Values { fact, descriptor, metadata }) = disagreement.values {
+        _ = write!(out, ", \"{}\", {descriptor}, {metadata}", fact.key());
+    }
+    out.byte(b'\n');
 }

@@ -11,8 +11,8 @@ use crate::metadata::{self, Value};
 
 /// What a kernel or shader takes; `None` where the file does not say.
 ///
-/// The hardware follows the descriptor, so sizes come from there. Register counts are the metadata's, which are exact,
-/// as far as the descriptor allocates them.
+/// Sizes are the metadata's, with which HIP launches a kernel, and else the descriptor's. Register counts are the
+/// metadata's, which are exact, as far as the descriptor allocates them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Resources {
@@ -63,6 +63,8 @@ impl Records {
                 vgprs: kernel.vgpr_count,
                 agprs: kernel.agpr_count,
                 sgprs: kernel.sgpr_count,
+                lds: kernel.group_segment_fixed_size,
+                scratch: kernel.private_segment_fixed_size,
                 vgpr_spills: kernel.vgpr_spill_count,
                 sgpr_spills: kernel.sgpr_spill_count,
                 workgroup_size: kernel.max_flat_workgroup_size,
@@ -146,8 +148,8 @@ impl CodeObject {
             vgprs: Some(vgprs),
             agprs: descriptor.accum_offset().map(|_| vectors - vgprs).or(resources.agprs),
             sgprs: resources.sgprs.into_iter().chain(descriptor.sgprs()).min(),
-            lds: Some(descriptor.get(Field::LdsSize)),
-            scratch: Some(descriptor.get(Field::ScratchSize)),
+            lds: resources.lds.or(Some(descriptor.get(Field::LdsSize))),
+            scratch: resources.scratch.or(Some(descriptor.get(Field::ScratchSize))),
             ..resources
         }
     }

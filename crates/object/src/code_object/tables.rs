@@ -150,4 +150,10 @@ impl Note<'_> {
     pub fn is_metadata(&self) -> bool {
         self.owner == b"AMDGPU" && self.kind == super::NT_AMDGPU_METADATA
     }
+
+    /// Whether it is the metadata of code object version 2, which is YAML.
+    pub fn is_yaml_metadata(&self) -> bool {
+        const NT_AMD_HSA_METADATA: u32 = 10;
+        self.owner == b"AMD" && self.kind == NT_AMD_HSA_METADATA
+    }
 }

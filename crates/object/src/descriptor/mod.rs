@@ -10,10 +10,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod allocation;
 mod fields;
 mod kernel_code;
 mod settings;
 
+pub use allocation::RegisterCounts;
 pub use fields::Field;
 pub use kernel_code::KernelCode;
 pub use settings::{Fault, Settings, extra_sgprs};
@@ -37,6 +39,20 @@ impl Descriptor {
     pub fn read(bytes: &[u8], processor: Processor) -> Option<Descriptor> {
         let (words, _) = bytes.get(..Self::SIZE)?.as_chunks();
         Some(Descriptor { words: std::array::from_fn(|at| u32::from_le_bytes(words[at])), processor })
+    }
+
+    /// The one that a runtime finds under a symbol, whose bytes start with `bytes`. In code object version 2, a
+    /// kernel's own symbol `has_header`.
+    pub fn of_symbol(name: &[u8], has_header: bool, bytes: &[u8], processor: Processor) -> Option<Descriptor> {
+        match has_header {
+            true => Some(KernelCode::read(bytes, processor)?.descriptor()),
+            false => name.ends_with(b".kd").then(|| Descriptor::read(bytes, processor))?,
+        }
+    }
+
+    /// The processor that it is for.
+    pub fn processor(&self) -> Processor {
+        self.processor
     }
 
     /// As it is stored.
@@ -91,6 +107,15 @@ impl Descriptor {
     fn vgpr_block(&self) -> u32 {
         let processor = self.processor;
         if self.get(Field::Wave32) == 1 { processor.vgpr_block_wave32() } else { processor.vgpr_block_wave64() }
+    }
+
+    /// Gives whether the processor has such a field, with room for the bits.
+    pub(crate) fn set_if_it_fits(&mut self, field: Field, bits: u64) -> bool {
+        let fits = field.row(self.processor).is_some_and(|row| bits <= row.largest().into());
+        if fits {
+            self.set(field, bits as u32);
+        }
+        fits
     }
 
     fn set(&mut self, field: Field, bits: u32) {

@@ -79,6 +79,16 @@ impl<'a> Value<'a> {
         entries.iter_mut().find(|(known, _)| known.as_str() == Some(key)).map(|(_, value)| value)
     }
 
+    /// Sets the value under a key, if this is a map. A new key goes where LLVM would put it.
+    pub fn set(&mut self, key: &'a str, kind: Kind<'a>) {
+        if let Some(value) = self.get_mut(key) {
+            value.kind = kind;
+        } else if let Kind::Map(entries) = &mut self.kind {
+            let [key, value] = [Kind::String(key.into()), kind].map(|kind| Value { kind, format: None, offset: 0 });
+            entries.insert(entries.partition_point(|(known, _)| known.key_order(&key).is_lt()), (key, value));
+        }
+    }
+
     /// Its keys and values; none unless it is a map.
     pub fn entries(&self) -> &[(Value<'a>, Value<'a>)] {
         if let Kind::Map(entries) = &self.kind { entries } else { &[] }

@@ -15,7 +15,7 @@ const DERIVED: [&[u8]; 3] = [b".got", b".eh_frame", b".relro_padding"];
 pub struct Data {
     /// The code object that holds it.
     pub object: CodeObject,
-    /// Its symbol's name, or its section's.
+    /// Its symbol's name, its section's, or its key in the metadata.
     pub name: Bytes,
     pub(super) content: Content,
 }
@@ -67,7 +67,8 @@ impl Data {
         self.content.size
     }
 
-    /// All that is loaded and is neither code, a kernel's descriptor, nor a table of the loader's.
+    /// All that is loaded and is neither code, a kernel's descriptor, nor a table of the loader's; and the metadata
+    /// that is about no kernel.
     pub(super) fn all_in(object: &CodeObject) -> Vec<Data> {
         let mut all = Vec::new();
         for (index, section) in object.sections().iter().enumerate().filter(|(_, section)| is_data(section)) {
@@ -96,6 +97,11 @@ impl Data {
                 add(&section.name, &gaps);
             }
         }
+        all.extend(super::metadata::rest_of(object).into_iter().map(|(name, bytes)| Data {
+            object: object.clone(),
+            name,
+            content: Content { size: bytes.len() as u64, bytes, pointers: Vec::new() },
+        }));
         all
     }
 }

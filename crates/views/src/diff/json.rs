@@ -11,6 +11,7 @@ pub(super) fn write(change: &Change, style: Style, demangler: &mut Demangler, ou
     let (latest, function) = (change.latest(), change.latest().function());
     let settings =
         change.settings().into_iter().map(|it| json!({"directive": it.directive, "old": it.old, "new": it.new}));
+    let metadata = change.metadata().into_iter().map(|it| json!({"key": it.key, "old": it.old, "new": it.new}));
     let mut record = json!({
         "change": change.kind(),
         "name": String::from_utf8_lossy(&function.name),
@@ -20,6 +21,7 @@ pub(super) fn write(change: &Change, style: Style, demangler: &mut Demangler, ou
         "old": change.old.as_ref().map(figures),
         "new": change.new.as_ref().map(figures),
         "descriptor": Vec::from_iter(settings),
+        "metadata": Vec::from_iter(metadata),
     });
     if style.instructions && change.versions().is_some() {
         let edits = change.lines().into_iter().filter(|line| line.edit() != Edit::Same).filter_map(|line| {

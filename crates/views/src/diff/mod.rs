@@ -19,6 +19,7 @@ mod align;
 mod code;
 mod data;
 mod json;
+mod metadata;
 mod pairing;
 mod renaming;
 mod text;
@@ -28,6 +29,8 @@ use std::num::NonZero;
 pub use align::{Edit, Line};
 use code::Code;
 pub use data::{Data, DataChange};
+use metadata::KernelMetadata;
+pub use metadata::MetadataChange;
 
 use wavelens_analysis::Mix;
 use wavelens_base::Result;
@@ -181,10 +184,18 @@ impl Change {
             .collect()
     }
 
+    /// What changed in the kernel's entry in the metadata.
+    pub fn metadata(&self) -> Vec<MetadataChange> {
+        let Some(both) = self.versions() else { return Vec::new() };
+        let [old, new] = both.map(|version| KernelMetadata::of(version.object(), version.function()));
+        old.changes_to(&new)
+    }
+
     fn is_real(&self) -> bool {
         let Some([old, new]) = self.versions() else { return true };
         old.resources() != new.resources()
             || old.settings() != new.settings()
+            || !self.metadata().is_empty()
             || !align::are_same(&[old, new].map(|version| Code::of(version, self.ignore_registers)))
     }
 }

@@ -9,7 +9,7 @@ use wavelens_base::names::{Demangler, printable};
 use wavelens_base::parallel::{self, Destination};
 use wavelens_isa::Text;
 
-use super::{Change, DataChange, Diff, Edit, Line, Style, Version};
+use super::{Change, DataChange, Diff, Edit, Line, MetadataChange, Style, Version};
 use crate::inventory::COLUMNS;
 
 pub(super) fn write(diff: &Diff, style: Style, destination: Destination) -> Result<()> {
@@ -120,6 +120,11 @@ fn details(change: &Change, context: usize, demangler: &mut Demangler, out: &mut
     }
     for setting in change.settings() {
         _ = writeln!(out, "- {0} {1}\n+ {0} {2}", setting.directive, setting.old, setting.new);
+    }
+    for MetadataChange { key, old, new } in change.metadata() {
+        for (mark, value) in [('-', old), ('+', new)].into_iter().filter(|(_, value)| !value.is_null()) {
+            _ = writeln!(out, "{mark} {}", printable(format!("{key}: {value}").as_bytes()));
+        }
     }
     let lines = change.lines();
     let highest = lines.iter().filter_map(|line| line.old.max(line.new)).fold(0x1000, u64::max);

@@ -109,9 +109,11 @@ fn a_denied_note_is_repaired() {
 
 #[test]
 fn every_rule_has_a_case_and_a_row_in_the_docs() {
-    // This one needs a descriptor, and has a test of its own below.
-    let tested: BTreeSet<_> =
-        cases().filter_map(|case| Some(case.bad?.1)).chain(["register-allocation".into()]).collect();
+    // These need a descriptor, and have tests of their own.
+    let tested: BTreeSet<_> = cases()
+        .filter_map(|case| Some(case.bad?.1))
+        .chain(["register-allocation".into(), "metadata-mismatch".into()])
+        .collect();
     let docs = include_str!("../../../../../docs/rules.md");
     for rule in Rule::all() {
         assert!(tested.contains(rule.name) && docs.contains(&format!("\n| `{}`", rule.name)), "{}", rule.name);
@@ -138,12 +140,23 @@ fn registers_must_lie_within_the_allocation() {
         "v_accvgpr_write_b32 a0, v8",
         "v_accvgpr_write_b32 a7, 0",
         "v_accvgpr_write_b32 a8, 0",
+        "s_mov_b64 vcc, s[8:9]",
         "s_mov_b64 vcc, s[14:15]",
         "s_mov_b32 s16, 0",
     ];
     assert_eq!(
         lines.map(beyond),
-        [None, Some("warning"), Some("error"), Some("error"), None, Some("error"), None, Some("error")]
+        [
+            None,
+            Some("warning"),
+            Some("error"),
+            Some("error"),
+            None,
+            Some("error"),
+            None,
+            Some("warning"),
+            Some("error")
+        ]
     );
 }
 
