@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavelens_isa::Flow;
 use wavelens_object::code_object::{Relocation, RelocationKind, SymbolKind};
-use wavelens_object::{CodeObject, Function, pc_relative};
+use wavelens_object::{CodeObject, Function, Stream};
 
 use crate::flow::{Block, Destination, Graph, Reach};
 
@@ -97,12 +97,12 @@ impl Mention {
     pub fn all_in(object: &CodeObject, function: &Function) -> Vec<Mention> {
         let relocations = |start: u64, end: u64| object.relocations_in(function.section, start..end).iter();
         let (mut mentions, mut followed) = (Vec::new(), FxHashSet::default());
-        for reference in pc_relative::references(function) {
+        for reference in Stream::of(function).references {
             let low = reference.low.address;
             let pending = relocations(low, low.saturating_add(reference.low.instruction.size() as u64)).next();
             followed.extend(pending.map(|relocation| relocation.address));
             let target = pending.map_or_else(|| linked(object, function, reference.target), |it| target_of(object, it));
-            mentions.push(Mention { target, transfer: reference.transfer.map(|(address, _)| address) });
+            mentions.push(Mention { target, transfer: reference.transfer });
         }
         for relocation in relocations(function.address, function.end()).filter(|it| !followed.contains(&it.address)) {
             let transfer = (relocation.known_kind() == Some(RelocationKind::Rel16)).then_some(relocation.address);
