@@ -30,11 +30,20 @@ pub fn class(name: &str) -> Option<usize> {
     CLASSES.iter().position(|&class| class == name)
 }
 
-#[derive(Clone, Copy)]
+/// A kind of register operand. Its code is its field, shifted left by `shift`, with the bits of `flip` inverted.
+#[derive(Clone, Copy, Default)]
 pub struct Kind {
     pub shift: u32,
     pub flip: u32,
+    /// A bit for each class of codes that it takes.
     pub accepts: u32,
+}
+
+impl Kind {
+    /// Whether it takes the class of this name, before a row narrows it.
+    pub fn offers(self, name: &str) -> bool {
+        class(name).is_some_and(|class| self.accepts >> class & 1 == 1)
+    }
 }
 
 #[derive(Default)]

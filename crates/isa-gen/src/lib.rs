@@ -2,10 +2,14 @@
 //!
 //! `description/README.md` of that crate defines the language. The records here mirror those of its `tables`
 //! module, and their `Debug` output is the Rust source.
+//!
+//! The work has three steps. `description` reads the files. `dialects` derives every form of every row for each set of
+//! like processors, with `shapes` placing its bits. `tables` then writes what the runtime looks up.
 
 mod bits;
 mod decoder;
 mod description;
+mod dialects;
 mod features;
 mod kinds;
 mod layouts;

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
+use crate::dialects::Dialects;
 use crate::opcode_rows::OpcodeRow;
+use crate::rows::Error;
 use crate::store::Code;
 
 /// One operation.
@@ -26,6 +28,21 @@ pub struct Opcodes<'a> {
 }
 
 impl<'a> Opcodes<'a> {
+    /// The opcodes of these rows, with what their forms say of them.
+    pub fn of(rows: &'a [OpcodeRow], dialects: &Dialects<'a>) -> Result<Opcodes<'a>, Error> {
+        let mut opcodes = Opcodes::group(rows);
+        for (row, form) in dialects.all.iter().flat_map(|dialect| dialect.known_forms()) {
+            let (opcode, shape) = (&mut opcodes.all[opcodes.of_row[row]], dialects.shape(form));
+            opcode.newest_name = form.names[0];
+            opcode.unit.clone_from(&shape.unit);
+            opcode.properties |= shape.properties;
+        }
+        match (0..rows.len()).find(|&row| opcodes.all[opcodes.of_row[row]].unit.is_empty()) {
+            Some(row) => Err(rows[row].row.error("no processor has this opcode")),
+            None => Ok(opcodes),
+        }
+    }
+
     /// Rows are one opcode if they share a name that neither of them gives up.
     pub fn group(rows: &'a [OpcodeRow]) -> Opcodes<'a> {
         // Each row points to an earlier row of its opcode, or to itself.
@@ -56,7 +73,7 @@ impl<'a> Opcodes<'a> {
     }
 
     /// The source of a constant for each name that has meant only one opcode, and of the table of all opcodes.
-    pub fn to_rust(&self, mnemonic_index: impl Fn(&str) -> u16) -> String {
+    pub fn to_rust(&self, dialects: &Dialects) -> String {
         let mut meanings: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         for (index, opcode) in self.all.iter().enumerate() {
             opcode.names.iter().for_each(|name| meanings.entry(name).or_default().push(index));
@@ -67,6 +84,7 @@ impl<'a> Opcodes<'a> {
                 writeln!(source, "/// `{name}`\npub const {}: Opcode = Opcode({index});", name.to_uppercase()).ok();
             }
         }
+        let mnemonic_index = |name| dialects.mnemonic_index(name).unwrap_or_default();
         let facts = self.all.iter().map(|it| (mnemonic_index(it.newest_name), Code::variant("Unit", &it.unit)));
         let facts: Vec<_> = facts.collect();
         source + &format!("}}\nstatic OPCODES: [(u16, Unit); {}] = {facts:?};\n", facts.len())

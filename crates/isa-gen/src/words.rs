@@ -77,6 +77,11 @@ pub struct Word {
 }
 
 impl Word {
+    /// The word that is just this name.
+    pub fn plain(name: &str) -> Word {
+        Word { verb: Verb::Has, access: "", name: name.into(), value: None, ty: None, limits: Vec::new() }
+    }
+
     /// The field, without its variant.
     pub fn field(&self) -> &str {
         base_name(&self.name)
