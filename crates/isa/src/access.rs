@@ -252,7 +252,6 @@ impl View {
         use Field::*;
         let first = || self.shape.operands().first().map(|first| first.field);
         match operand.field {
-            _ if !matches!(operand.syntax, Syntax::Register | Syntax::ImageAddress) => Role::Immediate,
             Src0 => Role::Src0,
             Src1 => Role::Src1,
             Src2 => Role::Src2,

@@ -3,7 +3,7 @@
 use crate::constants::{LITERAL, LITERAL64};
 use crate::image::{self, Address};
 use crate::syntax;
-use crate::tables::{Class, Field, Fragment, Operand, Properties, Suffix, Syntax, Use};
+use crate::tables::{Class, Field, Form, Fragment, Operand, Properties, Suffix, Syntax, Use};
 use crate::view::{Reading, VGPRS, View};
 use crate::{Instruction, Unit, Wave};
 
@@ -73,28 +73,70 @@ pub struct Review {
     /// Whether it may read more address registers than its text shows.
     pub hides_address_size: bool,
     /// How many of its sources may use the constant bus.
-    pub scalars: u8,
+    scalars: u8,
 }
+
+/// Follows the review of an instruction, and so need not read its operands again.
+pub trait Observer {
+    /// The instruction starts, or a half of a dual one.
+    fn start(&mut self, _: Form, _: &View) {}
+    /// An operand is registers or an inline constant, and this is its whole text.
+    fn plain(&mut self, _: Fragment) {}
+    /// An operand is any other registers or constant.
+    fn register(&mut self, _: &View, _: &Operand, _: Reading) {}
+    /// An operand is no register.
+    fn other(&mut self, _: &View, _: &Operand) {}
+    /// The operands are over. Only an instruction that is not [bare](View::is_bare) has modifiers to show.
+    fn end(&mut self, _: &View, _is_bare: bool) {}
+}
+
+impl Observer for () {}
 
 impl Review {
     #[inline]
     pub fn of(instruction: &Instruction) -> Review {
+        Review::observed(instruction, &mut ())
+    }
+
+    /// Reviews an instruction, and tells the observer what it finds.
+    #[inline(always)]
+    pub fn observed(instruction: &Instruction, observer: &mut impl Observer) -> Review {
         let mut review = Review::default();
-        instruction.each_half(|_, view| {
+        instruction.each_half(|form, view| {
+            observer.start(form, view);
             for operand in view.shape.operands() {
-                match view.plain(operand) {
-                    Some(spelling) => review.count(operand, spelling),
-                    None if operand.syntax == Syntax::Register => _ = review.register(view, operand),
-                    None => review.other(view, operand),
-                }
+                review.operand(view, operand, observer);
             }
             review.scalars += view.shape.implicit_scalars;
-            if !view.is_bare() {
+            let is_bare = view.is_bare();
+            if !is_bare {
                 review.modifiers(view);
             }
+            observer.end(view, is_bare);
         });
         review.finish(instruction);
         review
+    }
+
+    #[inline(always)]
+    pub fn operand(&mut self, view: &View, operand: &Operand, observer: &mut impl Observer) {
+        match view.plain(operand) {
+            Some(spelling) => {
+                self.count(operand, spelling);
+                observer.plain(spelling);
+            }
+            None => self.special_operand(view, operand, observer),
+        }
+    }
+
+    #[inline(never)]
+    fn special_operand(&mut self, view: &View, operand: &Operand, observer: &mut impl Observer) {
+        if operand.syntax == Syntax::Register {
+            observer.register(view, operand, self.register(view, operand));
+        } else {
+            self.other(view, operand);
+            observer.other(view, operand);
+        }
     }
 
     #[inline]
@@ -114,13 +156,13 @@ impl Review {
 
     /// Counts a register or constant toward the constant bus, which is all that a plain one needs.
     #[inline(always)]
-    pub fn count(&mut self, operand: &Operand, spelling: Fragment) {
+    fn count(&mut self, operand: &Operand, spelling: Fragment) {
         self.scalars += u8::from(spelling.is_among(operand.on_bus));
     }
 
     /// Reads a register operand, and reviews it.
-    #[inline(never)]
-    pub fn register(&mut self, view: &View, operand: &Operand) -> Reading {
+    #[inline(always)]
+    fn register(&mut self, view: &View, operand: &Operand) -> Reading {
         let reading = view.read(operand);
         self.count(operand, reading.spelling);
         if !reading.spelling.is_among(operand.usual) | operand.names_half {
@@ -155,7 +197,7 @@ impl Review {
     }
 
     /// Reviews an operand that is not a register.
-    pub fn other(&mut self, view: &View, operand: &Operand) {
+    fn other(&mut self, view: &View, operand: &Operand) {
         let value = operand.bits.read(view.bits);
         match operand.syntax {
             Syntax::ImageAddress => self.image(view, operand),
@@ -207,7 +249,7 @@ impl Review {
     }
 
     /// Reviews what an instruction that is not bare has beside its operands.
-    pub fn modifiers(&mut self, view: &View) {
+    fn modifiers(&mut self, view: &View) {
         let (shape, changed) = (view.shape, view.bits ^ view.shape.base);
         self.may_stray |= changed & shape.ignored != 0;
         self.hides_bits |= changed & shape.idle != 0 || shape.is(Properties::OTHER_BITS);
@@ -254,7 +296,7 @@ impl Review {
 
     /// Applies the rules that span operands.
     #[inline(always)]
-    pub fn finish(&mut self, instruction: &Instruction) {
+    fn finish(&mut self, instruction: &Instruction) {
         let shape = instruction.form().shape();
         if self.scalars > 1
             && (shape.is(Properties::NARROW_BUS)

@@ -6,8 +6,8 @@ use core::fmt;
 
 use crate::constants::{self, FIRST_FLOAT, INV_2PI, LITERAL, LITERAL64};
 use crate::image::Address;
-use crate::legality::Review;
-use crate::tables::{Class, Constants, Form, InstructionName, Operand, Properties, Suffix, Syntax};
+use crate::legality::{Observer, Review};
+use crate::tables::{Class, Constants, Form, Fragment, InstructionName, Operand, Properties, Suffix, Syntax};
 use crate::view::{Reading, VGPRS, View};
 use crate::{Halves, Instruction, Status, Text, syntax};
 
@@ -44,10 +44,7 @@ impl Instruction {
             self.print_as_data(out);
             return Review::default();
         }
-        let mut printer = Printer { out, symbol, review: Review::default() };
-        self.each_half(|form, view| printer.half(form, view));
-        printer.review.finish(self);
-        printer.review
+        Review::observed(self, &mut Printer { out, symbol })
     }
 
     pub(crate) fn print_as_data(&self, out: &mut Text) {
@@ -87,62 +84,64 @@ impl View {
     pub(crate) fn operand_text(&self, operand: &Operand) -> String {
         let mut text = Text::new();
         text.byte(b' ');
-        Printer { out: &mut text, symbol: None, review: Review::default() }.operand(self, operand);
-        text.to_string().trim_start().into()
+        Review::default().operand(self, operand, &mut Printer { out: &mut text, symbol: None });
+        text.to_string().trim_matches([' ', ',']).into()
     }
 }
 
 struct Printer<'a> {
     out: &'a mut Text,
     symbol: Option<&'a [u8]>,
-    review: Review,
 }
 
-impl Printer<'_> {
+/// Each operand is followed by a comma and a space, and the last of those are taken back.
+impl Observer for Printer<'_> {
     #[inline(always)]
-    fn half(&mut self, form: Form, view: &View) {
-        let (shape, name) = (view.shape, InstructionName(form.mnemonic()).text());
-        let (mut pen, (suffix, len)) = (self.out.pen(), shape.suffix.text());
+    fn start(&mut self, form: Form, view: &View) {
+        let (name, (suffix, len)) = (InstructionName(form.mnemonic()).text(), view.shape.suffix.text());
+        let mut pen = self.out.pen();
         pen.padded(name.padded::<48>(), name.len());
-        pen.padded(suffix, len * usize::from(shape.shows_suffix));
+        pen.padded(suffix, len * usize::from(view.shape.shows_suffix));
         pen.put(b" ");
-        for operand in shape.operands() {
-            if let Some(spelling) = view.plain(operand) {
-                self.review.count(operand, spelling);
-                pen.padded(spelling.padded::<16>(), spelling.len());
-                pen.put(b", ");
-            } else {
-                drop(pen);
-                self.operand(view, operand);
-                pen = self.out.pen();
-                if operand.syntax == Syntax::ExportTarget { pen.put(b" ") } else { pen.put(b", ") }
-            }
-        }
-        pen.take_back(if shape.operands().is_empty() { 1 } else { 2 });
-        drop(pen);
-        self.review.scalars += shape.implicit_scalars;
-        if !view.is_bare() {
+    }
+
+    #[inline(always)]
+    fn plain(&mut self, spelling: Fragment) {
+        let mut pen = self.out.pen();
+        pen.padded(spelling.padded::<16>(), spelling.len());
+        pen.put(b", ");
+    }
+
+    fn register(&mut self, view: &View, operand: &Operand, reading: Reading) {
+        self.source(view, operand, reading);
+        self.out.padded(b", ", 2);
+    }
+
+    fn other(&mut self, view: &View, operand: &Operand) {
+        self.immediate(view, operand);
+        self.out.push(if operand.syntax == Syntax::ExportTarget { " " } else { ", " });
+    }
+
+    #[inline(always)]
+    fn end(&mut self, view: &View, is_bare: bool) {
+        self.out.truncate(self.out.len() - if view.shape.operands().is_empty() { 1 } else { 2 });
+        if !is_bare {
             self.modifiers(view);
         }
-        if shape.is(Properties::FIRST_HALF) {
+        if view.shape.is(Properties::FIRST_HALF) {
             self.out.push(" :: ");
         }
     }
+}
 
+impl Printer<'_> {
     #[inline(never)]
     fn modifiers(&mut self, view: &View) {
         view.shape.modifiers().iter().for_each(|modifier| syntax::print_modifier(view, modifier, self.out));
-        self.review.modifiers(view);
-    }
-
-    #[inline(never)]
-    fn operand(&mut self, view: &View, operand: &Operand) {
-        if operand.syntax == Syntax::Register { self.source(view, operand) } else { self.other(view, operand) }
     }
 
     /// Writes a register or a constant with its neg, abs and sext.
-    fn source(&mut self, view: &View, operand: &Operand) {
-        let reading = self.review.register(view, operand);
+    fn source(&mut self, view: &View, operand: &Operand, reading: Reading) {
         if view.bits & view.shape.marks == 0 {
             return self.value(view, operand, reading);
         }
@@ -201,8 +200,8 @@ impl Printer<'_> {
         true
     }
 
-    fn other(&mut self, view: &View, operand: &Operand) {
-        self.review.other(view, operand);
+    /// Writes an operand that is no register.
+    fn immediate(&mut self, view: &View, operand: &Operand) {
         match (operand.syntax, self.symbol) {
             (Syntax::Branch | Syntax::Constant, Some(symbol)) => self.out.push(symbol),
             (Syntax::ImageAddress, _) => {

@@ -1,9 +1,10 @@
 //! Steps through code without decoding it, for those who remember what they have made of an instruction before.
 
-use crate::tables::{Dialect, Groups};
+use crate::decode::Groups;
+use crate::tables::Dialect;
 use crate::{Instruction, Target};
 
-/// Finds where instructions end, at about a third of the cost of decoding them.
+/// Finds where instructions end, at 0.6 to 0.85 of the cost of decoding them.
 ///
 /// ```
 /// use wavelens_isa::{Skimmer, Target};
@@ -23,7 +24,7 @@ pub struct Skimmer {
 }
 
 /// An instruction's size, its first three words, and what of its target its meaning depends on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Glance {
     /// Two words.
     start: u64,

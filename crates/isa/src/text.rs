@@ -204,12 +204,6 @@ impl<'a> Pen<'a> {
         self.written = 0;
     }
 
-    /// Takes back bytes that this pen has written.
-    #[inline(always)]
-    pub(crate) fn take_back(&mut self, count: u8) {
-        self.written -= count;
-    }
-
     /// Appends a number as at least `width` (up to 16) hexadecimal digits.
     #[inline(always)]
     pub fn hex_digits<const UPPER: bool>(&mut self, value: u64, width: u32) {

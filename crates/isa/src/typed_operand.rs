@@ -88,7 +88,7 @@ impl Instruction {
     fn operands_with(&self, is_wanted: impl Fn(Role) -> bool, mut visit: impl FnMut(TypedOperand)) {
         self.each_half(|form, view| {
             for (operands, implicit) in [(view.shape.operands(), false), (view.shape.implicit(), true)] {
-                for operand in operands.iter().filter(|operand| is_wanted(view.role(operand))) {
+                for operand in operands.iter().filter(|operand| is_wanted(view.any_role(operand))) {
                     let stated = Mnemonic(form.mnemonic()).type_of(operand.field, view.target.processor);
                     match operand.syntax {
                         Syntax::Register => visit(view.typed(operand, view.read(operand), stated, implicit)),
@@ -136,6 +136,15 @@ impl Instruction {
 }
 
 impl View {
+    /// The role of an operand that may also be a number in a field of its own.
+    fn any_role(&self, operand: &Operand) -> Role {
+        if matches!(operand.syntax, Syntax::Register | Syntax::ImageAddress) {
+            self.role(operand)
+        } else {
+            Role::Immediate
+        }
+    }
+
     /// An operand whose field holds the code of registers or of a constant.
     fn typed(&self, operand: &Operand, reading: Reading, stated: Option<Type>, implicit: bool) -> TypedOperand {
         let ty = self.half_of_mix(operand).or(stated);
@@ -163,7 +172,7 @@ impl View {
         let ty = stated.unwrap_or(plain);
         let is_literal = operand.bits.0[0].0 >= 32 * self.shape.literal_at;
         let content = Content::Constant(Constant::new(operand.bits.read(self.bits), constant_width(ty), is_literal));
-        let (role, reads, writes) = (self.role(operand), true, false);
+        let (role, reads, writes) = (Role::Immediate, true, false);
         TypedOperand { role, ty, content, reads, writes, implicit: false, abs: false, neg: false, sext: false }
     }
 

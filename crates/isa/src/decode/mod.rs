@@ -1,6 +1,10 @@
 //! From bytes to instructions.
 
-use crate::tables::{Dialect, Field, Form, Leaf, Properties, Shape, Sources};
+mod lookup;
+
+pub use lookup::{Groups, Leaf, Sources};
+
+use crate::tables::{Dialect, Field, Form, Properties, Shape};
 use crate::{Instruction, Processor, Target};
 
 /// The words of the longest instruction.
@@ -73,21 +77,6 @@ impl Processor {
             (true, _) => shape.words.max(shape.literal_at + 1),
             _ => shape.words,
         }
-    }
-}
-
-impl Sources {
-    /// Whether a source has one of the codes 232 to 239 and 248 to 255, among which are all that call for more words.
-    #[inline(always)]
-    pub fn escape(self, bits: u64) -> bool {
-        self.among(bits, 0xe8) != 0
-    }
-
-    /// The lowest bit of each source that is no VGPR, and whose code has all the bits of `pattern`.
-    #[inline(always)]
-    fn among(self, bits: u64, pattern: u8) -> u64 {
-        let [eight, nine] = self.0;
-        (0..8).filter(|at| pattern >> at & 1 == 1).fold(eight | nine & !(bits >> 8), |found, at| found & bits >> at)
     }
 }
 
