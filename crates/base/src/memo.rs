@@ -1,6 +1,6 @@
 //! Remembers the text of recent instructions by their words, so that one that comes again is not even decoded.
 
-use wavelens_isa::{Glance, Instruction, Printed, Status, Text};
+use wavelens_isa::{Instruction, Printed, RawInstruction, Status, Text};
 
 use crate::recent::{self, Recent};
 
@@ -42,7 +42,7 @@ impl Memo {
         if symbol.is_some() {
             return instruction.print(out, symbol);
         }
-        let known = self.append(instruction.glance(), out).map(|status| Printed { status, noted: false });
+        let known = self.append(instruction.raw(), out).map(|status| Printed { status, noted: false });
         known.unwrap_or_else(|| self.learn(instruction, out))
     }
 
@@ -52,7 +52,7 @@ impl Memo {
         let start = out.len();
         let printed = instruction.print(out, None);
         if !printed.noted {
-            self.keep(instruction.glance(), out, start, printed.status);
+            self.keep(instruction.raw(), out, start, printed.status);
         }
         printed
     }
@@ -65,8 +65,8 @@ impl<T: Copy> Memo<T> {
     /// Hands over an instruction's text in padded pieces, each with its length. With `None` the text is not known, and
     /// any pieces so far are void.
     #[inline(always)]
-    pub fn recall(&self, glance: Glance, mut take: impl FnMut(&[u8; PIECE_BYTES], usize)) -> Option<T> {
-        let (mut key, mut hash) = (glance.key(), glance.hash());
+    pub fn recall(&self, raw: RawInstruction, mut take: impl FnMut(&[u8; PIECE_BYTES], usize)) -> Option<T> {
+        let (mut key, mut hash) = (raw.key(), raw.hash());
         loop {
             let slot = self.0.get(hash).filter(|slot| slot.key == key)?;
             take(&slot.piece, slot.len.into());
@@ -79,21 +79,21 @@ impl<T: Copy> Memo<T> {
 
     /// Appends an instruction's text, if that is known.
     #[inline(always)]
-    pub fn append(&self, glance: Glance, out: &mut Text) -> Option<T> {
-        let mut pen = out.pen();
-        let outcome = self.recall(glance, |piece, len| pen.padded(piece, len));
+    pub fn append(&self, raw: RawInstruction, out: &mut Text) -> Option<T> {
+        let mut appender = out.appender();
+        let outcome = self.recall(raw, |piece, len| appender.padded(piece, len));
         if outcome.is_none() {
-            pen.discard();
+            appender.discard();
         }
         outcome
     }
 
     /// Keeps the text from `start` on as that of an instruction, unless either is too long.
     #[inline(always)]
-    pub fn keep(&mut self, glance: Glance, text: &mut Text, start: usize, outcome: T) {
-        let (mut key, mut hash, mut left) = (glance.key(), glance.hash(), text.len() - start);
+    pub fn keep(&mut self, raw: RawInstruction, text: &mut Text, start: usize, outcome: T) {
+        let (mut key, mut hash, mut left) = (raw.key(), raw.hash(), text.len() - start);
         let Some(padded) = text.padded_from::<{ MOST_PIECES * PIECE_BYTES }>(start) else { return };
-        if glance.size() > Glance::SEEN {
+        if raw.size() > RawInstruction::HELD_BYTES {
             return;
         }
         for piece in padded.as_chunks::<PIECE_BYTES>().0 {

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_void};
 
 use interface::boundary::{with_own, write_text};
 use wavelens::features::Features;
-use wavelens::isa::{Glance, Processor, Skimmer, Target, Text, Triple};
+use wavelens::isa::{Processor, RawInstruction, Skimmer, Target, Text, Triple};
 use wavelens::listing::Memo;
 use wavelens::mesa;
 
@@ -65,24 +65,24 @@ impl Native {
     /// `out` is NULL, or has `room` bytes.
     #[inline(always)]
     pub unsafe fn disassemble(&self, code: &[u8], address: u64, out: *mut c_char, room: usize) -> usize {
-        let Some(glance) = self.skimmer.glance(code) else { return 0 };
+        let Some(raw) = self.skimmer.skim(code) else { return 0 };
         with_own(&RECENT, |recent| {
             if room > Memo::<()>::LONGEST && !out.is_null() {
                 let mut end = out.cast::<u8>();
                 // SAFETY: all the pieces and a NUL fit. A copy of constant size has no branch on the text's length.
                 unsafe {
-                    let known = recent.lines.recall(glance, |piece, len| {
+                    let known = recent.lines.recall(raw, |piece, len| {
                         end.copy_from_nonoverlapping(piece.as_ptr(), piece.len());
                         end = end.add(len);
                     });
                     if known.is_some() {
                         end.write(0);
-                        return glance.size();
+                        return raw.size();
                     }
                 }
             }
             // SAFETY: the caller's promise.
-            unsafe { self.write_new(code, glance, address, recent, out, room) }
+            unsafe { self.write_new(code, raw, address, recent, out, room) }
         })
     }
 
@@ -91,7 +91,7 @@ impl Native {
     unsafe fn write_new(
         &self,
         code: &[u8],
-        glance: Glance,
+        raw: RawInstruction,
         address: u64,
         Recent { lines, draft }: &mut Recent,
         out: *mut c_char,
@@ -107,7 +107,7 @@ impl Native {
         mesa::append_text(&instruction, draft, |out| instruction.print(out, label));
         // A branch's text depends on where it is.
         if reached.is_none() {
-            lines.keep(glance, draft, 0, ());
+            lines.keep(raw, draft, 0, ());
         }
         // SAFETY: the caller's promise.
         unsafe { write_text(draft.as_bytes(), out, room) };

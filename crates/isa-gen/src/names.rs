@@ -3,14 +3,14 @@
 use crate::description::Description;
 use crate::patterns::expand;
 use crate::rows::Error;
-use crate::store::{Fragment, Span, Store, named_enum};
+use crate::store::{PooledText, Span, Store, named_enum};
 use crate::words::Reach;
 
 #[derive(Debug)]
 #[expect(dead_code, reason = "written out by Debug")]
 struct Name {
     processors: u64,
-    text: Fragment,
+    text: PooledText,
     value: u32,
 }
 

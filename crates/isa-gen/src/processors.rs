@@ -64,9 +64,9 @@ impl Tree {
                 let (elf, products) = (elf_machine.unwrap_or(0), products.join(" "));
                 let mut lineage = self.lineage(index).map(|node| &self.nodes[node]);
                 let family = lineage.find(|node| node.elf_machine.is_none()).map_or("", |node| &node.name);
-                format!("Facts {{ name: {name:?}, family: {family:?}, elf_machine: {elf}, products: {products:?} }},\n")
+                format!("ProcessorRecord {{ name: {name:?}, family: {family:?}, elf_machine: {elf}, products: {products:?} }},\n")
             })
             .collect();
-        format!("static PROCESSORS: [Facts; {}] = [\n{rows}];\n", self.processors().count())
+        format!("static PROCESSORS: [ProcessorRecord; {}] = [\n{rows}];\n", self.processors().count())
     }
 }

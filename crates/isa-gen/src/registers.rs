@@ -4,7 +4,7 @@ use crate::description::Description;
 use crate::kinds::class;
 use crate::processors::Tree;
 use crate::rows::{Error, Row};
-use crate::store::{Fragment, Store};
+use crate::store::{PooledText, Store};
 use crate::words::Varying;
 
 /// The numbers of registers that have pages. The last stands for all that are larger.
@@ -104,7 +104,7 @@ pub fn pages(description: &Description, processor: usize, pool: &mut Store<u8>, 
 struct RegisterName {
     key: u64,
     processors: u64,
-    text: Fragment,
+    text: PooledText,
     code: u32,
     /// 0 if the operand decides.
     width: u32,

@@ -59,12 +59,12 @@ impl<T: Clone + Eq + Hash> Store<T> {
 
 /// A piece of the text pool: its offset, five bits for a class, and its length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Fragment(pub u32);
+pub struct PooledText(pub u32);
 
 impl Store<u8> {
-    pub fn text(&mut self, text: &str) -> Fragment {
+    pub fn text(&mut self, text: &str) -> PooledText {
         let Span(start, len) = self.run(text.as_bytes());
-        Fragment((start << 12 | len) as u32)
+        PooledText((start << 12 | len) as u32)
     }
 }
 

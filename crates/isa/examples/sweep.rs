@@ -58,7 +58,7 @@ fn sweep(target: Target, firsts: impl Iterator<Item = u64>, seed: u64, faults: &
         } else {
             data(text).eq(instruction.words().iter().copied().map(Some))
         };
-        let is_skimmed = skimmer.glance(code.as_flattened()) == Some(instruction.glance());
+        let is_skimmed = skimmer.skim(code.as_flattened()) == Some(instruction.raw());
         if !(comes_back && is_skimmed) && faults.fetch_add(1, Ordering::Relaxed) < 20 {
             eprintln!(
                 "{instruction:?} {}",

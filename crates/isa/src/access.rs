@@ -4,8 +4,8 @@ use alloc::format;
 use alloc::string::String;
 
 use crate::image::Address;
-use crate::tables::{Class, Dialect, Field, Operand, Properties, Suffix, Syntax, Use};
-use crate::view::{AGPRS, Reading, VGPRS, View};
+use crate::tables::{Class, Dialect, Direction, Field, Operand, Properties, Suffix, Syntax};
+use crate::view::{AGPRS, DecodedOperand, VGPRS, View};
 use crate::{Instruction, Target, Unit};
 
 /// A register file.
@@ -178,14 +178,14 @@ impl Instruction {
 
 impl View {
     #[inline(always)]
-    pub(crate) fn access(&self, operand: &Operand, reading: Reading, implicit: bool) -> Option<Access> {
-        let (file, first, count) = match (reading.class(), reading.code) {
-            _ if reading.width == 0 => return None,
-            (_, code @ AGPRS..) => (File::Accumulator, code - AGPRS, u16::from(reading.width).min(AGPRS + 256 - code)),
+    pub(crate) fn access(&self, operand: &Operand, decoded: DecodedOperand, implicit: bool) -> Option<Access> {
+        let (file, first, count) = match (decoded.class(), decoded.code) {
+            _ if decoded.width == 0 => return None,
+            (_, code @ AGPRS..) => (File::Accumulator, code - AGPRS, u16::from(decoded.width).min(AGPRS + 256 - code)),
             (_, code @ VGPRS..) => (
                 File::Vector,
                 code - VGPRS,
-                u16::from(reading.width).min(if self.target.processor.has_high_vgprs() {
+                u16::from(decoded.width).min(if self.target.processor.has_high_vgprs() {
                     u16::MAX
                 } else {
                     AGPRS - code
@@ -195,9 +195,9 @@ impl View {
             (Class::M0, _) => (File::Scalar, Registers::M0, 1),
             (Class::Null | Class::Literal | Class::Integer | Class::Float | Class::Reserved, _) => return None,
             (_, code @ 128..) => (File::Scalar, code, 1),
-            (_, code) => (File::Scalar, code, u16::from(reading.width).min(128 - code)),
+            (_, code) => (File::Scalar, code, u16::from(decoded.width).min(128 - code)),
         };
-        let part = match (operand.names_half && file == File::Vector, reading.high) {
+        let part = match (operand.names_half && file == File::Vector, decoded.high) {
             (true, true) => Part::High,
             (true, false) => Part::Low,
             (false, _) => operand.part,
@@ -218,10 +218,10 @@ impl View {
     #[inline(always)]
     pub(crate) fn reads_and_writes(&self, operand: &Operand) -> (bool, bool) {
         match operand.access {
-            Use::Read => (true, false),
-            Use::Write => (self.shape.suffix == Suffix::Sdwa && self.preserves_destination(), true),
-            Use::Both => (true, true),
-            Use::Returns => (true, self.field(Field::Returns) | self.field(Field::Tfe) != 0),
+            Direction::Read => (true, false),
+            Direction::Write => (self.shape.suffix == Suffix::Sdwa && self.preserves_destination(), true),
+            Direction::Both => (true, true),
+            Direction::Returns => (true, self.field(Field::Returns) | self.field(Field::Tfe) != 0),
         }
     }
 
@@ -255,7 +255,7 @@ impl View {
             Src0 => Role::Src0,
             Src1 => Role::Src1,
             Src2 => Role::Src2,
-            Sdst | Vdst if operand.access == Use::Read => {
+            Sdst | Vdst if operand.access == Direction::Read => {
                 if operand.field == Vdst {
                     Role::Address
                 } else {
@@ -264,7 +264,7 @@ impl View {
             }
             Sdst if first() == Some(Vdst) => Role::SecondDst,
             Sdst | Vdst => Role::Dst,
-            Sdata | Vdata if operand.access == Use::Write => Role::Dst,
+            Sdata | Vdata if operand.access == Direction::Write => Role::Dst,
             Sdata | Vdata | Data0 | Data1 | Vsrc0 | Vsrc1 | Vsrc2 | Vsrc3 => Role::Data,
             Mask => Role::Mask,
             Vcc if self.shape.unit == Unit::Valu => Role::Mask,

@@ -1,7 +1,7 @@
 //! The registers of image instructions, which follow from their modifiers and properties.
 
 use crate::tables::{Field, Operand, Properties};
-use crate::view::{Reading, VGPRS, View};
+use crate::view::{DecodedOperand, VGPRS, View};
 
 /// The most registers that an address list names.
 pub const MOST_SLOTS: usize = 13;
@@ -42,11 +42,11 @@ impl Address {
         Address { widths, count, needed, is_list: count > 1 }
     }
 
-    pub fn read(&self, view: &View, operand: &Operand, slot: usize) -> Reading {
+    pub fn read(&self, view: &View, operand: &Operand, slot: usize) -> DecodedOperand {
         let at = slot_position(view, operand, slot);
         let number = at.checked_sub(128).map_or_else(|| (view.bits >> at) as u8, |at| (view.last_word >> at) as u8);
         let (code, width) = (VGPRS + u16::from(number), self.widths[slot]);
-        Reading { code, width, spelling: view.dialect.spelling(code, width), high: false }
+        DecodedOperand { code, width, spelling: view.dialect.spelling(code, width), high: false }
     }
 
     /// How many registers it needs in all, if tuples of the `written` widths do not fit.

@@ -2,11 +2,10 @@
 
 use core::fmt;
 
-use crate::constants::{self, LITERAL, LITERAL64};
 use crate::decode::{LONGEST, invert, join, split};
-use crate::tables::{Dialect, Field, Form, Properties, Suffix, Syntax};
+use crate::tables::{Dialect, Field, FormId, Properties, Suffix, Syntax};
 use crate::view::View;
-use crate::{Mnemonic, Role, Target};
+use crate::{Constant, Mnemonic, Role, Target};
 
 /// One decoded instruction: its words, its form and its target. It is `Copy`, and nothing about it is allocated.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -14,7 +13,7 @@ use crate::{Mnemonic, Role, Target};
 pub struct Instruction {
     /// 0 past the end.
     words: [u32; LONGEST],
-    form: Form,
+    form: FormId,
     len: u8,
     target: Target,
 }
@@ -101,7 +100,7 @@ pub struct Literal {
 
 impl Instruction {
     #[inline(always)]
-    pub(crate) fn new(target: Target, form: Form, len: u8, words: [u32; LONGEST]) -> Instruction {
+    pub(crate) fn new(target: Target, form: FormId, len: u8, words: [u32; LONGEST]) -> Instruction {
         const KEPT: [[u32; LONGEST]; 8] = {
             let (mut kept, mut at) = ([[0; LONGEST]; 8], 0);
             while at < 8 * LONGEST {
@@ -117,7 +116,7 @@ impl Instruction {
     /// Whether the code ended before the instruction did. Such an instruction is unknown.
     #[inline]
     pub fn is_cut_short(&self) -> bool {
-        self.form == Form::CUT_SHORT
+        self.form == FormId::CUT_SHORT
     }
 
     /// The target that it was read for.
@@ -251,19 +250,9 @@ impl Instruction {
         (offset < self.size()).then(|| Literal { offset, size: self.size() - offset, value })
     }
 
-    /// The value of a source that is an integer inline constant or a literal. A 32-bit literal is sign-extended.
+    /// The [signed](crate::Constant::signed) value of the operand with this role, if that is a constant.
     pub fn constant(&self, role: Role) -> Option<i64> {
-        let view = self.view();
-        let operand = view
-            .shape
-            .operands()
-            .iter()
-            .find(|operand| operand.syntax == Syntax::Register && view.role(operand) == role)?;
-        match view.read(operand).code {
-            LITERAL => self.literal().map(|literal| (literal.value as i32).into()),
-            LITERAL64 => self.literal().map(|literal| literal.value as i64),
-            code => constants::inline_integer(code),
-        }
+        self.operand(role)?.constant().map(Constant::signed)
     }
 
     #[inline]
@@ -277,17 +266,17 @@ impl Instruction {
     }
 
     #[inline]
-    pub(crate) fn form(&self) -> Form {
+    pub(crate) fn form(&self) -> FormId {
         self.form
     }
 
     #[inline(always)]
-    pub(crate) fn second_form(&self) -> Option<Form> {
+    pub(crate) fn second_form(&self) -> Option<FormId> {
         self.form.shape().is(Properties::FIRST_HALF).then(|| self.second_half())
     }
 
     #[inline(never)]
-    fn second_half(&self) -> Form {
+    fn second_half(&self) -> FormId {
         self.dialect().second_half(self.words[0]).choose(self.bits())
     }
 
@@ -298,7 +287,7 @@ impl Instruction {
 
     /// Visits the whole instruction, or each half of a dual one; nothing of an unknown one.
     #[inline(always)]
-    pub(crate) fn each_half(&self, mut visit: impl FnMut(Form, &View)) {
+    pub(crate) fn each_half(&self, mut visit: impl FnMut(FormId, &View)) {
         let (mut form, mut view) = (self.form, self.view());
         while form.is_known() {
             visit(form, &view);

@@ -3,8 +3,8 @@
 use crate::constants::{LITERAL, LITERAL64};
 use crate::image::{self, Address};
 use crate::syntax;
-use crate::tables::{Class, Field, Form, Fragment, Operand, Properties, Suffix, Syntax, Use};
-use crate::view::{Reading, VGPRS, View};
+use crate::tables::{Class, Direction, Field, FormId, Operand, PooledText, Properties, Suffix, Syntax};
+use crate::view::{DecodedOperand, VGPRS, View};
 use crate::{Instruction, Unit, Wave};
 
 /// What the hardware makes of an instruction.
@@ -79,11 +79,11 @@ pub struct Review {
 /// Follows the review of an instruction, and so need not read its operands again.
 pub trait Observer {
     /// The instruction starts, or a half of a dual one.
-    fn start(&mut self, _: Form, _: &View) {}
+    fn start(&mut self, _: FormId, _: &View) {}
     /// An operand is registers or an inline constant, and this is its whole text.
-    fn plain(&mut self, _: Fragment) {}
+    fn plain(&mut self, _: PooledText) {}
     /// An operand is any other registers or constant.
-    fn register(&mut self, _: &View, _: &Operand, _: Reading) {}
+    fn register(&mut self, _: &View, _: &Operand, _: DecodedOperand) {}
     /// An operand is no register.
     fn other(&mut self, _: &View, _: &Operand) {}
     /// The operands are over. Only an instruction that is not [bare](View::is_bare) has modifiers to show.
@@ -156,27 +156,27 @@ impl Review {
 
     /// Counts a register or constant toward the constant bus, which is all that a plain one needs.
     #[inline(always)]
-    fn count(&mut self, operand: &Operand, spelling: Fragment) {
+    fn count(&mut self, operand: &Operand, spelling: PooledText) {
         self.scalars += u8::from(spelling.is_among(operand.on_bus));
     }
 
     /// Reads a register operand, and reviews it.
     #[inline(always)]
-    fn register(&mut self, view: &View, operand: &Operand) -> Reading {
-        let reading = view.read(operand);
-        self.count(operand, reading.spelling);
-        if !reading.spelling.is_among(operand.usual) | operand.names_half {
-            self.unusual_register(view, operand, reading);
+    fn register(&mut self, view: &View, operand: &Operand) -> DecodedOperand {
+        let decoded = view.read(operand);
+        self.count(operand, decoded.spelling);
+        if !decoded.spelling.is_among(operand.usual) | operand.names_half {
+            self.unusual_register(view, operand, decoded);
         }
-        reading
+        decoded
     }
 
-    fn unusual_register(&mut self, view: &View, operand: &Operand, reading: Reading) {
-        let Reading { code, width, .. } = reading;
+    fn unusual_register(&mut self, view: &View, operand: &Operand, decoded: DecodedOperand) {
+        let DecodedOperand { code, width, .. } = decoded;
         if width == 0 {
             self.hides_bits |= operand.bits.read(view.bits) != 0;
-        } else if !operand.accepts(reading.class())
-            || reading.class() == Class::LdsDirect && !view.target.processor.has_lds_direct_source()
+        } else if !operand.accepts(decoded.class())
+            || decoded.class() == Class::LdsDirect && !view.target.processor.has_lds_direct_source()
         {
             self.fail(Fault::Operand { field: operand.field, code, width });
         } else if code == LITERAL {
@@ -184,7 +184,7 @@ impl Review {
             // Where there are 64-bit literals, the assembler may choose one.
             self.is_ambiguous |= view.target.processor.has_literal64() && operand.constants.is_wide();
             self.is_ambiguous |= view.shape.words > view.shape.literal_at;
-        } else if reading.class() == Class::Literal {
+        } else if decoded.class() == Class::Literal {
             self.is_ambiguous = true;
             if view.shape.literal_at > 1 || !operand.constants.is_wide() {
                 self.fail(Fault::WideLiteral);
@@ -237,11 +237,11 @@ impl Review {
         } else if address.count < address.needed {
             self.fail(Fault::AddressCount { needed: address.needed as u8 });
         }
-        for reading in (0..address.count)
+        for decoded in (0..address.count)
             .map(|slot| address.read(view, operand, slot))
-            .filter(|reading| reading.class() != Class::Vgpr)
+            .filter(|decoded| decoded.class() != Class::Vgpr)
         {
-            self.fail(Fault::Operand { field: operand.field, code: reading.code, width: reading.width });
+            self.fail(Fault::Operand { field: operand.field, code: decoded.code, width: decoded.width });
         }
         // Before gfx10 an image instruction does not say how many coordinates it reads.
         self.hides_address_size = shape.bits_of(Field::Da).is_some() && !shape.is(Properties::NO_COORDINATES);
@@ -283,7 +283,7 @@ impl Review {
             }
             _ if shape.is(Properties::EVEN_DATA) && view.field(Field::Data0) % 2 == 1 => self.fail(Fault::OddData),
             _ if shape.is(Properties::NO_OVERLAP) => {
-                let (result, addend) = (view.reading(Field::Vdst), view.reading(Field::Src2));
+                let (result, addend) = (view.decoded(Field::Vdst), view.decoded(Field::Src2));
                 if result.zip(addend).is_some_and(|(result, addend)| {
                     addend.code >= VGPRS && result.overlaps(&addend) && result.code != addend.code
                 }) {
@@ -318,15 +318,15 @@ impl Review {
             for operand in
                 view.shape.operands().iter().chain(view.shape.implicit()).filter(|operand| operand.on_bus != 0)
             {
-                let reading =
-                    if operand.syntax == Syntax::Constant { view.literal_reading() } else { view.read(operand) };
-                let value = match reading.class() {
+                let decoded =
+                    if operand.syntax == Syntax::Constant { view.decoded_literal() } else { view.read(operand) };
+                let value = match decoded.class() {
                     _ if operand.field == Field::M0 => (crate::Registers::M0, 1),
                     Class::M0 if shape.is(Properties::FREE_M0) => continue,
                     Class::M0 => (crate::Registers::M0, 1),
-                    Class::Literal => (LITERAL, 1 + u8::from(operand.constants.is_wide() || reading.code == LITERAL64)),
-                    Class::Value => (reading.code, 1),
-                    Class::Sgpr | Class::Exec | Class::ExecHi => (reading.code, reading.width),
+                    Class::Literal => (LITERAL, 1 + u8::from(operand.constants.is_wide() || decoded.code == LITERAL64)),
+                    Class::Value => (decoded.code, 1),
+                    Class::Sgpr | Class::Exec | Class::ExecHi => (decoded.code, decoded.width),
                     _ => continue,
                 };
                 // In wave32 the vcc that the text does not show is also a part of `vcc`.
@@ -368,28 +368,28 @@ impl Review {
 }
 
 impl View {
-    fn literal_reading(&self) -> Reading {
-        Reading { code: LITERAL, width: 1, spelling: self.dialect.spelling(LITERAL, 1), high: false }
+    fn decoded_literal(&self) -> DecodedOperand {
+        DecodedOperand { code: LITERAL, width: 1, spelling: self.dialect.spelling(LITERAL, 1), high: false }
     }
 
-    fn reading(&self, field: Field) -> Option<Reading> {
+    fn decoded(&self, field: Field) -> Option<DecodedOperand> {
         self.shape.operands().iter().find(|operand| operand.field == field).map(|operand| self.read(operand))
     }
 
     /// The VGPRs that half of a dual instruction reads through each of three ports, then its destination.
     #[inline]
-    pub fn ports(&self) -> [Option<Reading>; 4] {
+    pub fn ports(&self) -> [Option<DecodedOperand>; 4] {
         let (mut ports, mut after_constant) = ([None; 4], false);
         for operand in self.shape.operands() {
-            let reading = (operand.syntax == Syntax::Register)
+            let decoded = (operand.syntax == Syntax::Register)
                 .then(|| self.read(operand))
-                .filter(|reading| reading.code >= VGPRS);
+                .filter(|decoded| decoded.code >= VGPRS);
             match operand.field {
                 Field::Constant => after_constant = true,
-                Field::Src0 => ports[0] = reading,
-                Field::Src1 => ports[1 + usize::from(after_constant)] = reading,
-                Field::Src2 => ports[2] = reading,
-                Field::Vdst => (ports[2], ports[3]) = (reading.filter(|_| operand.access == Use::Both), reading),
+                Field::Src0 => ports[0] = decoded,
+                Field::Src1 => ports[1 + usize::from(after_constant)] = decoded,
+                Field::Src2 => ports[2] = decoded,
+                Field::Vdst => (ports[2], ports[3]) = (decoded.filter(|_| operand.access == Direction::Both), decoded),
                 _ => {}
             }
         }

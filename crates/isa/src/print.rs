@@ -7,8 +7,8 @@ use core::fmt;
 use crate::constants::{self, FIRST_FLOAT, INV_2PI, LITERAL, LITERAL64};
 use crate::image::Address;
 use crate::legality::{Observer, Review};
-use crate::tables::{Class, Constants, Form, Fragment, InstructionName, Operand, Properties, Suffix, Syntax};
-use crate::view::{Reading, VGPRS, View};
+use crate::tables::{Class, Constants, FormId, InstructionName, Operand, PooledText, Properties, Suffix, Syntax};
+use crate::view::{DecodedOperand, VGPRS, View};
 use crate::{Halves, Instruction, Status, Text, syntax};
 
 /// What printing found out on the way.
@@ -97,23 +97,23 @@ struct Printer<'a> {
 /// Each operand is followed by a comma and a space, and the last of those are taken back.
 impl Observer for Printer<'_> {
     #[inline(always)]
-    fn start(&mut self, form: Form, view: &View) {
+    fn start(&mut self, form: FormId, view: &View) {
         let (name, (suffix, len)) = (InstructionName(form.mnemonic()).text(), view.shape.suffix.text());
-        let mut pen = self.out.pen();
-        pen.padded(name.padded::<48>(), name.len());
-        pen.padded(suffix, len * usize::from(view.shape.shows_suffix));
-        pen.put(b" ");
+        let mut appender = self.out.appender();
+        appender.padded(name.padded::<48>(), name.len());
+        appender.padded(suffix, len * usize::from(view.shape.shows_suffix));
+        appender.put(b" ");
     }
 
     #[inline(always)]
-    fn plain(&mut self, spelling: Fragment) {
-        let mut pen = self.out.pen();
-        pen.padded(spelling.padded::<16>(), spelling.len());
-        pen.put(b", ");
+    fn plain(&mut self, spelling: PooledText) {
+        let mut appender = self.out.appender();
+        appender.padded(spelling.padded::<16>(), spelling.len());
+        appender.put(b", ");
     }
 
-    fn register(&mut self, view: &View, operand: &Operand, reading: Reading) {
-        self.source(view, operand, reading);
+    fn register(&mut self, view: &View, operand: &Operand, decoded: DecodedOperand) {
+        self.source(view, operand, decoded);
         self.out.padded(b", ", 2);
     }
 
@@ -141,56 +141,56 @@ impl Printer<'_> {
     }
 
     /// Writes a register or a constant with its neg, abs and sext.
-    fn source(&mut self, view: &View, operand: &Operand, reading: Reading) {
+    fn source(&mut self, view: &View, operand: &Operand, decoded: DecodedOperand) {
         if view.bits & view.shape.marks == 0 {
-            return self.value(view, operand, reading);
+            return self.value(view, operand, decoded);
         }
         let [neg, abs, sext] = [operand.neg, operand.abs, operand.sext].map(|bit| bit.is_set(view.bits));
         // `-1` would read as another constant.
-        let spelled_neg = neg & !abs & matches!(reading.class(), Class::Integer | Class::Float | Class::Literal);
-        let mut pen = self.out.pen();
-        pen.padded(b"sext(", 5 * usize::from(sext));
-        pen.padded(if spelled_neg { b"neg(" } else { b"-   " }, usize::from(neg) + 3 * usize::from(spelled_neg));
-        pen.padded(b"|", abs.into());
-        drop(pen);
-        self.value(view, operand, reading);
-        let mut pen = self.out.pen();
-        pen.padded(b"|", abs.into());
-        pen.padded(b"))", usize::from(spelled_neg) + usize::from(sext));
+        let spelled_neg = neg & !abs & matches!(decoded.class(), Class::Integer | Class::Float | Class::Literal);
+        let mut appender = self.out.appender();
+        appender.padded(b"sext(", 5 * usize::from(sext));
+        appender.padded(if spelled_neg { b"neg(" } else { b"-   " }, usize::from(neg) + 3 * usize::from(spelled_neg));
+        appender.padded(b"|", abs.into());
+        drop(appender);
+        self.value(view, operand, decoded);
+        let mut appender = self.out.appender();
+        appender.padded(b"|", abs.into());
+        appender.padded(b"))", usize::from(spelled_neg) + usize::from(sext));
     }
 
     #[inline(always)]
-    fn value(&mut self, view: &View, operand: &Operand, reading: Reading) {
-        if (FIRST_FLOAT..=LITERAL).contains(&reading.code) && self.constant(view, operand, reading) {
+    fn value(&mut self, view: &View, operand: &Operand, decoded: DecodedOperand) {
+        if (FIRST_FLOAT..=LITERAL).contains(&decoded.code) && self.constant(view, operand, decoded) {
             return;
         }
-        let mut pen = self.out.pen();
-        pen.padded(reading.spelling.padded::<32>(), reading.spelling.len());
+        let mut appender = self.out.appender();
+        appender.padded(decoded.spelling.padded::<32>(), decoded.spelling.len());
         if operand.names_half {
             // The older spelling has no name for a high half, but where op_sel shows it.
             let named =
-                view.target.halves != Halves::Whole || reading.high && operand.half.mask() & view.shape.modified == 0;
-            pen.padded(if reading.high { b".h" } else { b".l" }, 2 * usize::from(named & (reading.code >= VGPRS)));
+                view.target.halves != Halves::Whole || decoded.high && operand.half.mask() & view.shape.modified == 0;
+            appender.padded(if decoded.high { b".h" } else { b".l" }, 2 * usize::from(named & (decoded.code >= VGPRS)));
         }
     }
 
     /// Writes a constant whose text depends on more than its code, if it is one.
-    fn constant(&mut self, view: &View, operand: &Operand, reading: Reading) -> bool {
-        match (reading.class(), self.symbol) {
+    fn constant(&mut self, view: &View, operand: &Operand, decoded: DecodedOperand) -> bool {
+        match (decoded.class(), self.symbol) {
             (Class::Float, _) if operand.constants == Constants::Splat16 => {
-                self.out.hex(constants::splat(reading.code))
+                self.out.hex(constants::splat(decoded.code))
             }
-            (Class::Float, _) if reading.code == INV_2PI && operand.constants.is_wide() => {
+            (Class::Float, _) if decoded.code == INV_2PI && operand.constants.is_wide() => {
                 self.out.push("0.15915494309189532")
             }
             (Class::Literal, Some(symbol)) if operand.fetches => self.out.push(symbol),
-            (Class::Literal, None) if reading.code == LITERAL64 && view.shape.words > view.shape.literal_at + 1 => {
+            (Class::Literal, None) if decoded.code == LITERAL64 && view.shape.words > view.shape.literal_at + 1 => {
                 constants::write_wide_constant(view.literal(), self.out);
             }
             (Class::Literal, None) if operand.fetches => {
                 operand.constants.write_literal(
                     view.literal(),
-                    reading.code == LITERAL64,
+                    decoded.code == LITERAL64,
                     view.target.processor,
                     self.out,
                 );

@@ -6,7 +6,7 @@ use core::fmt;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Processor(pub(crate) u8);
 
-struct Facts {
+struct ProcessorRecord {
     name: &'static str,
     family: &'static str,
     elf_machine: u8,
@@ -56,7 +56,7 @@ impl Processor {
         self.name().ends_with("generic")
     }
 
-    fn facts(self) -> &'static Facts {
+    fn facts(self) -> &'static ProcessorRecord {
         &PROCESSORS[usize::from(self.0)]
     }
 }

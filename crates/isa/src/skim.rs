@@ -11,21 +11,22 @@ use crate::{Instruction, Target};
 ///
 /// let target: Target = "gfx900".parse()?;
 /// let code = [0xff, 0x02, 0x00, 0x7e, 0x78, 0x56, 0x34, 0x12, 0x00, 0x00, 0x81, 0xbf];
-/// let glance = Skimmer::new(target).glance(&code).unwrap();
-/// assert_eq!(glance.size(), 8);
-/// assert_eq!(glance, target.assemble("v_mov_b32 v0, 0x12345678")?.glance());
+/// let raw = Skimmer::new(target).skim(&code).unwrap();
+/// assert_eq!(raw.size(), 8);
+/// assert_eq!(raw, target.assemble("v_mov_b32 v0, 0x12345678")?.raw());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Copy)]
 pub struct Skimmer {
     target: Target,
     groups: Groups,
-    reading: u64,
+    /// The part of each key that stands for the target.
+    target_bits: u64,
 }
 
-/// An instruction's size, its first three words, and what of its target its meaning depends on.
+/// An instruction that is not decoded: its size, its first three words, and what of its target its meaning depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Glance {
+pub struct RawInstruction {
     /// Two words.
     start: u64,
     /// The third word, a byte for the size, and the rest.
@@ -38,7 +39,7 @@ impl Skimmer {
     /// A skimmer of this target's code.
     #[inline]
     pub fn new(target: Target) -> Skimmer {
-        Skimmer { target, groups: Dialect::of(target.processor).groups(), reading: reading(target) }
+        Skimmer { target, groups: Dialect::of(target.processor).groups(), target_bits: target_bits(target) }
     }
 
     /// The target that it reads for.
@@ -47,46 +48,43 @@ impl Skimmer {
         self.target
     }
 
-    /// A glance at the instruction that [`Target::decode`] gives.
+    /// The instruction that [`Target::decode`] gives, not decoded.
     #[inline(always)]
-    pub fn glance(&self, code: &[u8]) -> Option<Glance> {
+    pub fn skim(&self, code: &[u8]) -> Option<RawInstruction> {
         static KEPT: [[u64; 2]; 4] = [[0, 0], [u32::MAX as u64, 0], [u64::MAX, 0], [u64::MAX, u32::MAX as u64]];
-        if let Some(&[start @ .., a, b, c, d]) = code.first_chunk::<{ Glance::SEEN }>() {
+        if let Some(&[start @ .., a, b, c, d]) = code.first_chunk::<{ RawInstruction::HELD_BYTES }>() {
             let (start, third) = (u64::from_le_bytes(start), u64::from(u32::from_le_bytes([a, b, c, d])));
             let group = self.groups.of(start as u32);
-            if !(group.size_varies() | group.sources().escape(start)) {
+            if !(group.size_varies() | group.sources().may_need_more_words(start)) {
                 let (size, kept) = (group.size(), &KEPT[group.size() / 4 % 4]);
-                return Some(Glance {
+                return Some(RawInstruction {
                     start: start & kept[0],
-                    rest: third & kept[1] | (size as u64) << 32 | self.reading,
+                    rest: third & kept[1] | (size as u64) << 32 | self.target_bits,
                     size,
                 });
             }
         }
         let (start, rest) = self.decoded(code);
-        Some(Glance { start, rest, size: usize::from((rest >> 32) as u8) }).filter(|glance| glance.size != 0)
+        Some(RawInstruction { start, rest, size: usize::from((rest >> 32) as u8) }).filter(|raw| raw.size != 0)
     }
 
     /// Two numbers, so that they come back in registers.
     #[cold]
     #[inline(never)]
     fn decoded(&self, code: &[u8]) -> (u64, u64) {
-        self.target
-            .decode(code)
-            .map(|instruction| instruction.glance())
-            .map_or((0, 0), |glance| (glance.start, glance.rest))
+        self.target.decode(code).map(|instruction| instruction.raw()).map_or((0, 0), |raw| (raw.start, raw.rest))
     }
 
     /// False only if the instruction neither jumps, calls, nor reads the program counter.
     #[inline(always)]
-    pub fn may_jump(&self, glance: Glance) -> bool {
-        self.groups.of(glance.start as u32).leaf(glance.start as u32).may_jump()
+    pub fn may_jump(&self, raw: RawInstruction) -> bool {
+        self.groups.of(raw.start as u32).leaf(raw.start as u32).may_jump()
     }
 }
 
-impl Glance {
+impl RawInstruction {
     /// How many bytes of an instruction it holds.
-    pub const SEEN: usize = 12;
+    pub const HELD_BYTES: usize = 12;
 
     /// The instruction's size in bytes.
     #[inline(always)]
@@ -100,7 +98,7 @@ impl Glance {
         [self.start as u32, (self.start >> 32) as u32, self.rest as u32]
     }
 
-    /// A number that is not 0, and has its top four bits clear. Two instructions of up to [`Glance::SEEN`] bytes share it
+    /// A number that is not 0, and has its top four bits clear. Two instructions of up to [`RawInstruction::HELD_BYTES`] bytes share it
     /// only if they mean the same.
     #[inline(always)]
     pub fn key(self) -> u128 {
@@ -115,19 +113,19 @@ impl Glance {
 }
 
 impl Instruction {
-    /// What [`Skimmer::glance`] sees of it.
+    /// What [`Skimmer::skim`] sees of it.
     #[inline(always)]
-    pub fn glance(&self) -> Glance {
+    pub fn raw(&self) -> RawInstruction {
         let bits = self.bits();
-        Glance {
+        RawInstruction {
             start: bits as u64,
-            rest: u64::from((bits >> 64) as u32) | (self.size() as u64) << 32 | reading(self.target()),
+            rest: u64::from((bits >> 64) as u32) | (self.size() as u64) << 32 | target_bits(self.target()),
             size: self.size(),
         }
     }
 }
 
 #[inline(always)]
-fn reading(Target { processor, wave, halves, xnack: _, sramecc: _ }: Target) -> u64 {
+fn target_bits(Target { processor, wave, halves, xnack: _, sramecc: _ }: Target) -> u64 {
     u64::from(processor.0) << 40 | (wave as u64) << 48 | (halves as u64) << 56
 }

@@ -78,21 +78,21 @@ impl Text {
         self.len += len;
     }
 
-    /// A pen for up to 255 more bytes.
+    /// An appender for up to 255 more bytes.
     #[inline(always)]
-    pub fn pen(&mut self) -> Pen<'_> {
-        Pen::at(&mut self.bytes, &mut self.len)
+    pub fn appender(&mut self) -> Appender<'_> {
+        Appender::at(&mut self.bytes, &mut self.len)
     }
 
-    /// Lends `write` one pen after another, until it gives false. What it wrote with that last pen is left out.
+    /// Lends `write` one appender after another, until it gives false. What it wrote with the last one is left out.
     #[inline(always)]
-    pub fn pens(&mut self, mut write: impl FnMut(&mut Pen) -> bool) {
+    pub fn append_while(&mut self, mut write: impl FnMut(&mut Appender) -> bool) {
         // A length that stays in a register lets the processor work on several lines at once.
         let mut len = self.len;
         loop {
-            let mut pen = Pen::at(&mut self.bytes, &mut len);
-            if !write(&mut pen) {
-                pen.discard();
+            let mut appender = Appender::at(&mut self.bytes, &mut len);
+            if !write(&mut appender) {
+                appender.discard();
                 break;
             }
         }
@@ -125,15 +125,15 @@ impl Text {
     /// Appends `0x` and a number in lower-case hexadecimal.
     #[inline]
     pub fn hex(&mut self, value: u64) {
-        let mut pen = self.pen();
-        pen.put(b"0x");
-        pen.hex_digits::<false>(value, 1);
+        let mut appender = self.appender();
+        appender.put(b"0x");
+        appender.hex_digits::<false>(value, 1);
     }
 
     /// Appends a number as at least `width` (up to 16) hexadecimal digits.
     #[inline]
     pub fn hex_digits<const UPPER: bool>(&mut self, value: u64, width: u32) {
-        self.pen().hex_digits::<UPPER>(value, width);
+        self.appender().hex_digits::<UPPER>(value, width);
     }
 
     /// Appends a word as eight hexadecimal digits.
@@ -157,19 +157,19 @@ fn room(bytes: &mut Vec<u8>, start: usize, count: usize) -> &mut [u8] {
 }
 
 const WIDEST_PIECE: usize = 64;
-const PEN_ROOM: usize = 256 + WIDEST_PIECE;
+const APPENDER_ROOM: usize = 256 + WIDEST_PIECE;
 
 /// Appends a short run of pieces to a [`Text`] with no checks, since one byte counts them. They join the text when it is dropped.
-pub struct Pen<'a> {
-    room: &'a mut [u8; PEN_ROOM],
+pub struct Appender<'a> {
+    room: &'a mut [u8; APPENDER_ROOM],
     written: u8,
     len: &'a mut usize,
 }
 
-impl<'a> Pen<'a> {
+impl<'a> Appender<'a> {
     #[inline(always)]
-    fn at(bytes: &'a mut Vec<u8>, len: &'a mut usize) -> Pen<'a> {
-        Pen { room: room(bytes, *len, PEN_ROOM).as_mut_array().expect("it has that length"), written: 0, len }
+    fn at(bytes: &'a mut Vec<u8>, len: &'a mut usize) -> Appender<'a> {
+        Appender { room: room(bytes, *len, APPENDER_ROOM).as_mut_array().expect("it has that length"), written: 0, len }
     }
 
     /// How many bytes it has written.
@@ -198,7 +198,7 @@ impl<'a> Pen<'a> {
         self.fill(len, |room| *room = *piece);
     }
 
-    /// Takes back all that this pen has written.
+    /// Takes back all that this appender has written.
     #[inline(always)]
     pub fn discard(mut self) {
         self.written = 0;
@@ -217,7 +217,7 @@ impl<'a> Pen<'a> {
     }
 }
 
-impl Drop for Pen<'_> {
+impl Drop for Appender<'_> {
     #[inline(always)]
     fn drop(&mut self) {
         *self.len += usize::from(self.written);

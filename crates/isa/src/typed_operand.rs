@@ -3,7 +3,7 @@
 use crate::constants::{self, LITERAL64};
 use crate::image::Address;
 use crate::tables::{Class, Constants, Field, Operand, Syntax};
-use crate::view::{Reading, View};
+use crate::view::{DecodedOperand, View};
 use crate::{Instruction, Mnemonic, Number, Registers, Role, Traits, Type};
 
 /// One operand of an instruction.
@@ -146,18 +146,18 @@ impl View {
     }
 
     /// An operand whose field holds the code of registers or of a constant.
-    fn typed(&self, operand: &Operand, reading: Reading, stated: Option<Type>, implicit: bool) -> TypedOperand {
+    fn typed(&self, operand: &Operand, decoded: DecodedOperand, stated: Option<Type>, implicit: bool) -> TypedOperand {
         let ty = self.half_of_mix(operand).or(stated);
-        let ty = ty.unwrap_or(Type::new(Number::Bits, 32 * u16::from(reading.width.max(1))));
-        let access = self.access(operand, reading, implicit);
-        let content = match (access, reading.class()) {
+        let ty = ty.unwrap_or(Type::new(Number::Bits, 32 * u16::from(decoded.width.max(1))));
+        let access = self.access(operand, decoded, implicit);
+        let content = match (access, decoded.class()) {
             (Some(access), _) => Content::Registers(access.registers),
             (_, Class::Null) => Content::Null,
             (_, Class::Integer | Class::Float) => {
-                let bits = constants::inline_bits(reading.code, ty, operand.constants);
+                let bits = constants::inline_bits(decoded.code, ty, operand.constants);
                 Content::Constant(Constant::new(bits, constant_width(ty), false))
             }
-            (_, Class::Literal) if operand.fetches => Content::Constant(self.literal_as(ty, reading.code == LITERAL64)),
+            (_, Class::Literal) if operand.fetches => Content::Constant(self.literal_as(ty, decoded.code == LITERAL64)),
             _ => Content::Nothing,
         };
         let [abs, neg, sext] = [operand.abs, operand.neg, operand.sext].map(|bit| bit.is_set(self.bits));

@@ -1,7 +1,7 @@
 //! Reads the operands of a form from an instruction's bits. Printing, legality and accesses all read them here.
 
 use crate::decode::{LONGEST, join};
-use crate::tables::{Class, Dialect, Field, Fragment, Operand, Properties, Shape, Sizing};
+use crate::tables::{Class, Dialect, Field, Operand, PooledText, Properties, Shape, Sizing};
 use crate::{Target, image};
 
 /// The first code of the VGPRs, and of the AGPRs.
@@ -23,22 +23,22 @@ pub struct View {
 
 /// What a register operand holds.
 #[derive(Clone, Copy)]
-pub struct Reading {
+pub struct DecodedOperand {
     pub code: u16,
     /// 0 for `off`.
     pub width: u8,
-    pub spelling: Fragment,
+    pub spelling: PooledText,
     /// Whether it names the high half of a VGPR.
     pub high: bool,
 }
 
-impl Reading {
+impl DecodedOperand {
     #[inline]
     pub fn class(&self) -> Class {
         self.spelling.class()
     }
 
-    pub fn overlaps(&self, other: &Reading) -> bool {
+    pub fn overlaps(&self, other: &DecodedOperand) -> bool {
         self.code < other.code + u16::from(other.width) && other.code < self.code + u16::from(self.width)
     }
 }
@@ -80,7 +80,7 @@ impl View {
 
     /// The spelling of an operand, if that is all there is to say of it, as it is of most.
     #[inline(always)]
-    pub fn plain(&self, operand: &Operand) -> Option<Fragment> {
+    pub fn plain(&self, operand: &Operand) -> Option<PooledText> {
         let code = self.simple_code(operand);
         let spelling =
             self.dialect.spelling(code.min(code.wrapping_sub(ACC_FLIP)), operand.widths[self.target.wave as usize]);
@@ -94,7 +94,7 @@ impl View {
     }
 
     #[inline(always)]
-    pub fn read(&self, operand: &Operand) -> Reading {
+    pub fn read(&self, operand: &Operand) -> DecodedOperand {
         let (mut code, mut width, mut high) =
             (self.simple_code(operand), operand.widths[self.target.wave as usize], false);
         if !operand.is_simple {
@@ -106,7 +106,7 @@ impl View {
             code &= !(u16::from(high & operand.has_half_in_code()) << 7);
         }
         code = code.min(code.wrapping_sub(ACC_FLIP));
-        Reading { code, width, spelling: self.dialect.spelling(code, width), high }
+        DecodedOperand { code, width, spelling: self.dialect.spelling(code, width), high }
     }
 
     #[inline(never)]

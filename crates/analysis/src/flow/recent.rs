@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use wavelens_base::recent::{self, Recent};
-use wavelens_isa::{Glance, Instruction, Status};
+use wavelens_isa::{Instruction, RawInstruction, Status};
 
 use super::Operand;
 
@@ -36,8 +36,8 @@ impl Descriptions {
     /// Appends an instruction's operands, and gives its status.
     #[inline]
     pub fn describe(&mut self, instruction: &Instruction, operands: &mut Vec<Operand>) -> Status {
-        let (start, glance) = (operands.len(), instruction.glance());
-        if let Some(slot) = self.0.get(glance.hash()).filter(|slot| slot.key == glance.key()) {
+        let (start, raw) = (operands.len(), instruction.raw());
+        if let Some(slot) = self.0.get(raw.hash()).filter(|slot| slot.key == raw.key()) {
             // A copy of constant size is quicker than one of the right size.
             operands.extend_from_slice(&slot.operands);
             operands.truncate(start + usize::from(slot.count));
@@ -45,9 +45,9 @@ impl Descriptions {
         }
         instruction.accesses(|access| operands.push(Operand::new(access)));
         let (own, status) = (&operands[start..], instruction.status());
-        if own.len() <= OPERANDS && glance.size() <= Glance::SEEN {
+        if own.len() <= OPERANDS && raw.size() <= RawInstruction::HELD_BYTES {
             let operands = std::array::from_fn(|at| own.get(at).copied().unwrap_or(Operand::NONE));
-            *self.0.claim(glance.hash()) = Slot { key: glance.key(), status, count: own.len() as u8, operands };
+            *self.0.claim(raw.hash()) = Slot { key: raw.key(), status, count: own.len() as u8, operands };
         }
         status
     }

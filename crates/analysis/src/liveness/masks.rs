@@ -113,7 +113,7 @@ fn source(instruction: &Instruction, operands: &[Operand], role: Role, width: u1
         Some(Registers { file: File::Scalar, first: first @ ..128, count, .. }) if count == width => {
             Source::Mask(first as u8)
         }
-        _ => Source::Constant(match instruction.operand(role).and_then(|it| Some(it.constant()?.signed())) {
+        _ => Source::Constant(match instruction.constant(role) {
             Some(0) => Some(false),
             Some(-1) => Some(true),
             _ => None,

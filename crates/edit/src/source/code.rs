@@ -43,10 +43,10 @@ impl Writer<'_> {
         let is_edited = self.insertions.is_some_and(|insertions| insertions.range(start..end).next().is_some());
         let lines = self.lines();
         let (mut line, is_plain) = (None, self.is_exact() && !is_edited);
-        for (address, glance, code) in Stream::of(function).glances() {
+        for (address, raw, code) in Stream::of(function).raw_instructions() {
             let decode = || function.target.decode(code).expect("a word is there");
             let (out, spot) = (sheet.text(), (function.section, address));
-            let next = address.saturating_add(glance.size() as u64);
+            let next = address.saturating_add(raw.size() as u64);
             if self.next_mark() < next {
                 self.marks_before(address, Some(address.saturating_add(1)), out);
             }
@@ -60,10 +60,10 @@ impl Writer<'_> {
             }
             if is_plain && self.next_mark() >= next && remarks.first().is_none_or(|remark| remark.0 > spot) {
                 out.byte(b'\t');
-                if self.workshop.memo.append(glance, out).is_none() {
+                if self.workshop.memo.append(raw, out).is_none() {
                     let start = out.len();
                     decode().print_source(out, None);
-                    self.workshop.memo.keep(glance, out, start, ());
+                    self.workshop.memo.keep(raw, out, start, ());
                 }
                 out.byte(b'\n');
             } else {

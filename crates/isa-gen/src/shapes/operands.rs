@@ -83,7 +83,7 @@ pub fn add(
         half: Bit::of(marks.half),
         acc: Bit::of(marks.acc),
         marks: near_marks.unwrap_or(0),
-        access: Code::variant("Use", spec.access()),
+        access: Code::variant("Direction", spec.access()),
         fetches: kind.is_some_and(|kind| kind.offers("literal")),
     };
     if !spec.is_implicit {

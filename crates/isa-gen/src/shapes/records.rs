@@ -1,7 +1,7 @@
 //! What a shape holds. The runtime's records of the same names say what each field means.
 
 use crate::bits::Bits;
-use crate::store::{Code, Fragment};
+use crate::store::{Code, PooledText};
 
 /// The place of one bit; 0 where there is no such bit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -50,7 +50,7 @@ pub struct Modifier {
     pub bits: Bits,
     pub default: u32,
     pub always: bool,
-    pub name: Fragment,
+    pub name: PooledText,
 }
 
 /// The sets of bits of a shape.

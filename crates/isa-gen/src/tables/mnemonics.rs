@@ -28,7 +28,7 @@ pub fn write(source: &mut String, description: &Description, dialects: &Dialects
             table.extend([in_dialects, (candidate.shape as u32) << 16 | candidate.number]);
         }
     }
-    write_static(source, "INSTRUCTION_NAMES", "(Fragment, Span)", &records);
+    write_static(source, "INSTRUCTION_NAMES", "(PooledText, Span)", &records);
     writeln!(source, "pub(crate) const MNEMONIC_COUNT: usize = {};", dialects.mnemonics.len()).ok();
     table
 }

@@ -6,7 +6,9 @@ use alloc::vec::Vec;
 
 use super::{extension, family, modifier_text};
 use crate::source::Words;
-use crate::tables::{self, Field, InstructionName, Modifier, Operand, Properties, Shape, Sizing, Style, Syntax, Use};
+use crate::tables::{
+    self, Direction, Field, InstructionName, Modifier, Operand, Properties, Shape, Sizing, Style, Syntax,
+};
 use crate::view::View;
 use crate::{Instruction, Mnemonic, Opcode, Status, Target, notes, syntax};
 
@@ -26,14 +28,14 @@ pub struct Form {
     /// Its size in bytes, without a literal or further address words.
     pub size: usize,
     /// The operands that its text shows, in order, then those that it does not.
-    pub operands: Vec<Slot>,
+    pub operands: Vec<FormOperand>,
     /// How to write each modifier that has an effect, such as `offset:0..4095` or `mul:2|4 | div:2`.
     pub modifiers: Vec<String>,
 }
 
 /// One operand of a [`Form`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Slot {
+pub struct FormOperand {
     /// The name of its field.
     pub name: &'static str,
     /// Whether the instruction reads it.
@@ -89,10 +91,10 @@ impl Form {
         let view = View { bits: shape.base, ..View::new(target, shape, Words::default()) };
         let lists = [(shape.operands(), false), (shape.implicit(), true)];
         let operands = lists.into_iter().flat_map(|(operands, implicit)| {
-            operands.iter().map(move |operand| Slot {
+            operands.iter().map(move |operand| FormOperand {
                 name: operand_name(&view, operand, implicit),
-                reads: operand.access != Use::Write,
-                writes: operand.access != Use::Read,
+                reads: operand.access != Direction::Write,
+                writes: operand.access != Direction::Read,
                 implicit,
                 takes: takes(&view, operand),
             })

@@ -6,7 +6,7 @@ mod pieces;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
-pub use forms::{Form, Slot};
+pub use forms::{Form, FormOperand};
 pub use pieces::{Piece, Purpose};
 
 use crate::tables::{Field, Modifier, Properties, Shape, Suffix};
@@ -14,7 +14,7 @@ use crate::view::View;
 use crate::{Instruction, Text, Unit, syntax};
 
 impl Instruction {
-    fn halves(&self) -> Vec<(crate::tables::Form, View)> {
+    fn halves(&self) -> Vec<(crate::tables::FormId, View)> {
         let mut halves = Vec::new();
         self.each_half(|form, view| halves.push((form, *view)));
         halves

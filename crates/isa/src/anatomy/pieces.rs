@@ -10,7 +10,7 @@ use crate::decode::split;
 use crate::image::{self, Address};
 use crate::legality::{Fault, Review};
 use crate::source::Words;
-use crate::tables::{self, Bits, Class, Field, Operand, Sizing, Syntax, Use};
+use crate::tables::{self, Bits, Class, Direction, Field, Operand, Sizing, Syntax};
 use crate::view::View;
 use crate::{Counter, Instruction, Mnemonic};
 
@@ -90,7 +90,7 @@ impl Instruction {
     /// ```
     pub fn pieces(&self) -> Vec<Piece> {
         let is_known = self.form().is_known();
-        let mut cutter = Cutter {
+        let mut splitter = FieldSplitter {
             instruction: self,
             fault: is_known.then(|| Review::of(self).fault).flatten(),
             differences: self.differences().unwrap_or_else(|| split(self.ignored_bits())),
@@ -99,24 +99,24 @@ impl Instruction {
             pieces: Vec::new(),
         };
         if is_known {
-            cutter.fixed(&self.view());
+            splitter.fixed(&self.view());
             let halves = if self.second_form().is_some() { ["x.", "y."] } else { [""; 2] };
             for ((form, view), half) in self.halves().into_iter().zip(halves) {
-                cutter.half = half;
-                cutter.fields(form, &view);
+                splitter.half = half;
+                splitter.fields(form, &view);
             }
-            cutter.half = "";
-            cutter.literal();
+            splitter.half = "";
+            splitter.literal();
         }
-        cutter.rest(if is_known { "ignored" } else { "unknown" });
+        splitter.rest(if is_known { "ignored" } else { "unknown" });
         let top = |piece: &Piece| piece.bits.iter().map(|bit| (bit / 32, 31 - bit % 32)).min();
-        cutter.pieces.sort_by_key(top);
-        cutter.pieces
+        splitter.pieces.sort_by_key(top);
+        splitter.pieces
     }
 }
 
 /// Hands out an instruction's bits. Where fields overlap, the first to ask keeps them.
-struct Cutter<'a> {
+struct FieldSplitter<'a> {
     instruction: &'a Instruction,
     fault: Option<Fault>,
     /// The bits in which it differs from what its text assembles to.
@@ -126,7 +126,7 @@ struct Cutter<'a> {
     pieces: Vec<Piece>,
 }
 
-impl Cutter<'_> {
+impl FieldSplitter<'_> {
     fn cut(&mut self, name: &str, purpose: Purpose, bits: impl Iterator<Item = u8>, meaning: String, is_wrong: bool) {
         let bits: Vec<u8> = bits.filter(|bit| self.free.contains(bit)).collect();
         if bits.is_empty() {
@@ -165,7 +165,7 @@ impl Cutter<'_> {
         }
     }
 
-    fn fields(&mut self, form: tables::Form, view: &View) {
+    fn fields(&mut self, form: tables::FormId, view: &View) {
         let (shape, mnemonic) = (view.shape, Mnemonic(form.mnemonic()).to_string());
         self.cut("op", Purpose::Opcode, places(shape.op), mnemonic, self.blames(Field::Op));
         for operand in shape.operands().iter().chain(shape.implicit()) {
@@ -263,19 +263,19 @@ impl Cutter<'_> {
     }
 
     fn blames_operand(&self, view: &View, operand: &Operand) -> bool {
-        let reading = || Some(view.read(operand)).filter(|_| operand.syntax == Syntax::Register);
+        let decoded = || Some(view.read(operand)).filter(|_| operand.syntax == Syntax::Register);
         match self.fault {
             Some(Fault::Operand { field, code, .. }) => {
-                field == operand.field && reading().is_none_or(|reading| reading.code == code)
+                field == operand.field && decoded().is_none_or(|decoded| decoded.code == code)
             }
             Some(Fault::ConstantBus { .. }) => {
                 let is_free =
                     |class| matches!(class, Class::Vgpr | Class::Agpr | Class::Integer | Class::Float | Class::Null);
-                operand.on_bus != 0 && reading().is_none_or(|reading| !is_free(reading.class()))
+                operand.on_bus != 0 && decoded().is_none_or(|decoded| !is_free(decoded.class()))
             }
             Some(Fault::DualBanks(port)) => {
-                let through_port = view.ports()[usize::from(port)].zip(reading());
-                operand.access != Use::Write && through_port.is_some_and(|(a, b)| a.code == b.code)
+                let through_port = view.ports()[usize::from(port)].zip(decoded());
+                operand.access != Direction::Write && through_port.is_some_and(|(a, b)| a.code == b.code)
             }
             _ => self.blames(operand.field),
         }

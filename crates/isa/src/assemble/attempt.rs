@@ -10,7 +10,7 @@ use crate::decode::{LONGEST, invert, join, split};
 use crate::image::{self, Address, MOST_SLOTS};
 use crate::legality::{Fault, Review};
 use crate::source::Words;
-use crate::tables::{Bit, Bits, Field, Form, List, Operand, Properties, Shape, Sizing, Style, Syntax};
+use crate::tables::{Bit, Bits, Field, FormId, List, Operand, Properties, Shape, Sizing, Style, Syntax};
 use crate::view::{AGPRS, VGPRS, View};
 use crate::{Diagnostic, Instruction, Place, Registers, Severity, syntax};
 
@@ -31,7 +31,7 @@ pub struct Attempt {
 
 /// Registers whose number depends on modifiers, which come later.
 #[derive(Clone, Copy, Default)]
-pub struct Pending {
+pub struct PendingWidths {
     /// The width and the place in the text of operands, by field.
     widths: [Option<(Field, u8, u16, u16)>; 4],
     address: [u8; MOST_SLOTS],
@@ -40,7 +40,7 @@ pub struct Pending {
 impl Default for Attempt {
     #[inline]
     fn default() -> Attempt {
-        let shape = Form::NONE.shape();
+        let shape = FormId::NONE.shape();
         Attempt { shape, size: None, fixup: None, caveat: None, bits: 0, given: 0, last_word: 0, stray: [0; LONGEST] }
     }
 }
@@ -376,7 +376,7 @@ impl Fault {
             Fault::Operand { code: Registers::LDS_DIRECT, .. } => instruction.second_form().is_some(),
             Fault::WideLiteral => true,
             Fault::DualBanks(_) => {
-                let shapes = [Some(instruction.form()), instruction.second_form()].map(|form| form.map(Form::shape));
+                let shapes = [Some(instruction.form()), instruction.second_form()].map(|form| form.map(FormId::shape));
                 shapes
                     .into_iter()
                     .flatten()

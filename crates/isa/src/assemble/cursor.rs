@@ -2,7 +2,7 @@
 
 use alloc::boxed::Box;
 
-use super::attempt::Pending;
+use super::attempt::PendingWidths;
 use super::{Expressions, Problem, Refusal, Value};
 use crate::constants::Numeral;
 use crate::tables::{Dialect, List};
@@ -15,7 +15,7 @@ pub struct Cursor<'a> {
     pub hint_scope: Option<(usize, bool)>,
     /// What the expression that failed last had to say, and where it starts.
     pub failure: Option<(usize, Box<Diagnostic>)>,
-    pub pending: Pending,
+    pub pending: PendingWidths,
     text: &'a [u8],
     /// The text with its symbols in their own case.
     original: &'a [u8],
@@ -62,7 +62,7 @@ impl<'a> Cursor<'a> {
             dialect: Dialect::of(target.processor),
             hint_scope: None,
             failure: None,
-            pending: Pending::default(),
+            pending: PendingWidths::default(),
             text,
             original,
             at: 0,

@@ -7,7 +7,7 @@ use crate::view::{AGPRS, VGPRS};
 
 /// Registers as they were written.
 #[derive(Clone, Copy)]
-pub struct Written {
+pub struct WrittenRegisters {
     pub code: u16,
     /// 0 where the name does not say, as for `null`.
     pub width: u8,
@@ -17,14 +17,14 @@ pub struct Written {
 
 impl Cursor<'_> {
     /// The registers that come next, if any do.
-    pub fn register(&mut self) -> Result<Option<Written>, Refusal> {
+    pub fn register(&mut self) -> Result<Option<WrittenRegisters>, Refusal> {
         self.start();
         self.register_here()
     }
 
     /// The same, where white space is already skipped.
     #[inline(always)]
-    pub fn register_here(&mut self) -> Result<Option<Written>, Refusal> {
+    pub fn register_here(&mut self) -> Result<Option<WrittenRegisters>, Refusal> {
         let (start, processor) = (self.position(), self.target.processor);
         let (first, count) = match (self.byte(0), self.byte(1)) {
             (b'v', b'0'..=b'9' | b'[') => (VGPRS, 256),
@@ -40,7 +40,7 @@ impl Cursor<'_> {
 
     /// Reads what follows the name of a file of `count` registers.
     #[inline(always)]
-    fn numbered(&mut self, start: usize, first: u16, count: u32) -> Result<Option<Written>, Refusal> {
+    fn numbered(&mut self, start: usize, first: u16, count: u32) -> Result<Option<WrittenRegisters>, Refusal> {
         let (low, last) = if self.byte(0) == b'[' { self.range(first)? } else { (self.digits(), None) };
         let mut high = None;
         if is_symbol(self.byte(0)) {
@@ -59,7 +59,7 @@ impl Cursor<'_> {
                 if low >= count { Problem::NoSuchRegister(count as u16) } else { Problem::Tuple },
             ));
         }
-        Ok(Some(Written { code: first + low as u16, width: width as u8, high }))
+        Ok(Some(WrittenRegisters { code: first + low as u16, width: width as u8, high }))
     }
 
     /// Reads `[4:7]`, and gives its first and last number.
@@ -92,7 +92,7 @@ impl Cursor<'_> {
     }
 
     #[inline(never)]
-    fn named_register(&mut self) -> Result<Option<Written>, Refusal> {
+    fn named_register(&mut self) -> Result<Option<WrittenRegisters>, Refusal> {
         let (start, processor, word) = (self.position(), self.target.processor, self.symbol());
         let stem = &word[..word.iter().rposition(|byte| !byte.is_ascii_digit()).map_or(0, |last| last + 1)];
         let is_numbered = stem.len() < word.len() || self.peek() == b'[';
@@ -103,7 +103,7 @@ impl Cursor<'_> {
         let (first, count) = match (found, stem) {
             (Some(name), _) if name.numbers == 0 => {
                 self.rewind(start + word.len());
-                return Ok(Some(Written { code: name.code, width: name.width, high: None }));
+                return Ok(Some(WrittenRegisters { code: name.code, width: name.width, high: None }));
             }
             (Some(name), _) => (name.code, name.numbers.into()),
             (None, _) if is_known => return Err(Refusal::new(start..start + word.len(), Problem::NoSuchRegister(0))),
@@ -120,10 +120,10 @@ impl Cursor<'_> {
     }
 
     /// Reads `[s0,s1]`, whose registers follow each other.
-    fn register_list(&mut self) -> Result<Option<Written>, Refusal> {
+    fn register_list(&mut self) -> Result<Option<WrittenRegisters>, Refusal> {
         let start = self.position();
         self.advance(1);
-        let mut all: Option<Written> = None;
+        let mut all: Option<WrittenRegisters> = None;
         while all.is_none() || self.eat(b',') {
             let next = if self.peek() == b'[' { None } else { self.register()? };
             all = Some(match (all, next) {
@@ -138,7 +138,7 @@ impl Cursor<'_> {
                         && all.width < 32
                         && next.code % 256 != 0 =>
                 {
-                    Written { width: all.width + 1, ..all }
+                    WrittenRegisters { width: all.width + 1, ..all }
                 }
                 _ => return Err(self.refuse_from(start, Problem::Expected("single registers that follow each other"))),
             });

@@ -2,7 +2,7 @@
 
 use super::attempt::Attempt;
 use super::cursor::Term;
-use super::registers::Written;
+use super::registers::WrittenRegisters;
 use super::{Cursor, FixupKind, Problem, Refusal};
 use crate::Halves;
 use crate::constants::{LITERAL, LITERAL64, Numeral, fits_a_word};
@@ -19,7 +19,7 @@ struct Signs {
 
 /// `lit(…)` or `lit64(…)`, which make a literal of what could be an inline constant.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Wrapper {
+enum LiteralWrapper {
     None,
     Lit,
     Lit64,
@@ -91,10 +91,10 @@ impl Attempt {
         &mut self,
         cursor: &mut Cursor,
         operand: &'static Operand,
-        written: Written,
+        written: WrittenRegisters,
         start: usize,
     ) -> Result<(), Refusal> {
-        let (Written { mut code, high, .. }, target) = (written, cursor.target);
+        let (WrittenRegisters { mut code, high, .. }, target) = (written, cursor.target);
         let refuse = |problem| Err(cursor.refuse_from(start, problem));
         let usual = operand.widths[target.wave as usize];
         let width = if written.width == 0 { usual } else { written.width };
@@ -142,19 +142,19 @@ impl Attempt {
     ) -> Result<(), Refusal> {
         let (start, constants, processor) = (cursor.start(), operand.constants, cursor.target.processor);
         let wrapper = match cursor.byte(0) {
-            b'l' if cursor.eat_call("lit") => Wrapper::Lit,
-            b'l' if cursor.eat_call("lit64") => Wrapper::Lit64,
-            _ => Wrapper::None,
+            b'l' if cursor.eat_call("lit") => LiteralWrapper::Lit,
+            b'l' if cursor.eat_call("lit64") => LiteralWrapper::Lit64,
+            _ => LiteralWrapper::None,
         };
-        let term = cursor.term(in_bars && wrapper == Wrapper::None)?;
-        if wrapper != Wrapper::None {
+        let term = cursor.term(in_bars && wrapper == LiteralWrapper::None)?;
+        if wrapper != LiteralWrapper::None {
             cursor.expect(b')')?;
         }
         let refuse = |problem| cursor.refuse_from(start, problem);
         let is_field = operand.syntax == Syntax::Constant;
         let has_room = processor.has_literal64()
             && constants.is_wide()
-            && (self.shape.literal_at == 1 || wrapper == Wrapper::Lit64);
+            && (self.shape.literal_at == 1 || wrapper == LiteralWrapper::Lit64);
         let must_be_wide = self.shape.words == self.shape.literal_at + 2;
         let chosen_wide = |usual: bool| {
             must_be_wide || has_room && self.size.map_or(usual, |words| words == self.shape.literal_at + 2)
@@ -169,13 +169,14 @@ impl Attempt {
             }
         };
         let mut bits = constants.bits(number).ok_or(refuse(Problem::Constant(constants)))?;
-        let inline = |bits| constants.inline_code(bits, processor).filter(|_| wrapper == Wrapper::None && !is_field);
+        let inline =
+            |bits| constants.inline_code(bits, processor).filter(|_| wrapper == LiteralWrapper::None && !is_field);
         let fits_a_word = fits_a_word(bits);
         let is_integer = matches!(number, Numeral::Integer(_));
         if constants == Constants::F64
             && is_integer
             && fits_a_word
-            && wrapper != Wrapper::Lit64
+            && wrapper != LiteralWrapper::Lit64
             && inline(bits).is_none()
         {
             // A 32-bit literal is the high half of a double.
@@ -198,7 +199,7 @@ impl Attempt {
             };
         }
         let (literal, is_wide) = match constants {
-            Constants::F64 if chosen_wide(wrapper == Wrapper::Lit64 || bits as u32 != 0) => (bits, true),
+            Constants::F64 if chosen_wide(wrapper == LiteralWrapper::Lit64 || bits as u32 != 0) => (bits, true),
             Constants::F64 => {
                 if bits as u32 != 0 {
                     self.caveat = Some("a literal holds only the high 32 bits of this double; the low ones become 0");
@@ -206,7 +207,7 @@ impl Attempt {
                 (bits >> 32, false)
             }
             Constants::I64 if !is_integer => return Err(refuse(Problem::Constant(constants))),
-            Constants::I64 if chosen_wide(wrapper != Wrapper::None || bits > i32::MAX as u64) => (bits, true),
+            Constants::I64 if chosen_wide(wrapper != LiteralWrapper::None || bits > i32::MAX as u64) => (bits, true),
             Constants::I64 if !fits_a_word => return Err(refuse(Problem::Constant(constants))),
             _ => (bits, false),
         };

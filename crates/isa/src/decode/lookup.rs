@@ -1,6 +1,6 @@
 //! The tables that find a word's form: its top nine bits pick a group, and the group's opcode bits pick a leaf.
 
-use crate::tables::{FORMS, Form, GROUPS, LEAVES};
+use crate::tables::{FORMS, FormId, GROUPS, LEAVES};
 
 /// The forms that a first word may have.
 #[derive(Clone, Copy)]
@@ -9,17 +9,17 @@ pub struct Leaf(u32);
 impl Leaf {
     /// The form that it has unless more bits say otherwise.
     #[inline]
-    pub fn usual(self) -> Form {
-        Form(u64::from_le_bytes(FORMS[self.0 as usize >> 16]) as u32)
+    pub fn usual(self) -> FormId {
+        FormId(u64::from_le_bytes(FORMS[self.0 as usize >> 16]) as u32)
     }
 
     /// The form that these bits have.
     #[inline]
-    pub fn choose(self, bits: u128) -> Form {
+    pub fn choose(self, bits: u128) -> FormId {
         let others = FORMS[(self.0 as usize >> 16) + 1..].iter().take(usize::from((self.0 >> 8) as u8));
         let mut others =
-            others.map(|&record| u64::from_le_bytes(record)).map(|record| (Form(record as u32), record >> 32));
-        let matches = |&(form, opcode): &(Form, u64)| {
+            others.map(|&record| u64::from_le_bytes(record)).map(|record| (FormId(record as u32), record >> 32));
+        let matches = |&(form, opcode): &(FormId, u64)| {
             let shape = form.shape();
             bits & shape.mask == shape.value && shape.op.read(bits) == opcode
         };
@@ -28,7 +28,7 @@ impl Leaf {
 
     /// Whether the form or the size may be unusual, whatever the sources hold.
     #[inline]
-    pub fn needs_a_look(self) -> bool {
+    pub fn is_undecided(self) -> bool {
         self.0 & 3 != 0
     }
 
@@ -46,7 +46,7 @@ pub struct Sources(pub [u64; 2]);
 impl Sources {
     /// Whether a source has one of the codes 232 to 239 and 248 to 255, among which are all that call for more words.
     #[inline(always)]
-    pub fn escape(self, bits: u64) -> bool {
+    pub fn may_need_more_words(self, bits: u64) -> bool {
         self.among(bits, 0xe8) != 0
     }
 

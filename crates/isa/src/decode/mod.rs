@@ -4,7 +4,7 @@ mod lookup;
 
 pub use lookup::{Groups, Leaf, Sources};
 
-use crate::tables::{Dialect, Field, Form, Properties, Shape};
+use crate::tables::{Dialect, Field, FormId, Properties, Shape};
 use crate::{Instruction, Processor, Target};
 
 /// The words of the longest instruction.
@@ -42,8 +42,8 @@ impl Target {
         let group = dialect.groups().of(words[0]);
         let leaf = group.leaf(words[0]);
         let (mut form, mut len) = (leaf.usual(), group.size() as u8 / 4);
-        if leaf.needs_a_look() | group.sources().escape(join(&words) as u64) {
-            (form, len) = self.processor.look_closer(dialect, leaf, join(&words));
+        if leaf.is_undecided() | group.sources().may_need_more_words(join(&words) as u64) {
+            (form, len) = self.processor.decide_form(dialect, leaf, join(&words));
         }
         Instruction::new(self, form, len, words)
     }
@@ -52,14 +52,14 @@ impl Target {
 impl Processor {
     /// The form and the size of an instruction whose opcode does not settle them.
     #[inline(never)]
-    fn look_closer(self, dialect: &Dialect, leaf: Leaf, bits: u128) -> (Form, u8) {
+    fn decide_form(self, dialect: &Dialect, leaf: Leaf, bits: u128) -> (FormId, u8) {
         let form = leaf.choose(bits);
         let shape = form.shape();
         let mut len = self.size_with_literal(shape, bits);
         if shape.is(Properties::FIRST_HALF) {
             let second = dialect.second_half(bits as u32).choose(bits);
             if !second.is_known() {
-                return (Form::NONE, len);
+                return (FormId::NONE, len);
             }
             len = len.max(self.size_with_literal(second.shape(), bits));
         } else if shape.unit == crate::Unit::Image {
@@ -125,7 +125,7 @@ impl Iterator for Instructions<'_> {
         let words = core::array::from_fn(|index| u32::from_le_bytes(window.as_chunks().0[index]));
         let mut instruction = self.target.decode_words(self.dialect, words);
         if instruction.size() > rest.len() {
-            instruction = Instruction::new(self.target, Form::CUT_SHORT, (rest.len() / 4) as u8, words);
+            instruction = Instruction::new(self.target, FormId::CUT_SHORT, (rest.len() / 4) as u8, words);
         }
         self.offset += instruction.size();
         Some((offset, instruction))

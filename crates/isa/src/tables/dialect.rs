@@ -1,6 +1,6 @@
 //! What differs between processors.
 
-use super::{Bits, DIALECT_OF, DIALECTS, Fragment, SPELLINGS};
+use super::{Bits, DIALECT_OF, DIALECTS, PooledText, SPELLINGS};
 use crate::Processor;
 use crate::decode::{Groups, Leaf};
 
@@ -36,8 +36,8 @@ impl Dialect {
 
     /// The text and the class of `width` registers from `code`.
     #[inline]
-    pub fn spelling(&self, code: u16, width: u8) -> Fragment {
+    pub fn spelling(&self, code: u16, width: u8) -> PooledText {
         let page = self.spellings[usize::from(width & 63)] as usize;
-        Fragment(u32::from_le_bytes(SPELLINGS[page + usize::from(code)]))
+        PooledText(u32::from_le_bytes(SPELLINGS[page + usize::from(code)]))
     }
 }

@@ -12,8 +12,8 @@ pub use bits::{Bit, Bits};
 pub use dialect::Dialect;
 use names::Name;
 pub use names::{InstructionName, RegisterName};
-pub use pool::Fragment;
-pub use shape::{Constants, Form, Modifier, Operand, Properties, Shape, Sizing, Style, Suffix, Syntax, Use};
+pub use pool::PooledText;
+pub use shape::{Constants, Direction, FormId, Modifier, Operand, Properties, Shape, Sizing, Style, Suffix, Syntax};
 
 use crate::decode::Sources;
 use crate::{Part, Unit};

@@ -1,6 +1,6 @@
 //! The names that text may use: of instructions, of registers, and of symbolic values.
 
-use super::{CANDIDATES, Dialect, Fragment, INSTRUCTION_NAMES, LISTS, List, NAMES, REGISTER_NAMES, SHAPES, Shape};
+use super::{CANDIDATES, Dialect, INSTRUCTION_NAMES, LISTS, List, NAMES, PooledText, REGISTER_NAMES, SHAPES, Shape};
 use crate::Processor;
 
 /// A mnemonic, or another name that the assembler takes for one.
@@ -11,7 +11,7 @@ impl InstructionName {
     pub const COUNT: usize = INSTRUCTION_NAMES.len();
 
     #[inline]
-    pub const fn text(self) -> Fragment {
+    pub const fn text(self) -> PooledText {
         INSTRUCTION_NAMES[self.0 as usize].0
     }
 
@@ -33,7 +33,7 @@ pub struct RegisterName {
     /// The last eight bytes of the text.
     pub(super) key: u64,
     pub(super) processors: u64,
-    pub text: Fragment,
+    pub text: PooledText,
     pub code: u16,
     /// 0 if the operand decides.
     pub width: u8,
@@ -60,21 +60,21 @@ impl RegisterName {
 /// A symbolic value, on the processors that have it.
 pub struct Name {
     pub(super) processors: u64,
-    pub(super) text: Fragment,
+    pub(super) text: PooledText,
     pub(super) value: u32,
 }
 
 impl List {
     /// Its names and their values on a processor.
     #[inline]
-    pub fn entries(self, processor: Processor) -> impl Iterator<Item = (Fragment, u64)> + Clone {
+    pub fn entries(self, processor: Processor) -> impl Iterator<Item = (PooledText, u64)> + Clone {
         let present =
             NAMES[LISTS[self as usize].range()].iter().filter(move |name| name.processors >> processor.0 & 1 != 0);
         present.map(|name| (name.text, name.value.into()))
     }
 
     #[inline]
-    pub fn name_of(self, processor: Processor, value: u64) -> Option<Fragment> {
+    pub fn name_of(self, processor: Processor, value: u64) -> Option<PooledText> {
         self.entries(processor).find(|&(_, named)| named == value).map(|(text, _)| text)
     }
 

@@ -6,9 +6,9 @@ static TEXT: &str = include_str!(concat!(env!("OUT_DIR"), "/text.txt"));
 
 /// A piece of text in the pool, which can be copied with whatever follows it.
 #[derive(Clone, Copy)]
-pub struct Fragment(pub(super) u32);
+pub struct PooledText(pub(super) u32);
 
-impl Fragment {
+impl PooledText {
     #[inline]
     pub const fn len(self) -> usize {
         self.0 as usize & 127

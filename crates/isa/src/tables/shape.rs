@@ -1,6 +1,6 @@
 //! The shape of a form: its fixed bits, its operands and its modifiers.
 
-use super::{Bit, Bits, FIELDS, Field, Fragment, List, MNEMONIC_COUNT, MODIFIERS, OPERANDS, SHAPES, Span};
+use super::{Bit, Bits, FIELDS, Field, List, MNEMONIC_COUNT, MODIFIERS, OPERANDS, PooledText, SHAPES, Span};
 use crate::decode::Sources;
 use crate::{Part, Unit};
 
@@ -119,8 +119,9 @@ pub enum Sizing {
     ImageData,
 }
 
+/// Whether an operand is read or written.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Use {
+pub enum Direction {
     Read,
     Write,
     Both,
@@ -172,7 +173,7 @@ pub struct Operand {
     pub half: Bit,
     /// Turns a VGPR into an AGPR.
     pub acc: Bit,
-    pub access: Use,
+    pub access: Direction,
     /// Whether the hardware fetches a literal for it.
     pub fetches: bool,
 }
@@ -185,7 +186,7 @@ pub struct Modifier {
     pub default: u32,
     /// Whether it is printed also at its default.
     pub always: bool,
-    pub name: Fragment,
+    pub name: PooledText,
 }
 
 /// All that forms with the same layout and operands have in common.
@@ -259,15 +260,15 @@ impl Shape {
     }
 }
 
-/// One form of one opcode.
+/// One form of one opcode: the index of its shape, above that of its mnemonic.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Form(pub u32);
+pub struct FormId(pub u32);
 
-impl Form {
+impl FormId {
     /// A word of no encoding.
-    pub const NONE: Form = Form(0xffff);
+    pub const NONE: FormId = FormId(0xffff);
     /// An instruction that the end of the code cuts short.
-    pub const CUT_SHORT: Form = Form(0xfffe);
+    pub const CUT_SHORT: FormId = FormId(0xfffe);
 
     /// Its mnemonic; past all mnemonics if the opcode is unknown.
     #[inline]

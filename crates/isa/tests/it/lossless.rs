@@ -31,8 +31,8 @@ fn varied_forms_come_back_through_source() {
         }
         varied.resize_with(5, || [0, 1, 0x3c00, 0x3f80_0000, u32::MAX, random.below(1 << 32) as u32][random.below(6)]);
         let (instruction, mut line) = (target.decode(&bytes(&varied)).unwrap(), Text::new());
-        let glanced = |code: &[u8]| Skimmer::new(target).glance(code) == target.decode(code).map(|read| read.glance());
-        assert!(glanced(&bytes(&varied)) && glanced(&bytes(&varied)[..random.below(20)]), "{instruction:?}");
+        let skimmed = |code: &[u8]| Skimmer::new(target).skim(code) == target.decode(code).map(|read| read.raw());
+        assert!(skimmed(&bytes(&varied)) && skimmed(&bytes(&varied)[..random.below(20)]), "{instruction:?}");
         let (is_text, line) = (instruction.print_source(&mut line, None), line.to_string());
         let holds = match is_text {
             true => target.assemble(line.split(';').next().unwrap()) == Ok(instruction),

@@ -7,7 +7,7 @@
 pub mod pc_relative;
 mod reach;
 
-use wavelens_isa::{Flow, Glance, Instruction, Skimmer, Target};
+use wavelens_isa::{Flow, Instruction, RawInstruction, Skimmer, Target};
 
 use crate::Function;
 use pc_relative::Reference;
@@ -107,9 +107,9 @@ impl<'a> Stream<'a> {
         let (mut starts, mut transfers, mut pc_readers) = (vec![false; code.bytes.len() / 4], Vec::new(), Vec::new());
         for (start, run) in runs(code.address, code.bytes, &restarts[..]) {
             let (first_word, mut offset) = (start.wrapping_sub(code.address) as usize / 4, 0);
-            while let Some(glance) = skimmer.glance(&run[offset..]) {
+            while let Some(raw) = skimmer.skim(&run[offset..]) {
                 starts[first_word + offset / 4] = true;
-                if skimmer.may_jump(glance)
+                if skimmer.may_jump(raw)
                     && let Some(instruction) = code.target.decode(&run[offset..])
                 {
                     let address = start.wrapping_add(offset as u64);
@@ -119,7 +119,7 @@ impl<'a> Stream<'a> {
                         flow => transfers.push(Transfer { address, instruction, target: direct_target(address, flow) }),
                     }
                 }
-                offset += glance.size();
+                offset += raw.size();
             }
         }
         let references = pc_relative::references(code, &pc_readers);
@@ -182,20 +182,20 @@ impl<'a> Stream<'a> {
         decoded(self.function.target, runs(self.function.address, self.function.relocated_code(), &self.restarts[..]))
     }
 
-    /// A glance at each instruction, with its address and the code from there on.
+    /// Each instruction, not decoded, with its address and the code from there on.
     #[inline]
-    pub fn glances(&self) -> impl Iterator<Item = (u64, Glance, &'a [u8])> + use<'a> {
+    pub fn raw_instructions(&self) -> impl Iterator<Item = (u64, RawInstruction, &'a [u8])> + use<'a> {
         let (skimmer, mut runs) = (Skimmer::new(self.function.target), self.runs());
         let (mut address, mut rest) = (0, &[][..]);
         std::iter::from_fn(
             #[inline(always)]
             move || loop {
-                let Some(glance) = skimmer.glance(rest) else {
+                let Some(raw) = skimmer.skim(rest) else {
                     (address, rest) = runs.next()?;
                     continue;
                 };
-                let item = (address, glance, rest);
-                (address, rest) = (address.wrapping_add(glance.size() as u64), &rest[glance.size()..]);
+                let item = (address, raw, rest);
+                (address, rest) = (address.wrapping_add(raw.size() as u64), &rest[raw.size()..]);
                 return Some(item);
             },
         )

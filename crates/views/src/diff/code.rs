@@ -127,7 +127,7 @@ impl<'a> Code<'a> {
         // Part of an offset can be an inline constant, which the printer leaves alone.
         if let Some(symbol) = symbol
             && instruction.literal().is_none()
-            && instruction.operand(Role::Src1).is_some_and(|source| source.constant().is_some())
+            && instruction.constant(Role::Src1).is_some()
             && let Some(space) = memchr::memrchr(b' ', &out.as_bytes()[start..])
         {
             out.truncate(start + space + 1);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use wavelens_analysis::check::{self, Waits};
-use wavelens_isa::{Form, Instruction, Piece, Slot};
+use wavelens_isa::{Form, FormOperand, Instruction, Piece};
 
 use super::{Explanation, Reading, Shared, accessed, generations};
 
@@ -69,7 +69,7 @@ fn field(piece: &Piece) -> Value {
 }
 
 fn form(form: &Form) -> Value {
-    let operand = |Slot { name, reads, writes, implicit, takes }: &Slot| json!({"name": name, "reads": reads, "writes": writes, "implicit": implicit, "takes": takes});
+    let operand = |FormOperand { name, reads, writes, implicit, takes }: &FormOperand| json!({"name": name, "reads": reads, "writes": writes, "implicit": implicit, "takes": takes});
     json!({
         "name": form.name,
         "encoding": form.encoding,

@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 use wavelens_analysis::check::{self, Waits};
-use wavelens_isa::{Access, Form, Instruction, Mnemonic, Piece, Purpose, Severity, Slot, Status, Target};
+use wavelens_isa::{Access, Form, FormOperand, Instruction, Mnemonic, Piece, Purpose, Severity, Status, Target};
 
 use super::page::{Cell, FAINT, ILLEGAL, PLAIN, Page, STRAY, STRONG, style_of};
 use super::{Explanation, Reading, Shared, accessed, diagram, generations};
@@ -164,7 +164,7 @@ fn mnemonic(mnemonic: Mnemonic, target: Target, page: &mut Page) {
     }
 }
 
-fn usage(operand: &Slot) -> &'static str {
+fn usage(operand: &FormOperand) -> &'static str {
     match (operand.reads, operand.writes) {
         (true, true) => "read and written",
         (false, true) => "written",

@@ -1,7 +1,7 @@
 //! The comment with an instruction's address and words, whose digits are made four numbers at a time.
 
 use bytemuck::cast;
-use wavelens_isa::{Glance, Instruction, Pen, Text};
+use wavelens_isa::{Appender, Instruction, RawInstruction, Text};
 use wide::{i8x16, u8x16, u16x8};
 
 type Digits = [u8; 8];
@@ -33,10 +33,10 @@ impl<const UPPER: bool> Comment<UPPER> {
         }
     }
 
-    /// Appends it with a pen that has written a line's tab and text, for an address within [`Comment::reach`].
+    /// Appends it with an appender that has written a line's tab and text, for an address within [`Comment::reach`].
     #[inline(always)]
-    pub fn continue_line(&self, address: u64, glance: Glance, pen: &mut Pen) {
-        self.begin(pen.written(), address as u32, glance, pen);
+    pub fn continue_line(&self, address: u64, raw: RawInstruction, appender: &mut Appender) {
+        self.begin(appender.written(), address as u32, raw, appender);
     }
 
     /// How many bytes from `address` on have addresses that `continue_line` can write.
@@ -51,9 +51,9 @@ impl<const UPPER: bool> Comment<UPPER> {
         if address >> 32 != self.high {
             self.reopen(address >> 32);
         }
-        let (width, mut pen) = (u8::try_from(out.len() - start).unwrap_or(u8::MAX), out.pen());
-        self.begin(width, address as u32, instruction.glance(), &mut pen);
-        append_unseen::<UPPER>(instruction, &mut pen);
+        let (width, mut appender) = (u8::try_from(out.len() - start).unwrap_or(u8::MAX), out.appender());
+        self.begin(width, address as u32, instruction.raw(), &mut appender);
+        append_unseen::<UPPER>(instruction, &mut appender);
     }
 
     #[cold]
@@ -70,28 +70,28 @@ impl<const UPPER: bool> Comment<UPPER> {
 
     /// All of it but a fourth and a fifth word, after a line's first `width` bytes.
     #[inline(always)]
-    fn begin(&self, width: u8, address: u32, glance: Glance, pen: &mut Pen) {
-        let ([words @ .., low], count) = (digits::<UPPER>(glance, address), self.digits.min(8));
-        pen.padded(&[b' '; 64], self.column.saturating_sub(width).into());
-        pen.padded(&self.opening.0, self.opening.1.into());
-        pen.padded(&u64::from_le_bytes(low).wrapping_shr(64 - 8 * count).to_le_bytes(), count as usize);
-        append_seen::<true>(glance, words, pen);
+    fn begin(&self, width: u8, address: u32, raw: RawInstruction, appender: &mut Appender) {
+        let ([words @ .., low], count) = (digits::<UPPER>(raw, address), self.digits.min(8));
+        appender.padded(&[b' '; 64], self.column.saturating_sub(width).into());
+        appender.padded(&self.opening.0, self.opening.1.into());
+        appender.padded(&u64::from_le_bytes(low).wrapping_shr(64 - 8 * count).to_le_bytes(), count as usize);
+        append_seen::<true>(raw, words, appender);
     }
 }
 
 /// Appends an instruction's words, each after a space.
 #[inline(always)]
-pub fn append_words<const UPPER: bool>(instruction: &Instruction, pen: &mut Pen) {
-    let [words @ .., _] = digits::<UPPER>(instruction.glance(), 0);
-    append_seen::<false>(instruction.glance(), words, pen);
-    append_unseen::<UPPER>(instruction, pen);
+pub fn append_words<const UPPER: bool>(instruction: &Instruction, appender: &mut Appender) {
+    let [words @ .., _] = digits::<UPPER>(instruction.raw(), 0);
+    append_seen::<false>(instruction.raw(), words, appender);
+    append_unseen::<UPPER>(instruction, appender);
 }
 
 /// How many words there are is hard to predict, so the first three take no branch.
 #[inline(always)]
-fn append_seen<const COLON: bool>(glance: Glance, words: [Digits; 3], pen: &mut Pen) {
+fn append_seen<const COLON: bool>(raw: RawInstruction, words: [Digits; 3], appender: &mut Appender) {
     let start = usize::from(COLON);
-    pen.fill(start + 9 * (glance.size().min(Glance::SEEN) / 4), |room: &mut [u8; 32]| {
+    appender.fill(start + 9 * (raw.size().min(RawInstruction::HELD_BYTES) / 4), |room: &mut [u8; 32]| {
         room[0] = b':';
         for ([space, digits @ ..], word) in room[start..].as_chunks_mut::<9>().0.iter_mut().zip(words) {
             (*space, *digits) = (b' ', word);
@@ -100,17 +100,17 @@ fn append_seen<const COLON: bool>(glance: Glance, words: [Digits; 3], pen: &mut 
 }
 
 #[inline(always)]
-fn append_unseen<const UPPER: bool>(instruction: &Instruction, pen: &mut Pen) {
+fn append_unseen<const UPPER: bool>(instruction: &Instruction, appender: &mut Appender) {
     for &word in instruction.words().iter().skip(3) {
-        pen.put(b" ");
-        pen.hex_digits::<UPPER>(word.into(), 8);
+        appender.put(b" ");
+        appender.hex_digits::<UPPER>(word.into(), 8);
     }
 }
 
 /// The three words, then the address.
 #[inline(always)]
-fn digits<const UPPER: bool>(glance: Glance, address: u32) -> [Digits; 4] {
-    let [first, second, third] = glance.words();
+fn digits<const UPPER: bool>(raw: RawInstruction, address: u32) -> [Digits; 4] {
+    let [first, second, third] = raw.words();
     let pair = |high: u32, low: u32| (u64::from(high) << 32 | u64::from(low)).to_be_bytes();
     let bytes: u8x16 = cast([pair(second, first), pair(address, third)]);
     let [high, low] = [cast(cast::<_, u16x8>(bytes) >> 4), bytes].map(|nibbles: u8x16| nibbles & u8x16::splat(15));

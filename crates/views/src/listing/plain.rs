@@ -26,18 +26,18 @@ impl<const UPPER: bool> PlainLines<UPPER> {
     pub fn append(&mut self, memo: &mut Memo, code: &[u8], len: u64, address: u64, out: &mut Text) -> usize {
         let (mut offset, end) = (0, len.min(RUN_BYTES).min(self.comment.reach(address)) as usize);
         loop {
-            out.pens(
+            out.append_while(
                 #[inline(always)]
-                |pen| {
+                |appender| {
                     let Some(rest) = code.get(offset..).filter(|_| offset < end) else { return false };
-                    let Some(glance) = self.skimmer.glance(rest) else { return false };
-                    pen.put(b"\t");
-                    if memo.recall(glance, |piece, len| pen.padded(piece, len)).is_none() {
+                    let Some(raw) = self.skimmer.skim(rest) else { return false };
+                    appender.put(b"\t");
+                    if memo.recall(raw, |piece, len| appender.padded(piece, len)).is_none() {
                         return false;
                     }
-                    self.comment.continue_line(address + offset as u64, glance, pen);
-                    pen.put(b"\n");
-                    offset += glance.size();
+                    self.comment.continue_line(address + offset as u64, raw, appender);
+                    appender.put(b"\n");
+                    offset += raw.size();
                     true
                 },
             );

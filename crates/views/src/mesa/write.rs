@@ -56,7 +56,7 @@ fn list(object: &CodeObject, function: &Function, caches: &mut Caches, page: &mu
         }
         out.pad_to(start + TEXT_WIDTH);
         out.push(" ;");
-        append_words::<false>(&instruction, &mut out.pen());
+        append_words::<false>(&instruction, &mut out.appender());
         out.byte(b'\n');
         let block_end = ahead.first().map_or(u64::MAX, |&(start, _)| start);
         let copies = std::iter::from_fn(|| instructions.next_if(|(at, next)| *next == instruction && *at < block_end));

@@ -6,7 +6,7 @@ use wavelens_base::Result;
 use wavelens_base::names::{append_symbol, printable};
 use wavelens_base::parallel::Page;
 use wavelens_base::wording::byte_directive;
-use wavelens_isa::{Glance, Instruction, Target, Text, Unit};
+use wavelens_isa::{Instruction, RawInstruction, Target, Text, Unit};
 use wavelens_object::code_object::{Line, Lines, Section, SymbolKind};
 
 use super::layout::{Block, Label, Layout};
@@ -108,7 +108,9 @@ impl<'a> Printer<'a> {
             let out = &mut page.text;
             if self.lines.is_none() {
                 // What may hold a relocation is printed on its own.
-                let end = relocations.first().map_or(u64::MAX, |next| next.address.saturating_sub(Glance::SEEN as u64));
+                let end = relocations
+                    .first()
+                    .map_or(u64::MAX, |next| next.address.saturating_sub(RawInstruction::HELD_BYTES as u64));
                 let (memo, len) = (&mut self.caches.memo, range.end.min(end).saturating_sub(address));
                 let size = plain.append(memo, code_at(address), len, address, out);
                 address = address.saturating_add(size as u64);
