@@ -236,6 +236,12 @@ impl Instruction {
         shape.bits_of(field).map(|bits| bits.read(self.bits() & !shape.ignored) as u32)
     }
 
+    /// The bits of a field as an integer in two's complement, if its form has that field.
+    pub fn signed_field(&self, field: Field) -> Option<i32> {
+        let unused = 32u32.saturating_sub(self.form().shape().bits_of(field)?.len() as u32).min(31);
+        self.field(field).map(|bits| (bits << unused) as i32 >> unused)
+    }
+
     /// A copy with a field changed; `None` if there is no such field, or the value does not fit.
     pub fn with_field(&self, field: Field, value: u32) -> Option<Instruction> {
         let place = self.form().shape().bits_of(field).filter(|bits| u64::from(value) <= bits.max())?;

@@ -3,8 +3,8 @@
 use core::fmt;
 
 use crate::tables::{Dialect, Field, MEANINGS, MNEMONIC_COUNT, Span};
+use crate::{Atomic, Components, TraceClass, Traits, Type, Unit, Wait};
 use crate::{Bitwise, Instruction, MatrixShape, MemoryCounter, Mnemonic, Number, Processor};
-use crate::{TraceClass, Traits, Type, Unit, Wait};
 
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 

@@ -20,6 +20,50 @@ impl BitOr for Traits {
 /// A function of two sources that treats each bit alike.
 pub type Bitwise = fn(u64, u64) -> u64;
 
+/// A count of components, and whether each takes 16 bits in registers.
+pub type Components = (u8, bool);
+
+/// What an atomic leaves in memory, given the old value, its data, and for some a second data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Atomic {
+    /// The data.
+    Swap,
+    /// The data, if the old value equals the second.
+    CompareSwap,
+    /// The second, if the old value equals the data.
+    CompareFirstSwap,
+    /// Each word of the data whose top bit is set, without that bit.
+    SwapIfNegative,
+    /// The sum.
+    Add,
+    /// The old value less the data.
+    Subtract,
+    /// The data less the old value.
+    SubtractFrom,
+    /// The old value less the data, or 0 where that would be negative.
+    SubtractClamped,
+    /// The old value less the data, unless that would be negative.
+    SubtractIfNoLess,
+    /// The old value less the data or, where that would be negative, plus the second.
+    SubtractOrAdd,
+    /// One more, and 0 after the data.
+    Increment,
+    /// One less, and the data after 0.
+    Decrement,
+    /// The smaller.
+    Min,
+    /// The larger.
+    Max,
+    /// The bits of both.
+    And,
+    /// The bits of either.
+    Or,
+    /// The bits in which they differ.
+    Xor,
+    /// The old value without the bits of the data, and with those of the second.
+    MaskOr,
+}
+
 /// The sizes of D = A × B + C.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MatrixShape {

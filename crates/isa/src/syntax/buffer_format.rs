@@ -61,7 +61,11 @@ fn parse_names(cursor: &mut Cursor) -> Result<u64, Refusal> {
     if !processor.has_unified_formats() || (data, number) == (0, 0) {
         return Ok(data | number << 4);
     }
-    // A unified format is named after the pair that it stands for.
+    unified(processor, data, number).ok_or(cursor.refuse_from(start, Problem::Name(List::UnifiedFormat)))
+}
+
+/// A unified format is named after the pair that it stands for.
+fn unified(processor: Processor, data: u64, number: u64) -> Option<u64> {
     let ending = |list: List, value, prefix: &str| {
         list.name_of(processor, value).map_or("", |name| &name.as_str()[prefix.len()..])
     };
@@ -71,7 +75,15 @@ fn parse_names(cursor: &mut Cursor) -> Result<u64, Refusal> {
         ending(List::NumberFormat, number, "BUF_NUM_FORMAT"),
     ]
     .concat();
-    List::UnifiedFormat
-        .value_of(processor, name.as_bytes())
-        .ok_or(cursor.refuse_from(start, Problem::Name(List::UnifiedFormat)))
+    List::UnifiedFormat.value_of(processor, name.as_bytes())
+}
+
+impl Processor {
+    /// The numbers of the data format and the number format that a buffer's format stands for.
+    pub fn buffer_format(self, format: u32) -> Option<(u32, u32)> {
+        let format = u64::from(format);
+        let is_it = |&pair: &u64| unified(self, pair & DATA, pair >> 4) == Some(format);
+        let pair = if self.has_unified_formats() { (0..=DATA | NUMBER).find(is_it)? } else { format };
+        Some(((pair & DATA) as u32, (pair >> 4) as u32))
+    }
 }
