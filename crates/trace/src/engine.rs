@@ -3,8 +3,8 @@
 use wavelens_base::bits::ones;
 
 use super::Program;
+use super::bar::HardwareId;
 use super::launch::Registers;
-use super::timeline::HardwareId;
 use super::tokens::classes::{self, Class, IMMEDIATE, Kind};
 use super::tokens::layouts::Layout;
 use super::tokens::row::{HardwareIdFields, Meaning};

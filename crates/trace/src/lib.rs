@@ -15,6 +15,7 @@
 //! # Ok::<(), wavelens_base::Error>(())
 //! ```
 
+mod bar;
 mod engine;
 mod figures;
 mod launch;

@@ -10,8 +10,8 @@ use wavelens_object::container::{Capture, is_capture};
 use wavelens_object::input::clipped;
 
 use super::Program;
+use super::bar::Bar;
 use super::engine::Engine;
-use super::timeline::Bar;
 use super::tokens::Decoder;
 use super::tokens::layouts::{HEADER, HEADER_VERSION, LAYOUTS, Layout, PREFIX_UNIT, PREFIX_ZEROS, PREFIXES};
 use super::walk::{Matches, Tally, Walker};

@@ -8,8 +8,9 @@ use wavelens_object::{CodeObject, Function};
 
 use super::class::Class;
 use super::fault::Fault;
+use super::rules::{Level, Rule};
 use super::step::Step;
-use super::{Checker, Level, Rule, Start, Subject};
+use super::subject::{Start, Subject};
 use crate::flow::{Graph, Operand, Reach};
 
 #[derive(Clone)]
@@ -25,13 +26,18 @@ pub(super) struct Context<'a> {
     pub is_code: &'a dyn Fn(u64) -> bool,
     /// Whether the faults are wanted for their repairs, rather than for a report.
     pub is_repairing: bool,
-    checker: &'a Checker,
+    levels: &'a [(&'static Rule, Level)],
     subject: &'a Subject<'a>,
     highest: OnceCell<[Option<(usize, Operand)>; 3]>,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(checker: &'a Checker, subject: &'a Subject<'a>, steps: &'a [Step], is_repairing: bool) -> Context<'a> {
+    pub fn new(
+        levels: &'a [(&'static Rule, Level)],
+        subject: &'a Subject<'a>,
+        steps: &'a [Step],
+        is_repairing: bool,
+    ) -> Context<'a> {
         let Subject { graph, start, is_from_aco, descriptor, home, is_code, .. } = *subject;
         let present = steps.iter().fold(0, |all, step| all | step.class);
         Context {
@@ -44,7 +50,7 @@ impl<'a> Context<'a> {
             home,
             is_code,
             is_repairing,
-            checker,
+            levels,
             subject,
             highest: OnceCell::new(),
         }
@@ -57,7 +63,12 @@ impl<'a> Context<'a> {
 
     /// What the user has said of a rule, at an instruction or else everywhere.
     pub fn level(&self, rule: &'static Rule, index: usize) -> Option<Level> {
-        (self.subject.level_at)(index, rule).or_else(|| self.checker.level(rule))
+        (self.subject.level_at)(index, rule).or_else(|| self.general_level(rule))
+    }
+
+    /// What the user has said of a rule everywhere.
+    pub fn general_level(&self, rule: &'static Rule) -> Option<Level> {
+        self.levels.iter().rfind(|(named, _)| *named == rule).map(|&(_, level)| level)
     }
 
     /// A fault with the severity that the user wants; `None` if it is allowed.

@@ -3,8 +3,10 @@
 use wavelens_base::wording::counted;
 use wavelens_isa::{Diagnostic, Label, Place, Registers, Severity};
 
+use super::context::Context;
+use super::edits::{self, Edit};
 use super::fault::{Fault, Gap};
-use super::{Context, Edit, Rule, remedy};
+use super::rules::Rule;
 use crate::flow::{Graph, RegisterSpan};
 
 /// One thing that the checker has found. Instructions go by their index in the [`Graph`].
@@ -55,7 +57,7 @@ impl Finding {
             message += &format!(" (and {repeats} more like it in this function)");
         }
         let Fault { rule, severity, at: instruction, first, .. } = *fault;
-        let (branches, repair) = (fault.path.clone().unwrap_or_default(), remedy::edits(context, [fault]));
+        let (branches, repair) = (fault.path.clone().unwrap_or_default(), edits::repairing(context, [fault]));
         Finding { rule, severity, message, instruction, first, registers, branches, repair }
     }
 

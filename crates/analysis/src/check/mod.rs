@@ -21,9 +21,11 @@ mod class;
 mod context;
 mod counters;
 mod descriptor;
+mod edits;
 mod fault;
 mod finding;
 mod hazards;
+mod hits;
 mod neighbours;
 mod register_set;
 mod remedy;
@@ -31,90 +33,23 @@ mod routine;
 mod rules;
 mod step;
 mod structure;
+mod subject;
 mod unneeded;
 
 use context::Context;
 pub use counters::{Counter, Retired, Wait, Waits, counters, waits};
+pub use edits::Edit;
 use fault::Fault;
 pub use finding::Finding;
-pub use remedy::Edit;
 pub use routine::{Routine, SourceHints};
-pub use rules::{Rule, UNNEEDED_NOP};
+pub use rules::{Level, Rule, UNNEEDED_NOP};
 use step::Step;
+pub use subject::{Start, Subject};
 
 use wavelens_base::{Error, Result};
 use wavelens_isa::{Diagnostic, Instruction, Severity, Target};
-use wavelens_object::descriptor::Descriptor;
-use wavelens_object::{CodeObject, Function};
 
 use crate::flow::Graph;
-
-/// How code is entered, which decides what may be assumed there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Start {
-    /// As a kernel or a whole shader: nothing has run before it.
-    Dispatch,
-    /// As a function: its caller may have used any register.
-    Call,
-    /// As a piece of something larger, such as a part of a shader. What comes before and after it is not judged, so it
-    /// may branch out or run off its end.
-    Fragment,
-    /// Perhaps not at all: it may be data. It is checked as a fragment, and only if all of it decodes.
-    Unknown,
-}
-
-impl Start {
-    /// Whether the code answers for how it ends.
-    fn is_whole(self) -> bool {
-        matches!(self, Start::Dispatch | Start::Call)
-    }
-}
-
-/// What a user says of a rule.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Level {
-    /// Its findings are dropped.
-    Allow,
-    /// Its findings are errors.
-    Deny,
-}
-
-/// The code to check, with what is known about it.
-#[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    /// The code.
-    pub graph: &'a Graph,
-    /// How it is entered.
-    pub start: Start,
-    /// Whether Mesa's ACO made it. A hazard that ACO disputes is then a warning.
-    pub is_from_aco: bool,
-    /// Says which registers it has.
-    pub descriptor: Option<Descriptor>,
-    /// Its code object and its function there, for its callees and its metadata.
-    pub home: Option<(&'a CodeObject, &'a Function)>,
-    /// Whether there is other code at an address outside it.
-    pub is_code: &'a dyn Fn(u64) -> bool,
-    /// The level of a rule at one instruction, as a comment sets it.
-    pub level_at: &'a dyn Fn(usize, &'static Rule) -> Option<Level>,
-    /// Whether a repair may change an instruction, rather than add one beside it.
-    pub can_rewrite: &'a dyn Fn(usize) -> bool,
-}
-
-impl<'a> Subject<'a> {
-    /// Code of which nothing more is known.
-    pub fn new(graph: &'a Graph, start: Start) -> Subject<'a> {
-        Subject {
-            graph,
-            start,
-            is_from_aco: false,
-            descriptor: None,
-            home: None,
-            is_code: &|_| false,
-            level_at: &|_, _| None,
-            can_rewrite: &|_| true,
-        }
-    }
-}
 
 /// What to look for.
 #[derive(Clone, Debug, Default)]
@@ -146,7 +81,7 @@ impl Checker {
     /// Checks one function. The findings come by address.
     pub fn check(&self, subject: &Subject) -> Vec<Finding> {
         let steps = steps(subject);
-        let context = Context::new(self, subject, &steps, false);
+        let context = Context::new(&self.levels, subject, &steps, false);
         let mut faults = structure::check(&context);
         if structure::is_data(&context) {
             let wording =
@@ -156,7 +91,7 @@ impl Checker {
         }
         faults.extend(descriptor::check(&context));
         ANALYSES.iter().for_each(|analysis| faults.extend(analysis(&context)));
-        let is_denied = |rule| self.level(rule) == Some(Level::Deny);
+        let is_denied = |rule| context.general_level(rule) == Some(Level::Deny);
         if self.unneeded || is_denied(&rules::UNNEEDED_WAIT) || is_denied(&rules::UNNEEDED_NOP) {
             faults.extend(unneeded::check(&context).into_iter().filter(|fault| self.unneeded || is_denied(fault.rule)));
         }
@@ -179,17 +114,14 @@ impl Checker {
     /// address. Since one repair can make another smaller, make the first of these that you can, and ask again.
     pub fn repairs(&self, subject: &Subject) -> Vec<Vec<Edit>> {
         let steps = steps(subject);
-        let context = Context::new(self, subject, &steps, true);
+        let context = Context::new(&self.levels, subject, &steps, true);
         if structure::is_data(&context) {
             return Vec::new();
         }
-        let edits =
-            |faults: Vec<Fault>| remedy::edits(&context, faults.iter().filter(|fault| fault.severity > Severity::Note));
+        let edits = |faults: Vec<Fault>| {
+            edits::repairing(&context, faults.iter().filter(|fault| fault.severity > Severity::Note))
+        };
         ANALYSES.iter().map(|analysis| edits(analysis(&context))).filter(|edits| !edits.is_empty()).collect()
-    }
-
-    fn level(&self, rule: &'static Rule) -> Option<Level> {
-        self.levels.iter().rfind(|(named, _)| *named == rule).map(|&(_, level)| level)
     }
 
     /// Each fault to report, with the number of later notes that it stands for.

@@ -30,6 +30,15 @@ impl Rule {
     }
 }
 
+/// What a user says of a rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// Its findings are dropped.
+    Allow,
+    /// Its findings are errors.
+    Deny,
+}
+
 macro_rules! rules {
     ($($constant:ident $name:literal $summary:literal)*) => {
         $(pub static $constant: Rule = Rule { name: $name, summary: $summary };)*

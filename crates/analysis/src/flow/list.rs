@@ -3,7 +3,8 @@
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
-use super::{RECENT, RegisterSpan};
+use super::operand::RegisterSpan;
+use super::solve::RECENT;
 
 /// A shorter list is not worth sharing.
 const SHARED_FROM: usize = 32;

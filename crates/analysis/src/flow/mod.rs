@@ -17,12 +17,14 @@
 //! ```
 
 mod blocks;
+mod forward;
 mod list;
 mod loops;
 mod modes;
 mod operand;
 mod recent;
 mod solve;
+mod worklist;
 
 use std::sync::OnceLock;
 
@@ -33,7 +35,8 @@ pub(crate) use modes::HardwareRegister;
 pub use operand::Operand;
 pub(crate) use operand::RegisterSpan;
 pub use operand::bank;
-pub(crate) use solve::{RECENT, Solution, State};
+pub(crate) use solve::{Edges, RECENT, Reversed, Solution, State};
+pub(crate) use worklist::Worklist;
 
 use wavelens_isa::{File, Instruction, Status, Target};
 use wavelens_object::{Function, Stream};

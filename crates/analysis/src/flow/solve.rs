@@ -1,13 +1,8 @@
-//! Forward data flow, to a fixed point.
-
-use std::collections::VecDeque;
+//! Data flow to a fixed point, forwards or backwards, over any graph.
 
 use rustc_hash::FxHashMap;
 
-use super::Graph;
-
-/// How many blocks a search for a path visits before it gives up, which keeps many findings from taking quadratic time.
-const SEARCHED_BLOCKS: usize = 256;
+use super::worklist::Worklist;
 
 /// How many kept states a new one may share with. The arms of a branch and their join differ, but each is like the last
 /// of its kind.
@@ -15,8 +10,17 @@ pub(crate) const RECENT: usize = 4;
 
 /// What is known at one point of the code.
 pub(crate) trait State: Clone + PartialEq {
+    /// Whether a node that takes in more never gives out less. If it may, the solver sees to it that the state at the
+    /// head of a loop only grows.
+    const IS_MONOTONE: bool = false;
+
     /// Takes in what holds on another path.
     fn join(&mut self, other: &Self);
+
+    /// Whether it adds nothing to any state that it joins, so that it need not be handed on.
+    fn is_empty(&self) -> bool {
+        false
+    }
 
     /// Brings it to the one form in which equal states compare equal.
     fn settle(&mut self) {}
@@ -31,36 +35,97 @@ impl State for u64 {
     }
 }
 
-/// The state at the end of each block that may run.
-pub(crate) struct Solution<S> {
-    exits: Vec<Option<S>>,
+/// A graph that states flow through. Its nodes are numbered from 0.
+pub(crate) trait Edges {
+    /// How many nodes it has.
+    fn nodes(&self) -> usize;
+
+    fn predecessors(&self, node: usize) -> impl Iterator<Item = usize>;
+
+    fn successors(&self, node: usize) -> impl Iterator<Item = usize>;
+
+    /// Whether control also comes to a node other than along an edge.
+    fn is_start(&self, _node: usize) -> bool {
+        false
+    }
+
+    /// A node's place in an order in which few edges lead back.
+    fn place_of(&self, node: usize) -> usize {
+        node
+    }
+
+    /// The inverse of [`Edges::place_of`].
+    fn node_at(&self, place: usize) -> usize {
+        place
+    }
 }
 
-impl Graph {
-    /// Calls `run` to take a state through a block, until no state changes. The last call for a block has its final
-    /// state. `start` gives the state of a block that [is a start](super::Block::is_start).
+/// A graph with its edges turned round, for an analysis that runs backwards.
+pub(crate) struct Reversed<'a, E>(pub &'a E);
+
+impl<E: Edges> Edges for Reversed<'_, E> {
+    fn nodes(&self) -> usize {
+        self.0.nodes()
+    }
+
+    fn predecessors(&self, node: usize) -> impl Iterator<Item = usize> {
+        self.0.successors(node)
+    }
+
+    fn successors(&self, node: usize) -> impl Iterator<Item = usize> {
+        self.0.predecessors(node)
+    }
+
+    fn place_of(&self, node: usize) -> usize {
+        self.nodes() - 1 - self.0.place_of(node)
+    }
+
+    fn node_at(&self, place: usize) -> usize {
+        self.0.node_at(self.nodes() - 1 - place)
+    }
+}
+
+/// The state that each node gives out.
+pub(crate) struct Solution<S> {
+    exits: Vec<Option<S>>,
+    /// The nodes that have one.
+    reached: Vec<u32>,
+    due: Worklist,
+}
+
+impl<S: State> Solution<S> {
+    /// One in which no node has a state yet.
+    pub fn new(edges: &impl Edges) -> Solution<S> {
+        Solution { exits: vec![None; edges.nodes()], reached: Vec::new(), due: Worklist::new(edges.nodes()) }
+    }
+
+    /// Calls `run` to take a state through a node: first for each of the `seeds`, then for the nodes after one whose
+    /// state has changed, until none changes. The last call for a node has its final state.
     ///
-    /// `run` need not be monotone, since the state at the head of a loop only grows.
-    pub(crate) fn solve<S: State>(
-        &self,
+    /// `start` gives the state of a node that [is a start](Edges::is_start), or that no state has come to.
+    pub fn solve(
+        &mut self,
+        edges: &impl Edges,
+        seeds: impl Iterator<Item = usize>,
         start: impl Fn(usize) -> S,
         mut run: impl FnMut(usize, &mut S),
-    ) -> Solution<S> {
-        let mut rank = vec![0; self.blocks.len()];
-        self.order().enumerate().for_each(|(place, block)| rank[block] = place);
-        let mut exits: Vec<Option<S>> = vec![None; self.blocks.len()];
+    ) {
+        let Solution { exits, reached, due } = self;
+        let places = seeds.map(|node| edges.place_of(node));
+        let lowest = places.inspect(|&place| due.insert(place)).min();
+        due.resume_at(lowest.unwrap_or(0));
         let mut heads: FxHashMap<usize, S> = FxHashMap::default();
-        let (mut due, mut recent) = (Due::all(self.order.len()), [0; RECENT]);
-        while let Some(place) = due.next() {
-            let block = self.order[place] as usize;
-            let mut sources = self.predecessors(block).filter_map(|source| exits[source].as_ref());
-            let first = if self.blocks[block].is_start { None } else { sources.next().cloned() };
-            let mut state = first.unwrap_or_else(|| start(block));
+        let mut recent = [0; RECENT];
+        while let Some(place) = due.pop() {
+            let node = edges.node_at(place);
+            let mut sources = edges.predecessors(node).filter_map(|source| exits[source].as_ref());
+            let first = if edges.is_start(node) { None } else { sources.next().cloned() };
+            let mut state = first.unwrap_or_else(|| start(node));
             if sources.map(|source| state.join(source)).count() > 0 {
                 state.settle();
             }
-            if self.predecessors(block).any(|source| rank[source] >= place) {
-                if let Some(before) = heads.get(&block) {
+            if !S::IS_MONOTONE && edges.predecessors(node).any(|source| edges.place_of(source) >= place) {
+                if let Some(before) = heads.get(&node) {
                     state.join(before);
                     state.settle();
                     if state == *before {
@@ -68,91 +133,32 @@ impl Graph {
                     }
                 }
                 let mut head = state.clone();
-                head.share(recent.map(|block| exits[block].as_ref()));
-                heads.insert(block, head);
+                head.share(recent.map(|node| exits[node].as_ref()));
+                heads.insert(node, head);
             }
-            run(block, &mut state);
+            run(node, &mut state);
             state.settle();
-            if exits[block].as_ref() != Some(&state) {
-                state.share(recent.map(|block| exits[block].as_ref()));
-                (exits[block], recent[place % RECENT]) = (Some(state), block);
-                self.blocks[block].successors().for_each(|successor| due.insert(rank[successor]));
+            if exits[node].as_ref().map_or(state.is_empty(), |known| *known == state) {
+                continue;
             }
+            state.share(recent.map(|node| exits[node].as_ref()));
+            if exits[node].replace(state).is_none() {
+                reached.push(node as u32);
+            }
+            recent[place % RECENT] = node;
+            edges.successors(node).for_each(|successor| due.insert(edges.place_of(successor)));
         }
-        Solution { exits }
+    }
+
+    /// Forgets every state, in time that goes with the nodes that had one.
+    pub fn clear(&mut self) {
+        self.reached.drain(..).for_each(|node| self.exits[node as usize] = None);
     }
 }
 
 impl<S> Solution<S> {
-    /// The branches that are taken on a shortest way from one instruction to another, through blocks whose final state
-    /// `carries` what the first instruction left. `None` if the way is too long to find.
-    pub fn branches_between(
-        &self,
-        graph: &Graph,
-        from: usize,
-        to: usize,
-        carries: impl Fn(&S) -> bool,
-    ) -> Option<Vec<usize>> {
-        let (first, last) = (graph.block_of(from), graph.block_of(to));
-        if first == last && from < to {
-            return Some(Vec::new());
-        }
-        let (mut leads_to, mut queue) = (FxHashMap::default(), VecDeque::from([last]));
-        let mut budget = 0..SEARCHED_BLOCKS;
-        while !leads_to.contains_key(&first) {
-            let block = queue.pop_front()?;
-            for source in graph.predecessors(block) {
-                budget.next()?;
-                if !leads_to.contains_key(&source) && self.exits[source].as_ref().is_some_and(&carries) {
-                    leads_to.insert(source, block);
-                    queue.push_back(source);
-                }
-            }
-        }
-        let (mut branches, mut block) = (Vec::new(), first);
-        loop {
-            let next = leads_to[&block];
-            if graph.blocks[block].next() != Some(next) {
-                branches.push(graph.blocks[block].last());
-            }
-            if next == last {
-                return Some(branches);
-            }
-            block = next;
-        }
-    }
-}
-
-/// The places in the order whose blocks must run, given out in sweeps.
-struct Due {
-    words: Vec<u64>,
-    count: usize,
-    cursor: usize,
-}
-
-impl Due {
-    fn all(places: usize) -> Due {
-        let mut due = Due { words: vec![0; places / 64 + 1], count: 0, cursor: 0 };
-        (0..places).for_each(|place| due.insert(place));
-        due
-    }
-
-    fn insert(&mut self, place: usize) {
-        self.count += usize::from(self.words[place / 64] >> (place % 64) & 1 == 0);
-        self.words[place / 64] |= 1 << (place % 64);
-    }
-
-    fn next(&mut self) -> Option<usize> {
-        self.count = self.count.checked_sub(1)?;
-        loop {
-            let ahead = self.words[self.cursor / 64] >> (self.cursor % 64);
-            if ahead != 0 {
-                let place = self.cursor + ahead.trailing_zeros() as usize;
-                self.words[place / 64] &= !(1 << (place % 64));
-                self.cursor = place + 1;
-                return Some(place);
-            }
-            self.cursor = (self.cursor / 64 + 1) % self.words.len() * 64;
-        }
+    /// The state that a node gives out; `None` if it never ran, or if that state is empty.
+    pub fn after(&self, node: usize) -> Option<&S> {
+        self.exits[node].as_ref()
     }
 }

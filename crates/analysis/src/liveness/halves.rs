@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::flow::RegisterSpan;
+use crate::flow::{RegisterSpan, State};
 
 pub(super) const WORDS: usize = (2 * RegisterSpan::REGISTERS).div_ceil(64);
 
@@ -49,6 +49,14 @@ impl Halves {
         (0..WORDS)
             .filter(|&word| others[file_of(word)] > own[file_of(word)])
             .for_each(|word| self.0[word] = other.0[word]);
+    }
+}
+
+impl State for Halves {
+    const IS_MONOTONE: bool = true;
+
+    fn join(&mut self, other: &Halves) {
+        self.unite(other);
     }
 }
 

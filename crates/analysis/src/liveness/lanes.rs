@@ -3,14 +3,13 @@
 //! A wave runs both sides of a divergent branch, but each lane is on in only one. Following a lane's bit through exec
 //! and the saved masks tells where a lane that went off comes back, and so which writes it misses.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use wavelens_base::limits;
 use wavelens_isa::Opcode;
 
 use super::masks::{Bits, MaskWrite};
-use crate::flow::Graph;
+use crate::flow::{Edges, Graph, Worklist};
 
 /// How many groups of lanes are told apart in one stretch. Further ones are merged, which can only lengthen lives.
 const GROUPS: usize = 32;
@@ -34,9 +33,13 @@ pub(super) struct Group {
     pub stretch: usize,
     /// The groups that they may be in next, and those that they may come from.
     pub next: Vec<usize>,
-    pub previous: Vec<usize>,
+    previous: Vec<usize>,
     went_off: u32,
     bits: Bits,
+    /// Whether its bits have changed since the walk last took it through its stretch.
+    is_due: bool,
+    /// Its place among all groups, when they are sorted by stretch.
+    place: u32,
 }
 
 impl Group {
@@ -50,6 +53,30 @@ impl Group {
 pub(super) struct Lanes {
     pub stretches: Vec<Stretch>,
     pub groups: Vec<Group>,
+    /// The groups by stretch.
+    order: Vec<u32>,
+}
+
+impl Edges for Lanes {
+    fn nodes(&self) -> usize {
+        self.groups.len()
+    }
+
+    fn predecessors(&self, group: usize) -> impl Iterator<Item = usize> {
+        self.groups[group].previous.iter().copied()
+    }
+
+    fn successors(&self, group: usize) -> impl Iterator<Item = usize> {
+        self.groups[group].next.iter().copied()
+    }
+
+    fn place_of(&self, group: usize) -> usize {
+        self.groups[group].place as usize
+    }
+
+    fn node_at(&self, place: usize) -> usize {
+        self.order[place] as usize
+    }
 }
 
 impl Lanes {
@@ -67,15 +94,16 @@ impl Lanes {
                 }
             }
         }
-        if limits::LANE_CHANGES.check(stretches.len() as u64).is_err() {
-            return Lanes { stretches, groups: Vec::new() };
+        let (count, lanes) = (stretches.len(), Lanes { stretches, groups: Vec::new(), order: Vec::new() });
+        if limits::LANE_CHANGES.check(count as u64).is_err() {
+            return lanes;
         }
-        let room = (ALL_GROUPS / stretches.len().max(1)).min(GROUPS);
-        let mut walk = Walk { room, lanes: Lanes { stretches, groups: Vec::new() }, due: BTreeSet::new() };
+        let mut walk = Walk { room: (ALL_GROUPS / count.max(1)).min(GROUPS), lanes, due: Worklist::new(count) };
         for block in graph.order() {
             // A branch on exec may hide a block from every lane, if nothing in the function turns lanes off.
             if graph.blocks()[block].is_start || walk.lanes.stretches[first_stretches[block]].groups.is_empty() {
                 walk.admit(first_stretches[block], RUNNING, Bits::ON);
+                walk.due.resume_at(first_stretches[block]);
                 walk.run(graph, &steps, &first_stretches);
             }
         }
@@ -86,6 +114,8 @@ impl Lanes {
                 lanes.groups[next].previous.push(group);
             }
         }
+        lanes.order = lanes.stretches.iter().flat_map(|stretch| &stretch.groups).map(|&group| group as u32).collect();
+        lanes.order.iter().zip(0..).for_each(|(&group, place)| lanes.groups[group as usize].place = place);
         lanes
     }
 
@@ -95,17 +125,32 @@ impl Lanes {
     }
 }
 
+/// Finds the groups and the edges between them, which makes the graph that the solver then runs on.
 struct Walk {
     lanes: Lanes,
     /// How many groups a stretch tells apart.
     room: usize,
-    /// Groups, each after its stretch, whose knowledge has changed.
-    due: BTreeSet<(usize, usize)>,
+    /// The stretches that have a group that is due.
+    due: Worklist,
 }
 
 impl Walk {
+    /// A group that is due, after its stretch.
+    fn next_due(&mut self) -> Option<(usize, usize)> {
+        let Lanes { stretches, groups, .. } = &mut self.lanes;
+        let place = self.due.pop()?;
+        let mut due = stretches[place].groups.iter().copied().filter(|&group| groups[group].is_due);
+        let group = due.next()?;
+        if due.next().is_some() {
+            self.due.insert(place);
+            self.due.resume_at(place);
+        }
+        groups[group].is_due = false;
+        Some((place, group))
+    }
+
     fn run(&mut self, graph: &Graph, steps: &[MaskWrite], first_stretches: &[usize]) {
-        while let Some((place, group)) = self.due.pop_first() {
+        while let Some((place, group)) = self.next_due() {
             let (Group { went_off, bits, .. }, stretch) = (&self.lanes.groups[group], &self.lanes.stretches[place]);
             let (went_off, was_on, block) = (*went_off, bits.is_on(), &graph.blocks()[stretch.block]);
             let ends_block = stretch.instructions.end == block.instructions().end;
@@ -135,7 +180,7 @@ impl Walk {
 
     /// Adds lanes to their group in a stretch.
     fn admit(&mut self, stretch: usize, went_off: u32, bits: Bits) -> usize {
-        let Lanes { stretches, groups } = &mut self.lanes;
+        let Lanes { stretches, groups, .. } = &mut self.lanes;
         let present = &mut stretches[stretch].groups;
         let find = |went_off| {
             let is_theirs = |group: &Group| group.went_off == went_off && group.is_on() == bits.is_on();
@@ -146,14 +191,15 @@ impl Walk {
         if let Some(group) = find(went_off) {
             let common = groups[group].bits.common(bits);
             if std::mem::replace(&mut groups[group].bits, common) != common {
-                self.due.insert((stretch, group));
+                groups[group].is_due = true;
+                self.due.insert(stretch);
             }
             return group;
         }
         let group = groups.len();
-        groups.push(Group { stretch, next: Vec::new(), previous: Vec::new(), went_off, bits });
+        groups.push(Group { stretch, next: Vec::new(), previous: Vec::new(), went_off, bits, is_due: true, place: 0 });
         present.push(group);
-        self.due.insert((stretch, group));
+        self.due.insert(stretch);
         group
     }
 }

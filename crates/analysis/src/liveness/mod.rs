@@ -6,11 +6,12 @@ mod effects;
 mod halves;
 mod lanes;
 mod masks;
+mod values;
 
-use std::collections::BTreeSet;
 use std::ops::Index;
 
 use callees::{Call, Callees};
+use chains::{Chains, Goal, Origin};
 use effects::{Action, Effect, Effects};
 use halves::{Counts, Halves, WORDS, file_of, registers_in, words};
 use lanes::{Lanes, Stretch};
@@ -20,7 +21,7 @@ use wavelens_isa::{File, Part, Registers};
 use wavelens_object::descriptor::{Descriptor, Field};
 use wavelens_object::{CodeObject, Function};
 
-use crate::flow::{Graph, RegisterSpan, State};
+use crate::flow::{Graph, RegisterSpan, Reversed, Solution};
 
 /// A count of live registers in each file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,7 +92,7 @@ pub struct Liveness {
     lanes: Lanes,
     effects: Effects,
     /// What each group of lanes needs when it enters its stretch.
-    needed: Vec<Halves>,
+    needed: Solution<Halves>,
     /// What may have been written when each stretch starts.
     written: Vec<Halves>,
     /// The registers that count.
@@ -135,6 +136,26 @@ impl Liveness {
         Some(Peak { registers: pressure[file], instruction }).filter(|peak| peak.registers > 0)
     }
 
+    /// The instructions whose writes to `registers` an instruction may see, by index. Empty for an input.
+    pub fn definitions(&self, instruction: usize, registers: Registers) -> Vec<usize> {
+        self.chains(Goal::Definitions).of_one(instruction, RegisterSpan::of(registers))
+    }
+
+    /// The instructions that may read what `registers` hold just after an instruction, by index.
+    pub fn uses(&self, instruction: usize, registers: Registers) -> Vec<usize> {
+        self.chains(Goal::Uses).of_one(instruction, RegisterSpan::of(registers))
+    }
+
+    /// [`Liveness::uses`] of single registers, which come by instruction. `None` if that takes more than `steps`.
+    pub fn uses_of_each(&self, writes: &[(usize, Registers)], steps: usize) -> Option<Vec<Vec<usize>>> {
+        let origin = |&(instruction, register)| Origin { instruction, span: RegisterSpan::of(register) };
+        self.chains(Goal::Uses).of_each(&Vec::from_iter(writes.iter().map(origin)), steps)
+    }
+
+    fn chains(&self, goal: Goal) -> Chains<'_> {
+        Chains { lanes: &self.lanes, effects: &self.effects, needed: &self.needed, goal }
+    }
+
     /// The registers that are live just before an instruction, as runs of whole registers in order. A callee's are
     /// not among them.
     pub fn live_before(&self, instruction: usize) -> Vec<Registers> {
@@ -150,13 +171,6 @@ impl Liveness {
             }
         }
         runs
-    }
-
-    /// What any lane needs when it enters a stretch.
-    fn needed_by_any(&self, stretch: usize) -> Halves {
-        let mut needed = Halves::NONE;
-        self.lanes.stretches[stretch].groups.iter().for_each(|&group| needed.unite(&self.needed[group]));
-        needed
     }
 
     fn halves_before(&self, instruction: usize) -> Halves {
@@ -194,7 +208,7 @@ impl Liveness {
         let [mut off, mut on] = [Halves::NONE; 2];
         for group in stretch.groups.iter().map(|&group| &self.lanes.groups[group]) {
             let needed = if group.is_on() { &mut on } else { &mut off };
-            group.next.iter().for_each(|&next| needed.unite(&self.needed[next]));
+            group.next.iter().filter_map(|&next| self.needed.after(next)).for_each(|next| needed.unite(next));
         }
         let (mut written, mut first_writes) = self.written_through(stretch, &self.written[place]);
         let mut tally = Tally { live: Halves::NONE, counts: Counts::default() };
@@ -248,12 +262,6 @@ impl Tally {
     }
 }
 
-impl State for Halves {
-    fn join(&mut self, other: &Halves) {
-        self.unite(other);
-    }
-}
-
 /// The registers that a dispatch fills.
 fn dispatched(descriptor: Descriptor) -> Halves {
     let system = [Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ, Field::WorkgroupInfo];
@@ -279,20 +287,19 @@ fn step_back(effect: &Effect, is_on: bool, needed: &mut Halves) {
     }
 }
 
-/// What each group of lanes needs when it enters its stretch: backward data flow, to a fixed point.
-fn needed(lanes: &Lanes, effects: &Effects) -> Vec<Halves> {
-    let mut needed = vec![Halves::NONE; lanes.groups.len()];
-    let mut due: BTreeSet<_> = lanes.groups.iter().enumerate().map(|(number, group)| (group.stretch, number)).collect();
-    while let Some((stretch, number)) = due.pop_last() {
-        let (group, mut halves) = (&lanes.groups[number], Halves::NONE);
-        group.next.iter().for_each(|&next| halves.unite(&needed[next]));
-        let backwards = effects.within(lanes.stretches[stretch].instructions.clone()).iter().rev();
-        backwards.for_each(|effect| step_back(effect, group.is_on(), &mut halves));
-        if needed[number] != halves {
-            needed[number] = halves;
-            due.extend(group.previous.iter().map(|&previous| (lanes.groups[previous].stretch, previous)));
-        }
-    }
+/// What each group of lanes needs when it enters its stretch.
+fn needed(lanes: &Lanes, effects: &Effects) -> Solution<Halves> {
+    let mut needed = Solution::new(lanes);
+    needed.solve(
+        &Reversed(lanes),
+        0..lanes.groups.len(),
+        |_| Halves::NONE,
+        |number, halves| {
+            let group = &lanes.groups[number];
+            let backwards = effects.within(lanes.stretches[group.stretch].instructions.clone()).iter().rev();
+            backwards.for_each(|effect| step_back(effect, group.is_on(), halves));
+        },
+    );
     needed
 }
 

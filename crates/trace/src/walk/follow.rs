@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::graph::{Graph, NodeId, Tracing};
+use super::graph::{Graph, Kinds, Node, NodeId, Tracing};
 use crate::Program;
 use crate::program::{Mapping, Start};
 use crate::tokens::classes::Kind;
@@ -49,12 +49,32 @@ pub enum Stop {
     Gap,
 }
 
+/// What an event is to the instruction at the cursor.
+enum Reading {
+    /// Its token.
+    Own,
+    /// One of its tokens, and more follow.
+    Further,
+    /// Its token, but with the class of the next event, which has this one's.
+    Swapped,
+    /// The wave goes on at the address that the event gives.
+    Jump,
+    /// The end of the wave, or the message before that.
+    End,
+    /// The token of a later instruction: this one has left none.
+    Later,
+    /// Nothing to do with instructions.
+    Irrelevant,
+    Stop(Stop),
+}
+
 /// Walks without charging: the steps are left in `path`.
 pub struct Follower<'a> {
     pub graph: Graph<'a>,
     pub path: Vec<Visit>,
     /// Classes that come after their issue may come in the wrong order, when two units finish close together.
     classes_may_swap: bool,
+    /// Whether it is only trying whether a reading fits. One trial starts no other.
     in_trial: bool,
 }
 
@@ -84,83 +104,104 @@ impl<'a> Follower<'a> {
     /// Takes the events in `range`, looking at later ones where it must. Gives the first that it did not take.
     pub fn follow(&mut self, cursor: &mut Cursor, events: &[Event], range: Range<usize>) -> (usize, Stop) {
         let Range { start: mut at, mut end } = range;
-        let (mut swapped, mut silence) = (usize::MAX, 0);
+        // The event that has traded classes with the one before it.
+        let mut swapped = None;
+        // How many instructions in a row have left no token.
+        let mut silence = 0;
         while at < end {
             let event = &events[at];
-            let kind = events[at - usize::from(at == swapped)].kind;
-            let node = self.graph.node(cursor.node);
-            if node.accepts.has(kind) {
-                self.take(cursor, event, at, true);
+            let is_swapped = swapped == Some(at);
+            let kind = if is_swapped { events[at - 1].kind } else { event.kind };
+            if self.graph.node(cursor.node).accepts.has(kind) {
+                self.visit(cursor, event, at, true);
                 cursor.node = self.graph.successor(cursor.node, kind == Kind::Taken);
                 (at, silence) = (at + 1, 0);
                 continue;
             }
-            let (tracing, accepts) = (node.tracing, node.accepts);
-            let next_kind = events.get(at + 1).map(|next| next.kind);
-            let took = match (tracing, kind) {
-                (_, Kind::Lost | Kind::Suspended | Kind::Pending) => return (at, Stop::Gap),
-                (_, Kind::Other) => {
-                    at += 1;
-                    continue;
+            match self.interpret(cursor, events, at, kind) {
+                Reading::Own => {
+                    self.take(cursor, event, at);
+                    silence = 0;
                 }
-                (Tracing::Jump, Kind::Jump) | (_, Kind::Resume) => {
-                    if kind == Kind::Jump {
-                        self.take(cursor, event, at, true);
+                Reading::Further => self.visit(cursor, event, at, false),
+                Reading::Swapped if is_swapped => return (at, Stop::Misfit),
+                Reading::Swapped => {
+                    self.take(cursor, event, at);
+                    (swapped, end, silence) = (Some(at + 1), end.max(at + 2), 0);
+                }
+                Reading::Jump => {
+                    if event.kind == Kind::Jump {
+                        self.visit(cursor, event, at, true);
                     }
-                    let Some(landing) = self.landing(event, Some(cursor.mapping)) else {
-                        return (at + 1, Stop::UnknownJump);
-                    };
-                    (*cursor, at) = (landing, at + 1);
-                    continue;
+                    match self.landing(event, Some(cursor.mapping)) {
+                        Some(landing) => *cursor = landing,
+                        None => return (at + 1, Stop::UnknownJump),
+                    }
                 }
-                (Tracing::End, Kind::End | Kind::Message) => {
+                Reading::End => {
                     let start = event.start.min(cursor.last_end);
-                    self.take(cursor, &Event { start, issue: start, ..*event }, at, kind == Kind::End);
-                    at += 1;
+                    self.visit(cursor, &Event { start, issue: start, ..*event }, at, event.kind == Kind::End);
+                }
+                Reading::Later if silence == LONGEST_SILENCE => return (at, Stop::Misfit),
+                Reading::Later => {
+                    self.pass_silently(cursor, event, at);
+                    silence += 1;
                     continue;
                 }
-                (Tracing::Export, Kind::Export) => {
-                    let next = self.graph.successor(cursor.node, false);
-                    if next_kind == Some(Kind::Export) && self.graph.node(next).tracing != Tracing::Export {
-                        self.take(cursor, event, at, false);
-                        at += 1;
-                        continue;
-                    }
-                    true
-                }
-                (
-                    Tracing::Optional | Tracing::BarrierWait | Tracing::BarrierExit | Tracing::Export,
-                    Kind::Immediate,
-                ) => self.owns_immediate(cursor, events, at),
-                (
-                    Tracing::Silent | Tracing::Optional | Tracing::BarrierWait | Tracing::BarrierExit | Tracing::Export,
-                    _,
-                ) => false,
-                _ if self.classes_may_swap && at != swapped && are_swapped(kind, next_kind, |it| accepts.has(it)) => {
-                    (swapped, end) = (at + 1, end.max(at + 2));
-                    true
-                }
-                _ => return (at, Stop::Misfit),
-            };
-            let is_hit = tracing != Tracing::BarrierExit;
-            if took {
-                self.take(cursor, event, at, is_hit);
-                (at, silence) = (at + 1, 0);
-            } else if silence == LONGEST_SILENCE {
-                return (at, Stop::Misfit);
-            } else {
-                let start =
-                    if tracing == Tracing::BarrierWait { event.start.min(cursor.last_end) } else { event.start };
-                self.take(cursor, &Event { start, issue: start, end: event.start, ..*event }, at, is_hit);
-                silence += 1;
+                Reading::Irrelevant => {}
+                Reading::Stop(stop) => return (at, stop),
             }
-            cursor.node = self.graph.successor(cursor.node, false);
+            at += 1;
         }
         (at, Stop::Done)
     }
 
+    /// What to make of the event `at`, which the instruction at the cursor does not simply accept.
+    fn interpret(&mut self, cursor: &Cursor, events: &[Event], at: usize, kind: Kind) -> Reading {
+        let &Node { tracing, accepts, .. } = self.graph.node(cursor.node);
+        let next_kind = events.get(at + 1).map(|next| next.kind);
+        match (tracing, kind) {
+            (_, Kind::Lost | Kind::Suspended | Kind::Pending) => Reading::Stop(Stop::Gap),
+            (_, Kind::Other) => Reading::Irrelevant,
+            (_, Kind::Resume) | (Tracing::Jump, Kind::Jump) => Reading::Jump,
+            (Tracing::End, Kind::End | Kind::Message) => Reading::End,
+            (Tracing::Export, Kind::Export) => {
+                let next = self.graph.successor(cursor.node, false);
+                let has_more = next_kind == Some(Kind::Export) && self.graph.node(next).tracing != Tracing::Export;
+                if has_more { Reading::Further } else { Reading::Own }
+            }
+            (Tracing::Silent, _) => Reading::Later,
+            _ if may_leave_no_token(tracing) => {
+                let is_own = kind == Kind::Immediate && self.owns_immediate(cursor, events, at);
+                if is_own { Reading::Own } else { Reading::Later }
+            }
+            _ if self.classes_may_swap && are_swapped(kind, next_kind, accepts) => Reading::Swapped,
+            _ => Reading::Stop(Stop::Misfit),
+        }
+    }
+
+    /// Gives an event to the instruction at the cursor, and moves on.
+    fn take(&mut self, cursor: &mut Cursor, event: &Event, at: usize) {
+        self.visit(cursor, event, at, self.is_instruction(cursor));
+        cursor.node = self.graph.successor(cursor.node, false);
+    }
+
+    /// Moves past an instruction that has left no token before `next`.
+    fn pass_silently(&mut self, cursor: &mut Cursor, next: &Event, at: usize) {
+        let fills_the_gap = self.graph.node(cursor.node).tracing == Tracing::BarrierWait;
+        let start = if fills_the_gap { next.start.min(cursor.last_end) } else { next.start };
+        self.visit(cursor, &Event { start, issue: start, end: next.start, ..*next }, at, self.is_instruction(cursor));
+        cursor.node = self.graph.successor(cursor.node, false);
+    }
+
     #[inline]
-    fn take(&mut self, cursor: &mut Cursor, &Event { start, issue, end, .. }: &Event, at: usize, is_hit: bool) {
+    fn is_instruction(&self, cursor: &Cursor) -> bool {
+        self.graph.node(cursor.node).tracing != Tracing::BarrierExit
+    }
+
+    /// Notes in the path that an event's time goes to the instruction at the cursor.
+    #[inline]
+    fn visit(&mut self, cursor: &mut Cursor, &Event { start, issue, end, .. }: &Event, at: usize, is_hit: bool) {
         let (stall, latency) = (issue - start, end - start);
         self.path.push(Visit { node: cursor.node, event: at as u32, is_hit, start, stall, latency });
         cursor.last_end = if latency > 0 { end } else { cursor.last_end };
@@ -177,14 +218,19 @@ impl<'a> Follower<'a> {
             return is_spare;
         }
         // An instruction with no lane to work on leaves an immediate token too, so the count can mislead.
-        let steps = self.path.len();
+        let mut fits = |owns: bool| self.fits(next, events, if owns { at + 1 } else { at });
+        let only_the_other_fits = !fits(is_spare) && fits(!is_spare);
+        if only_the_other_fits { !is_spare } else { is_spare }
+    }
+
+    /// Whether the events from `at` on fit the code from a cursor on. It leaves the path as it was.
+    fn fits(&mut self, mut cursor: Cursor, events: &[Event], at: usize) -> bool {
+        let visits = self.path.len();
         self.in_trial = true;
-        let mut fits =
-            |owns: bool| self.follow(&mut { next }, events, at + usize::from(owns)..events.len()).1 != Stop::Misfit;
-        let owns = if fits(is_spare) || !fits(!is_spare) { is_spare } else { !is_spare };
+        let (_, stop) = self.follow(&mut cursor, events, at..events.len());
         self.in_trial = false;
-        self.path.truncate(steps);
-        owns
+        self.path.truncate(visits);
+        stop != Stop::Misfit
     }
 
     /// How many immediate tokens the code from `node` on must leave before any other token.
@@ -202,7 +248,11 @@ impl<'a> Follower<'a> {
     }
 }
 
+fn may_leave_no_token(tracing: Tracing) -> bool {
+    matches!(tracing, Tracing::Optional | Tracing::BarrierWait | Tracing::BarrierExit | Tracing::Export)
+}
+
 /// Whether an instruction that refuses `kind` takes the class after it, both being classes that only go on.
-fn are_swapped(kind: Kind, next: Option<Kind>, accepts: impl Fn(Kind) -> bool) -> bool {
-    kind < Kind::Immediate && next.is_some_and(|next| next < Kind::Immediate && accepts(next))
+fn are_swapped(kind: Kind, next: Option<Kind>, accepts: Kinds) -> bool {
+    kind < Kind::Immediate && next.is_some_and(|next| next < Kind::Immediate && accepts.has(next))
 }

@@ -11,9 +11,9 @@ use placement::{MOST_ENTRIES, Placement, Placer};
 pub use placement::{Matches, shader_at};
 use rustc_hash::FxHashMap;
 
+use super::bar::{Bar, HardwareId, Subject};
 use super::launch::{Entry, Launch};
 use super::program::{Mapping, Start};
-use super::timeline::{Bar, HardwareId, Subject};
 use super::tokens::classes::Kind;
 use super::tokens::layouts::Layout;
 use super::wave::{Event, Recording};

@@ -16,7 +16,8 @@ use wavelens_isa::{Processor, Role, Setting, Severity};
 
 use super::Context;
 use super::class::*;
-use super::fault::{Fault, Faults};
+use super::fault::Fault;
+use super::hits::Faults;
 use super::register_set::RegisterSet;
 use super::remedy::Remedy;
 use super::rules::*;
