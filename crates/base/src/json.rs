@@ -1,10 +1,11 @@
 //! Writes JSON. Every value goes through [`value`], so that none has a character that a terminal would obey.
 //!
-//! A small record is a `serde_json::json!` tree. One that is written millions of times is appended member by member.
+//! A record is a type that implements `Serialize`. Only the listing, which has a line for each instruction, is appended
+//! member by member: through serde it takes four times as many instructions.
 
 use std::io::{self, Write};
 
-use serde_core::Serialize;
+use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 use wavelens_isa::Text;
 
@@ -16,8 +17,14 @@ pub fn value(out: &mut Text, value: &(impl Serialize + ?Sized)) {
     value.serialize(&mut Serializer::with_formatter(Appender(out), EscapeControls)).expect("maps have plain keys");
 }
 
+/// Appends a value as a line of JSON Lines.
+pub fn record(out: &mut Text, record: &impl Serialize) {
+    value(out, record);
+    out.byte(b'\n');
+}
+
 /// A value on one line.
-pub fn line(tree: &serde_json::Value) -> String {
+pub fn line(tree: &impl Serialize) -> String {
     let mut out = Text::new();
     value(&mut out, tree);
     out.to_string()
@@ -25,7 +32,7 @@ pub fn line(tree: &serde_json::Value) -> String {
 
 /// Appends `,"key":`. The key needs no escapes.
 #[inline]
-pub fn key(out: &mut Text, key: &str) {
+fn key(out: &mut Text, key: &str) {
     out.push(",\"");
     out.push(key);
     out.push("\":");
@@ -36,17 +43,6 @@ pub fn key(out: &mut Text, key: &str) {
 pub fn member(out: &mut Text, name: &str, member: &(impl Serialize + ?Sized)) {
     key(out, name);
     value(out, member);
-}
-
-/// Appends `,"key":[…]`, with what `item` appends for each.
-pub fn list<T>(out: &mut Text, name: &str, items: impl IntoIterator<Item = T>, mut item: impl FnMut(&mut Text, T)) {
-    key(out, name);
-    out.byte(b'[');
-    for (place, each) in items.into_iter().enumerate() {
-        out.padded(b",", place.min(1));
-        item(out, each);
-    }
-    out.byte(b']');
 }
 
 struct Appender<'a>(&'a mut Text);

@@ -99,6 +99,9 @@ pub struct Literal {
 }
 
 impl Instruction {
+    /// No instruction is longer.
+    pub const MOST_BYTES: usize = 4 * LONGEST;
+
     #[inline(always)]
     pub(crate) fn new(target: Target, form: FormId, len: u8, words: [u32; LONGEST]) -> Instruction {
         const KEPT: [[u32; LONGEST]; 8] = {

@@ -1,24 +1,42 @@
 //! The waves over time, in the JSON trace format that Perfetto opens.
 
-use std::fmt;
 use std::io::{self, BufWriter, Write};
 
 use rustc_hash::FxHashMap;
-use serde_json::json;
+use serde::Serialize;
+use serde_json::{Value, json};
 use wavelens_base::Result;
-use wavelens_base::json::line;
+use wavelens_base::json::{self, line};
+use wavelens_isa::Text;
 
-use super::Profile;
 use super::bar::{Bar, HardwareId, Subject};
+use super::profile::Profile;
 use super::walk::shader_at;
 
-/// The format counts microseconds. A cycle is shown as a nanosecond.
-struct Cycles(u64);
+/// A bar in the format's terms.
+#[derive(Serialize)]
+struct Slice<'a> {
+    ph: &'static str,
+    pid: usize,
+    tid: usize,
+    ts: f64,
+    dur: f64,
+    #[serde(flatten)]
+    label: &'a Label,
+}
 
-impl fmt::Display for Cycles {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{:03}", self.0 / 1000, self.0 % 1000)
-    }
+/// What a slice is.
+#[derive(Serialize)]
+struct Label {
+    cat: &'static str,
+    name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    args: Option<Value>,
+}
+
+/// The format counts microseconds. A cycle is shown as a nanosecond.
+fn microseconds(cycles: u64) -> f64 {
+    cycles as f64 / 1000.0
 }
 
 impl Profile {
@@ -26,7 +44,7 @@ impl Profile {
     /// for each instruction that took 100 cycles or more. It walks the traces again, so as not to hold the waves.
     pub fn write_timeline(&self, out: impl Write) -> Result<()> {
         let mut out = BufWriter::with_capacity(1 << 16, out);
-        let mut labels = FxHashMap::<Subject, String>::default();
+        let (mut labels, mut text) = (FxHashMap::<Subject, Label>::default(), Text::new());
         write!(out, r#"{{"displayTimeUnit":"ns","traceEvents":["#)?;
         for (process, trace) in (1..).zip(&self.traces) {
             let name = json!({"ph": "M", "name": "process_name", "pid": process, "args": {"name": trace.name()}});
@@ -45,16 +63,16 @@ impl Profile {
                 }
                 let subject = self.resolved(subject);
                 let label = labels.entry(subject).or_insert_with(|| self.label(subject));
-                let (start, length) = (Cycles(start), Cycles(end.saturating_sub(start)));
-                write!(
-                    out,
-                    ",\n{{\"ph\":\"X\",\"pid\":{process},\"tid\":{thread},\"ts\":{start},\"dur\":{length},{label}}}"
-                )
+                let (ts, dur) = (microseconds(start), microseconds(end.saturating_sub(start)));
+                text.clear();
+                text.push(",\n");
+                json::value(&mut text, &Slice { ph: "X", pid: process, tid: thread, ts, dur, label });
+                out.write_all(text.as_bytes())
             };
             let mut outcome = Ok(());
-            let mut record = |span| {
+            let mut record = |bar| {
                 if outcome.is_ok() {
-                    outcome = write(span);
+                    outcome = write(bar);
                 }
             };
             trace.walk(self.program(), &self.matches, Some(&mut record))?;
@@ -69,20 +87,16 @@ impl Profile {
         shader_at(self.program(), &self.matches, address).map_or(Subject::WaveAt(0), Subject::Wave)
     }
 
-    /// The keys that say what a slice is.
-    fn label(&self, subject: Subject) -> String {
+    fn label(&self, subject: Subject) -> Label {
         let program = self.program();
         match subject {
-            Subject::Wave(shader) => format!(r#""cat":"wave","name":{}"#, line(&json!(program.name(shader)))),
-            Subject::WaveAt(_) => r#""cat":"wave","name":"wave""#.into(),
-            Subject::Instruction(site) => {
-                let text = program.instruction(site).map(|instruction| instruction.to_string());
-                format!(
-                    r#""cat":"instruction","name":{},"args":{}"#,
-                    json!(text),
-                    line(&json!({"at": program.describe(site)}))
-                )
-            }
+            Subject::Wave(shader) => Label { cat: "wave", name: Some(program.name(shader).to_string()), args: None },
+            Subject::WaveAt(_) => Label { cat: "wave", name: Some("wave".into()), args: None },
+            Subject::Instruction(site) => Label {
+                cat: "instruction",
+                name: program.instruction(site).map(|instruction| instruction.to_string()),
+                args: Some(json!({"at": program.describe(site)})),
+            },
         }
     }
 }

@@ -8,7 +8,7 @@ use wavelens_object::agreement::{self, Disagreement};
 use wavelens_object::descriptor::Descriptor;
 use wavelens_object::{CodeObject, Function};
 
-use super::Context;
+use super::context::Context;
 use super::fault::Fault;
 use super::rules::{METADATA_MISMATCH, REGISTER_ALLOCATION};
 use crate::flow::{Operand, Reach};

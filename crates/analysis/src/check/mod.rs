@@ -17,6 +17,7 @@
 //! engine on which hazards are declared as rows, and the rules about an instruction's neighbours. Each gives *faults*
 //! with *remedies*, which become [`Finding`]s with [`Edit`]s.
 
+mod checker;
 mod class;
 mod context;
 mod counters;
@@ -36,119 +37,10 @@ mod structure;
 mod subject;
 mod unneeded;
 
-use context::Context;
+pub use checker::Checker;
 pub use counters::{Counter, Retired, Wait, Waits, counters, waits};
 pub use edits::Edit;
-use fault::Fault;
 pub use finding::Finding;
 pub use routine::{Routine, SourceHints};
 pub use rules::{Level, Rule, UNNEEDED_NOP};
-use step::Step;
 pub use subject::{Start, Subject};
-
-use wavelens_base::{Error, Result};
-use wavelens_isa::{Diagnostic, Instruction, Severity, Target};
-
-use crate::flow::Graph;
-
-/// What to look for.
-#[derive(Clone, Debug, Default)]
-pub struct Checker {
-    /// Rules that are allowed or denied everywhere. Of two levels for one rule, the later holds.
-    pub levels: Vec<(&'static Rule, Level)>,
-    /// Whether to note waits and `s_nop`s that no register needs.
-    pub unneeded: bool,
-    /// Whether to give every note, rather than the first of each kind in a function.
-    pub all_notes: bool,
-    /// How a routine of bare instructions is entered, if not as a kernel. A code object says that itself.
-    pub bare_start: Option<Start>,
-}
-
-/// In the order in which they are repaired: what each inserts also counts towards the wait states of those after it.
-const ANALYSES: [fn(&Context) -> Vec<Fault>; 5] =
-    [counters::check, neighbours::check, hazards::check, neighbours::check_replay, neighbours::check_branch_offsets];
-
-impl Checker {
-    /// One that drops the findings of some rules, and makes errors of those of others. No rule may be in both.
-    pub fn with_levels(allow: &[&'static Rule], deny: &[&'static Rule]) -> Result<Checker> {
-        if let Some(rule) = allow.iter().find(|rule| deny.contains(rule)) {
-            return Err(Error::usage(format_args!("`{}` is both allowed and denied", rule.name)));
-        }
-        let levels = allow.iter().map(|&rule| (rule, Level::Allow)).chain(deny.iter().map(|&rule| (rule, Level::Deny)));
-        Ok(Checker { levels: levels.collect(), ..Checker::default() })
-    }
-
-    /// Checks one function. The findings come by address.
-    pub fn check(&self, subject: &Subject) -> Vec<Finding> {
-        let steps = steps(subject);
-        let context = Context::new(&self.levels, subject, &steps, false);
-        let mut faults = structure::check(&context);
-        if structure::is_data(&context) {
-            let wording =
-                "no symbol names the bytes from here on, and they do not read as code, so they are not checked";
-            let note = context.judge(Fault::new(&rules::UNCHECKED, Severity::Note, 0, wording));
-            return note.iter().map(|note| Finding::new(&context, note, 0)).collect();
-        }
-        faults.extend(descriptor::check(&context));
-        ANALYSES.iter().for_each(|analysis| faults.extend(analysis(&context)));
-        let is_denied = |rule| context.general_level(rule) == Some(Level::Deny);
-        if self.unneeded || is_denied(&rules::UNNEEDED_WAIT) || is_denied(&rules::UNNEEDED_NOP) {
-            faults.extend(unneeded::check(&context).into_iter().filter(|fault| self.unneeded || is_denied(fault.rule)));
-        }
-        faults.sort_by_key(|fault| (fault.at, std::cmp::Reverse(fault.severity)));
-        self.fold_notes(&faults).into_iter().map(|(fault, repeats)| Finding::new(&context, fault, repeats)).collect()
-    }
-
-    /// Checks instructions that follow each other from address 0.
-    pub fn check_instructions(
-        &self,
-        target: Target,
-        instructions: impl IntoIterator<Item = Instruction>,
-        start: Start,
-    ) -> Vec<Diagnostic> {
-        let graph = Graph::of_instructions(target, instructions);
-        self.check(&Subject::new(&graph, start)).iter().map(|finding| finding.diagnostic(&graph)).collect()
-    }
-
-    /// Edits towards code with no error or warning: for each analysis that finds something to repair, its edits by
-    /// address. Since one repair can make another smaller, make the first of these that you can, and ask again.
-    pub fn repairs(&self, subject: &Subject) -> Vec<Vec<Edit>> {
-        let steps = steps(subject);
-        let context = Context::new(&self.levels, subject, &steps, true);
-        if structure::is_data(&context) {
-            return Vec::new();
-        }
-        let edits = |faults: Vec<Fault>| {
-            edits::repairing(&context, faults.iter().filter(|fault| fault.severity > Severity::Note))
-        };
-        ANALYSES.iter().map(|analysis| edits(analysis(&context))).filter(|edits| !edits.is_empty()).collect()
-    }
-
-    /// Each fault to report, with the number of later notes that it stands for.
-    fn fold_notes<'a>(&self, faults: &'a [Fault]) -> Vec<(&'a Fault, usize)> {
-        let (mut kept, mut notes): (Vec<(&Fault, usize)>, Vec<usize>) = (Vec::new(), Vec::new());
-        for fault in faults {
-            let is_asked_for = [&rules::UNNEEDED_WAIT, &rules::UNNEEDED_NOP].contains(&fault.rule);
-            if fault.severity == Severity::Note && !self.all_notes && !is_asked_for {
-                if let Some(&like) = notes
-                    .iter()
-                    .find(|&&note| (kept[note].0.rule, &kept[note].0.wording) == (fault.rule, &fault.wording))
-                {
-                    kept[like].1 += 1;
-                    continue;
-                }
-                notes.push(kept.len());
-            }
-            kept.push((fault, 0));
-        }
-        kept
-    }
-}
-
-fn steps(subject: &Subject) -> Vec<Step> {
-    let mut steps = Step::all_of(subject.graph);
-    if subject.graph.target().processor.has_sgpr_read_hazard() {
-        hazards::mark(subject.graph, subject.start, &mut steps);
-    }
-    steps
-}

@@ -2,8 +2,8 @@
 
 use wavelens_isa::{Field, Flow, Role, Setting, Severity};
 
-use super::Context;
 use super::class::*;
+use super::context::Context;
 use super::fault::Fault;
 use super::register_set::RegisterSet;
 use super::remedy::Remedy;

@@ -6,7 +6,11 @@ use wavelens_object::code_object::{Abi, FunctionKind};
 use wavelens_object::select::Selection;
 use wavelens_object::{CodeObject, Function};
 
-use super::{Checker, Edit, Finding, Level, Rule, Start, Subject};
+use super::checker::Checker;
+use super::edits::Edit;
+use super::finding::Finding;
+use super::rules::{Level, Rule};
+use super::subject::{Start, Subject};
 use crate::flow::{Destination, Graph, Reach};
 
 /// What source text says about the code at an address, beyond its bytes.

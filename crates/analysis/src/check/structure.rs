@@ -3,9 +3,10 @@
 use wavelens_isa::{Flow, Instruction, Opcode, Role, Severity, Status};
 
 use super::class::*;
+use super::context::Context;
 use super::fault::Fault;
 use super::rules::*;
-use super::{Context, Start};
+use super::subject::Start;
 use crate::flow::{Block, Destination, HardwareRegister, Operand, Reach};
 
 const SCHED_MODE: u32 = 26;

@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use wavelens_isa::Severity;
 
 use super::class::*;
+use super::context::Context;
 use super::counters::{Counter, Wait, waits_among};
 use super::fault::Fault;
 use super::rules::*;
 use super::step::Step;
-use super::{Context, hazards, neighbours};
+use super::{hazards, neighbours};
 use crate::flow::{Destination, Graph, Operand, RegisterSpan};
 
 /// How often the hazards are checked again, with the instructions put back that they turned out to need.

@@ -6,7 +6,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use wavelens_base::names::{append_symbol, printable};
 use wavelens_isa::{Instruction, Role, Text};
 
-use super::{Version, renaming};
+use super::renaming;
+use super::version::Version;
 use crate::listing::leftover;
 use crate::listing::marks::{Mark, Marks};
 

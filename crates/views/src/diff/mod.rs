@@ -23,6 +23,7 @@ mod metadata;
 mod pairing;
 mod renaming;
 mod text;
+mod version;
 
 use std::num::NonZero;
 
@@ -31,14 +32,13 @@ use code::Code;
 pub use data::{Data, DataChange};
 use metadata::KernelMetadata;
 pub use metadata::MetadataChange;
+pub use version::Version;
 
-use wavelens_analysis::Mix;
 use wavelens_base::Result;
 use wavelens_base::parallel::{self, Destination};
-use wavelens_object::code_object::Resources;
+use wavelens_object::CodeObject;
 use wavelens_object::descriptor::Settings;
 use wavelens_object::select::Pattern;
-use wavelens_object::{CodeObject, Function};
 
 use crate::listing::Format;
 
@@ -72,13 +72,6 @@ pub struct Change {
     /// `None` if it was removed.
     pub new: Option<Version>,
     ignore_registers: bool,
-}
-
-/// A function as one of the builds has it.
-#[derive(Clone, Debug)]
-pub struct Version {
-    object: CodeObject,
-    index: usize,
 }
 
 /// A directive of the kernel descriptor whose value changed.
@@ -197,31 +190,5 @@ impl Change {
             || old.settings() != new.settings()
             || !self.metadata().is_empty()
             || !align::are_same(&[old, new].map(|version| Code::of(version, self.ignore_registers)))
-    }
-}
-
-impl Version {
-    /// The code object that holds it.
-    pub fn object(&self) -> &CodeObject {
-        &self.object
-    }
-
-    /// The function.
-    pub fn function(&self) -> &Function {
-        &self.object.functions()[self.index]
-    }
-
-    /// What it takes of the GPU.
-    pub fn resources(&self) -> Resources {
-        self.object.resources(self.function())
-    }
-
-    /// How many instructions of each kind it has.
-    pub fn mix(&self) -> Mix {
-        self.function().instructions().map(|(_, instruction)| instruction).collect()
-    }
-
-    fn settings(&self) -> Option<Settings> {
-        Some(Settings::of(&self.function().descriptor()?, self.function().target))
     }
 }

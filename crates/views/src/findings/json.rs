@@ -1,63 +1,102 @@
 //! Findings as JSON Lines.
 
+use serde::Serialize;
 use wavelens_base::json;
 use wavelens_isa::Text;
 
-use super::{Located, Location};
+use super::located::{Located, Location};
+
+#[derive(Serialize)]
+struct Record<'a> {
+    rule: &'a str,
+    severity: &'a str,
+    message: &'a str,
+    #[serde(flatten)]
+    place: Place<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    object: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    target: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    function: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    registers: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    help: Option<&'a str>,
+    #[serde(flatten)]
+    compiled_from: Option<SourceLine<'a>>,
+    related: Vec<Related<'a>>,
+    repair: Vec<Edit<'a>>,
+}
+
+#[derive(Serialize)]
+struct Place<'a> {
+    file: &'a str,
+    #[serde(flatten)]
+    position: Option<Position>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    address: Option<u64>,
+    text: &'a str,
+}
+
+#[derive(Serialize)]
+struct Position {
+    line: usize,
+    column: usize,
+}
+
+#[derive(Serialize)]
+struct SourceLine<'a> {
+    source_file: &'a str,
+    source_line: usize,
+}
+
+#[derive(Serialize)]
+struct Related<'a> {
+    message: &'a str,
+    #[serde(flatten)]
+    place: Place<'a>,
+}
+
+#[derive(Serialize)]
+struct Edit<'a> {
+    action: &'a str,
+    instructions: &'a [String],
+    #[serde(flatten)]
+    place: Place<'a>,
+}
 
 impl Located {
     /// Appends one JSON object and a line break.
     pub fn write_json(&self, out: &mut Text) {
         let diagnostic = &self.diagnostic;
-        out.push("{\"rule\":");
-        json::value(out, diagnostic.rule);
-        json::member(out, "severity", diagnostic.severity.name());
-        json::member(out, "message", &diagnostic.message);
-        location(out, &self.location);
-        let target = self.target.map(|target| target.to_string());
-        let known = [
-            ("object", &self.object),
-            ("target", &target),
-            ("function", &self.function),
-            ("registers", &self.registers),
-            ("help", &diagnostic.help),
-        ];
-        for (key, value) in known {
-            value.iter().for_each(|value| json::member(out, key, value));
-        }
-        if let Some(Location { file, position: Some((line, _)), .. }) = &self.compiled_from {
-            json::member(out, "source_file", file);
-            json::member(out, "source_line", line);
-        }
-        objects(out, "related", diagnostic.labels.iter().zip(&self.labels), |out, (label, place)| {
-            out.push("\"message\":");
-            json::value(out, &label.message);
-            location(out, place);
-        });
-        objects(out, "repair", &self.repair, |out, (action, place, instructions)| {
-            out.push("\"action\":");
-            json::value(out, action);
-            json::member(out, "instructions", instructions);
-            location(out, place);
-        });
-        out.push("}\n");
+        let related = diagnostic.labels.iter().zip(&self.labels);
+        let record = Record {
+            rule: diagnostic.rule,
+            severity: diagnostic.severity.name(),
+            message: &diagnostic.message,
+            place: place(&self.location),
+            object: self.object.as_deref(),
+            target: self.target.map(|target| target.to_string()),
+            function: self.function.as_deref(),
+            registers: self.registers.as_deref(),
+            help: diagnostic.help.as_deref(),
+            compiled_from: self.compiled_from.as_ref().and_then(source_line),
+            related: related.map(|(label, at)| Related { message: &label.message, place: place(at) }).collect(),
+            repair: self
+                .repair
+                .iter()
+                .map(|(action, at, instructions)| Edit { action, instructions, place: place(at) })
+                .collect(),
+        };
+        json::record(out, &record);
     }
 }
 
-fn location(out: &mut Text, location: &Location) {
-    json::member(out, "file", &location.file);
-    if let Some((line, column)) = location.position {
-        json::member(out, "line", &line);
-        json::member(out, "column", &column);
-    }
-    location.address.iter().for_each(|address| json::member(out, "address", address));
-    json::member(out, "text", &location.text);
+fn place(Location { file, position, address, text }: &Location) -> Place<'_> {
+    Place { file, position: position.map(|(line, column)| Position { line, column }), address: *address, text }
 }
 
-fn objects<T>(out: &mut Text, key: &str, items: impl IntoIterator<Item = T>, mut members: impl FnMut(&mut Text, T)) {
-    json::list(out, key, items, |out, item| {
-        out.byte(b'{');
-        members(out, item);
-        out.byte(b'}');
-    });
+fn source_line(location: &Location) -> Option<SourceLine<'_>> {
+    Some(SourceLine { source_file: &location.file, source_line: location.position?.0 })
 }

@@ -1,18 +1,22 @@
 //! The table of kernels that `wavelens ls` prints.
 
+mod columns;
+mod json;
 mod query;
 
 use std::io::{BufWriter, Write};
 use std::sync::{Mutex, PoisonError};
 
+pub(crate) use columns::COLUMNS;
+use columns::limits;
+use json::ObjectFacts;
 pub use query::{Filter, Order};
 
-use wavelens_analysis::{Occupancy, Resource};
+use wavelens_base::Result;
 use wavelens_base::names::{Demangler, printable};
 use wavelens_base::parallel::{self, Destination};
-use wavelens_base::{Result, json};
 use wavelens_isa::Text;
-use wavelens_object::code_object::{FunctionKind, Resources};
+use wavelens_object::code_object::Resources;
 use wavelens_object::select::Selection;
 use wavelens_object::{CodeObject, Function};
 
@@ -35,32 +39,8 @@ pub struct Inventory {
     pub reverse: bool,
 }
 
-/// A number that is known of a kernel.
-#[derive(Debug)]
-pub(crate) struct Column {
-    pub heading: &'static str,
-    pub key: &'static str,
-    pub value: fn(&Function, &Resources) -> Option<u32>,
-}
-
 const TARGET_WIDTH: usize = 15;
 const LIMIT_WIDTH: usize = 10;
-
-/// The table has those with a heading, whose length is the column's width.
-pub(crate) const COLUMNS: &[Column] = &[
-    Column { heading: " WAVE", key: "wave", value: |function, _| Some(function.target.wave.lanes()) },
-    Column { heading: "    SIZE", key: "size", value: |function, _| function.code.len().try_into().ok() },
-    Column { heading: " VGPRS", key: "vgprs", value: |_, uses| uses.vgprs },
-    Column { heading: " AGPRS", key: "agprs", value: |_, uses| uses.agprs.or(uses.vgprs.and(Some(0))) },
-    Column { heading: " SGPRS", key: "sgprs", value: |_, uses| uses.sgprs },
-    Column { heading: "    LDS", key: "lds", value: |_, uses| uses.lds },
-    Column { heading: " SCRATCH", key: "scratch", value: |_, uses| uses.scratch },
-    Column { heading: " SPILLS", key: "spills", value: |_, uses| uses.spills() },
-    Column { heading: " OCC", key: "occupancy", value: |function, uses| Some(Occupancy::of(function, uses)?.waves) },
-    Column { heading: "", key: "vgpr_spills", value: |_, uses| uses.vgpr_spills },
-    Column { heading: "", key: "sgpr_spills", value: |_, uses| uses.sgpr_spills },
-    Column { heading: "", key: "workgroup_size", value: |_, uses| uses.workgroup_size },
-];
 
 impl Inventory {
     /// Lists the kernels and shaders of the selections. It fails only if writing does.
@@ -80,7 +60,7 @@ impl Inventory {
                 page.text.push(format!("{:TARGET_WIDTH$}{numbers}  {:LIMIT_WIDTH$} {file}NAME\n", "TARGET", "LIMIT"));
             }
             let (object, mut ranked, mut line) = (&selection.object, Vec::new(), Text::new());
-            let shared = self.shared_text(object);
+            let (shared, facts) = (self.shared_text(object), ObjectFacts::of(object));
             for function in selection.functions().filter(|function| function.is_entry()) {
                 let resources = object.resources(function);
                 if !self.filters.iter().all(|filter| filter.admits(function, &resources)) {
@@ -89,7 +69,7 @@ impl Inventory {
                 let out = if self.order.is_some() { &mut line } else { &mut page.text };
                 match self.format {
                     Format::Text => self.row(function, &resources, &shared, demangler, out),
-                    Format::Json => json_line(function, &resources, &shared, demangler, out),
+                    Format::Json => facts.append(function, &resources, demangler, out),
                 }
                 if let Some(order) = self.order {
                     ranked.push(((order.rank(function, &resources, self.reverse), number), line.as_bytes().to_vec()));
@@ -112,23 +92,11 @@ impl Inventory {
 
     fn shared_text(&self, object: &CodeObject) -> Shared {
         let (origin, mut shared) = (object.origin(), Shared::default());
-        if self.format == Format::Text {
-            shared.target.push(object.target().to_string());
-            shared.file.push(self.file_cell(&printable(origin.zipped().unwrap_or(&origin.file).as_bytes())));
-            // Every pipeline of a capture has the same few names.
-            if let Some(step) = origin.steps.last().filter(|_| origin.pipeline().is_some()) {
-                shared.pipeline.push(&*printable(format!(" ({})", step.part).as_bytes()));
-            }
-            return shared;
-        }
-        json::member(&mut shared.target, "target", &object.target().to_string());
-        json::member(&mut shared.file, "file", &*origin.file);
-        json::member(&mut shared.file, "object", &origin.to_string());
-        if let Some(pipeline) = origin.pipeline() {
-            let api_hashes: Vec<_> = pipeline.api_hashes.iter().map(|hash| format!("{hash:#018x}")).collect();
-            let facts = serde_json::json!({"index": pipeline.index, "name": pipeline.name, "api_hashes": api_hashes,
-                "load_addresses": pipeline.load_addresses});
-            json::member(&mut shared.pipeline, "pipeline", &facts);
+        shared.target.push(object.target().to_string());
+        shared.file.push(self.file_cell(&printable(origin.zipped().unwrap_or(&origin.file).as_bytes())));
+        // Every pipeline of a capture has the same few names.
+        if let Some(step) = origin.steps.last().filter(|_| origin.pipeline().is_some()) {
+            shared.pipeline.push(&*printable(format!(" ({})", step.part).as_bytes()));
         }
         shared
     }
@@ -172,32 +140,4 @@ struct Shared {
     target: Text,
     file: Text,
     pipeline: Text,
-}
-
-/// What limits a kernel's occupancy, each with how much less of it would gain a wave.
-fn limits(function: &Function, uses: &Resources) -> impl Iterator<Item = (Resource, Option<u32>)> + use<> {
-    Occupancy::of(function, uses).into_iter().flat_map(|occupancy| {
-        let mut savings = occupancy.savings();
-        occupancy.limits().map(move |resource| (resource, savings.next().map(|saving| saving.fewer)))
-    })
-}
-
-fn json_line(function: &Function, uses: &Resources, shared: &Shared, demangler: &mut Demangler, out: &mut Text) {
-    out.push("{\"name\":");
-    json::value(out, &String::from_utf8_lossy(&function.name));
-    out.push(shared.target.as_bytes());
-    json::member(out, "demangled", demangler.show(&function.name));
-    out.push(if function.kind == FunctionKind::Shader { ",\"kind\":\"shader\"" } else { ",\"kind\":\"kernel\"" });
-    json::member(out, "address", &function.address);
-    COLUMNS.iter().for_each(|column| json::member(out, column.key, &(column.value)(function, uses)));
-    json::member(out, "max_occupancy", &function.target.processor.max_waves());
-    json::list(out, "limits", limits(function, uses), |out, (resource, fewer)| {
-        out.push("{\"resource\":");
-        json::value(out, resource.name());
-        json::member(out, "fewer", &fewer);
-        out.byte(b'}');
-    });
-    out.push(shared.file.as_bytes());
-    out.push(shared.pipeline.as_bytes());
-    out.push("}\n");
 }

@@ -8,7 +8,7 @@ use wavelens_base::{Error, Result};
 use wavelens_object::Function;
 use wavelens_object::code_object::Resources;
 
-use super::{COLUMNS, Column};
+use super::columns::{COLUMNS, Column};
 
 /// A figure to sort kernels by, named by its JSON key. The worst come first: the largest, or the lowest occupancy.
 #[derive(Clone, Copy, Debug)]

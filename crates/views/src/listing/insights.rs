@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use serde::Serialize;
 use wavelens_analysis::check::{self, Retired, Wait};
 use wavelens_analysis::flow::{Graph, Operand, bank};
 use wavelens_analysis::{Liveness, Mix, Occupancy, Peak, Pressure};
@@ -10,7 +11,7 @@ use wavelens_base::{Error, json};
 use wavelens_isa::{File, Instruction, Text};
 use wavelens_object::{CodeObject, Function};
 
-use crate::listing::{Annotations, Annotator};
+use super::annotations::{Annotations, Annotator};
 
 /// Each file with its name in text and its key in JSON.
 const FILES: [(File, &str, &str); 3] =
@@ -180,7 +181,7 @@ impl Annotations for Analysed {
         let is_here = |peak: &Option<Peak>| peak.is_some_and(|peak| peak.instruction == index);
         if self.peaks.iter().any(is_here) {
             let files = FILES.iter().zip(&self.peaks).filter(|(_, peak)| is_here(peak));
-            json::list(out, "peaks", files, |out, ((.., key), _)| json::value(out, key));
+            json::member(out, "peaks", &Vec::from_iter(files.map(|((.., key), _)| key)));
         }
         json::member(out, "loop_depth", &self.graph.loops().depth(self.block));
         if let Some((number, header)) = self.innermost() {
@@ -190,12 +191,18 @@ impl Annotations for Analysed {
             }
         }
         if let Some(retired) = self.retired(index) {
-            json::list(out, "waits_for", retired, |out, one| {
-                out.push("{\"address\":");
-                json::value(out, &self.graph.address(one.instruction));
-                json::member(out, "counter", one.counter.name(self.graph.target().processor));
-                out.byte(b'}');
-            });
+            let operation = |one: &Retired| Operation {
+                address: self.graph.address(one.instruction),
+                counter: one.counter.name(self.graph.target().processor),
+            };
+            json::member(out, "waits_for", &Vec::from_iter(retired.iter().map(operation)));
         }
     }
+}
+
+/// What a wait is for, in JSON.
+#[derive(Serialize)]
+struct Operation {
+    address: u64,
+    counter: &'static str,
 }

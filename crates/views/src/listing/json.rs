@@ -8,7 +8,8 @@ use wavelens_base::{Result, json};
 use wavelens_isa::{Status, Text, Unit};
 
 use super::marks::{Mark, Marks};
-use super::{Caches, Subject};
+use super::notes::{LEFTOVER, leftover};
+use super::subject::{Caches, Subject};
 
 pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Page) -> Result<()> {
     let Subject { object, function, annotations } = subject;
@@ -55,8 +56,8 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
         out.push(ending.as_bytes());
         page.release()?;
     }
-    if let Some((address, text)) = super::leftover(function) {
-        let (out, note) = (&mut page.text, super::LEFTOVER);
+    if let Some((address, text)) = leftover(function) {
+        let (out, note) = (&mut page.text, LEFTOVER);
         let _ = write!(
             out,
             r#"{{"address":{address},"words":[],"text":"{text}","status":"unknown","notes":["{note}"]{ending}"#

@@ -15,26 +15,27 @@ mod comment;
 mod insights;
 mod json;
 pub(crate) mod marks;
+mod notes;
 mod plain;
 mod source_lines;
+mod subject;
 mod text;
 
 pub use annotations::{Annotations, Annotator};
 pub(crate) use comment::Comment;
 pub use comment::append_words;
 pub use insights::Insights;
-pub(crate) use plain::PlainLines;
+pub use notes::append_notes;
+pub(crate) use notes::{LEFTOVER, leftover};
+pub(crate) use plain::{PlainLines, is_plain};
 pub use source_lines::SourceLines;
+pub(crate) use subject::Caches;
+use subject::Subject;
 
-use wavelens_base::Memo;
 use wavelens_base::Result;
-use wavelens_base::names::{Demangler, printable};
 use wavelens_base::parallel::{self, Destination, Page};
-use wavelens_base::wording::byte_directive;
-use wavelens_isa::{Instruction, Severity, Text};
 use wavelens_object::select::JOB_BYTES;
 use wavelens_object::select::Selection;
-use wavelens_object::{CodeObject, Function};
 
 /// The form of a [`Listing`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,20 +54,6 @@ pub struct Listing<'a> {
     pub format: Format,
     /// What is added to the instructions, in this order.
     pub annotators: Vec<Box<dyn Annotator + 'a>>,
-}
-
-/// What a thread keeps from job to job.
-#[derive(Default)]
-pub(crate) struct Caches {
-    pub demangler: Demangler,
-    pub memo: Memo,
-}
-
-/// One function on its way out.
-struct Subject<'a> {
-    object: &'a CodeObject,
-    function: &'a Function,
-    annotations: Vec<Box<dyn Annotations + 'a>>,
 }
 
 impl Listing<'_> {
@@ -107,23 +94,4 @@ impl Listing<'_> {
         self.annotators.iter().try_for_each(|annotator| annotator.check(object))?;
         if self.format == Format::Text { object.check_metadata() } else { Ok(()) }
     }
-}
-
-/// Appends what a listing says of an instruction after ` ; `: why it is illegal or unknown, or what its text hides.
-#[cold]
-pub fn append_notes(instruction: &Instruction, out: &mut Text) {
-    for note in instruction.notes().iter().filter(|note| note.severity > Severity::Note) {
-        out.push(" ; ");
-        out.push(note.severity.name());
-        out.push(": ");
-        out.push(&*printable(note.to_string().as_bytes()));
-    }
-}
-
-pub(crate) const LEFTOVER: &str = "the code ends in the middle of a word";
-
-/// The address and the text of the bytes after a function's last whole word.
-pub(crate) fn leftover(function: &Function) -> Option<(u64, String)> {
-    let (_, rest) = function.code.as_chunks::<4>();
-    (!rest.is_empty()).then(|| (function.end() - rest.len() as u64, byte_directive(rest)))
 }

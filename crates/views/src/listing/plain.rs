@@ -1,12 +1,20 @@
 //! The lines that are only an instruction, its comment and its notes. Most of a listing is runs of them.
 
 use wavelens_base::Memo;
-use wavelens_isa::{Skimmer, Target, Text};
+use wavelens_isa::{Instruction, Skimmer, Target, Text};
 
-use super::{Comment, append_notes};
+use super::comment::Comment;
+use super::notes::append_notes;
 
 /// The most code that is printed between two chances to write the page.
 const RUN_BYTES: u64 = 4096;
+
+/// Whether an instruction may have such a line. A listing may show a branch, or a word of zeros, in its own way, and
+/// must then keep it out of the memo.
+#[inline]
+pub(crate) fn is_plain(instruction: &Instruction) -> bool {
+    instruction.branch_offset().is_none() && instruction.padded_words()[0] != 0
+}
 
 /// Writes such lines for the code of one target.
 pub(crate) struct PlainLines<const UPPER: bool> {
@@ -21,9 +29,17 @@ impl<const UPPER: bool> PlainLines<UPPER> {
 
     /// Appends the lines of some instructions that start in the first `len` bytes of `code`, and gives their size.
     ///
-    /// It stops at a branch and at a word of zeros, which a listing may show in its own way, unless the memo has them.
+    /// It stops at one that is neither in the memo nor [plain](is_plain), and leaves that in `next`.
     #[inline(never)]
-    pub fn append(&mut self, memo: &mut Memo, code: &[u8], len: u64, address: u64, out: &mut Text) -> usize {
+    pub fn append(
+        &mut self,
+        memo: &mut Memo,
+        code: &[u8],
+        len: u64,
+        address: u64,
+        next: &mut Option<Instruction>,
+        out: &mut Text,
+    ) -> usize {
         let (mut offset, end) = (0, len.min(RUN_BYTES).min(self.comment.reach(address)) as usize);
         loop {
             out.append_while(
@@ -41,18 +57,31 @@ impl<const UPPER: bool> PlainLines<UPPER> {
                     true
                 },
             );
-            match (offset < end).then(|| self.new_line(memo, &code[offset..], address + offset as u64, out)).flatten() {
-                Some(size) => offset += size,
-                None => return offset,
+            if offset >= end {
+                return offset;
+            }
+            match self.new_line(memo, &code[offset..], address + offset as u64, out) {
+                Ok(size) => offset += size,
+                Err(other) => {
+                    *next = other;
+                    return offset;
+                }
             }
         }
     }
 
+    /// Appends a line that the memo lacks, and gives the instruction's size; or else the instruction, if there is one.
     #[inline(never)]
-    fn new_line(&mut self, memo: &mut Memo, code: &[u8], address: u64, out: &mut Text) -> Option<usize> {
-        let instruction = &self.skimmer.target().decode(code)?;
-        if instruction.branch_offset().is_some() || instruction.padded_words()[0] == 0 {
-            return None;
+    fn new_line(
+        &mut self,
+        memo: &mut Memo,
+        code: &[u8],
+        address: u64,
+        out: &mut Text,
+    ) -> Result<usize, Option<Instruction>> {
+        let instruction = &self.skimmer.target().decode(code).ok_or(None)?;
+        if !is_plain(instruction) {
+            return Err(Some(*instruction));
         }
         let start = out.len();
         out.byte(b'\t');
@@ -62,7 +91,7 @@ impl<const UPPER: bool> PlainLines<UPPER> {
             append_notes(instruction, out);
         }
         out.byte(b'\n');
-        Some(instruction.size())
+        Ok(instruction.size())
     }
 }
 
@@ -91,7 +120,7 @@ mod tests {
             let (mut memo, mut out, mut offset) = (Memo::default(), Text::new(), 0);
             while offset < code.len() {
                 let (rest, address) = (&code[offset..], start + offset as u64);
-                offset += match lines.append(&mut memo, rest, rest.len() as u64, address, &mut out) {
+                offset += match lines.append(&mut memo, rest, rest.len() as u64, address, &mut None, &mut out) {
                     0 => lines.new_line(&mut memo, rest, address, &mut out).unwrap(),
                     size => size,
                 };

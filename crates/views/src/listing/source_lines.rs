@@ -6,7 +6,7 @@ use wavelens_isa::{Instruction, Text};
 use wavelens_object::code_object::{Line, Lines};
 use wavelens_object::{CodeObject, Function};
 
-use super::{Annotations, Annotator};
+use super::annotations::{Annotations, Annotator};
 
 /// Adds the file and line that DWARF gives for each instruction, and in text the line itself if the file is there.
 #[derive(Clone, Copy, Debug)]

@@ -9,8 +9,11 @@ use wavelens_isa::Text;
 use wavelens_object::CodeObject;
 use wavelens_object::code_object::{Abi, FunctionKind};
 
+use super::comment::Comment;
 use super::marks::{self, Mark, Marks};
-use super::{Caches, Comment, PlainLines, Subject, append_notes};
+use super::notes::{LEFTOVER, append_notes, leftover};
+use super::plain::PlainLines;
+use super::subject::{Caches, Subject};
 
 /// Where the comment with address and words starts, counted from the tab.
 const COMMENT_COLUMN: u8 = 56;
@@ -91,10 +94,11 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
         let address_of = |rest: &[u8]| end.wrapping_sub(rest.len() as u64);
         let (out, address) = (&mut page.text, address_of(rest));
         let unmarked = ahead.first().map_or(u64::MAX, |(at, _)| at.wrapping_sub(address));
+        let mut next = None;
         if annotations.is_empty() && unmarked > 0 {
-            rest = &rest[lines.append(&mut caches.memo, rest, unmarked, address, out)..];
+            rest = &rest[lines.append(&mut caches.memo, rest, unmarked, address, &mut next, out)..];
         }
-        let (address, Some(instruction)) = (address_of(rest), &function.target.decode(rest)) else {
+        let (address, Some(instruction)) = (address_of(rest), &next.or_else(|| function.target.decode(rest))) else {
             let Some((start, run)) = runs.next() else { break };
             (end, rest) = (start.wrapping_add(run.len() as u64), run);
             continue;
@@ -133,11 +137,11 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
         out.byte(b'\n');
     }
     let out = &mut page.text;
-    if let Some((address, text)) = super::leftover(function) {
+    if let Some((address, text)) = leftover(function) {
         let _ = writeln!(
             out,
             "\t{text:width$}; {address:0digits$x}: ; error: {}",
-            super::LEFTOVER,
+            LEFTOVER,
             width = COMMENT_COLUMN.into(),
             digits = digits as usize
         );

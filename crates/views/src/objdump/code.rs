@@ -6,12 +6,13 @@ use wavelens_base::Result;
 use wavelens_base::names::{append_symbol, printable};
 use wavelens_base::parallel::Page;
 use wavelens_base::wording::byte_directive;
-use wavelens_isa::{Instruction, RawInstruction, Target, Text, Unit};
+use wavelens_isa::{Instruction, Target, Text, Unit};
 use wavelens_object::code_object::{Line, Lines, Section, SymbolKind};
 
+use super::data;
+use super::flags::Objdump;
 use super::layout::{Block, Label, Layout};
-use super::{Caches, Objdump, data};
-use crate::listing::{Comment, PlainLines, append_notes};
+use crate::listing::{Caches, Comment, PlainLines, append_notes, is_plain};
 
 /// Where the comment with address and words starts, counted from the tab.
 const COMMENT_COLUMN: u8 = 60;
@@ -105,14 +106,13 @@ impl<'a> Printer<'a> {
         let code_at = |address: u64| section.data.get((address - section.address) as usize..).unwrap_or_default();
         while address < range.end {
             page.release()?;
-            let out = &mut page.text;
+            let (out, mut decoded) = (&mut page.text, None);
             if self.lines.is_none() {
                 // What may hold a relocation is printed on its own.
-                let end = relocations
-                    .first()
-                    .map_or(u64::MAX, |next| next.address.saturating_sub(RawInstruction::HELD_BYTES as u64));
+                let longest = Instruction::MOST_BYTES as u64;
+                let end = relocations.first().map_or(u64::MAX, |next| next.address.saturating_sub(longest));
                 let (memo, len) = (&mut self.caches.memo, range.end.min(end).saturating_sub(address));
-                let size = plain.append(memo, code_at(address), len, address, out);
+                let size = plain.append(memo, code_at(address), len, address, &mut decoded, out);
                 address = address.saturating_add(size as u64);
                 if address >= range.end {
                     break;
@@ -128,7 +128,7 @@ impl<'a> Printer<'a> {
                     continue;
                 }
             }
-            let Some(instruction) = &target.decode(code) else {
+            let Some(instruction) = &decoded.or_else(|| target.decode(code)) else {
                 let bytes: String = code.iter().map(|byte| format!(" {byte:02X}")).collect();
                 out.push(format!(
                     "\t{:1$}// {address:012X}:{bytes}\n",
@@ -169,11 +169,10 @@ impl<'a> Printer<'a> {
             // LLVM follows a branch only where the offset is its first operand.
             landmark = before.last().filter(|_| !is_named && instruction.unit() == Unit::Control).zip(Some(target));
             instruction.print(out, is_named.then(|| self.operand.as_bytes()))
-        } else if instruction.padded_words()[0] == 0 {
-            // Out of the memo, so that plain lines stop at zeros.
-            instruction.print(out, None)
-        } else {
+        } else if is_plain(instruction) {
             self.caches.memo.print(instruction, out, None)
+        } else {
+            instruction.print(out, None)
         };
         comment.append(start, address, instruction, out);
         if let Some((label, target)) = landmark {

@@ -11,8 +11,9 @@ use wavelens_object::CodeObject;
 use wavelens_object::code_object::{Relocation, Section, SymbolKind};
 use wavelens_object::descriptor::{Descriptor, KernelCode, Settings};
 
+use super::flags::Objdump;
 use super::layout::{Label, Layout};
-use super::{Caches, Objdump};
+use crate::listing::Caches;
 
 /// Prints the descriptor or the version 2 header that `label` names, if it does, and gives its size.
 pub(super) fn kernel_header(

@@ -10,7 +10,7 @@ use wavelens_base::names::demangle;
 use wavelens_object::code_object::{Section, SymbolKind};
 use wavelens_object::{CodeObject, Function, Stream};
 
-use super::Objdump;
+use super::flags::Objdump;
 
 /// Most branches go no further than so many labels.
 const NEAR_LABELS: usize = 32;

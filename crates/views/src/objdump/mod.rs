@@ -15,57 +15,24 @@
 
 mod code;
 mod data;
+mod flags;
 mod layout;
 pub mod offloading;
 
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use flags::Objdump;
 use layout::Layout;
 
-use wavelens_base::names::{Demangler, append_printable, printable};
+use wavelens_base::names::printable;
 use wavelens_base::parallel::{self, Destination, Page};
 use wavelens_base::{Error, Result};
-use wavelens_isa::{Halves, Text};
+use wavelens_isa::Text;
 use wavelens_object::CodeObject;
 use wavelens_object::select::JOB_BYTES;
 
 use crate::listing::Caches;
-
-/// What to print. Each field is the flag of `llvm-objdump` that it names.
-#[derive(Clone, Debug, Default)]
-pub struct Objdump {
-    /// `-d`
-    pub disassemble: bool,
-    /// `-D`
-    pub all_sections: bool,
-    /// `-j`
-    pub sections: Vec<String>,
-    /// `--disassemble-symbols`
-    pub symbols: Vec<String>,
-    /// `--start-address`
-    pub start: Option<u64>,
-    /// `--stop-address`
-    pub stop: Option<u64>,
-    /// `-C`
-    pub demangle: bool,
-    /// `-l`
-    pub line_numbers: bool,
-    /// `-S`
-    pub source: bool,
-    /// `-r`
-    pub relocations: bool,
-    /// `-z`
-    pub zeroes: bool,
-    /// `--no-leading-addr`
-    pub no_leading_address: bool,
-    /// `--symbolize-operands`
-    pub symbolize_operands: bool,
-    /// `--show-all-symbols`
-    pub all_symbols: bool,
-    /// `real-true16` in `--mattr`
-    pub halves: Halves,
-}
 
 impl Objdump {
     /// Prints the objects in order, on all the destination's threads. It fails only if writing does.
@@ -108,14 +75,6 @@ impl Objdump {
         }
         let mut printer = code::Printer::new(self, layout, caches);
         blocks.into_iter().try_for_each(|index| printer.block(index, page))
-    }
-
-    fn has_section(&self, name: &[u8]) -> bool {
-        self.sections.is_empty() || self.sections.iter().any(|wanted| wanted.as_bytes() == name)
-    }
-
-    fn append_name(&self, name: &[u8], demangler: &mut Demangler, out: &mut Text) {
-        if self.demangle { out.push(demangler.show(name)) } else { append_printable(name, out) }
     }
 }
 

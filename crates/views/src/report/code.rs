@@ -2,89 +2,122 @@
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
 use serde_json::{Value, json};
 use wavelens_analysis::check::{self, Checker, Finding, Routine};
 use wavelens_analysis::flow::{Graph, Reach};
 use wavelens_analysis::{Kind, Liveness, Mix, Occupancy};
-use wavelens_base::json;
 use wavelens_base::names::{Demangler, printable};
-use wavelens_isa::{Flow, Severity, Text};
+use wavelens_isa::{File, Flow, Severity};
 use wavelens_object::code_object::Line;
 
+use super::entry::Entry;
+use super::registers;
 use super::spelling::Spelling;
 use super::table::Numbering;
-use super::{Entry, registers};
 
 /// DWARF can name any file of this machine, and a page is passed around. Only these are quoted.
 const SOURCE_EXTENSIONS: &str = "c cc cpp cxx cu cuh h hh hpp hxx hip inl inc ipp tcc cl s asm ll mlir py f f90 rs jl mojo zig glsl hlsl comp slang";
 
-/// Appends it as JSON, and gives the little that the table needs.
-pub(super) fn append(entry: &Entry, quotes_source: bool, demangler: &mut Demangler, out: &mut Text) -> Value {
+/// What the page gets of a function. A list with no comment has an item for each instruction.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Code {
+    /// As text, since JavaScript's numbers do not hold every address.
+    address: String,
+    texts: Vec<String>,
+    words: Vec<String>,
+    /// What the numbers in `kinds` stand for.
+    kind_names: [&'static str; Kind::ALL.len()],
+    kinds: Vec<u8>,
+    remarks: BTreeMap<usize, String>,
+    labels: BTreeMap<usize, String>,
+    operands: Vec<Vec<u32>>,
+    values: Option<Vec<Vec<Vec<i64>>>>,
+    vgprs: Vec<u16>,
+    agprs: Vec<u16>,
+    sgprs: Vec<u16>,
+    /// One for each block.
+    blocks: Vec<Block>,
+    loops: Value,
+    waits: BTreeMap<usize, Vec<(usize, &'static str)>>,
+    mix: Value,
+    /// One for each finding.
+    findings: Vec<Value>,
+    source: Value,
+    trace: Value,
+    occupancy: Option<Value>,
+    /// Why a part is missing.
+    faults: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Block {
+    first: usize,
+    last: usize,
+    next: Option<usize>,
+    taken: Option<usize>,
+    r#loop: Option<usize>,
+    runs: bool,
+    ends: bool,
+}
+
+/// The data of a function, and the little of it that the table needs.
+pub(super) fn of(entry: &Entry, quotes_source: bool, demangler: &mut Demangler) -> (Code, Value) {
     let (object, function) = (entry.object, &entry.function.trimmed());
     let routine = Routine::new(object, function, None);
     let (graph, spelling) = (&routine.graph, Spelling::of(&routine));
     let (liveness, findings) = (Liveness::of(object, function, graph), routine.check(&Checker::default()));
-    let all = 0..graph.instructions().len();
     let occupancy = Occupancy::of(function, &object.resources(function));
     let faults = [object.check_metadata().err(), object.lines().err(), liveness.check().err()];
-
-    let pressure = liveness.pressure();
-    // JavaScript's numbers do not hold every address.
-    out.push(format!("{{\"address\":\"{}\"", function.address));
-    json::list(out, "texts", all.clone(), |out, index| json::value(out, &spelling.text(index)));
-    json::list(out, "words", all.clone(), |out, index| append_words(&routine, index, out));
-    json::member(out, "kindNames", &Kind::ALL.map(Kind::name));
-    json::list(out, "kinds", graph.instructions(), |out, instruction| json::value(out, &(Kind::of(instruction) as u8)));
-    let remarks = all.clone().filter_map(|index| Some((index, spelling.reach(index, demangler)?)));
-    json::member(out, "remarks", &BTreeMap::from_iter(remarks));
-    let labels = all.clone().filter(|&index| spelling.has_label(index)).map(|index| (index, spelling.label(index)));
-    json::member(out, "labels", &BTreeMap::from_iter(labels));
-    json::list(out, "operands", all, |out, index| json::value(out, &Vec::from_iter(registers::operands(graph, index))));
-    registers::append_values(graph, &liveness, out);
-    json::list(out, "vgprs", pressure, |out, live| json::value(out, &live.vgprs));
-    json::list(out, "agprs", pressure, |out, live| json::value(out, &live.agprs));
-    json::list(out, "sgprs", pressure, |out, live| json::value(out, &live.sgprs));
-    json::list(out, "blocks", 0..graph.blocks().len(), |out, number| json::value(out, &block(graph, number)));
-    json::member(out, "loops", &loops(graph));
-    json::member(out, "waits", &waits(graph));
-    json::member(out, "mix", &graph.instructions().iter().copied().collect::<Mix>().to_json());
-    json::list(out, "findings", &findings, |out, found| json::value(out, &finding(found, graph)));
-    json::member(out, "source", &source(&routine, quotes_source));
-    json::member(out, "trace", &trace(entry, graph));
-    let occupancy = occupancy.map(|it| json!({"waves": it.waves, "most": it.most, "text": it.to_string()}));
-    json::member(out, "occupancy", &occupancy);
-    json::list(out, "faults", faults.iter().flatten(), |out, fault| {
-        json::value(out, &printable(fault.message().as_bytes()))
-    });
-    out.byte(b'}');
-
+    let all = || 0..graph.instructions().len();
+    let live = |file| liveness.pressure().iter().map(|pressure| pressure[file]).collect();
+    let code = Code {
+        address: function.address.to_string(),
+        texts: all().map(|index| spelling.text(index)).collect(),
+        words: all().map(|index| words(&routine, index)).collect(),
+        kind_names: Kind::ALL.map(Kind::name),
+        kinds: graph.instructions().iter().map(|instruction| Kind::of(instruction) as u8).collect(),
+        remarks: all().filter_map(|index| Some((index, spelling.reach(index, demangler)?))).collect(),
+        labels: all().filter(|&index| spelling.has_label(index)).map(|index| (index, spelling.label(index))).collect(),
+        operands: all().map(|index| registers::operands(graph, index).collect()).collect(),
+        values: registers::values(graph, &liveness),
+        vgprs: live(File::Vector),
+        agprs: live(File::Accumulator),
+        sgprs: live(File::Scalar),
+        blocks: (0..graph.blocks().len()).map(|number| block(graph, number)).collect(),
+        loops: loops(graph),
+        waits: waits(graph),
+        mix: graph.instructions().iter().copied().collect::<Mix>().to_json(),
+        findings: findings.iter().map(|found| finding(found, graph)).collect(),
+        source: source(&routine, quotes_source),
+        trace: trace(entry, graph),
+        occupancy: occupancy.map(|it| json!({"waves": it.waves, "most": it.most, "text": it.to_string()})),
+        faults: faults.iter().flatten().map(|fault| printable(fault.message().as_bytes()).into()).collect(),
+    };
     let count = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
-    json!({"errors": count(Severity::Error), "warnings": count(Severity::Warning)})
+    (code, json!({"errors": count(Severity::Error), "warnings": count(Severity::Warning)}))
 }
 
 /// As in the file: the graph's have been linked.
-fn append_words(routine: &Routine, instruction: usize, out: &mut Text) {
+fn words(routine: &Routine, instruction: usize) -> String {
     let (start, size) = (routine.graph.address(instruction), routine.graph.instructions()[instruction].size());
     let bytes = routine.object.sections()[routine.function.section].data_at(start, size as u64);
-    out.byte(b'"');
-    for (place, &word) in bytes.as_chunks().0.iter().enumerate() {
-        out.padded(b" ", place.min(1));
-        out.word::<false>(u32::from_le_bytes(word));
-    }
-    out.byte(b'"');
+    let words = bytes.as_chunks().0.iter().map(|&word| format!("{:08x}", u32::from_le_bytes(word)));
+    words.reduce(|all, next| all + " " + &next).unwrap_or_default()
 }
 
-fn block(graph: &Graph, number: usize) -> Value {
+fn block(graph: &Graph, number: usize) -> Block {
     let block = &graph.blocks()[number];
-    json!({
-        "first": block.instructions().start,
-        "last": block.last(),
-        "next": block.next(),
-        "taken": block.taken().or(block.called()),
-        "loop": graph.loops().innermost(number),
-        "runs": block.reach != Reach::Never,
-        "ends": block.flow == Flow::End,
-    })
+    Block {
+        first: block.instructions().start,
+        last: block.last(),
+        next: block.next(),
+        taken: block.taken().or(block.called()),
+        r#loop: graph.loops().innermost(number),
+        runs: block.reach != Reach::Never,
+        ends: block.flow == Flow::End,
+    }
 }
 
 fn loops(graph: &Graph) -> Value {

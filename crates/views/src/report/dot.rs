@@ -8,7 +8,7 @@ use wavelens_analysis::flow::Reach;
 use wavelens_base::names::Demangler;
 use wavelens_isa::Text;
 
-use super::Entry;
+use super::entry::Entry;
 use super::spelling::Spelling;
 
 /// Of a longer block, only the start and the end are shown, since Graphviz cannot lay out a huge node.

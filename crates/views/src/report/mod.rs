@@ -19,18 +19,21 @@
 
 mod code;
 mod dot;
+mod entry;
 mod registers;
 mod spelling;
 mod table;
 
 use std::cmp::Reverse;
 
+use entry::Entry;
+
+use serde::Serialize;
 use wavelens_base::parallel::{self, Destination};
 use wavelens_base::{Result, json, limits};
 use wavelens_isa::Text;
 use wavelens_object::select::Selection;
-use wavelens_object::{CodeObject, Function};
-use wavelens_trace::{Figures, Profile, Site};
+use wavelens_trace::Profile;
 
 const SKELETON: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");
@@ -62,20 +65,6 @@ pub struct Report<'a> {
     pub quotes_source: bool,
 }
 
-/// One function of a report.
-struct Entry<'a> {
-    object: &'a CodeObject,
-    function: &'a Function,
-    figures: &'a [(Site, Figures)],
-    is_listed: bool,
-}
-
-impl Entry<'_> {
-    fn latency(&self) -> u64 {
-        self.figures.iter().map(|(_, figures)| figures.latency).fold(0, u64::saturating_add)
-    }
-}
-
 impl<'a> Report<'a> {
     /// With no profile, and listings for as much code as a browser opens at once.
     pub fn new(selections: &'a [Selection]) -> Report<'a> {
@@ -104,12 +93,12 @@ impl<'a> Report<'a> {
             match part {
                 Part::Head => {
                     out.push(head.replace("<!-- style -->", &format!("<style>\n{STYLE}</style>")));
-                    append_data("table", out, |out| json::value(out, &table));
+                    append_data("table", &table, out);
                 }
                 Part::Code(number, entry) => {
-                    let write = |out: &mut Text| code::append(entry, self.quotes_source, demangler, out);
-                    let summary = append_data(&format!("code-{number}"), out, write);
-                    append_data(&format!("summary-{number}"), out, |out| json::value(out, &summary));
+                    let (code, summary) = code::of(entry, self.quotes_source, demangler);
+                    append_data(&format!("code-{number}"), &code, out);
+                    append_data(&format!("summary-{number}"), &summary, out);
                 }
                 Part::Tail => out.push(format!("<script>\n'use strict';\n{}</script>{tail}", SCRIPTS.join("\n"))),
             }
@@ -147,15 +136,14 @@ impl<'a> Report<'a> {
 }
 
 /// With no `<` in it, nothing in the data can end the element or open a comment.
-fn append_data<T>(id: &str, out: &mut Text, write: impl FnOnce(&mut Text) -> T) -> T {
+fn append_data(id: &str, data: &impl Serialize, out: &mut Text) {
     out.push(format!("<script type=\"application/json\" id=\"{id}\">"));
     let start = out.len();
-    let result = write(out);
+    json::value(out, data);
     if let Some(first) = memchr::memchr(b'<', &out.as_bytes()[start..]) {
         let rest = String::from_utf8_lossy(&out.as_bytes()[start + first..]).replace('<', "\\u003c");
         out.truncate(start + first);
         out.push(rest);
     }
     out.push("</script>\n");
-    result
 }

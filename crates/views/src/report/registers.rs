@@ -2,8 +2,7 @@
 
 use wavelens_analysis::Liveness;
 use wavelens_analysis::flow::{Graph, Operand};
-use wavelens_base::json;
-use wavelens_isa::{File, Registers, Text};
+use wavelens_isa::{File, Registers};
 
 /// Values that share a register without replacing each other can each reach every use, which is quadratic. These
 /// bound the time and the page's size, several times above what shipped kernels take.
@@ -33,8 +32,8 @@ pub(super) fn operands(graph: &Graph, instruction: usize) -> impl Iterator<Item 
 }
 
 /// For each instruction, the values that it writes: `[first register, count, distance to each use…]`. Registers of a
-/// tuple that have the same uses share an entry. `null` if following them takes too long.
-pub(super) fn append_values(graph: &Graph, liveness: &Liveness, out: &mut Text) {
+/// tuple that have the same uses share an entry. `None` if following them takes too long.
+pub(super) fn values(graph: &Graph, liveness: &Liveness) -> Option<Vec<Vec<Vec<i64>>>> {
     let (count, mut writes) = (graph.instructions().len(), Vec::new());
     for index in 0..count {
         for operand in graph.operands(index).iter().filter(is_followed).filter(|operand| operand.writes()) {
@@ -43,11 +42,9 @@ pub(super) fn append_values(graph: &Graph, liveness: &Liveness, out: &mut Text) 
                 .extend((all.first..all.first + all.count).map(|first| (index, Registers { first, count: 1, ..all })));
         }
     }
-    let Some(uses) = liveness.uses_of_each(&writes, MOST_STEPS.min(STEPS_FOR_EACH_INSTRUCTION * count)) else {
-        return json::member(out, "values", &());
-    };
+    let uses = liveness.uses_of_each(&writes, MOST_STEPS.min(STEPS_FOR_EACH_INSTRUCTION * count))?;
     let mut rest = writes.into_iter().zip(uses).peekable();
-    json::list(out, "values", 0..count, |out, index| {
+    let written_by = |index| {
         let mut values: Vec<Vec<i64>> = Vec::new();
         while let Some(((_, register), uses)) = rest.next_if(|((writer, _), _)| *writer == index) {
             let distances = uses.iter().map(|&user| user as i64 - index as i64);
@@ -61,6 +58,7 @@ pub(super) fn append_values(graph: &Graph, liveness: &Liveness, out: &mut Text) 
                 _ => values.push([next, 1].into_iter().chain(distances).collect()),
             }
         }
-        json::value(out, &values);
-    });
+        values
+    };
+    Some((0..count).map(written_by).collect())
 }

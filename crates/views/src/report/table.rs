@@ -9,7 +9,7 @@ use wavelens_base::names::{Demangler, printable};
 use wavelens_base::parallel;
 use wavelens_object::code_object::FunctionKind;
 
-use super::Entry;
+use super::entry::Entry;
 use crate::inventory::COLUMNS;
 
 /// Names and code objects repeat, so rows refer to them by number.

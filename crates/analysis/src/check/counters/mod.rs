@@ -14,8 +14,8 @@ use pending::{Entry, Hold, Pending, Writer};
 
 use wavelens_isa::{Processor, Role, Setting, Severity};
 
-use super::Context;
 use super::class::*;
+use super::context::Context;
 use super::fault::Fault;
 use super::hits::Faults;
 use super::register_set::RegisterSet;

@@ -1,8 +1,8 @@
 //! Which pairs of SGPRs the VALU may have read before each instruction, which decides where `sgpr-wait-alu` applies.
 
-use crate::check::Start;
 use crate::check::class::*;
 use crate::check::step::Step;
+use crate::check::subject::Start;
 use crate::flow::{Graph, Operand, bank};
 
 /// The pairs of `ttmp0` to `ttmp15`. LLVM's code relies on a SALU read of these to wait as one of a marked pair does.

@@ -15,8 +15,8 @@ use table::{FAR, NEAR, Parts, Rows, Table};
 use wavelens_base::bits::ones;
 use wavelens_isa::Severity;
 
-use super::Context;
 use super::class::*;
+use super::context::Context;
 use super::counters::{Counting, Queue, waits_of_step};
 use super::fault::{Fault, Gap};
 use super::hits::Faults;
@@ -306,7 +306,7 @@ impl Engine<'_> {
                 ..Fault::new(row.rule, severity, index, wording).after(open.first, span).with_remedy(remedy)
             });
             // Once said is enough, unless it is allowed here or a later pair may be worse.
-            if severity == row.severity && self.context.level(row.rule, index) != Some(super::Level::Allow) {
+            if severity == row.severity && self.context.level(row.rule, index) != Some(super::rules::Level::Allow) {
                 open.rows &= !(1 << number);
             }
         }

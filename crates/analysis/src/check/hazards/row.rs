@@ -2,9 +2,9 @@
 
 use wavelens_isa::{Processor, Role, Severity};
 
-use crate::check::Rule;
 use crate::check::class::Class;
 use crate::check::remedy::Remedy;
+use crate::check::rules::Rule;
 use crate::check::step::Step;
 use crate::flow::{Graph, Operand, RegisterSpan};
 

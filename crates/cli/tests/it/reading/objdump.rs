@@ -75,3 +75,16 @@ fn flags_give_what_llvm_objdump_gives() {
         );
     }
 }
+
+/// LLVM prints a relocation right under the instruction that holds it.
+#[test]
+fn a_relocation_at_the_end_of_a_long_instruction_follows_that_instruction() {
+    let folder = tempfile::tempdir().unwrap();
+    let long = "v_mfma_scale_f32_16x16x128_f8f6f4 v[0:3], v[4:11], v[12:19], v[0:3], v20, v21";
+    let source = format!("s_nop 0\n{long}\n.reloc .-1, R_AMDGPU_NONE, elsewhere\ns_endpgm\n");
+    let run = |arguments: &[&str], input: &str| crate::program::run_in(folder.path(), arguments, input.as_bytes()).ok();
+    run(&["mc", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx950", "-filetype=obj", "-o", "k.o"], &source);
+    let listing = run(&["objdump", "-dr", "k.o"], "");
+    let mut lines = listing.lines().skip_while(|line| !line.contains("v_mfma_scale"));
+    assert!(lines.nth(1).unwrap().contains("R_AMDGPU_NONE"), "{listing}");
+}
