@@ -37,7 +37,8 @@ pub fn guard<T: Default>(body: impl FnOnce() -> Result<T, Failure>) -> T {
 /// As [`guard`], for a body that reads what can nest, such as expressions, metadata and mangled names. If the thread has
 /// too little stack left for the deepest that the limits allow, the body runs on a stack of its own.
 pub(crate) fn guard_deep<T: Default>(body: impl FnOnce() -> Result<T, Failure>) -> T {
-    const DEEPEST: usize = if cfg!(debug_assertions) { 4 << 20 } else { 1 << 20 };
+    /// An optimised build needs up to 1 MiB, and one for debugging more.
+    const DEEPEST: usize = 4 << 20;
     guard(|| stacker::maybe_grow(DEEPEST, DEEPEST, body))
 }
 

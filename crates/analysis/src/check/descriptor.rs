@@ -82,7 +82,9 @@ fn own_registers(context: &Context, descriptor: &Descriptor, (file, name): (File
 
 /// The same for the functions that it may call. It is reported where the kernel first leaves its own code.
 fn callees_registers(context: &Context, descriptor: &Descriptor, object: &CodeObject, kernel: &Function) -> Vec<Fault> {
-    let Some(call) = context.graph.blocks().iter().find(|block| leaves(block)) else { return Vec::new() };
+    let Some(call) = context.graph.blocks().iter().find(|block| leaves(context.graph, block)) else {
+        return Vec::new();
+    };
     let RegisterUse { sure, possible } = RegisterUse::of_callees(object, kernel, context.graph);
     let fault = |(file, name), highest: &Highest, is_sure| {
         let mention = highest.of(file)?;

@@ -1,6 +1,6 @@
 //! Faults in the code itself: what it is made of, and where it goes. Also what cannot be checked.
 
-use wavelens_isa::{Flow, Instruction, Opcode, Role, Severity, Status};
+use wavelens_isa::{Flow, Instruction, Role, Severity, Status};
 
 use super::class::*;
 use super::context::Context;
@@ -84,16 +84,13 @@ fn exit(context: &Context, block: &Block) -> Option<Fault> {
 }
 
 fn runs_off(context: &Context, block: &Block) -> Option<Fault> {
-    // Compilers put nothing after a call or a trap that does not return.
-    let is_trap = |instruction: &Instruction| instruction.opcode() == Some(Opcode::S_TRAP);
-    let may_stay_away = block.calls() || context.graph.instructions()[block.instructions()].iter().any(is_trap);
     let fault = Fault::new(
         &RUNS_OFF_END,
         Severity::Error,
         block.last(),
         "execution runs past the end of the code after {second}; end it with s_endpgm",
     );
-    (context.start.is_whole() && !may_stay_away).then_some(fault)
+    (context.start.is_whole() && !context.graph.may_not_come_back(block)).then_some(fault)
 }
 
 fn unchecked(context: &Context, faults: &mut Vec<Fault>) {

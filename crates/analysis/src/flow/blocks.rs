@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use wavelens_isa::{Flow, Instruction};
+use wavelens_isa::{Flow, Instruction, Opcode};
 use wavelens_object::Stream;
 use wavelens_object::stream::pc_relative::ReturnAddresses;
 
@@ -101,6 +101,12 @@ impl Block {
 }
 
 impl Graph {
+    /// Whether a block has a call or a trap. Compilers put nothing after one that does not return.
+    pub(crate) fn may_not_come_back(&self, block: &Block) -> bool {
+        let is_trap = |instruction: &Instruction| instruction.opcode() == Some(Opcode::S_TRAP);
+        block.calls() || self.instructions[block.instructions()].iter().any(is_trap)
+    }
+
     /// The blocks and edges, with no operands yet.
     pub(super) fn connect(stream: &Stream, instructions: Vec<Instruction>) -> Graph {
         let (mut offsets, mut end) = (Vec::with_capacity(instructions.len() + 1), 0u32);

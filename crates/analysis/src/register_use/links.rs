@@ -11,8 +11,14 @@ use crate::flow::{Block, Destination, Graph, Reach};
 pub(super) type Spot = (usize, u64);
 
 /// Whether a block that can run may go on in another function.
-pub(crate) fn leaves(block: &Block) -> bool {
-    block.reach != Reach::Never && matches!(block.destination, Some(Destination::Outside(_) | Destination::Unknown))
+pub(crate) fn leaves(graph: &Graph, block: &Block) -> bool {
+    let is_away = matches!(block.destination, Some(Destination::Outside(_) | Destination::Unknown));
+    block.reach != Reach::Never && (is_away || runs_on(graph, block))
+}
+
+/// Whether it runs past the function's end, as where a label among a kernel's code has the type of a function.
+fn runs_on(graph: &Graph, block: &Block) -> bool {
+    block.reach == Reach::Reached && block.falls_through() && block.next().is_none() && !graph.may_not_come_back(block)
 }
 
 #[derive(Default)]
@@ -149,6 +155,9 @@ impl Links {
                 let callee = object.function_at(section, address)?;
                 Some(((section, callee.address), callee.address == address && block.reach == Reach::Reached))
             }));
+            if runs_on(graph, block) && own.end == function.end() {
+                links.calls.push(((function.section, own.end.saturating_add(function.padding as u64)), true));
+            }
         }
         links
     }

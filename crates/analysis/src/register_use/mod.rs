@@ -30,7 +30,7 @@ impl RegisterUse {
 
     /// The same without the function's own code.
     pub fn of_callees(object: &CodeObject, function: &Function, graph: &Graph) -> RegisterUse {
-        if !graph.blocks().iter().any(leaves) && object.is_linked() {
+        if !graph.blocks().iter().any(|block| leaves(graph, block)) {
             return RegisterUse::default();
         }
         object.remembered(Program::of).callees_of(object, function, graph)

@@ -1,7 +1,8 @@
-//! Liveness, occupancy and the instruction mix.
+//! Liveness, occupancy, registers and the instruction mix.
 
 mod liveness;
 mod occupancy;
+mod register_use;
 
 use wavelens_analysis::flow::Graph;
 use wavelens_analysis::{Kind, Mix};

@@ -144,10 +144,12 @@ fn callees_count_against_the_kernels_that_may_reach_them() {
         function("exported", "v_mov_b32 v40, 0\n"),
         function("middle", &(call("middle") + &call("big"))),
         function("apply", CALL),
+        ".type runs_on,@function\nruns_on: s_nop 1\n".to_owned() + &function("next", "v_mov_b32 v40, 0\n"),
     ];
     let folder = tempfile::tempdir().unwrap();
     for (code, other_kernel, data, expected) in [
         (call("big"), String::new(), "", "error"),
+        (call("runs_on"), String::new(), "", "error"),
         (call("middle"), String::new(), "", "error"),
         ("s_call_b64 s[30:31], big\n".into(), String::new(), "", "error"),
         (address("exported", "gotpcrel32") + LOAD + CALL, String::new(), "", "error"),
