@@ -60,6 +60,13 @@ pub const UNPACKED_BYTES: Limit =
 pub const UNPACKED_OBJECT_BYTES: Limit =
     Limit { what: "bytes in one compressed code object or section of DWARF", most: cheaply_asked(1 << 30) };
 
+/// Its entries may share their packed bytes.
+pub const PACKAGE_BYTES: Limit =
+    Limit { what: "bytes unpacked from one .kpack or .kdb file", most: cheaply_asked(64 << 30) };
+
+/// An entry takes about a hundred bytes.
+pub const KPACK_TABLE_BYTES: Limit = Limit { what: "bytes in the table of a .kpack file", most: 16 << 20 };
+
 /// What one member of a zip file may take, since it is held in memory.
 pub const ZIPPED_BYTES: Limit = Limit { what: "bytes in one member of a zip file", most: 8 << 30 };
 

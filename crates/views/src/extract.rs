@@ -41,7 +41,7 @@ impl Folder {
 fn stem(object: &CodeObject) -> String {
     let last_name = |path: &str| Path::new(path).file_name().unwrap_or_default().to_string_lossy().into_owned();
     let inner = object.origin().steps.iter().filter_map(|step| match &step.part {
-        Part::Member(name) | Part::Zipped(name) => Some(last_name(name)),
+        Part::Member(name) | Part::Zipped(name) | Part::Packed(name) | Part::Kernel(name) => Some(last_name(name)),
         Part::Bundle(number) | Part::CompressedBundle(number) | Part::OffloadBinary(number) => Some(number.to_string()),
         Part::Pipeline(pipeline) => Some(pipeline.index.to_string()),
         _ => None,

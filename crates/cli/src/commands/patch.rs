@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use wavelens::{Code, Input, Options, Output, Result};
+use wavelens::{Code, Input, Options, Output, Result, patch};
 
 use crate::arguments::SourceArguments;
 use crate::{Exit, terminal};
@@ -23,8 +23,11 @@ pub struct Patch {
 }
 
 impl Patch {
-    pub fn run(self) -> Result<Exit> {
+    pub fn run(mut self) -> Result<Exit> {
         let sources: Vec<_> = self.sources.iter().map(Input::open).collect::<Result<_>>()?;
+        if self.output.extension().is_some_and(|ending| ending == "kpack") && self.original != *"-" {
+            self.original = patch::archive_for(&Input::search(&self.original)?, &sources)?.unwrap_or(self.original);
+        }
         let patched = Code::open([&self.original], self.source.read_options(Options::default())).patch(&sources)?;
         terminal::messages(&patched);
         let Some(bytes) = patched.bytes else { return Ok(Exit::Refused) };

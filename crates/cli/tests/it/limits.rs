@@ -101,7 +101,7 @@ fn a_small_file_that_unpacks_to_much_is_refused() {
     std::fs::write(folder.path().join("big.bin"), [&b"CCOB\x03\0\x01\0"[..], &sizes, &packed].concat()).unwrap();
     let source = run_in(folder.path(), &["dis", "--format", "source", "big.bin"], b"").ok();
     std::fs::write(folder.path().join("k.s"), source.replace("s_nop 1", "s_nop 2")).unwrap();
-    let (status, messages) = capped(folder.path(), 150, "patch big.bin k.s -o out");
+    let (status, messages) = capped(folder.path(), 90, "patch big.bin k.s -o out");
     assert!(status == Some(2) && messages.contains("over the limit of the system's memory"), "{messages}");
 }
 

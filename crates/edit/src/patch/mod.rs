@@ -28,6 +28,8 @@ mod rebuild;
 mod registers;
 mod shape;
 
+use std::path::PathBuf;
+
 use bytes::Bytes;
 use wavelens_assembler as assembler;
 use wavelens_base::source_map::SourceMap;
@@ -111,6 +113,14 @@ pub fn with_source(original: &Input, sources: &[Input], options: &assembler::Opt
     };
     let rebuilt = parallel::map(&matching::objects(original, sources)?, None, rebuild);
     put_back(original, rebuilt.into_iter().collect::<Result<_>>()?)
+}
+
+/// The kpack archive with the code that the first of `sources` was made from, if `package` is a library or a folder
+/// whose code was split off into such archives. That archive is the file to patch.
+pub fn archive_for(package: &Input, sources: &[Input]) -> Result<Option<PathBuf>> {
+    let objects = matching::objects(package, sources)?;
+    let origin = objects.first().map(|(object, _)| object.origin());
+    Ok(origin.filter(|origin| origin.is_split_off()).map(|origin| PathBuf::from(&*origin.file)))
 }
 
 /// Makes the edits to code objects of `original`, each of which comes once.

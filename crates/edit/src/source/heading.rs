@@ -39,7 +39,7 @@ impl Writer<'_> {
             _ = writeln!(out, " ; {}", printable(object.origin().file.as_bytes()));
         }
         if let Abi::Hsa(version) = abi {
-            let oldest = if self.is_exact() { 0 } else { OLDEST_FOR_LLVM };
+            let oldest = if self.is_exact() { 2 } else { OLDEST_FOR_LLVM };
             _ = writeln!(out, ".amdhsa_code_object_version {}", version.clamp(oldest, 6));
         }
         _ = writeln!(out, ".amdgcn_target \"{triple}--{target}\"");

@@ -15,13 +15,20 @@ type Header = FileHeader64<Le>;
 /// The type of a kernel's symbol in code object version 2.
 pub const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 
-/// The note in which code object version 2 names its processor.
+/// The note in which code object versions 1 and 2 state their version.
+pub const NT_AMD_HSA_CODE_OBJECT_VERSION: u32 = 1;
+/// The note in which they name their processor.
 pub const NT_AMD_HSA_ISA_VERSION: u32 = 3;
 pub const NT_AMDGPU_METADATA: u32 = 32;
 
 /// Whether `bytes` start like an ELF file for an AMD GPU.
 pub fn is_code_object(bytes: &[u8]) -> bool {
     bytes.starts_with(&elf::ELFMAG) && bytes.get(18..20) == Some(&elf::EM_AMDGPU.to_le_bytes())
+}
+
+/// Whether it is a code object of version 1, which a loader takes although it is marked as relocatable.
+pub(crate) fn is_version_1(bytes: &Bytes) -> bool {
+    is_code_object(bytes) && Elf::new(bytes).is_ok_and(|elf| elf.abi() == Abi::Hsa(1))
 }
 
 /// An ELF file whose header is sound.
@@ -50,6 +57,7 @@ impl<'a> Elf<'a> {
 
     pub fn abi(&self) -> Abi {
         match self.header.e_ident.os_abi {
+            64 if self.header.e_ident.abi_version == 0 && self.noted_version() == Some(1) => Abi::Hsa(1),
             64 => Abi::Hsa(self.header.e_ident.abi_version.saturating_add(2)),
             65 => Abi::Pal,
             66 => Abi::Mesa,
@@ -79,13 +87,23 @@ impl<'a> Elf<'a> {
         Some(target)
     }
 
+    /// The content of one of the notes of code object versions 1 and 2.
+    fn old_note(&self, kind: u32) -> Option<Vec<u8>> {
+        let sections = self.sections(&mut drop);
+        Some(sections.iter().flat_map(notes).find(|note| note.owner == b"AMD" && note.kind == kind)?.data.to_vec())
+    }
+
+    /// Versions 1 and 2 have the same header. LLVM's assembler writes this note as it is told, whatever the layout.
+    fn noted_version(&self) -> Option<u32> {
+        let has_old_sections = self.sections(&mut drop).iter().any(|section| section.name.starts_with(b".hsa"));
+        let note = self.old_note(NT_AMD_HSA_CODE_OBJECT_VERSION).filter(|_| has_old_sections)?;
+        Some(u32::from_le_bytes(*note.first_chunk()?))
+    }
+
     /// The oldest code objects name their processor only in a note, as three numbers.
     fn noted_processor(&self) -> Option<Processor> {
-        let sections = self.sections(&mut drop);
-        let note =
-            sections.iter().flat_map(notes).find(|note| note.owner == b"AMD" && note.kind == NT_AMD_HSA_ISA_VERSION)?;
-        let numbers: Vec<u32> =
-            note.data.get(4..16)?.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        let note = self.old_note(NT_AMD_HSA_ISA_VERSION)?;
+        let numbers: Vec<u32> = note.get(4..16)?.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
         crate::descriptor::processor_of_version(numbers.try_into().ok()?)
     }
 
@@ -134,7 +152,8 @@ impl<'a> Elf<'a> {
                 name,
                 kind: header.sh_type(Le),
                 flags: header.sh_flags(Le),
-                address: header.sh_addr(Le),
+                // Version 1 gives its sections addresses, but symbols and relocations count from their starts all the same.
+                address: if self.is_linked() { header.sh_addr(Le) } else { 0 },
                 size: header.sh_size(Le),
                 alignment: header.sh_addralign(Le),
                 entry_size: header.sh_entsize(Le),
@@ -188,7 +207,13 @@ pub(super) fn symbols(sections: &[Section]) -> Vec<Symbol> {
     let of_kind =
         |kind| sections.iter().find(|table| table.kind == kind && table.data.len() > size_of::<elf::Sym64<Le>>());
     let Some(table) = of_kind(elf::SHT_SYMTAB).or_else(|| of_kind(elf::SHT_DYNSYM)) else { return Vec::new() };
-    records(&table.data).iter().skip(1).map(|entry| symbol(sections, table, entry)).collect()
+    let all = records(&table.data);
+    all[first_symbol(all)..].iter().map(|entry| symbol(sections, table, entry)).collect()
+}
+
+/// ELF keeps the first entry empty, but AMD's OpenCL driver put a kernel there.
+fn first_symbol(table: &[elf::Sym64<Le>]) -> usize {
+    table.first().map_or(0, |first| usize::from(first.st_shndx(Le) == elf::SHN_UNDEF))
 }
 
 /// The relocations in the section `table`; none if it is another kind of section.
@@ -199,8 +224,9 @@ pub(super) fn relocations<'a>(sections: &'a [Section], table: &'a Section) -> im
     (explicit.map(|row| (row.r_offset(Le), row.r_info(Le, false), Some(row.r_addend(Le)))))
         .chain(implicit.map(|row| (row.r_offset(Le), row.r_info(Le), None)))
         .map(|(address, info, addend)| {
-            let symbol = sections.get(table.link as usize).filter(|_| info >> 32 != 0).and_then(|symbols| {
-                Some(symbol(sections, symbols, records(&symbols.data).get((info >> 32) as usize)?))
+            let symbol = sections.get(table.link as usize).and_then(|symbols| {
+                let (all, index) = (records(&symbols.data), (info >> 32) as usize);
+                Some(symbol(sections, symbols, all.get(index).filter(|_| index >= first_symbol(all))?))
             });
             Relocation { address, kind: info as u32, symbol, addend }
         })

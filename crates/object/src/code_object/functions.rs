@@ -178,6 +178,10 @@ fn starts(object: &CodeObject) -> Vec<Start> {
     let mut by_name = None;
     for symbol in object.symbols() {
         match symbol.kind {
+            SymbolKind::Function if has_header(object, symbol) => {
+                let Some([header, code]) = kernel_with_header(object, symbol) else { continue };
+                starts.extend([header, Start { kind: Some(FunctionKind::Callee), ..code }]);
+            }
             SymbolKind::Function => {
                 let is_shader = match object.abi() {
                     Abi::Pal => symbol.name.starts_with(b"_amdgpu_") && symbol.name.ends_with(b"_main"),
@@ -229,6 +233,16 @@ fn kernel<'a>(
         name,
         kind: Some(FunctionKind::Kernel { address: symbol.address, descriptor }),
     })
+}
+
+/// Before LLVM could compile calls, it gave every function the header of a kernel.
+fn has_header(object: &CodeObject, function: &Symbol) -> bool {
+    let start = |section: usize| object.sections()[section].data_at(function.address, KernelCode::SIZE as u64);
+    // Its major version, its kind of machine, and the distance to the code.
+    let is_header = |bytes: Bytes| {
+        bytes.len() == KernelCode::SIZE && (bytes[0], bytes[8], bytes[17]) == (1, 1, 1) && bytes[1..4] == [0; 3]
+    };
+    matches!(object.abi(), Abi::Hsa(..=2)) && function.section.map(start).is_some_and(is_header)
 }
 
 /// The header and the code of a kernel of code object version 2.

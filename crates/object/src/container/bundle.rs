@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytes::Bytes;
 use wavelens_base::{Error, ErrorKind, Result, limits};
 
-use super::{Contents, Part, Piece, Wanted, number};
+use super::{Contents, Part, Piece, Wanted, number, unpack};
 
 pub(super) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 pub(super) const COMPRESSED_MAGIC: &[u8] = b"CCOB";
@@ -157,12 +157,9 @@ impl Unpacker {
         limits::UNPACKED_BYTES.check(range.end)?;
         limits::UNPACKED_OBJECT_BYTES.check(size)?;
         io::copy(&mut self.stream.by_ref().take(gap), &mut io::sink())?;
-        // The size is only a header's word; the packed bytes that back it are real.
-        let mut bytes = Vec::new();
-        _ = bytes.try_reserve_exact(size.min(64 * self.bundle.bytes.len() as u64) as usize);
-        self.stream.by_ref().take(size).read_to_end(&mut bytes)?;
+        let bytes = unpack::some(&mut self.stream, size, self.bundle.bytes.len())?;
         self.position = range.end;
-        Ok(bytes.into())
+        Ok(bytes)
     }
 }
 
@@ -176,7 +173,7 @@ impl Iterator for Unpacker {
         let bytes = if is_wanted { self.read(&range) } else { Ok(Bytes::new()) };
         let origin = self.bundle.origin.then(part, range);
         Some(match bytes {
-            Ok(bytes) => Ok(Piece { origin, bytes, exact_target: None }),
+            Ok(bytes) => Ok(Piece::new(origin, bytes)),
             Err(error) => {
                 self.entries = Vec::new().into_iter();
                 Err(self.bundle.origin.blame(as_damage(error).at(0)))

@@ -4,8 +4,9 @@ use std::iter;
 
 use object::read::archive::ArchiveFile;
 use object::{FileKind, Object, ObjectSection};
-use wavelens_base::Error;
+use wavelens_base::{Error, Result};
 
+use super::kpack::reference;
 use super::{Contents, Part, Piece, Wanted, bundle, series};
 
 pub(super) fn is_archive(bytes: &[u8]) -> bool {
@@ -42,19 +43,21 @@ pub(super) fn members(archive: &Piece) -> Contents {
 }
 
 /// The sections that hold GPU code. Without a sound section table, whatever bundles the file still has.
-pub(super) fn sections(program: &Piece, wanted: &Wanted) -> Contents {
+pub(super) fn sections(program: &Piece, wanted: &Wanted) -> Result<Contents> {
     let file = match object::File::parse(&program.bytes[..]) {
         Ok(file) => file,
         Err(error) => {
             let fault =
                 program.damaged(program.bytes.len() as u64, format_args!("the file is cut short or damaged: {error}"));
-            return Box::new(iter::once(Err(fault)).chain(series::entries(
-                program.clone(),
-                series::Gaps::Anything,
-                wanted,
-            )));
+            let salvaged = series::entries(program.clone(), series::Gaps::Anything, wanted);
+            return Ok(Box::new(iter::once(Err(fault)).chain(salvaged)));
         }
     };
+    // The runtime goes by this alone, whatever is left of the bundles. A file of debug information has only its name.
+    let split = reference::SECTIONS.iter().find_map(|name| file.section_by_name(name));
+    if let Some(section) = split.filter(|section| section.file_range().is_some()) {
+        return reference::follow(program, section.data().unwrap_or_default(), wanted);
+    }
     let found = file.sections().filter_map(|section| {
         let (name, (offset, size)) = (section.name_bytes().ok()?, section.file_range()?);
         let text = |name| String::from_utf8_lossy(name).into_owned();
@@ -67,5 +70,5 @@ pub(super) fn sections(program: &Piece, wanted: &Wanted) -> Contents {
         let entry = name.strip_prefix(bundle::MAGIC)?;
         Some(Ok(part(Part::Section(text(name)), range).part(Part::Entry(text(entry)), 0..size)))
     });
-    Box::new(found.collect::<Vec<_>>().into_iter())
+    Ok(Box::new(found.collect::<Vec<_>>().into_iter()))
 }

@@ -1,18 +1,25 @@
 //! Finds the code objects in a file, whatever holds them. Containers are recognised by content, and opened only as
 //! far as the reader gets.
 
+mod aotriton;
 mod bundle;
 mod capture;
 pub(crate) mod folder;
+pub(crate) mod found;
 mod host;
+mod kpack;
+mod miopen;
 mod objects;
 mod offload_binary;
+mod opencl;
 mod origin;
 mod rewrite;
 mod series;
+mod unpack;
 mod zip;
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -39,6 +46,20 @@ pub struct Piece {
     pub bytes: Bytes,
     /// The target of a code object, where its container knows better than its ELF header.
     pub exact_target: Option<Target>,
+    home: Home,
+}
+
+/// Where the files beside a piece are, if it is a file.
+#[derive(Clone, Debug)]
+enum Home {
+    Unknown,
+    /// `searched` is the folder in which it was found, as a canonical path.
+    Disk {
+        path: Arc<Path>,
+        searched: Option<Arc<Path>>,
+    },
+    /// The names of the kpack archives in its zip file.
+    Zip(Arc<[String]>),
 }
 
 /// What a container holds, in file order. An error need not be the last item.
@@ -64,13 +85,22 @@ impl Wanted {
 }
 
 impl Piece {
+    fn new(origin: Origin, bytes: Bytes) -> Piece {
+        Piece { origin, bytes, exact_target: None, home: Home::Unknown }
+    }
+
     fn whole(file: &Input) -> Piece {
-        Piece { origin: Origin::new(file.name()), bytes: file.bytes().clone(), exact_target: None }
+        Piece::found_in(None, file)
+    }
+
+    fn found_in(searched: Option<Arc<Path>>, file: &Input) -> Piece {
+        let home = file.path().map_or(Home::Unknown, |path| Home::Disk { path: path.clone(), searched });
+        Piece { home, ..Piece::new(Origin::new(file.name()), file.bytes().clone()) }
     }
 
     /// The part of it at `range`. One that reaches past the end keeps what there is.
     pub fn part(&self, part: Part, range: Range<u64>) -> Piece {
-        Piece { bytes: clipped(&self.bytes, range.clone()), origin: self.origin.then(part, range), exact_target: None }
+        Piece::new(self.origin.then(part, range.clone()), clipped(&self.bytes, range))
     }
 
     /// The size that its container gives it.
@@ -82,7 +112,7 @@ impl Piece {
     pub fn check_whole(&self) -> Result<()> {
         let promised = self.stated_size();
         let is_unpacked = self.origin.pipeline().is_some_and(|pipeline| pipeline.is_compressed)
-            || matches!(self.origin.steps.last(), Some(Step { part: Part::Zipped(_), .. }));
+            || matches!(self.origin.last(), Some(Part::Zipped(_) | Part::Packed(_)));
         match self.bytes.len() as u64 {
             size if size < promised && !is_unpacked => {
                 Err(self.damaged(size, format_args!("cut short after {size} of {promised} bytes")))
@@ -97,22 +127,26 @@ impl Piece {
 
     /// What it holds; `None` if it is no container.
     fn open(&self, wanted: &Wanted) -> Option<Contents> {
-        // What a bundle names is the code itself. Not looking into it keeps the work in step with the file's size.
-        if is_code_object(&self.bytes) || self.origin.entry().is_some() || self.origin.pipeline().is_some() {
-            None
-        } else if is_capture(&self.bytes) {
-            Some(capture::code_objects(self))
-        } else if zip::is_zip(&self.bytes) {
-            Some(zip::members(self))
-        } else if host::is_archive(&self.bytes) {
-            Some(host::members(self))
-        } else if host::is_program(&self.bytes) {
-            Some(host::sections(self, wanted))
-        } else if series::starts_one(&self.bytes) || self.origin.is_section() {
-            Some(series::entries(self.clone(), series::Gaps::Padding, wanted))
-        } else {
-            None
-        }
+        let bytes = &self.bytes[..];
+        let contents = match self.origin.last() {
+            _ if is_code_object(bytes) => return None,
+            // These are the code itself, or a bundle of it. Looking no further keeps the work in step with the file's size.
+            Some(Part::Entry(_) | Part::Image(_) | Part::Pipeline(_) | Part::Kernel(_)) => return None,
+            Some(Part::Packed(_)) if !series::starts_one(bytes) => return None,
+            _ if is_capture(bytes) => Ok(capture::code_objects(self)),
+            _ if zip::is_zip(bytes) => zip::members(self),
+            _ if kpack::is_archive(bytes) => kpack::entries(self, wanted),
+            _ if aotriton::is_archive(bytes) => aotriton::images(self),
+            _ if miopen::is_database(bytes) => miopen::rows(self),
+            _ if opencl::is_binary(bytes) => opencl::code(self),
+            _ if host::is_archive(bytes) => Ok(host::members(self)),
+            _ if host::is_program(bytes) => host::sections(self, wanted),
+            _ if series::starts_one(bytes) || self.origin.is_section() => {
+                Ok(series::entries(self.clone(), series::Gaps::Padding, wanted))
+            }
+            _ => return None,
+        };
+        Some(contents.unwrap_or_else(|error| Box::new(std::iter::once(Err(self.origin.blame(error))))))
     }
 }
 
@@ -158,6 +192,9 @@ pub fn is_recognised(bytes: &[u8]) -> bool {
         || series::starts_one(bytes)
         || is_capture(bytes)
         || zip::is_zip(bytes)
+        || kpack::is_archive(bytes)
+        || aotriton::is_archive(bytes)
+        || miopen::is_database(bytes)
         || objects::other_content(bytes).is_some()
 }
 

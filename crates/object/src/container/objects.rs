@@ -40,7 +40,7 @@ impl CodeObjects {
     }
 
     fn take_in(&mut self, piece: Piece) -> Result<()> {
-        let named = piece.origin.entry().and_then(Part::target);
+        let named = piece.exact_target.or_else(|| piece.origin.entry()?.target());
         if let Some(target) = named.filter(|&target| !selects(self.options.target, target)) {
             self.pass_over(format_args!("code for {target}"));
             return Ok(());
@@ -53,10 +53,17 @@ impl CodeObjects {
         if is_code_object(&piece.bytes) {
             return self.read(piece, named);
         }
+        if let (Some(Part::Kernel(name)), Some(target)) = (piece.origin.last(), piece.exact_target) {
+            let name = name.clone().into();
+            self.ready.push_back(Ok(CodeObject::shader(piece.origin, piece.bytes, target, name, std::iter::empty())));
+            return Ok(());
+        }
+        let is_meant_as_code =
+            named.is_some() || matches!(piece.origin.last(), Some(Part::Pipeline(_) | Part::Packed(_)));
         match other_content(&piece.bytes) {
             Some(content) => self.pass_over(content),
             None if piece.bytes.is_empty() => {}
-            None if named.is_some() || piece.origin.pipeline().is_some() => {
+            None if is_meant_as_code => {
                 return Err(Error::damaged("expected a code object, which starts with an ELF header").at(0));
             }
             None if piece.origin.steps.is_empty() => {
@@ -107,10 +114,21 @@ pub(super) fn other_content(bytes: &[u8]) -> Option<&'static str> {
             Some("LLVM bitcode (a compiler's intermediate form, which becomes machine code when it is linked)")
         }
         b"\x03\x02\x23\x07" => Some("SPIR-V (an intermediate form, which a driver compiles)"),
-        // xz, Zstandard and gzip. With a target, these would be listed as bare code.
-        b"\xfd7zX" | b"\x28\xb5\x2f\xfd" | [0x1f, 0x8b, 8, 0 | 8] => Some("compressed data (unpack the file first)"),
+        // With a target, this would be listed as bare code.
+        _ if is_compressed(bytes) => Some("compressed data (unpack the file first)"),
         _ => None,
     }
+}
+
+/// Whether `bytes` start like xz, Zstandard, gzip or bzip2.
+pub(super) fn is_compressed(bytes: &[u8]) -> bool {
+    matches!(
+        bytes,
+        [0xfd, b'7', b'z', b'X', ..]
+            | [0x28, 0xb5, 0x2f, 0xfd, ..]
+            | [0x1f, 0x8b, 8, 0 | 8, ..]
+            | [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..]
+    )
 }
 
 impl Iterator for CodeObjects {

@@ -33,10 +33,15 @@ pub struct Step {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Part {
-    /// A member of an archive, by name.
+    /// A member of an archive, by name; in a kpack archive, the name of a translation unit.
     Member(String),
     /// A member of a zip file, by its path there. Its range starts at its header, and is as long as its packed bytes.
     Zipped(String),
+    /// What is compressed in a kpack archive, an `.aks2` file or a `.kdb` file, by its name there. Its range is that of
+    /// the stream that holds it; in a database, it only gives the size of that.
+    Packed(String),
+    /// The bare instructions of a kernel in one of AMD's oldest OpenCL binaries, by name.
+    Kernel(String),
     /// A section of a host file, by name.
     Section(String),
     /// A plain offload bundle. Bundles and offload binaries are numbered from 0 in their section or file.
@@ -45,7 +50,7 @@ pub enum Part {
     CompressedBundle(usize),
     /// An offload binary with its header.
     OffloadBinary(usize),
-    /// An entry of a bundle, such as `hipv4-amdgcn-amd-amdhsa--gfx90a`.
+    /// An entry of a bundle, such as `hipv4-amdgcn-amd-amdhsa--gfx90a`; in a kpack archive, only the target.
     Entry(String),
     /// The content of an offload binary.
     Image(Box<Image>),
@@ -70,7 +75,7 @@ pub struct Image {
 
 impl Part {
     fn is_packed(&self) -> bool {
-        matches!(self, Part::CompressedBundle(_) | Part::Zipped(_))
+        matches!(self, Part::CompressedBundle(_) | Part::Zipped(_) | Part::Packed(_))
     }
 
     /// The target that an entry or image is named for, if it is a known one.
@@ -100,7 +105,7 @@ impl Origin {
     pub fn file_offset(&self) -> Option<u64> {
         let outer = self.steps.split_last().map_or(&[][..], |(_, outer)| outer);
         let packed = outer.iter().any(|step| step.part.is_packed())
-            || self.zipped().is_some()
+            || matches!(self.last(), Some(Part::Zipped(_) | Part::Packed(_)))
             || self.pipeline().is_some_and(|pipeline| pipeline.is_compressed)
             || self.excerpt().is_some();
         (!packed).then(|| self.position())
@@ -118,23 +123,36 @@ impl Origin {
         self.steps.iter().rev().find_map(|step| if let Part::Zipped(path) = &step.part { Some(&**path) } else { None })
     }
 
+    /// The part that it is; `None` for a whole file.
+    pub fn last(&self) -> Option<&Part> {
+        self.steps.last().map(|step| &step.part)
+    }
+
     /// The entry of a bundle, or the image of an offload binary, that it is.
     pub fn entry(&self) -> Option<&Part> {
-        self.steps.last().map(|step| &step.part).filter(|part| matches!(part, Part::Entry(_) | Part::Image(_)))
+        self.last().filter(|part| matches!(part, Part::Entry(_) | Part::Image(_)))
+    }
+
+    /// Whether it is an entry of a kpack archive that is a file of its own.
+    pub fn is_split_off(&self) -> bool {
+        matches!(
+            self.steps[..],
+            [Step { part: Part::Member(_) | Part::Packed(_), .. }, Step { part: Part::Entry(_), .. }]
+        )
     }
 
     /// What the capture that holds it says of it.
     pub fn pipeline(&self) -> Option<&Pipeline> {
-        if let Part::Pipeline(pipeline) = &self.steps.last()?.part { Some(pipeline) } else { None }
+        if let Part::Pipeline(pipeline) = self.last()? { Some(pipeline) } else { None }
     }
 
     /// What is kept of the pasted listing that it was read from.
     pub fn excerpt(&self) -> Option<&Excerpt> {
-        if let Part::Listing(excerpt) = &self.steps.last()?.part { Some(excerpt) } else { None }
+        if let Part::Listing(excerpt) = self.last()? { Some(excerpt) } else { None }
     }
 
     pub(super) fn is_section(&self) -> bool {
-        matches!(self.steps.last(), Some(Step { part: Part::Section(_), .. }))
+        matches!(self.last(), Some(Part::Section(_)))
     }
 
     /// Names this part in an error that names no file yet. Its offset, which counts from the start of the part, comes
@@ -161,7 +179,12 @@ impl fmt::Display for Origin {
 impl fmt::Display for Part {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Part::Member(name) | Part::Zipped(name) | Part::Section(name) | Part::Entry(name) => f.write_str(name),
+            Part::Member(name)
+            | Part::Zipped(name)
+            | Part::Packed(name)
+            | Part::Kernel(name)
+            | Part::Section(name)
+            | Part::Entry(name) => f.write_str(name),
             Part::Bundle(number) | Part::CompressedBundle(number) => write!(f, "bundle {number}"),
             Part::Image(image) => write!(f, "{}-{}--{}", image.producer, image.triple, image.arch),
             Part::OffloadBinary(number) => write!(f, "offload binary {number}"),

@@ -1,6 +1,7 @@
 //! The bytes that a user hands over: a mapped file, a folder, standard input, memory, or hex.
 
 pub mod hex;
+pub(crate) mod lfs;
 mod listing;
 
 use std::borrow::Cow;
@@ -29,6 +30,8 @@ pub struct Input {
     name: Arc<str>,
     bytes: Bytes,
     mapping: Option<Mapping>,
+    /// Where it lies, if it is a regular file.
+    path: Option<Arc<Path>>,
     folder: Option<Arc<Path>>,
 }
 
@@ -36,13 +39,17 @@ impl Input {
     /// Maps a file. `-` is standard input.
     pub fn open(path: impl AsRef<Path>) -> Result<Input> {
         let (input, file) = load(path.as_ref())?;
+        if lfs::is_pointer(&input.bytes) {
+            return Err(lfs::refusal().in_file(input.name));
+        }
         input.noted(file)
     }
 
     /// Maps a file that was found in a folder. Unless it may hold GPU code, it is passed over, and is no input.
     pub(crate) fn open_if_recognised(path: &Path) -> Result<Option<Input>> {
         let (input, file) = load(path)?;
-        container::is_recognised(&input.bytes).then(|| input.noted(file)).transpose()
+        let is_wanted = container::found::may_hold_code(&input.name, &input.bytes);
+        is_wanted.map_err(|error| error.in_file(&input.name))?.then(|| input.noted(file)).transpose()
     }
 
     fn noted(self, file: Option<Seen>) -> Result<Input> {
@@ -78,7 +85,7 @@ impl Input {
 
     /// Bytes from memory. Messages call them `name`.
     pub fn from_bytes(name: &str, bytes: impl Into<Bytes>) -> Input {
-        Input { name: name.into(), bytes: bytes.into(), mapping: None, folder: None }
+        Input { name: name.into(), bytes: bytes.into(), mapping: None, path: None, folder: None }
     }
 
     /// What messages call it.
@@ -99,6 +106,10 @@ impl Input {
     /// Its bytes as text: UTF-8, or what a byte order mark says.
     pub fn text(&self) -> Cow<'_, str> {
         encoding_rs::UTF_8.decode(&self.bytes).0
+    }
+
+    pub(crate) fn path(&self) -> Option<&Arc<Path>> {
+        self.path.as_ref()
     }
 
     pub(crate) fn mapping(&self) -> Option<&Mapping> {
@@ -208,7 +219,7 @@ fn load(path: &Path) -> Result<(Input, Option<Seen>)> {
             let mapping = Mapping::new(&file, path)?;
             Input { mapping: Some(mapping.clone()), ..Input::from_bytes(name, Bytes::from_owner(mapping)) }
         };
-        Ok((input, Seen::new(path, facts)))
+        Ok((Input { path: facts.is_file().then(|| path.into()), ..input }, Seen::new(path, facts)))
     };
     load().map_err(|error| error.in_file(name))
 }

@@ -5,6 +5,7 @@ mod damage;
 mod listings;
 mod objdump;
 mod output;
+mod rocm;
 
 use crate::program::{Run, fixtures, json_lines, run_in};
 

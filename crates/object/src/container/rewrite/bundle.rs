@@ -1,15 +1,17 @@
 //! Offload bundles, plain and compressed, and offload binaries.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
+use std::ops::Range;
 
 use bytes::Bytes;
 use md5::{Digest, Md5};
-use wavelens_base::{Result, limits};
+use wavelens_base::{Error, Result, limits};
 
-use super::slots::{self, PAGE};
+use super::slots::{self, PAGE, Shifts};
 use super::{Replacement, Rope, cut_short, put, records};
 use crate::container::bundle::{MAGIC, Method, as_damage, read_compressed_header, read_table};
-use crate::container::number;
+use crate::container::offload_binary::{self, IMAGE_FIELD};
+use crate::container::{number, unpack};
 
 /// Clang's level of zstd, then a slow one that is worth its time on a small bundle if it spares the host a move.
 const LEVELS: [i32; 2] = [3, 19];
@@ -20,16 +22,7 @@ pub fn plain(old: &Bytes, entries: Vec<Replacement>) -> Result<Rope> {
     let (mut new, shifts) = slots::fill(old, &entries);
     let mut at = MAGIC.len() as u64 + 8;
     for entry in table {
-        let replaced = entries.iter().find(|(range, _)| (range.start as u64..range.end as u64) == entry.range);
-        // The host's empty entry may lie at the very end.
-        let start = shifts.apply(entry.range.start).min(new.len() as u64);
-        put(&mut new, at, 8, start)?;
-        put(
-            &mut new,
-            at + 8,
-            8,
-            replaced.map_or(entry.range.end - entry.range.start, |(_, bytes)| bytes.len() as u64),
-        )?;
+        put_place(&mut new, at, &entry.range, &entries, &shifts)?;
         at += 24 + number(old, at + 16, 8).ok_or_else(cut_short)?;
     }
     Ok(new)
@@ -47,11 +40,13 @@ pub fn repack(old: &[u8], room: Option<usize>, change: impl FnOnce(Bytes) -> Res
 
     let size = number(old, size_at, width as usize).ok_or_else(cut_short)?;
     most.check(size)?;
-    limits::afford(size)?;
-    let mut unpacked = Vec::new();
-    let read = method.unpack(packed).and_then(|stream| stream.take(most.most + 1).read_to_end(&mut unpacked));
-    most.check(read.map_err(|error| as_damage(error.into()))? as u64)?;
-    let unpacked = change(unpacked.into())?;
+    // The vector that takes it doubles as it grows.
+    limits::afford(2 * size)?;
+    let unpacked = unpack::some(method.unpack(packed)?, size + 1, packed.len()).map_err(unpack::failure)?;
+    if unpacked.len() as u64 != size {
+        return Err(unpack::failure(format_args!("it does not have the {size} bytes that its header states")));
+    }
+    let unpacked = change(unpacked)?;
 
     let mut new = pack(method, header, &unpacked, LEVELS[0])?;
     if room.is_some_and(|room| new.len() > room) && unpacked.len() <= LARGEST_FOR_SLOW_LEVEL {
@@ -85,17 +80,27 @@ fn pack(method: Method, header: &[u8], bytes: &Rope, level: i32) -> io::Result<R
     packed.map(Rope::from)
 }
 
-/// An offload binary, whose image comes last. Readers allow no gap between two binaries, so it never shrinks, and it
+/// An offload binary, whose images come last. Readers allow no gap between two binaries, so it never shrinks, and it
 /// grows by whole pages.
 pub fn binary(old: &Bytes, images: Vec<Replacement>) -> Result<Rope> {
-    let [(range, image)] = &images[..] else { return Err(cut_short()) };
-    let (mut new, _) = slots::fill(old, &images);
+    let (mut new, shifts) = slots::fill(old, &images);
     new.resize(old.len() + new.len().saturating_sub(old.len()).next_multiple_of(PAGE));
-    let (entry, size) = (number(old, 16, 8).ok_or_else(cut_short)?, new.len() as u64);
-    if range.start + slots::room(old, range) < old.len() && image.len() > range.len() {
-        return Err(wavelens_base::Error::unsupported("its image cannot grow, since its tables follow it"));
-    }
+    let size = new.len() as u64;
     put(&mut new, 8, 8, size)?;
-    put(&mut new, entry + 32, 8, image.len() as u64)?;
+    for entry in offload_binary::entries(old)? {
+        if shifts.apply(entry.tables_end) != entry.tables_end {
+            return Err(Error::unsupported("its image cannot grow, since its tables follow it"));
+        }
+        put_place(&mut new, entry.offset + IMAGE_FIELD, &entry.range, &images, &shifts)?;
+    }
     Ok(new)
+}
+
+/// Stores the new offset and size of the part that lay at `old`.
+fn put_place(new: &mut Rope, at: u64, old: &Range<u64>, parts: &[Replacement], shifts: &Shifts) -> Result<()> {
+    let replaced = parts.iter().find(|(range, _)| (range.start as u64..range.end as u64) == *old);
+    // An empty part may lie at the very end.
+    let start = shifts.apply(old.start).min(new.len() as u64);
+    put(new, at, 8, start)?;
+    put(new, at + 8, 8, replaced.map_or(old.end - old.start, |(_, bytes)| bytes.len() as u64))
 }

@@ -3,6 +3,7 @@
 mod archive;
 mod bundle;
 mod elf;
+mod kpack;
 mod pe;
 mod rope;
 mod slots;
@@ -14,8 +15,9 @@ use bytes::Bytes;
 use object::FileKind;
 use wavelens_base::{Error, Result};
 
-use super::{Origin, Part, Piece, Step, host, number, series};
+use super::{Origin, Part, Piece, Step, host, number, opencl, series};
 use crate::Input;
+use crate::code_object::is_version_1;
 pub use rope::Rope;
 use slots::Shifts;
 
@@ -43,6 +45,14 @@ pub fn rewrite(file: &Input, objects: Vec<(Origin, Bytes)>, warn: &mut dyn FnMut
     let changes = objects.iter().map(|(origin, bytes)| (&origin.steps[..], bytes.clone())).collect();
     if file.folder().is_some() {
         return Err(Error::usage("a folder cannot be patched; name the file that holds the code").in_file(file.name()));
+    }
+    if let Some((origin, _)) = objects.iter().find(|(origin, _)| origin.is_split_off() && *origin.file != *file.name())
+    {
+        let cause = format_args!(
+            "this code was split off into {}; patch that archive, and keep the library as it is",
+            origin.file
+        );
+        return Err(Error::usage(cause).in_file(file.name()));
     }
     let mut new = Rewriter { warn }.piece(&Piece::whole(file), changes, None)?;
     new.original = Some(file.clone());
@@ -75,9 +85,12 @@ fn by_part<'a>(container: &Piece, changes: Vec<Change<'a>>) -> Result<Vec<Change
 impl Rewriter<'_> {
     /// The new bytes of a piece. Past `room`, they cost its host a move.
     fn piece(&mut self, piece: &Piece, mut changes: Vec<Change>, room: Option<usize>) -> Result<Rope> {
-        let own = piece.origin.steps.last().map(|step| &step.part);
-        let rewritten = match (own, &mut changes[..]) {
+        let rewritten = match (piece.origin.last(), &mut changes[..]) {
             (_, []) => Ok(piece.bytes.clone().into()),
+            // Its loader goes by segments that no linker writes any more.
+            (_, [([], bytes)]) if is_version_1(&piece.bytes) && !has_same_layout(&piece.bytes, bytes) => {
+                Err(cannot_move())
+            }
             (_, [([], bytes)]) => Ok(std::mem::take(bytes).into()),
             (Some(Part::CompressedBundle(_)), _) => bundle::repack(&piece.bytes, room, |bytes| {
                 let unpacked = Piece { bytes, ..piece.clone() };
@@ -87,6 +100,11 @@ impl Rewriter<'_> {
             (Some(Part::OffloadBinary(_)), _) => {
                 self.parts(piece, changes).and_then(|new| bundle::binary(&piece.bytes, new))
             }
+            _ if super::kpack::is_archive(&piece.bytes) => kpack::archive(&piece.bytes, changes),
+            _ if opencl::is_binary(&piece.bytes) => self.parts(piece, changes).and_then(|new| {
+                let fit = new.iter().all(|(range, bytes)| range.len() == bytes.len());
+                fit.then(|| slots::fill(&piece.bytes, &new).0).ok_or_else(cannot_move)
+            }),
             _ if host::is_archive(&piece.bytes) => {
                 self.parts(piece, changes).and_then(|new| archive::members(&piece.bytes, new))
             }
@@ -183,6 +201,15 @@ fn update_bundle_pointers(table: &mut [u8], mut change: impl FnMut(u64) -> u64) 
             words[index] = change(u64::from_le_bytes(words[index])).to_le_bytes();
         }
     }
+}
+
+/// Whether two ELF files have one size and one header.
+fn has_same_layout(old: &[u8], new: &[u8]) -> bool {
+    old.len() == new.len() && old.get(..64) == new.get(..64)
+}
+
+fn cannot_move() -> Error {
+    Error::unsupported("code in a format this old cannot be laid out anew; make an edit that keeps every size")
 }
 
 fn cut_short() -> Error {
