@@ -40,6 +40,7 @@ pub use byte_listing::{Disassembly, disassemble};
 pub use cursor::Cursor;
 pub use lines::{normalised, saved_like};
 pub use object::Object;
+pub use pasted::assemble_pasted;
 pub use transcript::Transcript;
 
 use wavelens_base::limits;

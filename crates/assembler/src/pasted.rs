@@ -2,13 +2,40 @@
 
 use std::ops::Range;
 
-use wavelens_isa::{Diagnostic, Severity};
-use wavelens_object::pasted::Survey;
+use wavelens_isa::{Diagnostic, Severity, Wave};
+use wavelens_object::Input;
+use wavelens_object::code_object::STT_AMDGPU_HSA_KERNEL;
+use wavelens_object::pasted::{Survey, as_source};
 
 use super::cursor::word_length;
 use super::lines::{Line, Lines};
+use super::object::Symbol;
 use super::pass::Pass;
-use super::{Explain, Outcome, Span, error};
+use super::{Assembly, Explain, Options, Outcome, Span, assemble, error};
+
+/// Like [`assemble`], but also takes what was copied from a screen: colour codes, demangled names, and code for waves
+/// of 64 lanes with no descriptor to say so.
+pub fn assemble_pasted(source: &Input, options: &Options) -> Assembly {
+    let mut assembly = assemble(source, options);
+    if !assembly.has_errors() {
+        return assembly;
+    }
+    let tidied = Input::from_bytes(source.name(), as_source(source.bytes()));
+    if tidied.text() != source.text() {
+        assembly = assemble(&tidied, options);
+    }
+    if options.wave.is_some() || !assembly.diagnostics.iter().any(needs_wave64) {
+        return assembly;
+    }
+    let wide = assemble(&tidied, &Options { wave: Some(Wave::W64), ..options.clone() });
+    let is_descriptor = |symbol: &Symbol| symbol.name.ends_with(b".kd") || symbol.kind == STT_AMDGPU_HSA_KERNEL;
+    let is_described = wide.object.iter().flat_map(|object| &object.symbols).any(is_descriptor);
+    if wide.has_errors() || is_described { assembly } else { wide }
+}
+
+fn needs_wave64(refusal: &Diagnostic) -> bool {
+    refusal.message.ends_with(" in wave32")
+}
 
 /// The name in a line such as `0000000000001700 <name>:`, with which `llvm-objdump` starts a function.
 pub fn heading(text: &[u8]) -> Option<&[u8]> {
@@ -89,19 +116,19 @@ pub fn explained(mut refusal: Box<Diagnostic>, text: &[u8]) -> Box<Diagnostic> {
         [b'>' | b'`' | b'|' | b'+' | b'-' | b'0'..=b'9', ..] => {
             refusal.help("take out what a mail, a page or an editor has put around the code, such as line numbers")
         }
-        _ if refusal.help.is_none() && refusal.message.ends_with(" in wave32") => {
+        _ if refusal.help.is_none() && needs_wave64(&refusal) => {
             refusal.help("if this is code for waves of 64 lanes, say `--wave 64`")
         }
         _ => refusal,
     }
 }
 
-/// Mesa's listings have headings, and shaders of several wave sizes, so each error in one has the same cure.
-pub fn explain_listing(source: &[u8], diagnostics: &mut [Diagnostic]) {
-    let mut errors = diagnostics.iter_mut().filter(|found| found.severity == Severity::Error).peekable();
-    if errors.peek().is_some() && Survey::of(source).is_only_a_listing() {
-        let help = "this is a listing of Mesa's: `wavelens dis --format source` turns each shader into source";
-        errors.for_each(|error| _ = error.help.get_or_insert_with(|| help.into()));
+/// A listing with headings or columns fails on many lines, and each has the same cure, so the first stands for all.
+pub fn explain_listing(source: &[u8], diagnostics: &mut Vec<Diagnostic>) {
+    let Some(first) = diagnostics.iter().position(|found| found.severity == Severity::Error) else { return };
+    if Survey::of(source).is_only_a_listing() {
+        let help = "this is a listing: `wavelens dis --format source` turns each function into source";
+        *diagnostics = vec![Diagnostic { help: Some(help.into()), ..diagnostics.swap_remove(first) }];
     }
 }
 

@@ -114,7 +114,7 @@ impl<'a> Routine<'a> {
         job(&Subject {
             descriptor: self.function.descriptor(),
             home: Some((self.object, self.function)),
-            is_from_aco: self.object.origin().excerpt().is_some(),
+            is_from_aco: self.object.origin().excerpt().is_some_and(|excerpt| excerpt.is_from_aco),
             is_code: &|address| {
                 self.object.sections()[section].has_code_at(address)
                     || !self.object.relocations_in(section, self.function.address..self.function.end()).is_empty()

@@ -12,6 +12,7 @@ mod names;
 #[cfg(unix)]
 mod outputs;
 mod packages;
+mod pasted;
 mod patching;
 mod profile;
 mod program;

@@ -107,7 +107,7 @@ fn the_wave_size_comes_from_a_flag_the_text_or_the_code() {
         (" --wave 32", "v_cmp_eq_f32_e32 vcc, v0, v1 ; 7c040300", "vcc_lo,"),
         ("", "? ; 7c040300\ns_mov_b64 s[0:1], exec ; be80047e", "vcc,"),
     ] {
-        assert!(run(&format!("dis -t navi21{flags}"), text).ok().contains(mask), "{text}");
+        assert!(run(&format!("dis -t navi21{flags}"), text).out.contains(mask), "{text}");
     }
 }
 
@@ -132,7 +132,7 @@ fn findings_point_at_lines_and_an_excerpt_may_end_anywhere() {
     assert_eq!(findings("navi21", &log()), [""; 0]);
     let start: String = listing().split_inclusive('\n').take(20).collect();
     assert_eq!(findings("navi21", &start), [""; 0]);
-    let unwaited = listing().replacen("; bf8cc07f", "; bf800000", 1);
+    let unwaited = listing().replacen("s_waitcnt lgkmcnt(0)", "s_nop 0", 1);
     assert_eq!(findings("navi21", &unwaited), ["missing-wait error 8"]);
     assert!(run("check -t navi21", unwaited).out.contains("line 8 | buffer_load_dword v1"));
 }

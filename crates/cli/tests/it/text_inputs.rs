@@ -78,12 +78,9 @@ fn findings_keep_to_their_own_source_when_a_kernel_is_chosen() {
 #[test]
 fn a_listing_that_does_not_assemble_is_listed_by_its_words_with_a_warning() {
     let folder = folder();
-    fs::write(folder.path().join("listed.s"), "f(int, int):\n\ts_nop 1 ; 0000: bf800001\n").unwrap();
+    fs::write(folder.path().join("listed.s"), "Kernel 1, f:\n\ts_nop 1 ; 0000: bf800001\n").unwrap();
     let run = run(&folder, "dis -t gfx900 listed.s");
-    assert!(
-        run.status == 0 && run.out.contains("s_nop 1") && run.errors.contains("the words in its comments"),
-        "{run:?}"
-    );
+    assert!(run.status == 0 && run.out.contains("s_nop 1") && run.errors.contains("read as a listing"), "{run:?}");
 }
 
 #[test]

@@ -3,11 +3,13 @@
 use wavelens_base::{Error, Result};
 
 use super::lines;
+use crate::pasted::uncoloured;
 
 /// Reads 32-bit words (`d761000b 042d4001`, `0xD761000B,`) or bytes (`[0x0b,0x00,0x61,0xd7]`, `0b 00 61 d7`).
 ///
 /// Numbers of up to two digits are bytes, unless the text also has longer ones. Comments after `//`, `#` or ` ; ` and
-/// an address with its colon are skipped. Of a line of a listing, the words in its comment are read.
+/// an address with its colon are skipped. Of a line of a listing, the words in its comment are read, and of C source,
+/// the values of its array.
 ///
 /// ```
 /// use wavelens_object::input::hex;
@@ -16,20 +18,21 @@ use super::lines;
 /// # Ok::<(), wavelens_base::Error>(())
 /// ```
 pub fn parse(text: &[u8]) -> Result<Vec<u8>> {
-    let (text, _, _) = encoding_rs::UTF_8.decode(text);
+    let text = uncoloured(text);
+    let array = array_values(&text).transpose()?;
+    let (is_array, text) = (array.is_some(), array.unwrap_or(text));
     let in_bytes = numbers(&text).all(|number| number.digits().len() <= 2);
     let mut code = Vec::new();
     for number in numbers(&text) {
         let digits = number.digits();
         if !number.is_hex() {
-            let cure = match text.contains('\x1b') {
-                true => "; the text has colour codes, so list it again with `--color never`",
-                false if has_instructions(text.as_bytes()) => {
-                    "; `wavelens asm` and `wavelens check` read source and whole listings"
-                }
-                false => "",
-            };
+            let is_source = has_instructions(text.as_bytes());
+            let cure =
+                if is_source { "; `wavelens asm` and `wavelens check` read source and whole listings" } else { "" };
             return Err(number.refusal(&format!("is not a hexadecimal number{cure}")));
+        }
+        if is_array && !number.has_prefix() && digits != "0" {
+            return Err(number.refusal("has no `0x`, so in C it is not hexadecimal"));
         }
         // Without `0x`, a short number is more likely cut off, or half a word, than a small value.
         let whole = in_bytes || digits.len() == 8 || digits.len() < 8 && (number.has_prefix() || digits == "0");
@@ -48,6 +51,7 @@ pub fn parse(text: &[u8]) -> Result<Vec<u8>> {
 /// Whether `bytes` are text and not machine code, which soon has a byte that is a control character.
 pub fn is_text(bytes: &[u8]) -> bool {
     let (start, _, _) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(4096)]);
+    let start = start.replace('\u{a0}', " ");
     let uncoloured = start.replace("\x1b[", "");
     let foreign = uncoloured.chars().filter(|it| it.is_ascii_control() && !it.is_ascii_whitespace()).count();
     // A word or two of code may have none, but is not mostly ASCII either. Comments may be in any script.
@@ -64,19 +68,36 @@ pub fn is_text(bytes: &[u8]) -> bool {
 
 /// Whether text has instructions, as source and listings do.
 pub fn has_instructions(text: &[u8]) -> bool {
-    let (text, _, _) = encoding_rs::UTF_8.decode(text);
-    lines(&text).any(|line| is_instruction(line.rsplit("*/").next().unwrap_or(line)) && !line.trim_end().ends_with(':'))
+    lines(&uncoloured(text))
+        .any(|line| is_instruction(line.rsplit("*/").next().unwrap_or(line)) && !line.trim_end().ends_with(':'))
 }
 
-/// Whether a heading of `llvm-objdump`'s follows an instruction. As hex, the text would lose where its functions start.
-pub fn has_later_symbol(text: &[u8]) -> bool {
-    let (text, _, _) = encoding_rs::UTF_8.decode(text);
-    lines(&text).skip_while(|line| !is_instruction(line)).any(|line| line.trim_end().ends_with(">:"))
+/// The values of the one array in C source, with its lines as they were; `None` if the text has no array.
+fn array_values(text: &str) -> Option<Result<String>> {
+    let lines_of = |text: &str| "\n".repeat(lines(&format!("{text} ")).count() - 1);
+    let start = array_start(text)?;
+    let (mut values, mut rest) = (lines_of(&text[..start]), &text[start..]);
+    while let Some(at) = rest.find(['/', '}']) {
+        values.push_str(&rest[..at]);
+        let length = match &rest.as_bytes()[at..] {
+            [b'/', b'*', ..] => rest[at..].find("*/").map(|end| end + 2),
+            [b'/', b'/', ..] => rest[at..].find(['\n', '\r']),
+            [b'}', ..] if array_start(&rest[at..]).is_some() => {
+                return Some(Err(Error::usage("there are several arrays; give one at a time")));
+            }
+            [b'}', ..] => return Some(Ok(values)),
+            _ => return Some(Ok(values + &rest[at..])),
+        };
+        let (comment, after) = rest[at..].split_at(length.unwrap_or(rest.len() - at));
+        values.extend([" ", &lines_of(comment)]);
+        rest = after;
+    }
+    Some(Ok(values + rest))
 }
 
-/// Whether text holds a number, or something that should be one.
-pub(super) fn has_numbers(text: &str) -> bool {
-    numbers(text).next().is_some()
+/// The position after the first `= {`.
+fn array_start(text: &str) -> Option<usize> {
+    text.match_indices('{').find(|&(at, _)| text[..at].trim_end().ends_with('=')).map(|(at, _)| at + 1)
 }
 
 fn is_instruction(text: &str) -> bool {
@@ -94,7 +115,7 @@ impl Number<'_> {
     }
 
     fn digits(&self) -> &str {
-        if self.has_prefix() { self.text[2..].trim_end_matches(['u', 'U']) } else { self.text }
+        if self.has_prefix() { self.text[2..].trim_end_matches(['u', 'U', 'l', 'L']) } else { self.text }
     }
 
     fn is_hex(&self) -> bool {

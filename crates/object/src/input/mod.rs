@@ -2,7 +2,6 @@
 
 pub mod hex;
 pub(crate) mod lfs;
-mod listing;
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -17,7 +16,6 @@ use wavelens_base::files::inputs::{self, Seen};
 use wavelens_base::files::mapping::{self, Mapping};
 use wavelens_base::{Error, Result, limits};
 
-use self::listing::Listed;
 use crate::container::{self, CodeObjects, Origin};
 use crate::{CodeObject, Options};
 
@@ -136,28 +134,7 @@ impl Input {
         self.bare(hex::parse(&self.bytes).map(Bytes::from), options)
     }
 
-    /// As hex; but a listing of ours gives each function by itself, with the target and the wave size in its headings.
-    fn as_pasted(&self, options: Options) -> Vec<Result<CodeObject>> {
-        let mut functions = listing::functions(&self.text());
-        if functions.len() == 1 || hex::parse(&self.bytes).is_err() {
-            return vec![self.as_hex(options)];
-        }
-        functions.retain(|function| hex::has_numbers(&function.text));
-        // If none is for the target that is asked for, they are all read as if they were.
-        let is_wanted =
-            |function: &Listed| function.target.is_none_or(|target| container::selects(options.target, target));
-        if functions.iter().any(is_wanted) {
-            functions.retain(is_wanted);
-        }
-        let read = |Listed { line, target, wave, text }| {
-            let target = options.target.or(target);
-            let wave = options.wave.or(wave.filter(|&wave| target.is_some_and(|it| it.with_wave(wave).is_ok())));
-            Input::from_bytes(&format!("{}(listing at line {line})", self.name), text).as_hex(Options { target, wave })
-        };
-        functions.into_iter().map(read).collect()
-    }
-
-    /// What it holds, going by its content: its code objects, the shaders of a listing of Mesa's, or else, if `options`
+    /// What it holds, going by its content: its code objects, the functions of a pasted listing, or else, if `options`
     /// name a target, hex if it is text and bare instructions if it is not.
     pub fn as_found(&self, options: Options) -> Box<dyn Iterator<Item = Result<CodeObject>> + Send> {
         if self.folder.is_some() || container::is_recognised(&self.bytes) {
@@ -174,7 +151,7 @@ impl Input {
         if options.target.is_none() && !(is_text && hex::parse(&self.bytes).is_ok()) {
             return Box::new(self.code_objects(options));
         }
-        Box::new(if is_text { self.as_pasted(options) } else { vec![self.as_raw(options)] }.into_iter())
+        Box::new(std::iter::once(if is_text { self.as_hex(options) } else { self.as_raw(options) }))
     }
 
     fn bare(&self, code: Result<Bytes>, options: Options) -> Result<CodeObject> {

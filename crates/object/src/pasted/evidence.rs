@@ -1,32 +1,23 @@
 //! A listing names neither its chip nor its wave size. What its text and its code show of them.
 
-use wavelens_isa::{File, Instruction, Processor, Registers, Target, Unit, Wave};
+use wavelens_isa::{File, Mnemonic, Processor, Registers, Target, Unit, Wave};
 
-use super::line;
-
-/// An instruction as it was pasted.
-#[derive(Clone, Copy)]
-pub(super) struct Pasted<'a> {
-    /// From its mnemonic on; empty if it has none.
-    pub text: &'a str,
-    /// The code from its first word on.
-    pub code: &'a [u8],
-}
+use super::divide::{Listing, Statement};
+use super::shape::mnemonic;
 
 /// So many lines settle which chips a listing is for, and fewer than [`FEWEST_LINES`] do not.
 const MOST_LINES: usize = 256;
 const FEWEST_LINES: usize = 16;
 
-/// The wave size under which the first instruction that tells them apart reads as it was pasted.
-pub(super) fn wave_of_text<'a>(target: Target, mut lines: impl Iterator<Item = Pasted<'a>>) -> Option<Wave> {
+/// The wave size of the first instruction whose text assembles under only one.
+pub(super) fn wave_of_text(target: Target, statements: &[Statement]) -> Option<Wave> {
     let targets = [target.with_wave(Wave::W32).ok()?, target.with_wave(Wave::W64).ok()?];
-    lines.find_map(|line| {
-        let is_pasted = |it: Instruction| it.to_string().split_whitespace().eq(line.text.split_whitespace());
-        match targets.map(|target| target.decode(line.code).is_some_and(is_pasted)) {
-            [true, false] => Some(Wave::W32),
-            [false, true] => Some(Wave::W64),
-            _ => None,
-        }
+    // A symbol could stand in for a mask of the wrong width.
+    let fits = |statement: &Statement, target| statement.assemble(target).is_ok_and(|read| read.fixup.is_none());
+    statements.iter().find_map(|statement| match targets.map(|target| fits(statement, target)) {
+        [true, false] => Some(Wave::W32),
+        [false, true] => Some(Wave::W64),
+        _ => None,
     })
 }
 
@@ -45,11 +36,16 @@ pub fn wave_of_code(target: Target, code: &[u8]) -> Option<Wave> {
 }
 
 /// How well the mnemonics of a listing agree with its words, on one chip or another.
-pub(super) struct Fit<'a>(Vec<Pasted<'a>>);
+pub(super) struct Fit<'a>(Vec<(Mnemonic, &'a [u8])>);
 
 impl<'a> Fit<'a> {
-    pub fn new(lines: impl Iterator<Item = Pasted<'a>>) -> Fit<'a> {
-        Fit(lines.filter(|line| !line.text.is_empty()).take(MOST_LINES).collect())
+    pub fn new(listings: &'a [Listing]) -> Fit<'a> {
+        let lines = listings.iter().flat_map(|listing| {
+            let listed = listing.statements.iter().filter(|statement| !statement.bytes.is_empty());
+            listed
+                .filter_map(|statement| Some((mnemonic(statement.row.text)?, &listing.listed[statement.bytes.start..])))
+        });
+        Fit(lines.take(MOST_LINES).collect())
     }
 
     /// Whether most lines read otherwise on `processor`.
@@ -68,11 +64,7 @@ impl<'a> Fit<'a> {
     }
 
     fn agreeing(&self, processor: Processor) -> usize {
-        let agrees = |pasted: &&Pasted| {
-            let named = line::mnemonic(pasted.text);
-            let read = Target::new(processor).decode(pasted.code).and_then(|instruction| instruction.mnemonic());
-            read.is_some() && read == named
-        };
-        self.0.iter().filter(agrees).count()
+        let read = |code| Target::new(processor).decode(code)?.mnemonic();
+        self.0.iter().filter(|&&(named, code)| read(code) == Some(named)).count()
     }
 }

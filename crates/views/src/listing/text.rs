@@ -18,9 +18,15 @@ use super::subject::{Caches, Subject};
 /// Where the comment with address and words starts, counted from the tab.
 const COMMENT_COLUMN: u8 = 56;
 
+/// Whether bare code comes from a paste that may hold other functions too.
+fn is_one_of_several(object: &CodeObject) -> bool {
+    let is_named = || object.functions().iter().any(|function| !function.name.is_empty());
+    object.origin().excerpt().is_some_and(|excerpt| excerpt.is_from_aco || is_named())
+}
+
 pub(super) fn object_heading(object: &CodeObject, out: &mut Text) {
     let kind = match object.abi() {
-        Abi::Raw if object.origin().excerpt().is_some() => format!("wave{}", object.target().wave.lanes()),
+        Abi::Raw if is_one_of_several(object) => format!("wave{}", object.target().wave.lanes()),
         Abi::Raw => return,
         Abi::None => "code object".into(),
         Abi::Mesa => "Mesa code object".into(),
@@ -146,7 +152,7 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
             digits = digits as usize
         );
     }
-    if object.abi() != Abi::Raw || object.origin().excerpt().is_some() {
+    if object.abi() != Abi::Raw || is_one_of_several(object) {
         out.byte(b'\n');
     }
     Ok(())

@@ -79,7 +79,7 @@ fn list(object: &CodeObject, function: &Function, caches: &mut Caches, page: &mu
 
 /// The address and the name of each block, in order. A pasted listing keeps its own; else they are numbered from 0.
 fn blocks(object: &CodeObject, stream: &Stream) -> Vec<(u64, String)> {
-    if object.origin().excerpt().is_some() && !object.symbols().is_empty() {
+    if object.origin().excerpt().is_some_and(|excerpt| excerpt.is_from_aco) && !object.symbols().is_empty() {
         return object
             .symbols()
             .iter()

@@ -9,6 +9,7 @@ use wavelens_edit::repair::Source;
 use wavelens_isa::{Mnemonic, Place, Severity};
 use wavelens_object::container::is_recognised;
 use wavelens_object::input::hex;
+use wavelens_object::pasted::{self, Doubt, Excerpt, Survey};
 use wavelens_object::select::Selection;
 use wavelens_object::{CodeObject, Input, Options};
 
@@ -85,7 +86,12 @@ impl Code {
     pub(super) fn objects_in(&self, input: &Input, wanted: Wanted) -> Stream<'static, CodeObject> {
         let options = self.options.for_objects();
         match self.options.read_as {
-            ReadAs::Anything if wanted != Wanted::CodeObjects => input.as_found(options),
+            ReadAs::Anything if wanted != Wanted::CodeObjects => {
+                let told = self.options.clone();
+                Box::new(input.as_found(options).inspect(move |object| {
+                    object.iter().flat_map(warnings).for_each(|(_, warning)| told.warn(warning));
+                }))
+            }
             ReadAs::Anything => Box::new(input.code_objects(options)),
             ReadAs::Binary if is_recognised(input.bytes()) => Box::new(input.code_objects(options)),
             ReadAs::Binary | ReadAs::Raw => one(input.as_raw(options)),
@@ -99,9 +105,12 @@ impl Code {
             Ok(source) => whole(one(Ok(built(source)))),
             // Prose, another language or damaged hex. Reading it as that gives one message, where the assembler has one for each line.
             Err(_) if !is_meant_as_source(input, wanted) => whole(self.objects_in(input, wanted)),
-            // A disassembler's output may have headings that no assembler takes.
+            // A disassembler's output may have headings that no assembler takes, and functions of both wave sizes.
+            Err(_) if !Source::is_named(input) && Survey::of(input.bytes()).is_listing() => {
+                whole(self.objects_in(input, wanted))
+            }
             Err(refusal) if wanted == Wanted::Instructions && hex::parse(input.bytes()).is_ok() => {
-                self.options.warn(format_args!("{refusal}; so the words in its comments are read, and not its text"));
+                self.options.warn(format_args!("{refusal}; so it is read as a listing"));
                 whole(self.objects_in(input, wanted))
             }
             Err(refusal) => one(Err(refusal)),
@@ -115,8 +124,20 @@ impl Code {
         if source.object().functions().is_empty() {
             self.options.warn(Error::usage("it has no instructions").in_file(input.name()));
         }
+        if Survey::of(input.bytes()).is_listing() {
+            let options = Options { target: Some(source.object().target()), wave: self.options.wave };
+            let all = pasted::shaders(input, options);
+            let edits = all.iter().flatten().flat_map(warnings).filter(|(doubt, _)| *doubt == Doubt::Edited);
+            edits.for_each(|(_, warning)| self.options.warn(warning));
+        }
         Ok(source)
     }
+}
+
+/// What is to be said of how a pasted listing was read.
+fn warnings(object: &CodeObject) -> impl Iterator<Item = (Doubt, Error)> {
+    let all = object.origin().excerpt().into_iter().flat_map(Excerpt::warnings);
+    all.map(|(doubt, message)| (doubt, Error::usage(message).in_file(&object.origin().file)))
 }
 
 pub(super) fn job_of(source: Source) -> Job {

@@ -132,7 +132,7 @@ fn text_is_never_taken_for_machine_code() {
     let clean = read("bf810000").ok();
     assert_eq!(read("bf810000 # 结束程序并返回到调用者").ok(), clean);
     assert_eq!(read(&format!("bf810000 // {}\0\n", "padded ".repeat(20))).ok(), clean);
-    assert!(read("\x1b[1ms_endpgm\x1b[0m ; 0000: bf810000").refused().contains("--color never"));
+    assert_eq!(read("\x1b[1ms_endpgm\x1b[0m ; 0000: bf810000").ok(), clean);
 }
 
 #[test]

@@ -48,8 +48,10 @@ impl Source {
         let survey = || pasted::Survey::of(bytes);
         let is_other_text = || {
             hex::is_text(bytes)
-                && (hex::parse(bytes).is_err() || hex::has_later_symbol(bytes))
-                && !survey().is_listing()
+                && match survey() {
+                    survey if survey.is_listing() => !survey.is_best_as_listing(),
+                    _ => hex::parse(bytes).is_err(),
+                }
         };
         !bytes.is_empty()
             && !container::is_recognised(bytes)
@@ -61,18 +63,20 @@ impl Source {
         [".s", ".asm"].iter().any(|ending| input.name().to_ascii_lowercase().ends_with(ending))
     }
 
-    /// Whether a file is repaired as text: source, or a listing that is checked by the words in its comments.
+    /// Whether a file is repaired as text: source, or a listing that assembles.
     pub fn is_repaired_in(input: &Input) -> bool {
         let bytes = input.bytes();
+        let assembles = |survey: pasted::Survey| !survey.is_from_aco() && !survey.is_only_a_listing();
         Source::is_in(input)
-            || hex::is_text(bytes) && hex::has_instructions(bytes) && !pasted::Survey::of(bytes).is_listing()
+            || hex::is_text(bytes) && hex::has_instructions(bytes) && assembles(pasted::Survey::of(bytes))
     }
 
-    /// Assembles a file. On errors, gives the assembly that holds them.
+    /// Assembles a file, which may have been copied from a screen. On errors, gives the assembly that holds them.
     pub fn assemble(input: &Input, options: &assembler::Options) -> Result<Source, Box<Assembly>> {
-        // The checker has a rule for disagreements.
-        let options = assembler::Options { record_instructions: true, allows_disagreements: true, ..options.clone() };
-        Source::new(input.name(), assembler::assemble(input, &options))
+        Source::new(
+            input.name(),
+            assembler::assemble_pasted(input, &assembler::Options { record_instructions: true, ..options.clone() }),
+        )
     }
 
     /// Takes an assembly that was made with [`assembler::Options::record_instructions`].
