@@ -1,3 +1,5 @@
+//! Turns the description of the instruction sets into tables.
+
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 

@@ -8,7 +8,7 @@ use wavelens::{Input, Options, patch};
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let file = Input::from_bytes("file", bytes.to_vec());
     // Text needs a target to be read as hex, or as one of Mesa's listings.
-    let target = "gfx1030".parse().ok().filter(|_| wavelens::input::hex::is_text(bytes));
+    let target = "gfx1030".parse().ok().filter(|_| wavelens_object::input::hex::is_text(bytes));
     let mut last = None;
     for object in file.as_found(Options { target, wave: None }).flatten() {
         _ = (object.check_metadata(), object.lines());

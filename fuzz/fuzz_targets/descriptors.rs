@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use wavelens::descriptor::{Descriptor, Field, KernelCode, Settings};
 use wavelens::isa::{Processor, Target};
+use wavelens_object::descriptor::{Descriptor, Field, KernelCode, Settings};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((&number, bytes)) = bytes.split_first() else { return };

@@ -3,7 +3,7 @@
 #![no_main]
 
 use wavelens::isa::Text;
-use wavelens::metadata::{Value, kernels};
+use wavelens_object::metadata::{Value, kernels};
 
 fn packed(value: &Value) -> Vec<u8> {
     let mut bytes = Vec::new();

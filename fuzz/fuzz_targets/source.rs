@@ -4,9 +4,9 @@
 
 use libfuzzer_sys::Corpus;
 use wavelens::Input;
-use wavelens::assembler::{Format, Options, Transcript, assemble};
 use wavelens::check::{Checker, Source};
 use wavelens::source_map::Style;
+use wavelens_assembler::{Format, Options, Transcript, assemble};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| -> Corpus {
     // `.include` and `.incbin` would read whichever files of the machine the fuzzer spells.

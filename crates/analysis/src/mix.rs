@@ -64,9 +64,9 @@ impl Kind {
 /// A count of instructions by [`Kind`]. It prints as `12 valu, 2 vmem, 1 wait`.
 ///
 /// ```
-/// use wavelens_analysis::{Kind, Mix};
-///
-/// let target: wavelens_isa::Target = "gfx1100".parse()?;
+/// # use wavelens_isa::Target;
+/// # use wavelens_analysis::{Kind, Mix};
+/// let target: Target = "gfx1100".parse()?;
 /// let lines = ["v_mov_b32 v0, 0", "global_load_b32 v1, v0, s[0:1]", "s_waitcnt vmcnt(0)", "v_add_f32 v1, v1, v1"];
 /// let mix: Mix = lines.iter().map(|line| target.assemble(line).unwrap()).collect();
 /// assert_eq!((mix[Kind::Valu], mix.to_string().as_str()), (2, "2 valu, 1 vmem, 1 wait"));

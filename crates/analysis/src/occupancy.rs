@@ -48,10 +48,10 @@ pub struct Saving {
 /// The waves of a kernel that a SIMD holds at once, and why there are no more. It prints as a sentence.
 ///
 /// ```
-/// use wavelens_analysis::Occupancy;
-///
+/// # use wavelens_object::Input;
+/// # use wavelens_analysis::Occupancy;
 /// # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/saxpy.hsaco");
-/// let object = wavelens_object::Input::open(path)?.code_objects(Default::default()).next().unwrap()?;
+/// let object = Input::open(path)?.code_objects(Default::default()).next().unwrap()?;
 /// let kernel = object.kernels().next().unwrap();
 /// let occupancy = Occupancy::of(kernel, &object.resources(kernel)).unwrap();
 /// assert_eq!(occupancy.to_string(), "16 of 16 waves per SIMD");

@@ -31,6 +31,7 @@ pub struct Cursor<'t> {
 }
 
 impl<'t> Cursor<'t> {
+    /// At the start of `text`, whose first byte has the position `start`.
     #[inline]
     pub fn new(text: &'t [u8], start: usize) -> Cursor<'t> {
         Cursor { rest: text, end: start + text.len() }
@@ -60,11 +61,13 @@ impl<'t> Cursor<'t> {
         self.rest.trim_ascii_start()
     }
 
+    /// Whether only white space is left.
     #[inline]
     pub fn is_done(&self) -> bool {
         self.peek().is_empty()
     }
 
+    /// Reads this many bytes from the next token on.
     #[inline]
     pub fn take(&mut self, length: usize) -> &'t [u8] {
         let taken;
@@ -72,6 +75,7 @@ impl<'t> Cursor<'t> {
         taken
     }
 
+    /// Reads all that is left.
     pub fn take_rest(&mut self) -> &'t [u8] {
         self.take(self.peek().len())
     }
@@ -92,10 +96,12 @@ impl<'t> Cursor<'t> {
         found
     }
 
+    /// Reads `token`, which must come next.
     pub fn expect(&mut self, token: &str) -> Outcome {
         if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
     }
 
+    /// Fails if anything is left.
     pub fn finish(&self) -> Outcome {
         if self.is_done() { Ok(()) } else { Err(self.expected("the end of the line")) }
     }

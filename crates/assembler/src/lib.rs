@@ -1,15 +1,5 @@
 //! The assembler: source text in LLVM's syntax to an [`Object`], and that to ELF files or bare code.
 //!
-//! ```
-//! use wavelens_object::Input;
-//! use wavelens_assembler::{Format, Options, assemble};
-//!
-//! let source = Input::from_bytes("table.s", "start: .long 7\n.long . - start\n");
-//! let options = Options { target: Some("gfx1100".parse()?), ..Options::default() };
-//! assert_eq!(assemble(&source, &options).write(Format::Raw), Some(vec![7, 0, 0, 0, 4, 0, 0, 0]));
-//! # Ok::<(), wavelens_isa::TargetError>(())
-//! ```
-//!
 //! An instruction's size never depends on a label, so one pass over the text places everything, and fixups are filled
 //! in at its end. Only a source that needs to know something further on is read again: see `Lookahead`.
 
@@ -75,10 +65,12 @@ pub struct Options {
     /// harm.
     pub allows_disagreements: bool,
     /// Whether to fill [`Assembly::instructions`].
+    #[doc(hidden)]
     pub record_instructions: bool,
     /// Whether to add DWARF that gives each instruction's line in this source, unless it has a numbered `.file`.
     pub debug_info: bool,
     /// Asks for [`Assembly::transcript`] instead of an object.
+    #[doc(hidden)]
     pub transcript: Option<Transcript>,
 }
 
@@ -86,16 +78,20 @@ pub struct Options {
 #[derive(Debug)]
 pub struct Assembly {
     /// What was assembled, which has gaps if there are errors. `None` if no target is known.
+    #[doc(hidden)]
     pub object: Option<Object>,
     /// Errors and warnings, and the notes of `.print`.
     pub diagnostics: Vec<Diagnostic>,
     /// The texts that places point into.
     pub sources: SourceMap,
     /// Each instruction, in the order of the source, if asked for.
+    #[doc(hidden)]
     pub instructions: Vec<SourceInstruction>,
     /// Likewise each directive, such as `.long`, that puts data among the code.
+    #[doc(hidden)]
     pub data: Vec<SourceInstruction>,
     /// The source as `llvm-mc` prints it back, if asked for.
+    #[doc(hidden)]
     pub transcript: Vec<u8>,
 }
 

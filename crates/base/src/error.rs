@@ -73,6 +73,7 @@ impl Error {
     }
 
     /// Attaches what the assembler said, and the texts that it points into.
+    #[doc(hidden)]
     pub fn with_diagnostics(mut self, sources: SourceMap, diagnostics: Vec<Diagnostic>) -> Error {
         self.0.diagnostics = Some((sources, diagnostics));
         self

@@ -25,6 +25,7 @@ impl Limit {
 
 /// Refuses a job if the system would not give it this much more memory, as under `ulimit -v`. An allocation that
 /// fails later could only end the program. The memory is not touched, and is given back.
+#[doc(hidden)]
 pub fn afford(bytes: u64) -> Result<()> {
     const SMALL: u64 = 16 << 20;
     let mut room = Vec::<u8>::new();
@@ -37,6 +38,7 @@ pub fn afford(bytes: u64) -> Result<()> {
 }
 
 /// Refuses code that is too long to be analysed as one function.
+#[doc(hidden)]
 pub fn analysable(bytes: u64) -> Result<()> {
     /// As when every word has a finding. Real code takes far less.
     const MEMORY_PER_BYTE: u64 = 200;

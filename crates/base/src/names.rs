@@ -11,7 +11,8 @@ use crate::limits;
 /// `name` as text that is safe on a terminal and stays on one line: control characters are written as escapes.
 ///
 /// ```
-/// assert_eq!(wavelens_base::names::printable(b"a\x1b[2J\n"), r"a\u{1b}[2J\n");
+/// # use wavelens_base::names::printable;
+/// assert_eq!(printable(b"a\x1b[2J\n"), r"a\u{1b}[2J\n");
 /// ```
 pub fn printable(name: &[u8]) -> Cow<'_, str> {
     if plainness(name) != 0
@@ -80,8 +81,9 @@ pub fn append_quoted(bytes: &[u8], out: &mut Text) {
 /// The C++ name that a symbol stands for; `None` if it is not mangled.
 ///
 /// ```
-/// assert_eq!(wavelens_base::names::demangle(b"_Z5scalePff").as_deref(), Some("scale(float*, float)"));
-/// assert_eq!(wavelens_base::names::demangle(b"f"), None);
+/// # use wavelens_base::names::demangle;
+/// assert_eq!(demangle(b"_Z5scalePff").as_deref(), Some("scale(float*, float)"));
+/// assert_eq!(demangle(b"f"), None);
 /// ```
 pub fn demangle(name: &[u8]) -> Option<String> {
     if !name.starts_with(b"_Z") {

@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::ffi::{c_char, c_void};
 
 use interface::boundary::{with_own, write_text};
-use wavelens::features::Features;
-use wavelens::isa::{Processor, RawInstruction, Skimmer, Target, Text, Triple};
-use wavelens::listing::Memo;
-use wavelens::mesa;
+use wavelens_base::Memo;
+use wavelens_isa::{Processor, RawInstruction, Skimmer, Target, Text, Triple};
+use wavelens_object::features::Features;
+use wavelens_views::mesa;
 
 use crate::labels::Labels;
 

@@ -5,8 +5,10 @@ use std::ffi::{c_char, c_void};
 use std::num::NonZero;
 
 use wavelens::isa::{Status, Text};
-use wavelens::listing::{Format, Listing, Memo, append_notes};
+use wavelens::listing::{Listing, ListingFormat};
 use wavelens::parallel::{self, Destination};
+use wavelens_base::Memo;
+use wavelens_views::listing::append_notes;
 
 use crate::boundary::{self, choose, guard, guard_deep, with_own};
 use crate::{Buffer, Context, context};
@@ -95,8 +97,8 @@ pub unsafe extern "C" fn wavelens_disassemble(
         let (context, input) = unsafe { (Context::from_c(context)?, context::input("<code>", code, size)?) };
         let code = context.code(input);
         let formats = [
-            (WAVELENS_LISTING_TEXT, Some(Format::Text)),
-            (WAVELENS_LISTING_JSON, Some(Format::Json)),
+            (WAVELENS_LISTING_TEXT, Some(ListingFormat::Text)),
+            (WAVELENS_LISTING_JSON, Some(ListingFormat::Json)),
             (WAVELENS_LISTING_ACO, None),
         ];
         let format = choose("listing format", format, &formats)?;

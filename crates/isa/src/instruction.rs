@@ -136,6 +136,7 @@ impl Instruction {
 
     /// Its words, then zeros up to the size of the longest instruction.
     #[inline]
+    #[doc(hidden)]
     pub fn padded_words(&self) -> [u32; LONGEST] {
         self.words
     }

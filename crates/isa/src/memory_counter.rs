@@ -35,6 +35,7 @@ impl MemoryCounter {
     };
 
     /// Those that `s_waitcnt` holds, each with its field there.
+    #[doc(hidden)]
     pub const PACKED: [(MemoryCounter, Counter); 3] =
         [(Self::Load, Counter::Vm), (Self::Export, Counter::Exp), (Self::Lds, Counter::Lgkm)];
 

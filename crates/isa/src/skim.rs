@@ -115,6 +115,7 @@ impl RawInstruction {
 impl Instruction {
     /// What [`Skimmer::skim`] sees of it.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn raw(&self) -> RawInstruction {
         let bits = self.bits();
         RawInstruction {

@@ -39,6 +39,7 @@ impl Text {
 
     /// The text from `start`, followed by whatever fills `N` bytes; `None` if it is longer.
     #[inline]
+    #[doc(hidden)]
     pub fn padded_from<const N: usize>(&mut self, start: usize) -> Option<&[u8; N]> {
         room(&mut self.bytes, self.len, N);
         self.bytes.get(start..)?.first_chunk().filter(|_| self.len <= start + N)
@@ -72,6 +73,7 @@ impl Text {
 
     /// Appends the first `len` bytes of `piece`, at the cost of one copy of constant size.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn padded<const N: usize>(&mut self, piece: &[u8; N], len: usize) {
         debug_assert!(len <= N);
         room(&mut self.bytes, self.len, N).copy_from_slice(piece);
@@ -80,12 +82,14 @@ impl Text {
 
     /// An appender for up to 255 more bytes.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn appender(&mut self) -> Appender<'_> {
         Appender::at(&mut self.bytes, &mut self.len)
     }
 
     /// Lends `write` one appender after another, until it gives false. What it wrote with the last one is left out.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn append_while(&mut self, mut write: impl FnMut(&mut Appender) -> bool) {
         // A length that stays in a register lets the processor work on several lines at once.
         let mut len = self.len;

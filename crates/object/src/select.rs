@@ -73,8 +73,7 @@ pub enum Fit {
 /// A function's name as a user gives it: mangled, demangled in any tool's spelling, or a part of either.
 ///
 /// ```
-/// use wavelens_object::select::{Fit, Pattern};
-///
+/// # use wavelens_object::select::{Fit, Pattern};
 /// let fit = |pattern| Pattern::new(pattern).fit(b"_Z4fillILj256EfEvPKT0_", &mut Default::default());
 /// assert_eq!(fit("_Z4fillILj256EfEvPKT0_"), Some(Fit::Whole));
 /// assert_eq!(fit("void fill<256u, float>(const float *) [clone .kd]"), Some(Fit::Respelled));

@@ -12,8 +12,8 @@ use wavelens::names::printable;
 use wavelens::parallel::{self, Destination};
 use wavelens::select::{Pattern, Selection};
 use wavelens::source::Source;
-use wavelens::wording::counted;
 use wavelens::{Error, Output, ReadOptions};
+use wavelens_base::wording::counted;
 
 use crate::arguments::{Given, options, read_options};
 use crate::failure::{Failure, Outcome};

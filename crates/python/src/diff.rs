@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use wavelens::diff::{self as library, Comparison, Edit, Style, Version};
-use wavelens::listing::Format;
+use wavelens::diff::{self as library, Comparison, DiffStyle, LineKind, Version};
+use wavelens::listing::ListingFormat;
 use wavelens::select::Pattern;
 use wavelens::{Error, parallel};
 
@@ -72,7 +72,7 @@ impl Diff {
     }
 
     fn __str__(&self, py: Python) -> Outcome<String> {
-        let style = Style { format: Format::Text, instructions: true, context: 3 };
+        let style = DiffStyle { format: ListingFormat::Text, instructions: true, context: 3 };
         Ok(py.detach(|| parallel::to_string(|out| self.0.write(style, out)))?)
     }
 
@@ -97,7 +97,7 @@ pub struct Change {
 }
 
 #[derive(IntoPyObject)]
-struct Line {
+struct DiffLine {
     kind: &'static str,
     text: String,
     old: Option<u64>,
@@ -143,14 +143,14 @@ impl Change {
 
     /// The instructions and labels of both versions, with those that they share once.
     #[getter]
-    fn lines(&self, py: Python) -> Vec<Record<Line>> {
-        let line = |line: library::Line| {
+    fn lines(&self, py: Python) -> Vec<Record<DiffLine>> {
+        let line = |line: library::DiffLine| {
             let kind = match line.edit() {
-                Edit::Same => "same",
-                Edit::Removed => "removed",
-                Edit::Added => "added",
+                LineKind::Same => "same",
+                LineKind::Removed => "removed",
+                LineKind::Added => "added",
             };
-            Record("Line", Line { kind, text: line.text, old: line.old, new: line.new })
+            Record("DiffLine", DiffLine { kind, text: line.text, old: line.old, new: line.new })
         };
         py.detach(|| self.get().lines().into_iter().map(line).collect())
     }

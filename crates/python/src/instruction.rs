@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString, PyTuple};
 use wavelens::isa::{self, Access, Text};
-use wavelens::listing::Memo;
+use wavelens_base::Memo;
 
 /// One decoded instruction.
 #[pyclass(frozen, eq, hash, module = "wavelens")]

@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
-use wavelens::metadata::{Kind, Value};
 use wavelens::{CodeObject, Error, Result};
+use wavelens_object::metadata::{Kind, Value};
 
 use crate::failure::Outcome;
 

@@ -3,17 +3,6 @@
 //! A trace names no instructions. It says that a wave issued something of some class, so the code is walked in step
 //! with it. Bytes become tokens, tokens become each wave's timed events, and those are walked a batch at a time:
 //! memory goes with the code that ran, not with the trace.
-//!
-//! ```no_run
-//! use wavelens_trace::Profile;
-//! use wavelens_object::{Input, Options};
-//!
-//! let profile = Profile::of_capture(&Input::open("frame.rgp")?, Options::default(), None)?;
-//! for (site, figures) in profile.instructions() {
-//!     println!("{:#x}: {} hits, {} cycles", site.address, figures.hits, figures.latency);
-//! }
-//! # Ok::<(), wavelens_base::Error>(())
-//! ```
 
 mod bar;
 mod engine;

@@ -1,7 +1,20 @@
 //! Reads, rebuilds and checks AMD GPU machine code.
 //!
-//! Data flows one way: an [`Input`] gives [`CodeObject`]s, those give [`Function`]s, and those give
-//! [`isa::Instruction`]s. Each owns a share of the file's bytes, so none borrows from another.
+//! [`Code`] is GPU code in any form, and has one call for each job of the command line: list, check, fix, patch, compare
+//! and report.
+//!
+//! ```
+//! use wavelens::check::Checker;
+//! use wavelens::{Code, ReadOptions};
+//!
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))?;
+//! let code = Code::open(["examples/saxpy.hsaco"], ReadOptions::default());
+//! assert!(code.check(&Checker::default())?.is_empty());
+//! # Ok::<(), wavelens::Error>(())
+//! ```
+//!
+//! To look at the code yourself, go down a step at a time: an [`Input`] gives [`CodeObject`]s, those give [`Function`]s, and
+//! those give [`isa::Instruction`]s. Each owns a share of the file's bytes, so none borrows from another.
 //!
 //! ```
 //! use wavelens::{Input, Options};
@@ -19,46 +32,64 @@
 //! assert_eq!((address, first.to_string().as_str()), (0x1900, "s_load_b32 s2, s[0:1], 0x18"));
 //! # Ok::<(), wavelens::Error>(())
 //! ```
-//!
-//! [`select`] chooses functions by name, and [`listing`], [`inventory`] and [`objdump`] write what the commands print.
 
+pub mod analysis;
+pub mod assembler;
 pub mod check;
+pub mod descriptor;
+pub mod diff;
+pub mod explain;
+pub mod flow;
+pub mod inventory;
+pub mod isa;
 mod jobs;
+pub mod listing;
+pub mod objdump;
+pub mod patch;
+pub mod report;
+pub mod source;
+pub mod trace;
 
 pub use bytes::Bytes;
 pub use jobs::{Code, Observer, ReadAs, ReadOptions, Repaired, ReportFormat, ReportOptions};
-pub use wavelens_analysis::flow;
-pub use wavelens_assembler as assembler;
-pub use wavelens_base::{Error, ErrorKind, Output, Result, json, limits, names, parallel, source_map, wording};
-pub use wavelens_edit::{patch, source};
-pub use wavelens_isa as isa;
-pub use wavelens_object::{
-    CodeObject, Function, Input, Options, code_object, container, descriptor, features, input, metadata, select,
-};
-pub use wavelens_views::{diff, explain, extract, inventory, objdump, report};
+pub use wavelens_base::{Error, ErrorKind, Output, Result, limits};
+pub use wavelens_object::{CodeObject, Function, Input, Options};
 
-/// Live registers, occupancy and the mix of instructions.
-pub mod analysis {
-    pub use wavelens_analysis::{Kind, Liveness, Mix, Occupancy, Peak, Pressure, Resource, Saving};
-    pub use wavelens_views::listing::Insights;
+/// The parts of a [`CodeObject`].
+pub mod code_object {
+    pub use wavelens_object::code_object::{
+        Abi, FunctionKind, Line, Lines, Note, Place as SymbolOffset, Relocation, RelocationKind, Resources, Section,
+        Symbol, SymbolKind, is_code_object,
+    };
 }
 
-/// Listings of code.
-pub mod listing {
-    pub use wavelens_base::Memo;
-    pub use wavelens_views::listing::*;
+/// Where a [`CodeObject`] lies in the file that holds it.
+pub mod container {
+    pub use wavelens_object::container::{
+        CodeObjects, Image, Origin, Part as ContainerPart, Pipeline, Rope, Step, is_capture, is_recognised,
+    };
+    pub use wavelens_object::pasted::Excerpt;
 }
 
-/// The listings of Mesa's shader compiler.
-pub mod mesa {
-    pub use wavelens_object::pasted::{Excerpt, Survey, shaders};
-    pub use wavelens_views::mesa::*;
+/// Names from a user's file: made safe to show, and demangled.
+pub mod names {
+    pub use wavelens_base::names::{Demangler, demangle, printable};
 }
 
-/// Instruction traces.
-pub mod trace {
-    pub use wavelens_trace::*;
-    pub use wavelens_views::profile::Summary;
+/// Where the text of a job goes that runs on many threads.
+pub mod parallel {
+    pub use wavelens_base::parallel::{Destination, to_string};
+}
+
+/// Chooses functions by name.
+pub mod select {
+    pub use wavelens_object::select::{Fit, Pattern, Selection};
+}
+
+/// The texts that the diagnostics of source point into.
+pub mod source_map {
+    pub use wavelens_assembler::Span;
+    pub use wavelens_base::source_map::{Location as SourceLine, SourceMap, Style};
 }
 
 #[cfg(doctest)]

@@ -41,7 +41,7 @@ pub enum Level {
 
 macro_rules! rules {
     ($($constant:ident $name:literal $summary:literal)*) => {
-        $(pub static $constant: Rule = Rule { name: $name, summary: $summary };)*
+        $(#[doc = $summary] pub static $constant: Rule = Rule { name: $name, summary: $summary };)*
         static ALL: &[&Rule] = &[$(&$constant),*];
     };
 }

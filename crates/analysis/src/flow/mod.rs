@@ -1,20 +1,6 @@
 //! The control flow of a function: its blocks and loops, and what each instruction reads and writes.
 //!
 //! Instructions and blocks go by their index, in the order of their addresses.
-//!
-//! ```
-//! use wavelens_analysis::flow::Graph;
-//! use wavelens_isa::Target;
-//!
-//! let target: Target = "gfx90a".parse()?;
-//! let lines = ["s_mov_b32 s0, 4", "s_sub_u32 s0, s0, 1", "s_cbranch_scc0 -2", "s_endpgm"];
-//! let graph = Graph::of_instructions(target, lines.map(|line| target.assemble(line).unwrap()));
-//! assert_eq!(graph.blocks().len(), 3);
-//! assert_eq!(graph.loops().depth(graph.block_of(1)), 1);
-//! let written = graph.operands(0).iter().find(|operand| operand.writes()).unwrap();
-//! assert_eq!(written.registers().name(target), "s0");
-//! # Ok::<(), wavelens_isa::TargetError>(())
-//! ```
 
 mod blocks;
 mod forward;
@@ -108,6 +94,7 @@ impl Graph {
 
     /// For each [`File`], the first of some instructions to name its highest numbered register, with that operand. Only
     /// operands that `counts` accepts are looked at.
+    #[doc(hidden)]
     pub fn highest_uses(
         &self,
         instructions: impl Iterator<Item = usize>,

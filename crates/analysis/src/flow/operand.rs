@@ -8,16 +8,23 @@ use wavelens_isa::{Access, File, Part, Registers, Role};
 pub mod bank {
     /// Numbered SGPRs, trap registers, `flat_scratch` and `xnack_mask`.
     pub const SGPR: u8 = 1;
+    /// `vcc` and its halves.
     pub const VCC: u8 = 2;
+    /// `exec` and its halves.
     pub const EXEC: u8 = 4;
+    /// `m0`.
     pub const M0: u8 = 8;
+    /// Vector registers.
     pub const VGPR: u8 = 16;
+    /// Accumulator registers.
     pub const AGPR: u8 = 32;
     /// `src_vccz` and `src_execz`.
     pub const ZERO_FLAG: u8 = 64;
     /// `scc`, and sources such as `src_lds_direct`.
     pub const OTHER: u8 = 128;
+    /// All that have a value for each lane.
     pub const VECTOR: u8 = VGPR | AGPR;
+    /// All that scalar instructions write by name.
     pub const SCALAR: u8 = SGPR | VCC | EXEC | M0;
 }
 
@@ -150,6 +157,7 @@ impl Operand {
     }
 
     /// One past the number of its last register.
+    #[doc(hidden)]
     pub fn end(&self) -> u32 {
         let Registers { first, count, .. } = self.registers();
         (first + count).into()
@@ -187,6 +195,7 @@ impl Operand {
 
     /// Whether it reaches into any of these [`bank`]s.
     #[inline]
+    #[doc(hidden)]
     pub fn is_in(&self, banks: u8) -> bool {
         self.banks & banks != 0
     }

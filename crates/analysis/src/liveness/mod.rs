@@ -68,10 +68,9 @@ pub struct Peak {
 /// value only in the lanes that are on, and only in the half that it writes.
 ///
 /// ```
-/// use wavelens_analysis::Liveness;
-/// use wavelens_analysis::flow::Graph;
-/// use wavelens_isa::{File, Target};
-///
+/// # use wavelens_analysis::Liveness;
+/// # use wavelens_analysis::flow::Graph;
+/// # use wavelens_isa::{File, Target};
 /// let target: Target = "gfx900".parse()?;
 /// let lines = [
 ///     "v_mov_b32 v1, 0",
@@ -147,6 +146,7 @@ impl Liveness {
     }
 
     /// [`Liveness::uses`] of single registers, which come by instruction. `None` if that takes more than `steps`.
+    #[doc(hidden)]
     pub fn uses_of_each(&self, writes: &[(usize, Registers)], steps: usize) -> Option<Vec<Vec<usize>>> {
         let origin = |&(instruction, register)| Origin { instruction, span: RegisterSpan::of(register) };
         self.chains(Goal::Uses).of_each(&Vec::from_iter(writes.iter().map(origin)), steps)

@@ -16,11 +16,12 @@ use crate::{Error, Result};
 /// A file that is replaced keeps its owner, its mode and its extended attributes.
 ///
 /// ```
+/// # use wavelens_base::Output;
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("out.txt");
 /// use std::io::Write;
 ///
-/// let mut output = wavelens_base::Output::create(&path)?;
+/// let mut output = Output::create(&path)?;
 /// output.write_all(b"s_endpgm\n")?;
 /// assert!(!path.exists());
 /// output.finish()?;

@@ -79,16 +79,19 @@ impl SourceMap {
     }
 
     /// Adds a file, and gives the position of its first byte.
+    #[doc(hidden)]
     pub fn add_file(&mut self, name: &str, bytes: Bytes) -> usize {
         self.add(bytes, Origin::File(name.into()))
     }
 
     /// Says what the first file was put together from, by position.
+    #[doc(hidden)]
     pub fn quote(&mut self, quotations: Vec<Quotation>) {
         self.quotations = quotations;
     }
 
     /// Adds what the statement at `call` made of the text at `body`, and gives the position of its first byte.
+    #[doc(hidden)]
     pub fn add_expansion(&mut self, bytes: Bytes, body: usize, call: Range<usize>) -> usize {
         self.add(bytes, Origin::Expansion { body, call })
     }
@@ -101,6 +104,7 @@ impl SourceMap {
     }
 
     /// The first file's text, as it was assembled.
+    #[doc(hidden)]
     pub fn first_file(&self) -> &[u8] {
         self.texts.first().map_or(&[], |first| &first.bytes)
     }
@@ -132,6 +136,7 @@ impl SourceMap {
 
     /// The line of the first file in which the text at a position is written, without its line break. For expanded text
     /// that is a line of the macro's body.
+    #[doc(hidden)]
     pub fn line_in_first_file(&self, position: usize) -> Option<Range<usize>> {
         let (location, first) = (self.locate(position)?, self.texts.first()?);
         let ends = first

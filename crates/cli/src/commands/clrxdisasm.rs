@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use wavelens::isa::Wave;
-use wavelens::mesa::clrx;
 use wavelens::{Input, Output, Result};
+use wavelens_views::mesa::clrx;
 
 use crate::Exit;
 

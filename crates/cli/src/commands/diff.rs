@@ -3,9 +3,10 @@
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
-use wavelens::diff::{Comparison, Style};
+use wavelens::diff::{Comparison, DiffStyle};
+use wavelens::listing::ListingFormat;
 use wavelens::select::Pattern;
-use wavelens::{Code, Error, Output, Result, listing};
+use wavelens::{Code, Error, Output, Result};
 
 use crate::Exit;
 use crate::arguments::{SourceArguments, TargetArguments};
@@ -73,12 +74,12 @@ impl Diff {
         let diff = old.compare(&new, comparison)?;
 
         let (format, colour) = match self.format {
-            Format::Text => (listing::Format::Text, self.color),
-            Format::Json => (listing::Format::Json, Colour::Never),
+            Format::Text => (ListingFormat::Text, self.color),
+            Format::Json => (ListingFormat::Json, Colour::Never),
         };
         let are_few = diff.changes.iter().filter_map(|change| change.versions()).count() <= FEW;
         let are_wanted = self.all || self.kernel.is_some() || self.format == Format::Json || are_few;
-        let style = Style { format, instructions: are_wanted && !self.brief, context: self.context };
+        let style = DiffStyle { format, instructions: are_wanted && !self.brief, context: self.context };
         let output = Output::create(&self.output)?;
         let exit = terminal::deliver(output, colour, self.jobs, |destination| diff.write(style, destination))?;
         Ok(exit.max(if diff.is_empty() { Exit::Done } else { Exit::Found }))

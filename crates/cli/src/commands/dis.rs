@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use wavelens::analysis::Insights;
-use wavelens::listing::{self, Listing, SourceLines};
+use wavelens::listing::{Listing, ListingFormat, SourceLines};
 use wavelens::source::{Dialect, Source};
 use wavelens::{Error, Output, Result};
 
@@ -67,14 +67,14 @@ impl Dis {
         let colour = if self.format == Format::Json { Colour::Never } else { self.color };
         let dialect = if self.llvm { Dialect::Llvm } else { Dialect::Exact };
         terminal::deliver(Output::create(&self.output)?, colour, self.code.jobs, |destination| match self.format {
-            Format::Listing => code.list(self.listing(listing::Format::Text), destination),
-            Format::Json => code.list(self.listing(listing::Format::Json), destination),
+            Format::Listing => code.list(self.listing(ListingFormat::Text), destination),
+            Format::Json => code.list(self.listing(ListingFormat::Json), destination),
             Format::Source => code.write_source(Source { dialect }, destination),
             Format::Aco => code.list_as_aco(destination),
         })
     }
 
-    fn listing(&self, format: listing::Format) -> Listing<'static> {
+    fn listing(&self, format: ListingFormat) -> Listing<'static> {
         let mut listing = Listing { format, annotators: Vec::new() };
         if self.annotate {
             listing.annotators.push(Box::new(Insights));

@@ -44,7 +44,7 @@ impl Explain {
         for (place, explanation) in Explanation::of(&question, self.target.options())?.iter().enumerate() {
             match self.format {
                 Format::Text => write!(output, "{}{}", "\n".repeat(place.min(1)), explanation.to_text(coloured))?,
-                Format::Json => writeln!(output, "{}", wavelens::json::line(&explanation.to_json()))?,
+                Format::Json => writeln!(output, "{}", explanation.to_json_line())?,
             }
         }
         output.finish().map(|()| Exit::Done)

@@ -1,7 +1,8 @@
 //! `wavelens ls`
 
 use wavelens::inventory::{Filter, Inventory, Order};
-use wavelens::{Output, Result, listing};
+use wavelens::listing::ListingFormat;
+use wavelens::{Output, Result};
 
 use crate::Exit;
 use crate::arguments::CodeArguments;
@@ -39,8 +40,8 @@ enum Format {
 impl Ls {
     pub fn run(self) -> Result<Exit> {
         let format = match self.format {
-            Format::Text => listing::Format::Text,
-            Format::Json => listing::Format::Json,
+            Format::Text => ListingFormat::Text,
+            Format::Json => ListingFormat::Json,
         };
         let code = self.code.open(self.code.options())?;
         let Ls { mangled, filters, sort: order, reverse, .. } = self;

@@ -5,12 +5,12 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Parser;
-use wavelens::assembler::{self, Format, Options, Transcript};
 use wavelens::code_object::Abi;
-use wavelens::features::Features;
 use wavelens::isa::{Target, Triple};
 use wavelens::source_map::Style;
 use wavelens::{Error, Input, Output, Result};
+use wavelens_assembler::{self as assembler, Format, Options, Transcript};
+use wavelens_object::features::Features;
 
 use crate::arguments::SourceArguments;
 use crate::{Exit, terminal};

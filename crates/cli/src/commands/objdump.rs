@@ -6,10 +6,11 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use wavelens::container::Origin;
-use wavelens::features::Features;
 use wavelens::isa::{Halves, Target};
-use wavelens::objdump::{Objdump, offloading};
+use wavelens::objdump::Objdump;
 use wavelens::{CodeObject, Error, Input, Options, Output, Result};
+use wavelens_object::features::Features;
+use wavelens_views::objdump::offloading;
 
 use crate::Exit;
 use crate::terminal::progress::Progress;

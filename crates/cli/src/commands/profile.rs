@@ -4,9 +4,10 @@ use std::io::BufWriter;
 use std::path::PathBuf;
 
 use wavelens::container::is_capture;
+use wavelens::listing::ListingFormat;
 use wavelens::select::Selection;
 use wavelens::trace::{self, Summary};
-use wavelens::{Code, Error, Input, Output, Result, listing};
+use wavelens::{Code, Error, Input, Output, Result};
 
 use crate::arguments::{CodeArguments, TraceArguments};
 use crate::{Exit, terminal};
@@ -70,8 +71,8 @@ impl Profile {
             }
         }
         let format = match self.format {
-            Format::Text => listing::Format::Text,
-            Format::Json => listing::Format::Json,
+            Format::Text => ListingFormat::Text,
+            Format::Json => ListingFormat::Json,
         };
         Summary { format, top: self.top, chosen }.write(&profile, BufWriter::new(Output::stdout()))?;
         Ok(exit)

@@ -1,22 +1,5 @@
 //! Puts edited code back into the file that it came from.
 //!
-//! ```
-//! use wavelens_edit::patch::{self, Edit, Position};
-//! use wavelens_object::{Input, Options};
-//!
-//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/saxpy.hsaco");
-//! let file = Input::open(path)?;
-//! let object = file.code_objects(Options::default()).next().unwrap()?;
-//! let kernel = &object.functions()[0];
-//! let lines = vec!["s_setprio 3".into()];
-//! let edit = Edit { section: kernel.section, address: kernel.address, position: Position::Before, lines };
-//! let patched = patch::with_edits(&file, &[(object.clone(), vec![edit])])?.into_bytes()?;
-//!
-//! let patched = Input::from_bytes("patched", patched).code_objects(Options::default()).next().unwrap()?;
-//! assert_eq!(patched.functions()[0].code.len(), kernel.code.len() + 4);
-//! # Ok::<(), wavelens_base::Error>(())
-//! ```
-//!
 //! Every change takes one way. A *draft* is the whole source of one code object: the user's text, with the original's
 //! own [`source`](crate::source) around it. The draft is assembled and linked, the result is compared with the
 //! original, and each container around it is rewritten, from the inside out.

@@ -87,6 +87,7 @@ impl Target {
 
     /// Assembles one instruction whose operands may hold expressions. Plain numbers do not reach `expressions`.
     #[inline]
+    #[doc(hidden)]
     pub fn assemble_with(self, text: &[u8], expressions: &mut dyn Expressions) -> Result<Assembled, Box<Diagnostic>> {
         let mut cursor = Cursor::new(self, text, text, expressions);
         let outcome = read(&mut cursor).map_err(|refusal| refusal.explain(&mut cursor));

@@ -1,3 +1,5 @@
+//! Tests of single instructions.
+
 mod accesses;
 mod assembling;
 mod forms;

@@ -19,6 +19,7 @@ pub const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 pub const NT_AMD_HSA_CODE_OBJECT_VERSION: u32 = 1;
 /// The note in which they name their processor.
 pub const NT_AMD_HSA_ISA_VERSION: u32 = 3;
+/// The note that holds MessagePack metadata.
 pub const NT_AMDGPU_METADATA: u32 = 32;
 
 /// Whether `bytes` start like an ELF file for an AMD GPU.

@@ -61,6 +61,7 @@ impl Function {
     }
 
     /// Refuses a function that is too long for a graph. `job` says what would be done to it, such as `checked`.
+    #[doc(hidden)]
     pub fn check_size(&self, job: &str) -> wavelens_base::Result<()> {
         wavelens_base::limits::analysable(self.code.len() as u64).map_err(|refusal| {
             let cause = format_args!("the function at {:#x} is not {job}: {}", self.address, refusal.message());

@@ -87,6 +87,7 @@ impl CodeObject {
     }
 
     /// Bare instructions with labels, as one shader. With an empty `name` it is unnamed.
+    #[doc(hidden)]
     pub fn shader(
         origin: Origin,
         code: Bytes,
@@ -190,6 +191,7 @@ impl CodeObject {
     }
 
     /// What `work_out` gives. It runs once for each type `T`, and all threads and clones share the result.
+    #[doc(hidden)]
     pub fn remembered<T: Any + Send + Sync>(&self, work_out: impl FnOnce(&CodeObject) -> T) -> Arc<T> {
         let all = &self.0.derived.remembered;
         let cell = all.lock().unwrap_or_else(PoisonError::into_inner).entry(TypeId::of::<T>()).or_default().clone();

@@ -59,6 +59,7 @@ impl CodeObject {
         self.symbol_indices_in(section, range).map(move |index| &all[index])
     }
 
+    #[doc(hidden)]
     pub fn symbol_indices_in(
         &self,
         section: usize,

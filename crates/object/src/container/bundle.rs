@@ -72,13 +72,17 @@ pub(super) fn open_plain(series: &Piece, start: u64, index: usize) -> Result<(u6
     Ok((start + sound_size, Box::new(entries)))
 }
 
+/// How data is compressed.
 #[derive(Clone, Copy)]
 pub enum Method {
+    /// Deflate, with a zlib header.
     Zlib,
+    /// Zstandard.
     Zstd,
 }
 
 impl Method {
+    /// A reader of the unpacked bytes.
     pub fn unpack<'a>(self, packed: impl BufRead + Send + 'a) -> io::Result<Box<dyn Read + Send + 'a>> {
         Ok(match self {
             Method::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(packed)),

@@ -22,6 +22,7 @@ pub struct CodeObjects {
 }
 
 impl CodeObjects {
+    #[doc(hidden)]
     pub fn new(input: &Input, options: Options) -> CodeObjects {
         let passed_over = Some((input.name().to_owned(), BTreeSet::new()));
         CodeObjects { pieces: Pieces::new(input, options.target), options, ready: VecDeque::new(), passed_over }

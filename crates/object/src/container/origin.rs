@@ -95,6 +95,7 @@ impl Origin {
     }
 
     /// One step further in.
+    #[doc(hidden)]
     pub fn then(&self, part: Part, range: Range<u64>) -> Origin {
         let mut inner = self.clone();
         inner.steps.push(Step { part, range });
@@ -147,6 +148,7 @@ impl Origin {
     }
 
     /// What is kept of the pasted listing that it was read from.
+    #[doc(hidden)]
     pub fn excerpt(&self) -> Option<&Excerpt> {
         if let Part::Listing(excerpt) = self.last()? { Some(excerpt) } else { None }
     }

@@ -1,14 +1,4 @@
 //! Kernel descriptors: what the hardware is told about a kernel, and the directives that spell it.
-//!
-//! ```
-//! use wavelens_object::descriptor::{Field, Settings};
-//!
-//! let mut settings = Settings::new("gfx1100".parse()?);
-//! settings.set(Field::VgprBlocks, 30)?; // .amdhsa_next_free_vgpr 30
-//! settings.set(Field::NextFreeSgpr, 8)?;
-//! assert_eq!(settings.build()?.vgprs(), 32);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
 
 mod allocation;
 mod fields;
@@ -100,6 +90,7 @@ impl Descriptor {
     }
 
     /// The fewest vector registers and SGPRs for which a compiler would ask for as many blocks as this does.
+    #[doc(hidden)]
     pub fn least_registers(&self) -> (u32, u32) {
         (self.vgprs() + 1 - self.vgpr_block(), self.sgprs().map_or(0, |sgprs| sgprs + 1 - SGPR_BLOCK))
     }

@@ -115,6 +115,7 @@ impl Input {
     }
 
     /// Gives back the memory of a part of a mapped file that has been read. The bytes stay readable.
+    #[doc(hidden)]
     pub fn release(&self, part: &[u8]) {
         self.mapping.iter().for_each(|mapping| mapping.release(part));
     }

@@ -74,6 +74,7 @@ impl<'a> Value<'a> {
         self.entries().iter().find(|(known, _)| known.as_str() == Some(key)).map(|(_, value)| value)
     }
 
+    /// The value of a key, if this is a map that has it.
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Value<'a>> {
         let Kind::Map(entries) = &mut self.kind else { return None };
         entries.iter_mut().find(|(known, _)| known.as_str() == Some(key)).map(|(_, value)| value)

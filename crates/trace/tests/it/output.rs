@@ -1,7 +1,7 @@
 //! What a user sees of a profile.
 
 use serde_json::{Value, json};
-use wavelens_views::listing::{Format, Listing};
+use wavelens_views::listing::{Listing, ListingFormat};
 use wavelens_views::profile::Summary;
 
 use super::tracer::{Generation::*, UNIT};
@@ -23,12 +23,12 @@ fn waiting() -> Profile {
     captured(Gfx11, SOURCE, &tracer)
 }
 
-fn listing(profile: Profile, format: Format) -> String {
+fn listing(profile: Profile, format: ListingFormat) -> String {
     let object = profile.program().objects()[0].clone();
     Listing { format, annotators: vec![Box::new(profile)] }.render(object.into()).unwrap()
 }
 
-fn summary(profile: &Profile, format: Format) -> String {
+fn summary(profile: &Profile, format: ListingFormat) -> String {
     let mut text = Vec::new();
     Summary { format, top: 2, chosen: None }.write(profile, &mut text).unwrap();
     String::from_utf8(text).unwrap()
@@ -40,7 +40,7 @@ fn json_lines(text: &str) -> Vec<Value> {
 
 #[test]
 fn a_listing_has_the_figures_in_its_margin() {
-    let text = listing(waiting(), Format::Text);
+    let text = listing(waiting(), ListingFormat::Text);
     assert!(text.contains("loaded at 0x7ae3f0195000"), "{text}");
     assert!(text.contains(";  hits stall latency  share\n"), "{text}");
     assert!(text.contains("\n/*    1   799     800  80.0% */\ts_waitcnt vmcnt(0)"), "{text}");
@@ -49,7 +49,7 @@ fn a_listing_has_the_figures_in_its_margin() {
 
 #[test]
 fn json_has_the_figures_of_every_instruction() {
-    let lines = json_lines(&listing(waiting(), Format::Json));
+    let lines = json_lines(&listing(waiting(), ListingFormat::Json));
     let figures: Vec<_> = lines.iter().map(|line| json!([line["hits"], line["stall"], line["latency"]])).collect();
     assert_eq!(json!(figures), json!([[1, 0, 1], [1, 0, 1], [1, 0, 1], [0, 0, 0], [1, 799, 800], [1, 0, 197]]));
 }
@@ -72,8 +72,8 @@ Accounted for
   instructions  5 of 5 (100.0%)
   cycles        1000 of 1000 (100.0%)
 ";
-    assert_eq!(summary(&waiting(), Format::Text), expected);
-    let lines = json_lines(&summary(&waiting(), Format::Json));
+    assert_eq!(summary(&waiting(), ListingFormat::Text), expected);
+    let lines = json_lines(&summary(&waiting(), ListingFormat::Json));
     assert_eq!(lines[1]["waits_for"], json!([{"address": 0, "text": "global_load_b32 v1, v0, s[0:1]"}]));
     assert_eq!((&lines[3]["kind"], &lines[3]["latency"]), (&json!("coverage"), &json!(1000)));
 }
@@ -84,7 +84,7 @@ fn a_capture_without_instruction_tokens_says_how_to_record_them() {
     tracer.start(0).after(70).end(0);
     let profile = captured(Gfx11, SOURCE, &tracer);
     assert!(profile.caveats()[0].contains("RADV_THREAD_TRACE_INSTRUCTION_TIMING"));
-    assert!(summary(&profile, Format::Text).contains("70          1  _amdgpu_cs_main"));
+    assert!(summary(&profile, ListingFormat::Text).contains("70          1  _amdgpu_cs_main"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::renaming::Renaming;
 
 /// An instruction or a label of either version, or of both.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Line {
+pub struct DiffLine {
     /// Its address in the old build; `None` if it was added.
     pub old: Option<u64>,
     /// Its address in the new build; `None` if it was removed.
@@ -19,9 +19,9 @@ pub struct Line {
     pub instruction: Option<Instruction>,
 }
 
-/// What became of a [`Line`].
+/// What became of a [`DiffLine`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Edit {
+pub enum LineKind {
     /// Both versions have it.
     Same,
     /// Only the old one has it.
@@ -30,13 +30,13 @@ pub enum Edit {
     Added,
 }
 
-impl Line {
+impl DiffLine {
     /// Which versions have it.
-    pub fn edit(&self) -> Edit {
+    pub fn edit(&self) -> LineKind {
         match (self.old, self.new) {
-            (None, _) => Edit::Added,
-            (_, None) => Edit::Removed,
-            _ => Edit::Same,
+            (None, _) => LineKind::Added,
+            (_, None) => LineKind::Removed,
+            _ => LineKind::Same,
         }
     }
 }
@@ -90,7 +90,7 @@ fn partner(matches: &[Match], old: usize) -> Option<usize> {
     Some(matches[matches.binary_search_by_key(&old, |rows| rows[0]).ok()?][1])
 }
 
-pub(super) fn lines(code: &[Code; 2]) -> Vec<Line> {
+pub(super) fn lines(code: &[Code; 2]) -> Vec<DiffLine> {
     let (matches, [old, new]) = (matches(code), code);
     let append_label = |side: usize, address: u64, out: &mut Text| match side {
         0 => match partner(&matches, old.label_at(address)) {
@@ -127,7 +127,7 @@ pub(super) fn lines(code: &[Code; 2]) -> Vec<Line> {
             Content::Leftover(bytes) => text.push(bytes),
         }
         let [old, new] = [0, 1].map(|side| rows[side].map(|row| code[side].rows[row].address));
-        Line { old, new, text: text.to_string(), instruction }
+        DiffLine { old, new, text: text.to_string(), instruction }
     };
     let (mut lines, mut next) = (Vec::with_capacity(new.rows.len()), [0, 0]);
     let end = [old.rows.len(), new.rows.len()];

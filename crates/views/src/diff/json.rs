@@ -4,10 +4,10 @@ use serde_json::{Map, Value, json};
 use wavelens_base::names::Demangler;
 use wavelens_isa::Text;
 
-use super::{Change, Data, DataChange, Edit, Style, Version};
+use super::{Change, Data, DataChange, DiffStyle, LineKind, Version};
 use crate::inventory::COLUMNS;
 
-pub(super) fn write(change: &Change, style: Style, demangler: &mut Demangler, out: &mut Text) {
+pub(super) fn write(change: &Change, style: DiffStyle, demangler: &mut Demangler, out: &mut Text) {
     let (latest, function) = (change.latest(), change.latest().function());
     let settings =
         change.settings().into_iter().map(|it| json!({"directive": it.directive, "old": it.old, "new": it.new}));
@@ -24,9 +24,9 @@ pub(super) fn write(change: &Change, style: Style, demangler: &mut Demangler, ou
         "metadata": Vec::from_iter(metadata),
     });
     if style.instructions && change.versions().is_some() {
-        let edits = change.lines().into_iter().filter(|line| line.edit() != Edit::Same).filter_map(|line| {
+        let edits = change.lines().into_iter().filter(|line| line.edit() != LineKind::Same).filter_map(|line| {
             let words: Vec<_> = line.instruction?.words().iter().map(|word| format!("{word:08x}")).collect();
-            let edit = if line.edit() == Edit::Added { "added" } else { "removed" };
+            let edit = if line.edit() == LineKind::Added { "added" } else { "removed" };
             Some(json!({"change": edit, "address": line.new.or(line.old), "text": line.text, "words": words}))
         });
         record["instructions"] = edits.collect();

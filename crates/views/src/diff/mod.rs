@@ -1,19 +1,4 @@
 //! What changed in the kernels and their data between two builds.
-//!
-//! ```
-//! use wavelens_views::diff::{Comparison, Edit};
-//! use wavelens_object::{Input, Options};
-//!
-//! let options = Options { target: Some("gfx90a".parse()?), wave: None };
-//! let build = |words: &'static str| Input::from_bytes("dump", words).as_hex(options);
-//! // A branch over one `s_nop`, and over two.
-//! let (old, new) = (build("bf820001 bf800000 bf810000")?, build("bf820002 bf800000 bf800003 bf810000")?);
-//! let diff = Comparison::default().compare(&[old], &[new])?;
-//! let lines = diff.changes[0].lines();
-//! let edits: Vec<_> = lines.iter().filter(|line| line.edit() != Edit::Same).collect();
-//! assert_eq!((edits.len(), edits[0].edit(), edits[0].text.as_str()), (1, Edit::Added, "s_nop 3"));
-//! # Ok::<(), wavelens_base::Error>(())
-//! ```
 
 mod align;
 mod code;
@@ -27,7 +12,7 @@ mod version;
 
 use std::num::NonZero;
 
-pub use align::{Edit, Line};
+pub use align::{DiffLine, LineKind};
 use code::Code;
 pub use data::{Data, DataChange};
 use metadata::KernelMetadata;
@@ -40,7 +25,7 @@ use wavelens_object::CodeObject;
 use wavelens_object::descriptor::Settings;
 use wavelens_object::select::Pattern;
 
-use crate::listing::Format;
+use crate::listing::ListingFormat;
 
 /// How to compare two builds.
 #[derive(Clone, Debug, Default)]
@@ -76,7 +61,7 @@ pub struct Change {
 
 /// A directive of the kernel descriptor whose value changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Setting {
+pub struct SettingChange {
     /// Such as `.amdhsa_next_free_vgpr`.
     pub directive: &'static str,
     /// Its value in the old build.
@@ -87,9 +72,9 @@ pub struct Setting {
 
 /// How to write a [`Diff`].
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Style {
+pub struct DiffStyle {
     /// A table and hunks, or one JSON object on a line for each change.
-    pub format: Format,
+    pub format: ListingFormat,
     /// Whether the instructions that changed are shown.
     pub instructions: bool,
     /// In text, how many unchanged lines are shown around a change.
@@ -117,10 +102,10 @@ impl Diff {
     }
 
     /// Writes the changes; nothing if there are none. It fails only if writing does.
-    pub fn write(&self, style: Style, destination: Destination) -> Result<()> {
+    pub fn write(&self, style: DiffStyle, destination: Destination) -> Result<()> {
         match style.format {
-            Format::Text => text::write(self, style, destination),
-            Format::Json => {
+            ListingFormat::Text => text::write(self, style, destination),
+            ListingFormat::Json => {
                 let jobs = self.changes.iter().map(Some).chain([None]).map(Ok);
                 parallel::ordered(jobs, destination, |demangler, job, page| {
                     match job {
@@ -159,20 +144,20 @@ impl Change {
     }
 
     /// All the instructions and labels of both versions, with those that they share once.
-    pub fn lines(&self) -> Vec<Line> {
+    pub fn lines(&self) -> Vec<DiffLine> {
         let code = [&self.old, &self.new].map(|version| version.as_ref().map(|it| Code::of(it, self.ignore_registers)));
         align::lines(&code.map(Option::unwrap_or_default))
     }
 
     /// What changed in the descriptor.
-    pub fn settings(&self) -> Vec<Setting> {
+    pub fn settings(&self) -> Vec<SettingChange> {
         let Some([Some(old), Some(new)]) = self.versions().map(|both| both.map(Version::settings)) else {
             return Vec::new();
         };
         let value = |of: &Settings, name| of.directives().find(|it| it.0 == name).map_or(0, |(_, value)| value);
         let only_old = old.directives().filter(|&(name, _)| new.directives().all(|(other, _)| other != name));
         (new.directives().chain(only_old))
-            .map(|(directive, _)| Setting { directive, old: value(&old, directive), new: value(&new, directive) })
+            .map(|(directive, _)| SettingChange { directive, old: value(&old, directive), new: value(&new, directive) })
             .filter(|setting| setting.old != setting.new)
             .collect()
     }

@@ -9,10 +9,10 @@ use wavelens_base::names::{Demangler, printable};
 use wavelens_base::parallel::{self, Destination};
 use wavelens_isa::Text;
 
-use super::{Change, DataChange, Diff, Edit, Line, MetadataChange, Style, Version};
+use super::{Change, DataChange, Diff, DiffLine, DiffStyle, LineKind, MetadataChange, Version};
 use crate::inventory::COLUMNS;
 
-pub(super) fn write(diff: &Diff, style: Style, destination: Destination) -> Result<()> {
+pub(super) fn write(diff: &Diff, style: DiffStyle, destination: Destination) -> Result<()> {
     if diff.is_empty() {
         return Ok(());
     }
@@ -133,9 +133,9 @@ fn details(change: &Change, context: usize, demangler: &mut Demangler, out: &mut
         out.push("@@\n");
         for line in &lines[hunk] {
             out.push(match line.edit() {
-                Edit::Same => "  ",
-                Edit::Removed => "- ",
-                Edit::Added => "+ ",
+                LineKind::Same => "  ",
+                LineKind::Removed => "- ",
+                LineKind::Added => "+ ",
             });
             if !line.text.ends_with(':') {
                 for (address, after) in [(line.old, b' '), (line.new, b'\t')] {
@@ -153,9 +153,9 @@ fn details(change: &Change, context: usize, demangler: &mut Demangler, out: &mut
 }
 
 /// The edits, each with its context; those that touch are joined.
-fn hunks(lines: &[Line], context: usize) -> Vec<Range<usize>> {
+fn hunks(lines: &[DiffLine], context: usize) -> Vec<Range<usize>> {
     let mut hunks: Vec<Range<usize>> = Vec::new();
-    for at in (0..lines.len()).filter(|&at| lines[at].edit() != Edit::Same) {
+    for at in (0..lines.len()).filter(|&at| lines[at].edit() != LineKind::Same) {
         let around = at.saturating_sub(context)..lines.len().min((at + 1).saturating_add(context));
         match hunks.last_mut() {
             Some(last) if last.end >= around.start => last.end = around.end,

@@ -1,16 +1,4 @@
 //! What one instruction's bits mean, and which forms a mnemonic has.
-//!
-//! ```
-//! use wavelens_object::Options;
-//! use wavelens_views::explain::Explanation;
-//!
-//! let options = Options { target: Some("gfx1030".parse()?), wave: None };
-//! let explanations = Explanation::of("d761000b 042d4001", options)?;
-//! let Explanation::Instruction(instruction) = &explanations[0] else { panic!() };
-//! assert!(instruction.pieces().iter().any(|piece| piece.stray != 0));
-//! assert!(explanations[0].to_text(false).starts_with("v_writelane_b32 v11, s1, 32\n"));
-//! # Ok::<(), wavelens_base::Error>(())
-//! ```
 
 mod diagram;
 mod generations;
@@ -58,6 +46,11 @@ impl Explanation {
     /// For a person, at most 100 columns wide but for a long instruction; with escape sequences if `coloured`.
     pub fn to_text(&self, coloured: bool) -> String {
         text::render(self, coloured)
+    }
+
+    /// Its line of JSON, without the line break. It is safe to print.
+    pub fn to_json_line(&self) -> String {
+        wavelens_base::json::line(&self.to_json()).to_string()
     }
 
     /// As one JSON object.

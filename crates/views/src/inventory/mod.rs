@@ -20,13 +20,13 @@ use wavelens_object::code_object::Resources;
 use wavelens_object::select::Selection;
 use wavelens_object::{CodeObject, Function};
 
-use crate::listing::Format;
+use crate::listing::ListingFormat;
 
 /// How to list kernels.
 #[derive(Clone, Debug, Default)]
 pub struct Inventory {
     /// A table, or one JSON object on a line for each kernel.
-    pub format: Format,
+    pub format: ListingFormat,
     /// Whether the table has names as the symbol table does.
     pub mangled: bool,
     /// The width of the table's column of file names, if it has one.
@@ -54,7 +54,7 @@ impl Inventory {
         let mut count = 0..;
         let jobs = selections.map(|selection| Ok((selection?, count.next())));
         parallel::ordered(jobs, Destination { out, on_error, threads }, |demangler, (selection, number), page| {
-            if number == Some(0) && self.format == Format::Text {
+            if number == Some(0) && self.format == ListingFormat::Text {
                 let numbers: String = COLUMNS.iter().map(|column| column.heading).collect();
                 let file = self.file_cell("FILE");
                 page.text.push(format!("{:TARGET_WIDTH$}{numbers}  {:LIMIT_WIDTH$} {file}NAME\n", "TARGET", "LIMIT"));
@@ -68,8 +68,8 @@ impl Inventory {
                 }
                 let out = if self.order.is_some() { &mut line } else { &mut page.text };
                 match self.format {
-                    Format::Text => self.row(function, &resources, &shared, demangler, out),
-                    Format::Json => facts.append(function, &resources, demangler, out),
+                    ListingFormat::Text => self.row(function, &resources, &shared, demangler, out),
+                    ListingFormat::Json => facts.append(function, &resources, demangler, out),
                 }
                 if let Some(order) = self.order {
                     ranked.push(((order.rank(function, &resources, self.reverse), number), line.as_bytes().to_vec()));

@@ -30,6 +30,6 @@ pub trait Annotations {
     /// Text: the end of an instruction's line, starting with ` ; `.
     fn remark(&mut self, address: u64, instruction: &Instruction, out: &mut Text) {}
 
-    /// JSON: further members of an instruction's object, as [`wavelens_base::json`] writes them.
+    /// JSON: further members of an instruction's object, each with a comma before it, as in `,"size":8`.
     fn json(&mut self, address: u64, instruction: &Instruction, out: &mut Text) {}
 }

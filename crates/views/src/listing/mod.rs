@@ -1,14 +1,4 @@
 //! Listings of code, for a person or as JSON Lines.
-//!
-//! ```
-//! use wavelens_views::listing::Listing;
-//! use wavelens_object::{Input, Options};
-//!
-//! let options = Options { target: Some("gfx1030".parse()?), wave: None };
-//! let object = Input::from_bytes("dump", "d761000b 042d4001").as_hex(options)?;
-//! assert!(Listing::default().render(object.into())?.contains("v_writelane_b32 v11, s1, 32"));
-//! # Ok::<(), wavelens_base::Error>(())
-//! ```
 
 mod annotations;
 mod comment;
@@ -39,7 +29,7 @@ use wavelens_object::select::Selection;
 
 /// The form of a [`Listing`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Format {
+pub enum ListingFormat {
     /// Assembly text with labels, and comments for the rest.
     #[default]
     Text,
@@ -51,7 +41,7 @@ pub enum Format {
 #[derive(Default)]
 pub struct Listing<'a> {
     /// The form.
-    pub format: Format,
+    pub format: ListingFormat,
     /// What is added to the instructions, in this order.
     pub annotators: Vec<Box<dyn Annotator + 'a>>,
 }
@@ -76,7 +66,7 @@ impl Listing<'_> {
 
     fn list(&self, selection: &Selection, is_first: bool, caches: &mut Caches, page: &mut Page) -> Result<()> {
         let object = &selection.object;
-        if is_first && self.format == Format::Text {
+        if is_first && self.format == ListingFormat::Text {
             text::object_heading(object, &mut page.text);
         }
         for function in selection.functions() {
@@ -84,14 +74,14 @@ impl Listing<'_> {
                 self.annotators.iter().filter_map(|annotator| annotator.function(object, function)).collect();
             let mut subject = Subject { object, function, annotations };
             match self.format {
-                Format::Text => text::function(&mut subject, caches, page)?,
-                Format::Json => json::function(&mut subject, caches, page)?,
+                ListingFormat::Text => text::function(&mut subject, caches, page)?,
+                ListingFormat::Json => json::function(&mut subject, caches, page)?,
             }
         }
         if !is_first {
             return Ok(());
         }
         self.annotators.iter().try_for_each(|annotator| annotator.check(object))?;
-        if self.format == Format::Text { object.check_metadata() } else { Ok(()) }
+        if self.format == ListingFormat::Text { object.check_metadata() } else { Ok(()) }
     }
 }

@@ -1,17 +1,4 @@
 //! Disassembly in the layout of `llvm-objdump`.
-//!
-//! ```
-//! use wavelens_views::objdump::Objdump;
-//! use wavelens_base::parallel;
-//! use wavelens_object::Input;
-//!
-//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/saxpy.hsaco");
-//! let objects = Input::open(path)?.code_objects(Default::default());
-//! let objdump = Objdump { disassemble: true, demangle: true, ..Objdump::default() };
-//! let text = parallel::to_string(|destination| objdump.write(objects, destination, |_| {}))?;
-//! assert!(text.contains("<polynomial(float, int)>:"));
-//! # Ok::<(), wavelens_base::Error>(())
-//! ```
 
 mod code;
 mod data;

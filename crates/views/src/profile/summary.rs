@@ -12,7 +12,7 @@ use wavelens_base::{Result, json};
 use wavelens_object::select::Selection;
 use wavelens_trace::{Coverage, Figures, Profile, ShaderId, ShaderTime, Site, percent};
 
-use crate::listing::Format;
+use crate::listing::ListingFormat;
 
 /// How many of a wait's loads the text names.
 const LOADS_SHOWN: usize = 8;
@@ -21,7 +21,7 @@ const LOADS_SHOWN: usize = 8;
 #[derive(Clone, Debug)]
 pub struct Summary {
     /// Tables, or one JSON object on a line for each of their rows.
-    pub format: Format,
+    pub format: ListingFormat,
     /// The most shaders, and the most instructions, that it shows.
     pub top: usize,
     /// If given, only these functions are shown. Shares are still of the whole.
@@ -62,8 +62,8 @@ impl Summary {
         };
         let hottest: Vec<_> = hottest.take(self.top).map(hot).collect();
         match self.format {
-            Format::Text => write_text(profile, &shaders, &hottest, &mut out)?,
-            Format::Json => write_json(profile, &shaders, &hottest, &mut out)?,
+            ListingFormat::Text => write_text(profile, &shaders, &hottest, &mut out)?,
+            ListingFormat::Json => write_json(profile, &shaders, &hottest, &mut out)?,
         }
         Ok(out.flush()?)
     }

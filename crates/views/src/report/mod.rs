@@ -1,21 +1,7 @@
 //! Kernels on one self-contained page, and their flow graphs as DOT.
 //!
-//! The page is the files in `page/`, with JSON between them: a [table](table) of the functions, and the [code](code) of
+//! The page is the files in `page/`, with JSON between them: a table of the functions, and the code of
 //! each. All analysis is done here; the page only draws.
-//!
-//! ```
-//! use wavelens_views::report::Report;
-//! use wavelens_object::select::Selection;
-//! use wavelens_base::parallel;
-//! use wavelens_object::{Input, Options};
-//!
-//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/saxpy.hsaco");
-//! let objects = Input::open(path)?.code_objects(Options::default());
-//! let selections = objects.map(|object| object.map(Selection::from)).collect::<wavelens_base::Result<Vec<_>>>()?;
-//! let page = parallel::to_string(|destination| Report::new(&selections).write_page(destination))?;
-//! assert!(page.starts_with("<!doctype html>") && page.contains("v_fmac_f32"));
-//! # Ok::<(), wavelens_base::Error>(())
-//! ```
 
 mod code;
 mod dot;

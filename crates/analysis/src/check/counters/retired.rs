@@ -33,10 +33,9 @@ pub struct Retired {
 /// Every wait that may run, by address, with the operations that it retires.
 ///
 /// ```
-/// use wavelens_analysis::check;
-/// use wavelens_analysis::flow::Graph;
-/// use wavelens_isa::Target;
-///
+/// # use wavelens_analysis::check;
+/// # use wavelens_analysis::flow::Graph;
+/// # use wavelens_isa::Target;
 /// let target: Target = "gfx1030".parse()?;
 /// let lines = ["ds_read_b32 v1, v0", "ds_read_b32 v2, v0", "s_waitcnt lgkmcnt(1)", "s_endpgm"];
 /// let waits = check::waits(&Graph::of_instructions(target, lines.map(|line| target.assemble(line).unwrap())));

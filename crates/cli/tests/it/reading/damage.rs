@@ -1,5 +1,5 @@
 use wavelens::inventory::Inventory;
-use wavelens::listing::{Format, Listing, SourceLines};
+use wavelens::listing::{Listing, ListingFormat, SourceLines};
 use wavelens::objdump::Objdump;
 use wavelens::parallel::Destination;
 use wavelens::{Input, Options};
@@ -122,7 +122,7 @@ fn read_every_way(input: &Input) -> usize {
             .unwrap();
     };
     write(&|destination| Inventory::default().write(selections(), destination));
-    for format in [Format::Text, Format::Json] {
+    for format in [ListingFormat::Text, ListingFormat::Json] {
         write(&|destination| {
             Listing { format, annotators: vec![Box::new(SourceLines)] }.write(selections(), destination)
         });

@@ -59,6 +59,7 @@ impl Source {
     }
 
     /// Whether a file has the name of source.
+    #[doc(hidden)]
     pub fn is_named(input: &Input) -> bool {
         [".s", ".asm"].iter().any(|ending| input.name().to_ascii_lowercase().ends_with(ending))
     }
@@ -80,6 +81,7 @@ impl Source {
     }
 
     /// Takes an assembly that was made with [`assembler::Options::record_instructions`].
+    #[doc(hidden)]
     pub fn new(name: &str, mut assembly: Assembly) -> Result<Source, Box<Assembly>> {
         let (object, statements) = match read(name, &mut assembly) {
             Ok(read) => read,
@@ -126,6 +128,7 @@ impl Source {
     }
 
     /// The statement that made the bytes at an address.
+    #[doc(hidden)]
     pub fn span_at(&self, section: usize, address: u64) -> Span {
         self.holder(section, address).map_or(0..0, |index| self.statements[index].place.text.clone())
     }

@@ -50,6 +50,7 @@ pub struct StoredTrace {
 /// A capture's table of contents, whichever container it came from.
 #[derive(Debug, Default)]
 pub struct Capture {
+    /// Its instruction traces, still packed.
     pub traces: Vec<StoredTrace>,
     /// Each code object, with its hash if the container gives that.
     objects: Vec<(Stored, Option<u128>)>,
@@ -70,6 +71,7 @@ pub fn is_capture(bytes: &[u8]) -> bool {
 }
 
 impl Capture {
+    /// Reads as much of the table as is sound.
     pub fn read(bytes: &Bytes) -> Capture {
         let mut capture = Capture::default();
         let read = if bytes.starts_with(chunks::MAGIC) { chunks::read } else { rdf::read };

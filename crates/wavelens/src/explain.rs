@@ -1,0 +1,18 @@
+//! What one instruction's bits mean, and which forms a mnemonic has.
+//!
+//! [`Explanation`] gives all that the command prints. [`Instruction::pieces`](crate::isa::Instruction::pieces) and
+//! [`Mnemonic::forms`](crate::isa::Mnemonic::forms) give the raw facts.
+//!
+//! ```
+//! use wavelens::Options;
+//! use wavelens::explain::Explanation;
+//!
+//! let options = Options { target: Some("gfx1030".parse()?), wave: None };
+//! let explanations = Explanation::of("d761000b 042d4001", options)?;
+//! let Explanation::Instruction(instruction) = &explanations[0] else { panic!() };
+//! assert!(instruction.pieces().iter().any(|piece| piece.stray != 0));
+//! assert!(explanations[0].to_text(false).starts_with("v_writelane_b32 v11, s1, 32\n"));
+//! # Ok::<(), wavelens::Error>(())
+//! ```
+
+pub use wavelens_views::explain::{Explanation, Reading, Shared};
