@@ -4,8 +4,8 @@
 //! names a run of forms: the usual one, then those that more bits must decide, most specific first. The group
 //! alone gives the size of most instructions, so that finding the next one waits for only one table.
 
+use crate::interner::Interner;
 use crate::shapes::Shape;
-use crate::store::Store;
 
 /// A form as the tables store it: mnemonic, shape, opcode and padding.
 pub type Form = [u16; 4];
@@ -21,11 +21,11 @@ pub struct Pattern<'a> {
 
 #[derive(Default)]
 pub struct Decoder {
-    pub forms: Store<Form>,
+    pub forms: Interner<Form>,
     /// The first form, the number of further ones, and the flags below.
-    pub leaves: Store<u32>,
+    pub leaves: Interner<u32>,
     /// As the runtime's `Group` reads them.
-    pub groups: Store<[u32; 8]>,
+    pub groups: Interner<[u32; 8]>,
 }
 
 const GROUP_BITS: u128 = 0x1ff << 23;
@@ -49,7 +49,7 @@ struct Group {
 
 impl Pattern<'_> {
     /// Whether it has a marker in one of these 9-bit sources, and so is found when that source is looked at.
-    fn is_announced(&self, sources: u64) -> bool {
+    fn has_marker(&self, sources: u64) -> bool {
         (0..56).any(|at| sources >> at & 1 == 1 && self.mask >> at & 0x1ff == 0x1ff && self.value >> at & 0x1e8 == 0xe8)
     }
 }
@@ -62,10 +62,10 @@ impl Decoder {
         for top in (0..512u128).map(|top| top << 23) {
             let members: Vec<_> = patterns.iter().filter(|p| (p.value ^ top) & p.mask & GROUP_BITS == 0).collect();
             let main_run = |p: &&Pattern| p.shape.op.0.first().map_or(0, |&(at, len)| ((1 << len) - 1) << at);
-            let telling =
+            let opcode_bits =
                 members.iter().fold(0, |bits, p| bits | main_run(p) | p.shape.segment) as u32 & !(GROUP_BITS as u32);
-            let shift = telling.trailing_zeros() % 32;
-            let mask = (u32::MAX.checked_shr(telling.leading_zeros()).unwrap_or(0)) >> shift;
+            let shift = opcode_bits.trailing_zeros() % 32;
+            let mask = (u32::MAX.checked_shr(opcode_bits.leading_zeros()).unwrap_or(0)) >> shift;
             let mut buckets = vec![Vec::new(); mask as usize + 1];
             for &member in &members {
                 let (fixed, value) = ((member.mask >> shift) as u32 & mask, (member.value >> shift) as u32 & mask);
@@ -73,8 +73,7 @@ impl Decoder {
                 indices.filter(|index| index & fixed == value).for_each(|index| buckets[index as usize].push(member));
             }
             let sources = [0, 1].map(|width| members.iter().fold(0, |all, p| all | p.shape.masks.sources[width]));
-            let words =
-                members.iter().filter(|p| !p.is_announced(sources[1])).map(|p| p.shape.words).min().unwrap_or(1);
+            let words = members.iter().filter(|p| !p.has_marker(sources[1])).map(|p| p.shape.words).min().unwrap_or(1);
             let group = Group { known: GROUP_BITS | u128::from(mask) << shift, sources, words };
             let leaves = buckets.iter().map(|bucket| self.leaf(bucket, &group, has)).collect::<Result<Vec<_>, _>>()?;
             let size_varies = u32::from(words > 3 || leaves.iter().any(|leaf| leaf & SIZE_VARIES != 0));
@@ -102,13 +101,13 @@ impl Decoder {
         let (usual, others) = (decided.map(|at| bucket[at]), &bucket[..decided.unwrap_or(bucket.len())]);
         let forms: Vec<_> =
             [usual.map_or(self.forms.items[0], |p| p.form)].into_iter().chain(others.iter().map(|p| p.form)).collect();
-        let unannounced = || others.iter().filter(|p| !p.is_announced(group.sources[1]));
+        let unmarked = || others.iter().filter(|p| !p.has_marker(group.sources[1]));
         let is_other_size =
             |p: &Pattern| p.shape.words != group.words || has(p.shape, "first_half") || p.shape.unit == "image";
         let jumps = |p: &&Pattern| ["jump", "branch", "call", "get_pc"].iter().any(|name| has(p.shape, name));
         let flags = [
-            (SIZE_VARIES, usual.map_or(group.words != 1, is_other_size) || unannounced().any(|p| is_other_size(p))),
-            (FORM_VARIES, unannounced().next().is_some()),
+            (SIZE_VARIES, usual.map_or(group.words != 1, is_other_size) || unmarked().any(|p| is_other_size(p))),
+            (FORM_VARIES, unmarked().next().is_some()),
             (MAY_JUMP, bucket.iter().any(jumps)),
         ];
         let flags: u32 = flags.iter().map(|&(flag, holds)| flag * u32::from(holds)).sum();

@@ -7,12 +7,12 @@ use crate::features::Features;
 use crate::kinds::Kinds;
 use crate::layouts::Layouts;
 use crate::opcode_rows::{Alias, OpcodeRow};
-use crate::processors::Tree;
+use crate::processors::ProcessorTree;
 use crate::registers::Register;
 use crate::rows::{self, Error, Row};
 
 pub struct Description {
-    pub tree: Tree,
+    pub tree: ProcessorTree,
     pub features: Features,
     pub registers: Vec<Register>,
     pub kinds: Kinds,
@@ -23,12 +23,12 @@ pub struct Description {
     pub traits: Vec<Row>,
     pub names: Vec<Row>,
     /// The nodes at which the instruction set changes.
-    pub turning_points: BTreeSet<usize>,
+    pub changing_nodes: BTreeSet<usize>,
 }
 
 impl Description {
     pub fn read(folder: &Path) -> Result<Description, Error> {
-        let tree = Tree::read(folder)?;
+        let tree = ProcessorTree::read(folder)?;
         let file = |name| rows::read_file(&folder.join(name));
         let (registers, aliases) = (file("registers.txt")?, file("aliases.txt")?);
         let (layouts, opcodes) =
@@ -36,7 +36,7 @@ impl Description {
         let words = [&registers, &aliases, &layouts, &opcodes].into_iter().flatten().flat_map(|row| &row.words);
         let parts = words.flat_map(|word| word.split(['=', '@', ',']));
         let description = Description {
-            turning_points: parts.filter_map(|part| tree.find(part.trim_start_matches('-'))).chain([0]).collect(),
+            changing_nodes: parts.filter_map(|part| tree.find(part.trim_start_matches('-'))).chain([0]).collect(),
             features: Features::read(folder, &tree)?,
             registers: registers.iter().map(|row| Register::read(row, &tree)).collect::<Result<_, _>>()?,
             kinds: Kinds::read(&file("operands.txt")?)?,

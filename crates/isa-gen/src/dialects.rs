@@ -3,11 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::description::Description;
-use crate::layouts::Template;
+use crate::interner::Interner;
+use crate::layouts::FormTemplate;
 use crate::rows::Error;
 use crate::shapes::{self, FormSpec, Shape};
-use crate::store::Store;
-use crate::words::{Said, Word};
+use crate::words::{ScopedWord, Word};
 
 /// The features that change what the tables hold.
 const TABLE_FEATURES: [&str; 3] = ["register_halves", "aligned_vgprs", "high_vgprs"];
@@ -36,19 +36,19 @@ pub struct Dialects<'a> {
     /// For each processor, the index of its dialect.
     pub of_processor: Vec<usize>,
     /// The shapes of all their forms. The first is that of a word of no encoding.
-    pub shapes: Store<Shape>,
+    pub shapes: Interner<Shape>,
     /// Every mnemonic, in alphabetical order.
     pub mnemonics: Vec<&'a str>,
 }
 
 impl<'a> Dialects<'a> {
-    pub fn derive(description: &'a Description, pool: &mut Store<u8>) -> Result<Dialects<'a>, Error> {
+    pub fn derive(description: &'a Description, pool: &mut Interner<u8>) -> Result<Dialects<'a>, Error> {
         let Description { tree, features, .. } = description;
         let (mut all, mut of_processor) = (Vec::new(), Vec::new());
-        let (mut shapes, mut keys) = (Store::default(), Store::default());
+        let (mut shapes, mut keys) = (Interner::default(), Interner::default());
         shapes.one(Shape::unknown(1));
         for node in tree.processors() {
-            let last_change = tree.lineage(node).find(|node| description.turning_points.contains(node));
+            let last_change = tree.lineage(node).find(|node| description.changing_nodes.contains(node));
             let index = keys.one((last_change, TABLE_FEATURES.map(|name| features.has(name, tree, node))));
             if index == all.len() {
                 let mut dialect = Dialect { node, forms: Vec::new() };
@@ -81,8 +81,8 @@ impl<'a> Dialect<'a> {
     fn add_formats(
         &mut self,
         description: &'a Description,
-        shapes: &mut Store<Shape>,
-        pool: &mut Store<u8>,
+        shapes: &mut Interner<Shape>,
+        pool: &mut Interner<u8>,
     ) -> Result<(), Error> {
         let Description { layouts, opcodes, .. } = description;
         for format in opcodes.iter().map(|opcode| &opcode.format).collect::<BTreeSet<_>>() {
@@ -100,12 +100,12 @@ impl<'a> Dialect<'a> {
         &mut self,
         description: &'a Description,
         rows: &[usize],
-        (rank, template): (usize, &Template),
-        shapes: &mut Store<Shape>,
-        pool: &mut Store<u8>,
+        (rank, template): (usize, &FormTemplate),
+        shapes: &mut Interner<Shape>,
+        pool: &mut Interner<u8>,
     ) -> Result<(), Error> {
         let (Description { tree, layouts, opcodes, features, .. }, node) = (description, self.node);
-        let Some(layout) = layouts.resolve(template, tree, node) else { return Ok(()) };
+        let Some(layout) = layouts.merged(template, tree, node) else { return Ok(()) };
         let common = FormSpec {
             description,
             layout: &layout,
@@ -119,7 +119,7 @@ impl<'a> Dialect<'a> {
         for &row in rows {
             let opcode = &opcodes[row];
             let Some(number) = opcode.number(tree, node)? else { continue };
-            let words: Vec<_> = Said::holding(&opcode.words, tree, node).collect();
+            let words: Vec<_> = ScopedWord::holding(&opcode.words, tree, node).collect();
             if !shape_of_words.contains_key(&words) {
                 let shape = shapes::derive(&FormSpec { row_words: &words, ..common }, pool);
                 let shape = shape.map_err(|cause| opcode.row.error(cause))?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::processors::Tree;
+use crate::processors::ProcessorTree;
 use crate::rows::{self, Error};
 
 struct Feature {
@@ -15,7 +15,7 @@ struct Feature {
 pub struct Features(Vec<Feature>);
 
 impl Features {
-    pub fn read(folder: &Path, tree: &Tree) -> Result<Features, Error> {
+    pub fn read(folder: &Path, tree: &ProcessorTree) -> Result<Features, Error> {
         let mut features = Vec::new();
         for row in rows::read_folder(&folder.join("features"))? {
             let mut said = Vec::new();
@@ -36,7 +36,7 @@ impl Features {
         Ok(Features(features))
     }
 
-    pub fn has(&self, name: &str, tree: &Tree, processor: usize) -> bool {
+    pub fn has(&self, name: &str, tree: &ProcessorTree, processor: usize) -> bool {
         let values = self.0.iter().filter(|feature| feature.name == name).flat_map(|feature| &feature.by_processor);
         values.zip(tree.processors()).any(|(&value, node)| node == processor && value != 0)
     }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::bits::Bits;
-use crate::processors::Tree;
+use crate::processors::ProcessorTree;
 use crate::rows::{self, Error, Row};
-use crate::words::{Reach, Said, Varying, Word, base_name};
+use crate::words::{Inherited, Scope, ScopedWord, Word, base_name};
 
 /// The words that start a section of a field's row. Its first section, `at`, needs none.
 const SECTIONS: [&str; 18] = [
@@ -16,19 +16,19 @@ const SECTIONS: [&str; 18] = [
 #[derive(Default)]
 struct Layout {
     parents: Vec<String>,
-    reach: Option<Reach>,
+    scope: Option<Scope>,
     unit: Option<String>,
-    words: Varying,
-    adds: Vec<Said>,
-    fields: Vec<(String, Vec<(&'static str, Varying)>)>,
+    words: Inherited,
+    adds: Vec<ScopedWord>,
+    fields: Vec<(String, Vec<(&'static str, Inherited)>)>,
 }
 
 /// One form of a format.
 #[derive(Clone, Default)]
-pub struct Template {
+pub struct FormTemplate {
     pub suffix: Option<String>,
     layouts: Vec<String>,
-    words: Vec<Said>,
+    words: Vec<ScopedWord>,
 }
 
 /// A field as one processor has it: each section's value, and how far its layout was moved.
@@ -40,7 +40,7 @@ pub struct Field<'a> {
 
 /// The layouts of a form, merged for one processor.
 #[derive(Default)]
-pub struct Resolved<'a> {
+pub struct MergedLayout<'a> {
     pub unit: &'a str,
     pub size: u32,
     pub words: Vec<&'a Word>,
@@ -50,11 +50,11 @@ pub struct Resolved<'a> {
 #[derive(Default)]
 pub struct Layouts {
     layouts: HashMap<String, Layout>,
-    pub formats: Vec<(String, Vec<Template>)>,
+    pub formats: Vec<(String, Vec<FormTemplate>)>,
 }
 
 impl Layouts {
-    pub fn read(rows: &[Row], tree: &Tree) -> Result<Layouts, Error> {
+    pub fn read(rows: &[Row], tree: &ProcessorTree) -> Result<Layouts, Error> {
         let mut all = Layouts::default();
         let blocks = || rows.chunk_by(|_, next| next.indented);
         for block in blocks() {
@@ -78,16 +78,16 @@ impl Layouts {
     }
 
     /// Each `form` row, once with each `times` row.
-    fn format(&self, rows: &[Row], tree: &Tree) -> Result<Vec<Template>, Error> {
+    fn format(&self, rows: &[Row], tree: &ProcessorTree) -> Result<Vec<FormTemplate>, Error> {
         let (mut forms, mut times) = (Vec::new(), Vec::new());
         for row in rows {
             let (suffix, words): (Vec<_>, Vec<_>) = row.words[1..].iter().partition(|word| word.starts_with('_'));
             let (layouts, words): (Vec<_>, Vec<_>) =
                 words.into_iter().partition(|word| self.layouts.contains_key(moved(word).0));
-            let template = Template {
+            let template = FormTemplate {
                 suffix: suffix.first().map(|&suffix| suffix.clone()),
                 layouts: layouts.into_iter().cloned().collect(),
-                words: Said::read_all(words, tree, row)?,
+                words: ScopedWord::read_all(words, tree, row)?,
             };
             match row.words[0].as_str() {
                 "form" => forms.push(template),
@@ -97,23 +97,28 @@ impl Layouts {
         }
         times.resize(times.len().max(1), Vec::new());
         let times = times.iter().flat_map(|more| forms.iter().map(move |form| (form, more)));
-        Ok(times.map(|(form, more)| Template { words: [&form.words[..], more].concat(), ..form.clone() }).collect())
+        Ok(times.map(|(form, more)| FormTemplate { words: [&form.words[..], more].concat(), ..form.clone() }).collect())
     }
 
     /// The forms of a format. A layout serves as a format of one form.
-    pub fn templates(&self, name: &str) -> Option<Vec<Template>> {
+    pub fn templates(&self, name: &str) -> Option<Vec<FormTemplate>> {
         let format = self.formats.iter().find(|(format, _)| format == name).map(|(_, templates)| templates.clone());
-        let layout = || vec![Template { layouts: vec![name.to_owned()], ..Template::default() }];
+        let layout = || vec![FormTemplate { layouts: vec![name.to_owned()], ..FormTemplate::default() }];
         format.or_else(|| self.layouts.contains_key(name).then(layout))
     }
 
     /// The form as a processor has it, if it does.
-    pub fn resolve<'a>(&'a self, template: &'a Template, tree: &'a Tree, node: usize) -> Option<Resolved<'a>> {
-        let mut merged = Resolved::default();
+    pub fn merged<'a>(
+        &'a self,
+        template: &'a FormTemplate,
+        tree: &'a ProcessorTree,
+        node: usize,
+    ) -> Option<MergedLayout<'a>> {
+        let mut merged = MergedLayout::default();
         for name in template.layouts.iter().map(String::as_str).chain(["implicit"]) {
             self.merge(moved(name), &mut merged, tree, node)?;
         }
-        merged.words.extend(Said::holding(&template.words, tree, node));
+        merged.words.extend(ScopedWord::holding(&template.words, tree, node));
         let bases = merged.fields.clone();
         for variant in &mut merged.fields {
             for (&name, &value) in
@@ -129,17 +134,17 @@ impl Layouts {
     fn merge<'a>(
         &'a self,
         (name, shift): (&str, u32),
-        into: &mut Resolved<'a>,
-        tree: &'a Tree,
+        into: &mut MergedLayout<'a>,
+        tree: &'a ProcessorTree,
         node: usize,
     ) -> Option<()> {
         let layout = &self.layouts[name];
-        layout.reach.as_ref().is_none_or(|reach| reach.holds(tree, node)).then_some(())?;
+        layout.scope.as_ref().is_none_or(|scope| scope.holds(tree, node)).then_some(())?;
         layout.parents.iter().try_for_each(|parent| self.merge((parent, shift), into, tree, node))?;
         into.unit = layout.unit.as_deref().unwrap_or(into.unit);
         let size = layout.words.at(tree, node).and_then(|size| size.parse::<u32>().ok());
         into.size = into.size.max(size.map_or(0, |size| size + shift / 32));
-        into.words.extend(Said::holding(&layout.adds, tree, node));
+        into.words.extend(ScopedWord::holding(&layout.adds, tree, node));
         for (name, sections) in &layout.fields {
             let at = into.fields.iter().position(|field| field.name == name).unwrap_or_else(|| {
                 into.fields.push(Field { name, ..Field::default() });
@@ -171,21 +176,21 @@ fn moved(name: &str) -> (&str, u32) {
 }
 
 impl Layout {
-    fn read(parents: &[String], rows: &[Row], tree: &Tree) -> Result<Layout, Error> {
+    fn read(parents: &[String], rows: &[Row], tree: &ProcessorTree) -> Result<Layout, Error> {
         let mut layout = Layout { parents: parents.to_vec(), ..Layout::default() };
         for row in rows {
             let rest = &row.words[1..];
             match row.words[0].as_str() {
-                "on" => layout.reach = Some(Reach::read(rest.iter().map(String::as_str), tree, row)?),
+                "on" => layout.scope = Some(Scope::read(rest.iter().map(String::as_str), tree, row)?),
                 "unit" => layout.unit = Some(rest.concat()),
-                "words" => layout.words = Varying::read(rest, tree, row)?,
-                "adds" => layout.adds = Said::read_all(rest, tree, row)?,
+                "words" => layout.words = Inherited::read(rest, tree, row)?,
+                "adds" => layout.adds = ScopedWord::read_all(rest, tree, row)?,
                 name => {
                     let keyword = |word: &String| SECTIONS.into_iter().find(|section| section == word);
                     let sections = rest.chunk_by(|word, next| word == "named" || keyword(next).is_none()).map(
                         |words| match keyword(&words[0]) {
-                            Some(section) => Ok((section, Varying::read(&words[1..], tree, row)?)),
-                            None => Ok(("at", Varying::read(words, tree, row)?)),
+                            Some(section) => Ok((section, Inherited::read(&words[1..], tree, row)?)),
+                            None => Ok(("at", Inherited::read(words, tree, row)?)),
                         },
                     );
                     layout.fields.push((name.to_owned(), sections.collect::<Result<_, Error>>()?));
@@ -196,7 +201,7 @@ impl Layout {
     }
 }
 
-impl<'a> Resolved<'a> {
+impl<'a> MergedLayout<'a> {
     pub fn field(&self, name: &str) -> Option<&Field<'a>> {
         self.fields.iter().find(|field| field.name == name)
     }

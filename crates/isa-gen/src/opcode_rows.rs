@@ -1,21 +1,21 @@
 //! The rows of the opcode tables, and further names for them.
 
-use crate::processors::Tree;
+use crate::processors::ProcessorTree;
 use crate::rows::{Error, Row};
-use crate::words::{Reach, Said, Varying};
+use crate::words::{Inherited, Scope, ScopedWord};
 
 pub struct OpcodeRow {
     pub format: String,
-    numbers: Varying,
+    numbers: Inherited,
     /// From the newest. A name that starts with `:` ends the use of the earlier ones.
     names: Vec<(usize, String)>,
     /// Its operands and its properties.
-    pub words: Vec<Said>,
+    pub words: Vec<ScopedWord>,
     pub row: Row,
 }
 
 impl OpcodeRow {
-    pub fn read(row: Row, tree: &Tree) -> Result<OpcodeRow, Error> {
+    pub fn read(row: Row, tree: &ProcessorTree) -> Result<OpcodeRow, Error> {
         let mut columns = row.words.split(|word| word == "|");
         let Some([name, format, numbered @ ..]) = columns.next() else {
             return Err(row.error("expected a mnemonic, a format and opcodes"));
@@ -29,11 +29,12 @@ impl OpcodeRow {
             }
             numbers.push(number.to_owned());
         }
-        let (numbers, words) = (Varying::read(&numbers, tree, &row)?, Said::read_all(columns.flatten(), tree, &row)?);
+        let (numbers, words) =
+            (Inherited::read(&numbers, tree, &row)?, ScopedWord::read_all(columns.flatten(), tree, &row)?);
         Ok(OpcodeRow { format: format.clone(), numbers, names, words, row })
     }
 
-    pub fn number(&self, tree: &Tree, node: usize) -> Result<Option<u32>, Error> {
+    pub fn number(&self, tree: &ProcessorTree, node: usize) -> Result<Option<u32>, Error> {
         self.numbers.at(tree, node).map(|text| self.row.number(text)).transpose()
     }
 
@@ -49,7 +50,7 @@ impl OpcodeRow {
     }
 
     /// Its name on a processor, then the earlier names that still mean it.
-    pub fn names(&self, tree: &Tree, node: usize) -> Vec<&str> {
+    pub fn names(&self, tree: &ProcessorTree, node: usize) -> Vec<&str> {
         let at = |node| self.names.iter().filter(move |(at, _)| *at == node).map(|(_, name)| name.as_str());
         let names: Vec<_> = tree.lineage(node).flat_map(at).collect();
         let kept = names.split_inclusive(|name| name.starts_with(':')).next().unwrap_or_default();
@@ -60,15 +61,15 @@ impl OpcodeRow {
 pub struct Alias {
     pub name: String,
     pub mnemonic: String,
-    pub reach: Reach,
+    pub scope: Scope,
 }
 
 impl Alias {
-    pub fn read(row: &Row, tree: &Tree) -> Result<Alias, Error> {
-        let [name, mnemonic, reach @ ..] = &row.words[..] else {
+    pub fn read(row: &Row, tree: &ProcessorTree) -> Result<Alias, Error> {
+        let [name, mnemonic, scope @ ..] = &row.words[..] else {
             return Err(row.error("expected a name and a mnemonic"));
         };
-        let reach = Reach::read(reach.iter().map(String::as_str), tree, row)?;
-        Ok(Alias { name: name.clone(), mnemonic: mnemonic.clone(), reach })
+        let scope = Scope::read(scope.iter().map(String::as_str), tree, row)?;
+        Ok(Alias { name: name.clone(), mnemonic: mnemonic.clone(), scope })
     }
 }

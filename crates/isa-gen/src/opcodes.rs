@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use crate::dialects::Dialects;
+use crate::interner::RustCode;
 use crate::opcode_rows::OpcodeRow;
 use crate::rows::Error;
-use crate::store::Code;
 
 /// One operation.
 #[derive(Default)]
@@ -85,7 +85,7 @@ impl<'a> Opcodes<'a> {
             }
         }
         let mnemonic_index = |name| dialects.mnemonic_index(name).unwrap_or_default();
-        let facts = self.all.iter().map(|it| (mnemonic_index(it.newest_name), Code::variant("Unit", &it.unit)));
+        let facts = self.all.iter().map(|it| (mnemonic_index(it.newest_name), RustCode::variant("Unit", &it.unit)));
         let facts: Vec<_> = facts.collect();
         source + &format!("}}\nstatic OPCODES: [(u16, Unit); {}] = {facts:?};\n", facts.len())
     }

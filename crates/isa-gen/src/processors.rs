@@ -11,13 +11,13 @@ pub struct Node {
     products: Vec<String>,
 }
 
-pub struct Tree {
+pub struct ProcessorTree {
     pub nodes: Vec<Node>,
 }
 
-impl Tree {
-    pub fn read(folder: &Path) -> Result<Tree, Error> {
-        let mut tree = Tree { nodes: Vec::new() };
+impl ProcessorTree {
+    pub fn read(folder: &Path) -> Result<ProcessorTree, Error> {
+        let mut tree = ProcessorTree { nodes: Vec::new() };
         for row in rows::read_file(&folder.join("processors.txt"))? {
             let [name, parent, elf, products @ ..] = &row.words[..] else {
                 return Err(row.error("expected a name, a parent and an ELF number"));

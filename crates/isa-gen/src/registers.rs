@@ -1,11 +1,11 @@
 //! The text and the class of every operand code at every width.
 
 use crate::description::Description;
+use crate::interner::{Interner, PooledText};
 use crate::kinds::class;
-use crate::processors::Tree;
+use crate::processors::ProcessorTree;
 use crate::rows::{Error, Row};
-use crate::store::{PooledText, Store};
-use crate::words::Varying;
+use crate::words::Inherited;
 
 /// The numbers of registers that have pages. The last stands for all that are larger.
 const WIDTHS: [u32; 18] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 32];
@@ -14,19 +14,19 @@ pub struct Register {
     names: Vec<String>,
     shape: String,
     class: String,
-    codes: Varying,
+    codes: Inherited,
 }
 
 impl Register {
-    pub fn read(row: &Row, tree: &Tree) -> Result<Register, Error> {
+    pub fn read(row: &Row, tree: &ProcessorTree) -> Result<Register, Error> {
         let [names, shape, kind, codes @ ..] = &row.words[..] else { return Err(row.error("expected four columns")) };
         class(kind).ok_or_else(|| row.error(format!("`{kind}` is no class")))?;
-        let (names, codes) = (names.split(',').map(String::from).collect(), Varying::read(codes, tree, row)?);
+        let (names, codes) = (names.split(',').map(String::from).collect(), Inherited::read(codes, tree, row)?);
         Ok(Register { names, shape: shape.clone(), class: kind.clone(), codes })
     }
 
     /// Its first and last code on a processor.
-    fn codes(&self, tree: &Tree, node: usize) -> Option<(u32, u32)> {
+    fn codes(&self, tree: &ProcessorTree, node: usize) -> Option<(u32, u32)> {
         let text = self.codes.at(tree, node)?;
         let (first, last) = text.split_once('-').unwrap_or((text, text));
         Some((first.parse().ok()?, last.parse::<u32>().ok()? + u32::from(self.shape == "pair")))
@@ -63,7 +63,12 @@ fn scalar<'a>(present: &[(&'a Register, u32, u32)], code: u32, width: u32) -> (S
 }
 
 /// For each width below 64, the start of its page of 768 codes.
-pub fn pages(description: &Description, processor: usize, pool: &mut Store<u8>, pages: &mut Store<u32>) -> Vec<usize> {
+pub fn pages(
+    description: &Description,
+    processor: usize,
+    pool: &mut Interner<u8>,
+    pages: &mut Interner<u32>,
+) -> Vec<usize> {
     let tree = &description.tree;
     let codes = |register: &Register| register.codes(tree, processor);
     let present: Vec<_> =
@@ -118,7 +123,7 @@ fn key(name: &str) -> u64 {
 }
 
 /// The names that the assembler takes, in the order of their keys.
-pub fn names_to_rust(description: &Description, pool: &mut Store<u8>) -> String {
+pub fn names_to_rust(description: &Description, pool: &mut Interner<u8>) -> String {
     let tree = &description.tree;
     let mut all = Vec::new();
     for register in

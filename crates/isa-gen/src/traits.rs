@@ -43,7 +43,8 @@ pub fn to_rust(description: &Description, opcodes: &[Opcode]) -> Result<String, 
         writeln!(source, "/// {meaning}\npub const {}: Traits = Traits(1 << {bit});", name.to_uppercase()).ok();
         members.iter().for_each(|&opcode| by_opcode[opcode] |= 1 << bit);
     }
-    writeln!(source, "}}\nstatic TRAITS: [u64; {}] = {by_opcode:?};\nimpl Opcode {{", opcodes.len()).ok();
+    writeln!(source, "}}\nstatic TRAITS: [u64; {}] = {by_opcode:?};", opcodes.len()).ok();
+    source += "#[allow(clippy::manual_range_patterns)]\nimpl Opcode {\n";
     for Trait { name, meaning, value_type, values, .. } in valued {
         let ty = value_type.unwrap_or_default();
         writeln!(source, "/// {meaning}\n#[inline]\npub fn {name}(self) -> Option<{ty}> {{\nmatch self.0 {{").ok();

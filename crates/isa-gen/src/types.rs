@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::interner::RustCode;
 use crate::rows::{Error, Row};
-use crate::store::Code;
 use crate::words::Word;
 
 /// The letters that start the name of a type, and the runtime's `Number` for each.
@@ -59,19 +59,19 @@ fn parse_widths(text: &str) -> Result<[u32; 2], String> {
 }
 
 /// Each field whose type these words state, and that type. A mask has none: its size is the wave's.
-pub fn signature<'a>(words: impl Iterator<Item = &'a Word>) -> Result<Vec<(Code, Code)>, String> {
+pub fn signature<'a>(words: impl Iterator<Item = &'a Word>) -> Result<Vec<(RustCode, RustCode)>, String> {
     let typed = words.filter_map(|word| Some((word.field(), word.ty.as_deref()?.split(['*', '(']).next()?)));
     let entry = |(field, name)| {
-        Ok((Code::variant("Field", field), value_type(name).ok_or_else(|| format!("`{name}` is no type"))?))
+        Ok((RustCode::variant("Field", field), value_type(name).ok_or_else(|| format!("`{name}` is no type"))?))
     };
     typed.filter(|&(_, name)| name != "mask").map(entry).collect()
 }
 
 /// Reads a name such as `u8` or `f16x2`.
-fn value_type(name: &str) -> Option<Code> {
+fn value_type(name: &str) -> Option<RustCode> {
     let (letters, size) = name.split_at(name.find(|c: char| c.is_ascii_digit())?);
     let (bits, count) = size.split_once('x').unwrap_or((size, "1"));
     let (bits, count) = (bits.parse::<u16>().ok()?, count.parse::<u8>().ok()?);
-    let number = Code::variant("Number", NUMBERS.iter().find(|&&(start, _)| start == letters)?.1);
-    Some(Code(format!("Type {{ number: {number:?}, bits: {bits}, count: {count} }}")))
+    let number = RustCode::variant("Number", NUMBERS.iter().find(|&&(start, _)| start == letters)?.1);
+    Some(RustCode(format!("Type {{ number: {number:?}, bits: {bits}, count: {count} }}")))
 }

@@ -1,50 +1,51 @@
 //! The words of a row: values that vary along the tree, and the words that describe a form.
 
-use crate::processors::Tree;
+use crate::processors::ProcessorTree;
 use crate::rows::{Error, Row};
 
 /// A value that changes along the tree, as in `24:18 gfx10=25:18 gfx12=-`.
 #[derive(Clone, Default)]
-pub struct Varying(Vec<(usize, String)>);
+pub struct Inherited(Vec<(usize, String)>);
 
-impl Varying {
-    pub fn read(words: &[String], tree: &Tree, row: &Row) -> Result<Varying, Error> {
+impl Inherited {
+    pub fn read(words: &[String], tree: &ProcessorTree, row: &Row) -> Result<Inherited, Error> {
         let said = words.iter().map(|word| match word.split_once('=') {
             Some((node, value)) => Ok((tree.node(node, row)?, value.to_owned())),
             None => Ok((0, word.clone())),
         });
-        said.collect::<Result<_, _>>().map(Varying)
+        said.collect::<Result<_, _>>().map(Inherited)
     }
 
-    pub fn at(&self, tree: &Tree, node: usize) -> Option<&str> {
+    pub fn at(&self, tree: &ProcessorTree, node: usize) -> Option<&str> {
         tree.inherited(&self.0, node).map(String::as_str).filter(|&value| value != "-")
     }
 }
 
 /// A part of the tree, as in `gfx8 -gfx11`. One that starts by leaving out starts from everything.
 #[derive(Clone)]
-pub struct Reach(Vec<(usize, bool)>);
+pub struct Scope(Vec<(usize, bool)>);
 
-impl Reach {
-    pub fn read<'a>(words: impl IntoIterator<Item = &'a str>, tree: &Tree, row: &Row) -> Result<Reach, Error> {
+impl Scope {
+    pub fn read<'a>(words: impl IntoIterator<Item = &'a str>, tree: &ProcessorTree, row: &Row) -> Result<Scope, Error> {
         let said =
             words.into_iter().map(|word| Ok((tree.node(word.trim_start_matches('-'), row)?, !word.starts_with('-'))));
         let mut said = said.collect::<Result<Vec<_>, Error>>()?;
         said.push((0, said.first().is_none_or(|&(_, holds)| !holds)));
-        Ok(Reach(said))
+        Ok(Scope(said))
     }
 
     /// Splits `text@gfx8,-gfx11`.
-    pub fn split<'a>(word: &'a str, tree: &Tree, row: &Row) -> Result<(&'a str, Reach), Error> {
-        let (text, reach) = word.split_once('@').unwrap_or((word, ""));
-        Ok((text, Reach::read(reach.split_terminator(','), tree, row)?))
+    pub fn split<'a>(word: &'a str, tree: &ProcessorTree, row: &Row) -> Result<(&'a str, Scope), Error> {
+        let (text, scope) = word.split_once('@').unwrap_or((word, ""));
+        Ok((text, Scope::read(scope.split_terminator(','), tree, row)?))
     }
 
-    pub fn holds(&self, tree: &Tree, node: usize) -> bool {
+    pub fn holds(&self, tree: &ProcessorTree, node: usize) -> bool {
         tree.inherited(&self.0, node) == Some(&true)
     }
 }
 
+/// What a word says of its name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Verb {
     /// `name`: an operand, a modifier or a property.
@@ -92,14 +93,15 @@ pub fn base_name(name: &str) -> &str {
     name.split('.').next().unwrap_or(name)
 }
 
+/// A word, and the processors on which it holds.
 #[derive(Clone)]
-pub struct Said {
+pub struct ScopedWord {
     pub word: Word,
-    pub reach: Reach,
+    pub scope: Scope,
 }
 
-impl Said {
-    pub fn read(text: &str, tree: &Tree, row: &Row) -> Result<Said, Error> {
+impl ScopedWord {
+    pub fn read(text: &str, tree: &ProcessorTree, row: &Row) -> Result<ScopedWord, Error> {
         use Verb::{Forbids, Has, Hide, If, Implicit, Lacks, Needs};
         const VERBS: [(&str, Verb); 7] = [
             ("+", Implicit),
@@ -110,7 +112,7 @@ impl Said {
             ("if:", If(true)),
             ("needs:", Needs),
         ];
-        let (text, reach) = Reach::split(text, tree, row)?;
+        let (text, scope) = Scope::split(text, tree, row)?;
         let (verb, text) =
             VERBS.iter().find_map(|&(mark, verb)| Some((verb, text.strip_prefix(mark)?))).unwrap_or((Has, text));
         let access = ["<>", "<?", ">"].into_iter().find(|mark| text.starts_with(mark)).unwrap_or("");
@@ -120,18 +122,18 @@ impl Said {
         let (name, ty) = text.split_once(':').map_or((text, None), |(name, ty)| (name, Some(ty.to_owned())));
         let value = value.map(|value| row.number(value)).transpose()?;
         let word = Word { verb, access, name: name.to_owned(), value, ty, limits: parts.map(String::from).collect() };
-        Ok(Said { word, reach })
+        Ok(ScopedWord { word, scope })
     }
 
     pub fn read_all<'a>(
         words: impl IntoIterator<Item = &'a String>,
-        tree: &Tree,
+        tree: &ProcessorTree,
         row: &Row,
-    ) -> Result<Vec<Said>, Error> {
-        words.into_iter().map(|word| Said::read(word, tree, row)).collect()
+    ) -> Result<Vec<ScopedWord>, Error> {
+        words.into_iter().map(|word| ScopedWord::read(word, tree, row)).collect()
     }
 
-    pub fn holding<'a>(all: &'a [Said], tree: &'a Tree, node: usize) -> impl Iterator<Item = &'a Word> {
-        all.iter().filter(move |said| said.reach.holds(tree, node)).map(|said| &said.word)
+    pub fn holding<'a>(all: &'a [ScopedWord], tree: &'a ProcessorTree, node: usize) -> impl Iterator<Item = &'a Word> {
+        all.iter().filter(move |said| said.scope.holds(tree, node)).map(|said| &said.word)
     }
 }

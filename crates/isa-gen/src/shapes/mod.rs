@@ -8,12 +8,12 @@ mod spec;
 pub use records::{Masks, Shape};
 pub use spec::FormSpec;
 
+use crate::interner::{Interner, RustCode};
 use crate::layouts::Field;
-use crate::store::{Code, Store};
 use crate::words::{Verb, base_name};
 
 /// The shape, or `None` if the row has no such form.
-pub fn derive(form: &FormSpec, pool: &mut Store<u8>) -> Result<Option<Shape>, String> {
+pub fn derive(form: &FormSpec, pool: &mut Interner<u8>) -> Result<Option<Shape>, String> {
     if !form.exists() {
         return Ok(None);
     }
@@ -110,7 +110,7 @@ fn list_fields<'a>(
         let base = base_name(field.name);
         // Whichever of its bits the text lists, op_sel is one field.
         let whole = form.layout.field(base).filter(|_| base.starts_with("op_sel")).unwrap_or(field);
-        let entry = (Code::variant("Field", base), whole.bits("at")?);
+        let entry = (RustCode::variant("Field", base), whole.bits("at")?);
         if entry.1.len() > 0 && !shape.fields.contains(&entry) {
             shape.fields.push(entry);
         }

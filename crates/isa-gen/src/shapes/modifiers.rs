@@ -2,8 +2,8 @@
 
 use super::records::{Modifier, Shape};
 use super::spec::{FormSpec, OperandSpec};
+use crate::interner::{Interner, RustCode};
 use crate::layouts::Field;
-use crate::store::{Code, Store};
 use crate::words::{Verb, base_name};
 
 /// The fields of the form's modifiers. Those that a word names take their bits first; the others stay where there is room.
@@ -46,7 +46,7 @@ fn is_offered(form: &FormSpec, field: &Field) -> bool {
 }
 
 /// Adds a chosen modifier to the shape.
-pub fn add(form: &FormSpec, field: &Field, shape: &mut Shape, pool: &mut Store<u8>) -> Result<(), String> {
+pub fn add(form: &FormSpec, field: &Field, shape: &mut Shape, pool: &mut Interner<u8>) -> Result<(), String> {
     let (bits, base, masks) = (field.bits("at")?, base_name(field.name), &mut shape.masks);
     if let Some(word) = form.find(Verb::Forbids, base) {
         masks.forbidden |= bits.place(word.value.map_or(u64::MAX, u64::from));
@@ -61,8 +61,8 @@ pub fn add(form: &FormSpec, field: &Field, shape: &mut Shape, pool: &mut Store<u
     masks.modified |= bits.mask();
     masks.base |= bits.place(default.into());
     shape.modifiers.push(Modifier {
-        style: Code::variant("Style", style.trim_start_matches("always:")),
-        field: Code::variant("Field", base),
+        style: RustCode::variant("Style", style.trim_start_matches("always:")),
+        field: RustCode::variant("Field", base),
         name: pool.text(field.text("named").unwrap_or(base)),
         bits,
         default,

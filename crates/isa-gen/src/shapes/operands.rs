@@ -3,9 +3,9 @@
 use super::records::{Bit, Masks, Operand, Shape};
 use super::spec::{FormSpec, OperandSpec};
 use crate::bits::Bits;
+use crate::interner::RustCode;
 use crate::kinds::{Kind, Kinds};
 use crate::layouts::Field;
-use crate::store::Code;
 use crate::types::Storage;
 
 /// The fields that a vector instruction reads over the constant bus when they are scalar.
@@ -60,8 +60,8 @@ pub fn add(
     let may_be_plain = is_simple && !names_half && near_marks.is_some();
 
     let operand = Operand {
-        syntax: Code::variant("Syntax", if kind.is_some() { "register" } else { spec.syntax() }),
-        field: Code::variant("Field", word.field()),
+        syntax: RustCode::variant("Syntax", if kind.is_some() { "register" } else { spec.syntax() }),
+        field: RustCode::variant("Field", word.field()),
         run: rotation_and_mask(&bits, shift),
         bits,
         shift,
@@ -71,11 +71,11 @@ pub fn add(
         plain: if may_be_plain { usual & !spelled_specially(kinds, &storage)? } else { 0 },
         on_bus: if is_on_bus { kinds.classes("on_bus")? } else { 0 },
         is_simple,
-        constants: Code::variant("Constants", &storage.constants),
+        constants: RustCode::variant("Constants", &storage.constants),
         widths: storage.widths,
-        sizing: Code::variant("Sizing", sizing),
+        sizing: RustCode::variant("Sizing", sizing),
         sized_by,
-        part: Code::variant("Part", if storage.part == "half" { "whole" } else { &storage.part }),
+        part: RustCode::variant("Part", if storage.part == "half" { "whole" } else { &storage.part }),
         names_half,
         neg: Bit::of(marks.neg),
         abs: Bit::of(marks.abs),
@@ -83,7 +83,7 @@ pub fn add(
         half: Bit::of(marks.half),
         acc: Bit::of(marks.acc),
         marks: near_marks.unwrap_or(0),
-        access: Code::variant("Direction", spec.access()),
+        access: RustCode::variant("Direction", spec.access()),
         fetches: kind.is_some_and(|kind| kind.offers("literal")),
     };
     if !spec.is_implicit {

@@ -1,7 +1,7 @@
 //! What a shape holds. The runtime's records of the same names say what each field means.
 
 use crate::bits::Bits;
-use crate::store::{Code, PooledText};
+use crate::interner::{PooledText, RustCode};
 
 /// The place of one bit; 0 where there is no such bit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -16,24 +16,24 @@ impl Bit {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Operand {
-    pub syntax: Code,
-    pub field: Code,
+    pub syntax: RustCode,
+    pub field: RustCode,
     pub bits: Bits,
     pub shift: u32,
     pub flip: u32,
     pub accepts: u32,
-    pub constants: Code,
+    pub constants: RustCode,
     pub widths: [u32; 2],
-    pub sizing: Code,
+    pub sizing: RustCode,
     pub sized_by: Bits,
-    pub part: Code,
+    pub part: RustCode,
     pub names_half: bool,
     pub neg: Bit,
     pub abs: Bit,
     pub sext: Bit,
     pub half: Bit,
     pub acc: Bit,
-    pub access: Code,
+    pub access: RustCode,
     pub fetches: bool,
     pub on_bus: u32,
     pub usual: u32,
@@ -45,8 +45,8 @@ pub struct Operand {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Modifier {
-    pub style: Code,
-    pub field: Code,
+    pub style: RustCode,
+    pub field: RustCode,
     pub bits: Bits,
     pub default: u32,
     pub always: bool,
@@ -87,7 +87,7 @@ pub struct Shape {
     pub operands: Vec<Operand>,
     pub implicit: Vec<Operand>,
     pub modifiers: Vec<Modifier>,
-    pub fields: Vec<(Code, Bits)>,
+    pub fields: Vec<(RustCode, Bits)>,
 }
 
 impl Shape {

@@ -1,12 +1,12 @@
 //! All that the description says of one form of one row on one processor.
 
 use crate::description::Description;
-use crate::layouts::{Field, Resolved};
+use crate::layouts::{Field, MergedLayout};
 use crate::words::{Verb, Word};
 
 pub struct FormSpec<'a> {
     pub description: &'a Description,
-    pub layout: &'a Resolved<'a>,
+    pub layout: &'a MergedLayout<'a>,
     pub suffix: Option<&'a str>,
     /// Whether the processor can name half of a VGPR.
     pub has_halves: bool,

@@ -5,10 +5,10 @@ use crate::bits::Bits;
 use crate::decoder::{Decoder, Pattern};
 use crate::description::Description;
 use crate::dialects::{Dialect, Dialects};
+use crate::interner::{Interner, RustCode};
 use crate::registers;
 use crate::rows::Error;
 use crate::shapes::Shape;
-use crate::store::{Code, Store};
 
 /// The fields of the layout `counters`, in the order of the runtime's `Counter`.
 const COUNTERS: [&str; 10] = [
@@ -29,8 +29,8 @@ pub fn write(
     description: &Description,
     dialects: &Dialects,
     decoder: &mut Decoder,
-    pool: &mut Store<u8>,
-    spellings: &mut Store<u32>,
+    pool: &mut Interner<u8>,
+    spellings: &mut Interner<u32>,
 ) -> Result<(), Error> {
     // Form 0 is a word of no encoding.
     decoder.forms.one([UNKNOWN, 0, 0, 0]);
@@ -39,7 +39,7 @@ pub fn write(
         let [groups, second_halves] = add_pages(description, dialects, dialect, decoder)?;
         let spellings = registers::pages(description, dialect.node, pool, spellings);
         let counters = counters(description, dialect.node).map_err(Error)?;
-        records.push(Code(format!(
+        records.push(RustCode(format!(
             "Dialect {{ groups: {groups}, second_halves: {second_halves}, spellings: {spellings:?}, counters: {counters:?} }}"
         )));
     }
@@ -79,6 +79,6 @@ fn add_pages(
 /// The bits of each counter; none where the processor lacks it.
 fn counters(Description { tree, layouts, .. }: &Description, node: usize) -> Result<Vec<Bits>, String> {
     let templates = layouts.templates("counters").unwrap_or_default();
-    let layout = templates.first().and_then(|template| layouts.resolve(template, tree, node)).unwrap_or_default();
+    let layout = templates.first().and_then(|template| layouts.merged(template, tree, node)).unwrap_or_default();
     COUNTERS.iter().map(|name| layout.field(name).map_or(Ok(Bits::default()), |field| field.bits("at"))).collect()
 }

@@ -3,24 +3,24 @@
 use super::{UNKNOWN, write_repetitive, write_static};
 use crate::description::Description;
 use crate::dialects::{Dialect, Dialects};
+use crate::interner::Interner;
 use crate::opcodes::Opcodes;
 use crate::rows::Error;
-use crate::store::Store;
-use crate::words::Said;
+use crate::words::ScopedWord;
 use crate::{traits, types};
 
 /// The source of the opcodes, their traits and the signatures; and a signature and an opcode for each mnemonic of each dialect.
 pub fn build(description: &Description, dialects: &Dialects) -> Result<(String, Vec<u32>), Error> {
     let Description { tree, opcodes: rows, .. } = description;
     let opcodes = Opcodes::of(rows, dialects)?;
-    let (mut types, mut signatures, mut meanings) = (Store::default(), Store::default(), Vec::new());
+    let (mut types, mut signatures, mut meanings) = (Interner::default(), Interner::default(), Vec::new());
     for dialect in &dialects.all {
         for row in row_of_each_mnemonic(description, dialects, dialect)? {
             let Some(row) = row else {
                 meanings.push(u32::from(UNKNOWN));
                 continue;
             };
-            let signature = types::signature(Said::holding(&rows[row].words, tree, dialect.node));
+            let signature = types::signature(ScopedWord::holding(&rows[row].words, tree, dialect.node));
             let signature = types.run(&signature.map_err(|cause| rows[row].row.error(cause))?);
             meanings.push((signatures.one(signature) << 16 | opcodes.of_row[row]) as u32);
         }

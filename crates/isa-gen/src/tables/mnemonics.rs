@@ -6,7 +6,7 @@ use std::fmt::Write;
 use super::write_static;
 use crate::description::Description;
 use crate::dialects::Dialects;
-use crate::store::{Span, Store};
+use crate::interner::{Interner, Span};
 
 /// A form that a name may mean. The assembler tries them in the order of these fields.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +18,7 @@ struct Candidate {
 }
 
 /// Writes the mnemonics, then the other names. Gives the table of candidates: their dialects, then shape and number.
-pub fn write(source: &mut String, description: &Description, dialects: &Dialects, pool: &mut Store<u8>) -> Vec<u32> {
+pub fn write(source: &mut String, description: &Description, dialects: &Dialects, pool: &mut Interner<u8>) -> Vec<u32> {
     let by_name = candidates(description, dialects);
     let other_names = by_name.keys().filter(|name| dialects.mnemonic_index(name).is_none());
     let (mut records, mut table) = (Vec::new(), Vec::new());
@@ -41,7 +41,7 @@ fn candidates<'a>(
     let mut by_name: BTreeMap<&str, BTreeMap<_, u32>> = BTreeMap::new();
     for (index, dialect) in dialects.all.iter().enumerate() {
         let mut aliases: HashMap<&str, Vec<&str>> = HashMap::new();
-        for alias in description.aliases.iter().filter(|alias| alias.reach.holds(&description.tree, dialect.node)) {
+        for alias in description.aliases.iter().filter(|alias| alias.scope.holds(&description.tree, dialect.node)) {
             aliases.entry(&alias.mnemonic).or_default().push(&alias.name);
         }
         let in_use: HashSet<_> = dialect.known_forms().map(|(_, form)| form.names[0]).collect();

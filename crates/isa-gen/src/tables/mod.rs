@@ -11,9 +11,9 @@ use std::hash::Hash;
 use crate::decoder::Decoder;
 use crate::description::Description;
 use crate::dialects::Dialects;
+use crate::interner::{Interner, RustCode, named_enum};
 use crate::kinds::CLASSES;
 use crate::rows::Error;
-use crate::store::{Code, Store, named_enum};
 use crate::{names, registers};
 
 /// Stands in a table for the mnemonic or the opcode of what has none.
@@ -21,7 +21,7 @@ const UNKNOWN: u16 = u16::MAX;
 
 /// The name and the contents of each generated file.
 pub fn build(description: &Description) -> Result<Vec<(&'static str, Vec<u8>)>, Error> {
-    let (mut pool, mut spellings, mut decoder) = (Store::default(), Store::default(), Decoder::default());
+    let (mut pool, mut spellings, mut decoder) = (Interner::default(), Interner::default(), Decoder::default());
     let dialects = Dialects::derive(description, &mut pool)?;
 
     let mut source = String::new();
@@ -80,8 +80,8 @@ fn write_static(source: &mut String, name: &str, ty: &str, items: &[impl Debug])
 
 /// Spells each distinct item once, as a constant, which spares the compiler most of its work.
 fn write_repetitive<T: Clone + Debug + Eq + Hash>(source: &mut String, name: &str, ty: &str, items: &[T]) {
-    let mut distinct = Store::default();
-    let uses: Vec<_> = items.iter().map(|item| Code(format!("{name}_{}", distinct.one(item.clone())))).collect();
+    let mut distinct = Interner::default();
+    let uses: Vec<_> = items.iter().map(|item| RustCode(format!("{name}_{}", distinct.one(item.clone())))).collect();
     for (index, item) in distinct.items.iter().enumerate() {
         writeln!(source, "const {name}_{index}: {ty} = {item:?};").ok();
     }

@@ -1,16 +1,16 @@
 //! The table of shapes, and the lists of operands, modifiers and fields that they share.
 
 use super::{write_repetitive, write_static};
+use crate::interner::{Interner, RustCode};
 use crate::shapes::{Masks, Shape};
-use crate::store::{Code, Store};
 
 pub fn write(source: &mut String, shapes: &[Shape]) {
-    let (mut operands, mut modifiers, mut fields) = (Store::default(), Store::default(), Store::default());
+    let (mut operands, mut modifiers, mut fields) = (Interner::default(), Interner::default(), Interner::default());
     let mut records = Vec::new();
     for shape in shapes {
         let Shape { masks, op, shows_suffix, words, literal_at, properties, implicit_scalars, .. } = shape;
         let Masks { mask, value, base, ignored, idle, forbidden, marks, modified, sources, fetching } = masks;
-        let (unit, suffix) = (Code::variant("Unit", &shape.unit), Code::variant("Suffix", &shape.suffix));
+        let (unit, suffix) = (RustCode::variant("Unit", &shape.unit), RustCode::variant("Suffix", &shape.suffix));
         let lists = [
             operands.run(&shape.operands),
             operands.run(&shape.implicit),
@@ -19,7 +19,7 @@ pub fn write(source: &mut String, shapes: &[Shape]) {
         ];
         let always_modified = shape.modifiers.iter().any(|modifier| modifier.always);
         let watched = modified | idle | forbidden | ignored;
-        records.push(Code(format!(
+        records.push(RustCode(format!(
             "Shape {{ watched: {watched}, mask: {mask}, value: {value}, base: {base}, ignored: {ignored}, idle: {idle}, \
              forbidden: {forbidden}, marks: {marks}, modified: {modified}, sources: Sources({sources:?}), \
              fetching: {fetching}, op: {op:?}, unit: {unit:?}, suffix: {suffix:?}, shows_suffix: {shows_suffix}, \

@@ -8,19 +8,19 @@ use crate::rows::camel_case;
 
 /// Rust source, which `Debug` writes as it is.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Code(pub String);
+pub struct RustCode(pub String);
 
-impl Code {
+impl RustCode {
     /// `Owner::Name`, or `Owner::Name(List::Argument)` for `name:argument`.
-    pub fn variant(owner: &str, name: &str) -> Code {
-        Code(match name.split_once(':') {
+    pub fn variant(owner: &str, name: &str) -> RustCode {
+        RustCode(match name.split_once(':') {
             Some((name, list)) => format!("{owner}::{}(List::{})", camel_case(name), camel_case(list)),
             None => format!("{owner}::{}", camel_case(name)),
         })
     }
 }
 
-impl fmt::Debug for Code {
+impl fmt::Debug for RustCode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
@@ -31,18 +31,18 @@ impl fmt::Debug for Code {
 pub struct Span(pub usize, pub usize);
 
 /// Items in one flat table, where equal runs share their place.
-pub struct Store<T> {
+pub struct Interner<T> {
     pub items: Vec<T>,
     starts: HashMap<Vec<T>, usize>,
 }
 
-impl<T> Default for Store<T> {
+impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Store { items: Vec::new(), starts: HashMap::new() }
+        Interner { items: Vec::new(), starts: HashMap::new() }
     }
 }
 
-impl<T: Clone + Eq + Hash> Store<T> {
+impl<T: Clone + Eq + Hash> Interner<T> {
     pub fn run(&mut self, run: &[T]) -> Span {
         let start = self.starts.get(run).copied().unwrap_or_else(|| {
             self.starts.insert(run.to_vec(), self.items.len());
@@ -61,7 +61,7 @@ impl<T: Clone + Eq + Hash> Store<T> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PooledText(pub u32);
 
-impl Store<u8> {
+impl Interner<u8> {
     pub fn text(&mut self, text: &str) -> PooledText {
         let Span(start, len) = self.run(text.as_bytes());
         PooledText((start << 12 | len) as u32)
@@ -72,7 +72,7 @@ impl Store<u8> {
 pub fn named_enum<'a>(header: &str, owner: &str, names: impl IntoIterator<Item = &'a str>) -> String {
     let names: Vec<_> = names.into_iter().collect();
     let variants: String = names.iter().map(|name| format!("/// `{name}`\n{},\n", camel_case(name))).collect();
-    let all: Vec<_> = names.iter().map(|name| Code::variant(owner, name)).collect();
+    let all: Vec<_> = names.iter().map(|name| RustCode::variant(owner, name)).collect();
     format!(
         "#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]\n{header} enum {owner} {{\n{variants}}}\n\
          #[allow(dead_code)]\nimpl {owner} {{\npub(crate) const ALL: [{owner}; {}] = {all:?};\n\
