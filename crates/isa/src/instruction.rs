@@ -242,7 +242,7 @@ impl Instruction {
 
     /// The bits of a field as an integer in two's complement, if its form has that field.
     pub fn signed_field(&self, field: Field) -> Option<i32> {
-        let unused = 32u32.saturating_sub(self.form().shape().bits_of(field)?.len() as u32).min(31);
+        let unused = 32u32.saturating_sub(self.form().shape().bits_of(field)?.len()).min(31);
         self.field(field).map(|bits| (bits << unused) as i32 >> unused)
     }
 
