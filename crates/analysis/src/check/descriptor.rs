@@ -48,7 +48,8 @@ impl Excess {
         others: &Highest,
     ) -> Option<Excess> {
         let (graph, file) = (context.graph, operand.span.file());
-        let allocation = |uses_vcc| descriptor.allocation(file, graph.target(), uses_vcc);
+        let target = context.home.map_or(graph.target(), |(object, kernel)| object.allocation_target(kernel));
+        let allocation = |uses_vcc| descriptor.allocation(file, target, uses_vcc);
         if operand.end() <= allocation(true) {
             return None;
         }

@@ -13,7 +13,7 @@ fn registers_add_up_to_what_the_compiler_states() {
             for entry in metadata::kernels(object.notes().find(Note::is_metadata).unwrap().data).unwrap().kernels {
                 let kernel = object.kernels().find(|kernel| kernel.name == entry.name).unwrap();
                 let counts = RegisterUse::of(&object, kernel, &Graph::of(kernel)).sure.counts();
-                let totals = kernel.descriptor().unwrap().totals(counts, kernel.target);
+                let totals = kernel.descriptor().unwrap().totals(counts, object.allocation_target(kernel));
                 assert_eq!(Some(totals), entry.vgpr_count.zip(entry.sgpr_count), "{}", object.origin());
                 compared += 1;
             }

@@ -175,3 +175,14 @@ fn callees_count_against_the_kernels_that_may_reach_them() {
         }
     }
 }
+
+/// The kernel gets 32 SGPRs, of which vcc takes two, or xnack_mask and vcc four.
+#[test]
+fn old_code_objects_keep_no_sgprs_for_xnack_unless_they_ask_for_it() {
+    for (version, target, expected) in [(3, "gfx900", ""), (3, "gfx900:xnack+", "warning"), (5, "gfx900", "warning")] {
+        let source =
+            format!(".amdhsa_code_object_version {version}\n{}", kernel("k", "s_mov_b64 s[28:29], vcc\ns_endpgm", ""));
+        let checked = run(Path::new("."), &format!("check -t {target} --format json -"), &source);
+        assert_eq!((checked.status, &*found(&checked, "register-allocation")), (0, expected), "{version} {target}");
+    }
+}

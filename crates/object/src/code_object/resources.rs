@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use wavelens_base::{Error, Result};
-use wavelens_isa::Wave;
+use wavelens_isa::{Setting, Target, Wave};
 
 use super::{Abi, CodeObject, Function, FunctionKind, Note};
 use crate::descriptor::{Field, KernelCode};
@@ -128,6 +128,13 @@ impl CodeObject {
     pub fn check_metadata(&self) -> Result<()> {
         let Some((offset, cause)) = &self.records().fault else { return Ok(()) };
         Err(self.origin().blame(Error::damaged(cause).at(*offset)))
+    }
+
+    /// The target for which a kernel's registers were allocated. Before code object version 4, code that does not ask
+    /// for xnack runs without it, and keeps no SGPRs for it.
+    pub fn allocation_target(&self, kernel: &Function) -> Target {
+        let is_off = matches!(self.abi(), Abi::Hsa(..4)) && kernel.target.xnack == Setting::Any;
+        Target { xnack: if is_off { Setting::Off } else { kernel.target.xnack }, ..kernel.target }
     }
 
     /// What one of its functions takes.

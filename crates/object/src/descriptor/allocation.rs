@@ -18,7 +18,8 @@ pub struct RegisterCounts {
 }
 
 impl Descriptor {
-    /// How many registers of a file the kernel's code may name.
+    /// How many registers of a file the kernel's code may name. It takes the kernel's
+    /// [`allocation_target`](crate::CodeObject::allocation_target), as [`Descriptor::totals`] does.
     pub fn allocation(&self, file: File, target: Target, uses_vcc: bool) -> u32 {
         match file {
             File::Vector => self.vgprs_and_agprs().0,
