@@ -17,11 +17,12 @@ mod layouts;
 mod names;
 mod opcode_rows;
 mod opcodes;
-mod patterns;
+pub mod patterns;
 mod processors;
 mod registers;
 mod rows;
 mod shapes;
+mod signatures;
 mod tables;
 mod traits;
 mod types;
@@ -30,6 +31,7 @@ mod words;
 use std::path::Path;
 
 pub use rows::Error;
+pub use signatures::{Parameter, Signature, signatures};
 
 /// Reads the description in `folder`, and gives the name and the contents of each generated file.
 pub fn generate(folder: &Path) -> Result<Vec<(&'static str, Vec<u8>)>, Error> {

@@ -1,0 +1,42 @@
+//! What the ALU instructions of AMD GPUs compute.
+//!
+//! `description/` has one line of Rust for each family of opcodes. [`Meaning`] gives that line as text, [`evaluate`]
+//! runs it on known scalar values, and [`lanewise`] hands it to an emulator's loop over lanes.
+
+#![warn(missing_docs)]
+
+mod division;
+mod float;
+mod format;
+mod geometry;
+mod integer;
+mod lane;
+mod mode;
+mod operands;
+mod rounding;
+mod scalar;
+mod words;
+
+pub use float::Float;
+pub use format::Format;
+pub use lane::{Context, Input, Lanewise, Output, Visitor, lanewise};
+pub use mode::{Mode, Precision};
+pub use operands::Operands;
+pub use rounding::{Direction, Rounding};
+pub use scalar::{Evaluated, ScalarFunction, Scalars, evaluate, scalar_function};
+pub use words::{Meaning, Words};
+
+// A line serves several types, so it may hold a cast or a variable that only some of them need.
+#[allow(clippy::all, non_snake_case, unused_mut, unused_assignments, unused_variables)]
+mod lines {
+    use std::array::from_fn;
+
+    use crate::division::*;
+    use crate::float::*;
+    use crate::geometry::*;
+    use crate::integer::*;
+    use crate::rounding::Rounded;
+    use crate::*;
+
+    include!(concat!(env!("OUT_DIR"), "/lines.rs"));
+}
