@@ -1,4 +1,5 @@
 //! Runs compute kernels on the CPU: launches, waves and memory.
 
 pub mod alu;
+mod simd;
 pub mod wave;

@@ -41,6 +41,9 @@ pub fn vector_number(registers: Registers) -> u16 {
     if registers.file == File::Accumulator { FIRST_AGPR + registers.first } else { registers.first }
 }
 
+/// How many rows lie before the vector registers. An ALU instruction keeps values there between its steps.
+pub(crate) const WORKING_ROWS: u16 = 12;
+
 /// The codes of `src_shared_base` to `src_private_limit`. Read as 64 bits, each has its aperture in the high half.
 const APERTURES: std::ops::RangeInclusive<u16> = 235..=238;
 
@@ -65,14 +68,15 @@ pub struct Wave {
     pub vgpr_msb: u8,
     /// What the wave runs on.
     pub target: Target,
-    /// Those that the kernel asks for, then one that stands for every number past them.
+    /// The working rows, the registers that the kernel asks for, then one that stands for every number past them.
     vectors: Box<[Lanes]>,
 }
 
 impl Wave {
     /// A wave with so many vector registers. Every register is 0, exec too.
     pub fn new(target: Target, vectors: usize) -> Wave {
-        Wave { scalars: [0; 256], mode: 0, vgpr_msb: 0, target, vectors: vec![Lanes::ZERO; vectors + 1].into() }
+        let vectors = vec![Lanes::ZERO; usize::from(WORKING_ROWS) + vectors + 1].into();
+        Wave { scalars: [0; 256], mode: 0, vgpr_msb: 0, target, vectors }
     }
 
     /// 32 or 64.
@@ -96,13 +100,24 @@ impl Wave {
     /// A vector register. Any number is safe.
     #[inline(always)]
     pub fn vector(&self, number: u16) -> &Lanes {
-        &self.vectors[usize::from(number).min(self.vectors.len() - 1)]
+        self.row(number.saturating_add(WORKING_ROWS))
     }
 
     /// A vector register. Any number is safe.
     #[inline(always)]
     pub fn vector_mut(&mut self, number: u16) -> &mut Lanes {
-        &mut self.vectors[usize::from(number).min(self.vectors.len() - 1)]
+        self.row_mut(number.saturating_add(WORKING_ROWS))
+    }
+
+    /// A working row, or past those a vector register.
+    #[inline(always)]
+    pub(crate) fn row(&self, index: u16) -> &Lanes {
+        &self.vectors[usize::from(index).min(self.vectors.len() - 1)]
+    }
+
+    #[inline(always)]
+    pub(crate) fn row_mut(&mut self, index: u16) -> &mut Lanes {
+        &mut self.vectors[usize::from(index).min(self.vectors.len() - 1)]
     }
 
     /// What a scalar code reads as in 32 bits.

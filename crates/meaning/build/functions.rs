@@ -101,7 +101,15 @@ impl Functions {
         }
         let dst = destination(signature);
         let result = dst.map(|dst| Type::parse(&dst.ty)).transpose()?;
-        let result = result.map(|ty| if by_element { ty.element() } else if ty.is_packed() { Type::WORD } else { ty });
+        let result = result.map(|ty| {
+            if by_element {
+                ty.element()
+            } else if ty.is_packed() {
+                Type::WORD
+            } else {
+                ty
+            }
+        });
         for (index, source) in sources(signature).enumerate().filter(|&(index, _)| mentions(&text, SOURCES[index])) {
             let ty = match Type::parse(&source.ty)? {
                 _ if meaning.has("bits") => Type::WORD,
@@ -127,11 +135,17 @@ impl Functions {
             variables.push(format!("let mut {name} = {value};"));
         }
         let has_carry = signature.parameters.iter().any(|it| it.writes && it.ty == "mask");
-        let mask = if result.is_none() { "d" } else if has_carry { "vcc" } else { "false" };
+        let mask = if result.is_none() {
+            "d"
+        } else if has_carry {
+            "vcc"
+        } else {
+            "false"
+        };
 
         let (parameter, argument) = if rounds { ("<const DIRECTED: bool>", "<DIRECTED>") } else { ("", "") };
         let item = format!(
-            "#[derive(Clone, Copy)] struct ${parameter};\nimpl{parameter} Lanewise for ${argument} {{\n\
+            "#[derive(Clone, Copy, Default)] struct ${parameter};\nimpl{parameter} Lanewise for ${argument} {{\n\
              const READS: [usize; 4] = {words:?};\nconst WRITES: usize = {};\n\
              #[inline(always)] fn lane(&self, input: Input, context: &Context) -> Output {{\n\
              {}\n{text};\nOutput {{ value: {bits}, mask: {mask} }}\n}}\n}}",
@@ -139,8 +153,8 @@ impl Functions {
             variables.join("\n"),
         );
         Ok(match self.define(item, &meaning.place) {
-            name if rounds => format!("visitor.visit_rounding({name}::<false>, {name}::<true>)"),
-            name => format!("visitor.visit({name})"),
+            name if rounds => format!("visitor.visit_rounding::<{name}<false>, {name}<true>>()"),
+            name => format!("visitor.visit::<{name}>()"),
         })
     }
 }

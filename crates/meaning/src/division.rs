@@ -31,7 +31,13 @@ pub fn scale_for_division<T: Float>(value: T, denominator: T, numerator: T) -> (
         _ if remainder_is_tiny | (denominator.exponent() == 0) => (1, 1),
         _ => (0, 0),
     };
-    let steps = if value == denominator { below } else if (value == numerator) | (below == above) { above } else { 0 };
+    let steps = if value == denominator {
+        below
+    } else if (value == numerator) | (below == above) {
+        above
+    } else {
+        0
+    };
     let has_zero = (numerator == T::ZERO) | (denominator == T::ZERO);
     if has_zero { (invalid(), false) } else { (value * T::power_of_two(steps * step::<T>()), below != above) }
 }
@@ -58,7 +64,8 @@ impl<T: Float> Rounded<T> {
 #[inline(always)]
 pub fn finish_division<T: Float>(quotient: T, denominator: T, numerator: T) -> T {
     let is_ordinary = |operand: T| operand.is_finite() & (operand != T::ZERO);
-    let underflows = numerator.exponent() - denominator.exponent() < -((T::FORMAT.bias + T::FORMAT.fraction_bits) as i32);
+    let underflows =
+        numerator.exponent() - denominator.exponent() < -((T::FORMAT.bias + T::FORMAT.fraction_bits) as i32);
     let size = if !(is_ordinary(numerator) & is_ordinary(denominator)) {
         numerator / denominator
     } else if underflows {

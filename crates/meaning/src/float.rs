@@ -162,7 +162,13 @@ fn is_below<T: Float>(a: T, b: T) -> bool {
 #[inline(always)]
 fn number_among<T: Float>(a: T, b: T, chosen: T, ieee: bool) -> T {
     let a_wins = b.is_nan() & !(ieee & is_signaling(b)) | ieee & is_signaling(a);
-    quiet(if !unordered(a, b) { chosen } else if a_wins { a } else { b })
+    quiet(if !unordered(a, b) {
+        chosen
+    } else if a_wins {
+        a
+    } else {
+        b
+    })
 }
 
 #[inline(always)]

@@ -112,13 +112,14 @@ impl Format {
         // A denormal is the normal number with the same fraction, less the leading 1 that it lacks.
         let least_normal = rebias + (1 << 23);
         let denormal = f32::from_bits(least_normal | aligned & 0x7f_ffff) - f32::from_bits(least_normal);
-        let bits = if magnitude > self.largest() || self.specials == Specials::MinusZeroIsNan && sign | magnitude == SIGN {
-            INFINITY | aligned | if self.specials == Specials::Ieee { 0 } else { 1 << 22 }
-        } else if magnitude >> self.fraction_bits == 0 {
-            denormal.to_bits()
-        } else {
-            aligned + rebias
-        };
+        let bits =
+            if magnitude > self.largest() || self.specials == Specials::MinusZeroIsNan && sign | magnitude == SIGN {
+                INFINITY | aligned | if self.specials == Specials::Ieee { 0 } else { 1 << 22 }
+            } else if magnitude >> self.fraction_bits == 0 {
+                denormal.to_bits()
+            } else {
+                aligned + rebias
+            };
         f32::from_bits(sign | bits)
     }
 
@@ -133,8 +134,15 @@ impl Format {
         let (is_nearest, is_outward) = (direction == Direction::Nearest, direction.is_outward(is_negative));
         let below_one = (1 << dropped) - 1;
         let to_nearest = below_one / 2 + (significand >> dropped & 1);
-        let added = if is_nearest { to_nearest } else if is_outward { below_one } else { 0 };
-        let rounded = ((significand + added) >> dropped) + (exponent.saturating_sub(least_exponent) << self.fraction_bits);
+        let added = if is_nearest {
+            to_nearest
+        } else if is_outward {
+            below_one
+        } else {
+            0
+        };
+        let rounded =
+            ((significand + added) >> dropped) + (exponent.saturating_sub(least_exponent) << self.fraction_bits);
 
         let stays_finite = match self.specials {
             Specials::None => true,

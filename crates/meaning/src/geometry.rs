@@ -15,7 +15,8 @@ pub fn cosine(turns: f32) -> f32 {
 
 fn sine_of_turns(turns: f64) -> f32 {
     let within_half = turns - turns.round_ties_even();
-    let within_quarter = if within_half.abs() > 0.25 { 0.5f64.copysign(within_half) - within_half } else { within_half };
+    let within_quarter =
+        if within_half.abs() > 0.25 { 0.5f64.copysign(within_half) - within_half } else { within_half };
     (within_quarter * TAU).sin() as f32
 }
 

@@ -58,10 +58,10 @@ pub trait Visitor {
     type Output;
 
     /// Receives a function that does not round by the mode.
-    fn visit(self, function: impl Lanewise) -> Self::Output;
+    fn visit<F: Lanewise + Default>(self) -> Self::Output;
 
     /// Receives one that does, twice: for [`Rounding::NEAREST`], and for any [`Context::rounding`].
-    fn visit_rounding(self, nearest: impl Lanewise, directed: impl Lanewise) -> Self::Output;
+    fn visit_rounding<Nearest: Lanewise + Default, Directed: Lanewise + Default>(self) -> Self::Output;
 }
 
 /// Hands the visitor the function of a vector opcode, or of a scalar one that has floats.

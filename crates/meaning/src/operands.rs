@@ -40,7 +40,8 @@ impl Operands {
                 (Role::Other, _) => None,
                 _ => operands.sources.iter_mut().find(|source| source.is_none()),
             };
-            if let Some(place) = place {
+            // Every vector instruction reads exec, and `v_cmpx` names it once more to write it.
+            if let Some(place) = place.filter(|place| place.is_none() || operand.writes) {
                 *place = Some(operand);
             }
         });

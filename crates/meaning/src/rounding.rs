@@ -99,7 +99,13 @@ pub(crate) fn lost_in_mul_add<T: Float>(a: T, b: T, c: T, nearest: T) -> f64 {
     } else if is_tiny & (c.abs() > f64::power_of_two(-800)) {
         return a.signum() * b.signum();
     }
-    let factor = if is_tiny { f64::power_of_two(550) } else if size > f64::MAX / 4.0 { 0.5 } else { 1.0 };
+    let factor = if is_tiny {
+        f64::power_of_two(550)
+    } else if size > f64::MAX / 4.0 {
+        0.5
+    } else {
+        1.0
+    };
     let [a, b, c, nearest] = [a * factor, b * factor, c * factor * factor, nearest * factor * factor];
     // Boldo and Muller, "Exact and approximated error of the FMA".
     let (high, low) = (a * b, a.mul_add(b, -(a * b)));

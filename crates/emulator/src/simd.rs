@@ -1,0 +1,16 @@
+//! Loops over lanes, on the host's vector unit.
+
+/// Compiles a function for each vector unit that is worth it, and picks one at run time. Only code that is inlined into
+/// the function benefits. Other hosts, such as ARM's, have their vector unit in every build.
+macro_rules! vectorized {
+    ($(#[$attribute:meta])* $visibility:vis fn $($rest:tt)*) => {
+        $(#[$attribute])*
+        #[multiversion::multiversion(targets(
+            "x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl+avx2+fma+bmi2",
+            "x86_64+avx2+fma+bmi2",
+        ))]
+        $visibility fn $($rest)*
+    };
+}
+
+pub(crate) use vectorized;
