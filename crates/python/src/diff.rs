@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use wavelens::diff::{self as library, Comparison, DiffStyle, LineKind, Version};
+use pyo3::types::PyDict;
+use wavelens::diff::{self as library, Comparison, DiffStyle, LineKind, MetadataChange, Version};
 use wavelens::listing::ListingFormat;
 use wavelens::select::Pattern;
 use wavelens::{Error, parallel};
@@ -159,6 +160,16 @@ impl Change {
     #[getter]
     fn descriptor(&self) -> BTreeMap<&'static str, (u32, u32)> {
         self.get().settings().into_iter().map(|setting| (setting.directive, (setting.old, setting.new))).collect()
+    }
+
+    /// The same for each key of the metadata, such as `.args[2].offset`; `None` where a build lacks the key.
+    #[getter]
+    fn metadata<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (changes, load) = (PyDict::new(py), py.import("json")?.getattr("loads")?);
+        for MetadataChange { key, old, new } in self.get().metadata() {
+            changes.set_item(key, (load.call1((old.to_string(),))?, load.call1((new.to_string(),))?))?;
+        }
+        Ok(changes)
     }
 
     fn __repr__(&self) -> String {

@@ -59,6 +59,13 @@ def test_unchanged_source_patches_nothing(samples):
     assert wavelens.patch(library, wavelens.open(library).source()) == library.read_bytes()
 
 
+def test_diff_shows_the_keys_of_the_metadata(saxpy):
+    old = wavelens.open(saxpy)
+    source = old.source().replace(".kernarg_segment_align: 8", ".kernarg_segment_align: 16", 1)
+    new = wavelens.assemble(source, "gfx1100", format="hsaco")
+    assert [change.metadata for change in wavelens.diff(old, new).changes] == [{".kernarg_segment_align": (8, 16)}]
+
+
 def test_diff_names_what_changed(saxpy, without_a_wait):
     found = wavelens.diff(wavelens.open(saxpy), without_a_wait)
     (change,) = found.changes
