@@ -151,7 +151,7 @@ impl Change {
                 LineKind::Removed => "removed",
                 LineKind::Added => "added",
             };
-            Record("DiffLine", DiffLine { kind, text: line.text, old: line.old, new: line.new })
+            Record("Line", DiffLine { kind, text: line.text, old: line.old, new: line.new })
         };
         py.detach(|| self.get().lines().into_iter().map(line).collect())
     }
