@@ -47,7 +47,11 @@ pub fn to_rust(description: &Description, opcodes: &[Opcode]) -> Result<String, 
     source += "#[allow(clippy::manual_range_patterns)]\nimpl Opcode {\n";
     for Trait { name, meaning, value_type, values, .. } in valued {
         let ty = value_type.unwrap_or_default();
-        writeln!(source, "/// {meaning}\n#[inline]\npub fn {name}(self) -> Option<{ty}> {{\nmatch self.0 {{").ok();
+        writeln!(
+            source,
+            "/// {meaning}\n#[doc(hidden)]\n#[inline]\npub fn {name}(self) -> Option<{ty}> {{\nmatch self.0 {{"
+        )
+        .ok();
         for (value, members) in values {
             let members: Vec<_> = members.iter().map(usize::to_string).collect();
             writeln!(source, "{} => Some({value}),", members.join(" | ")).ok();

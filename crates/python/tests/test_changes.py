@@ -76,3 +76,11 @@ def test_diff_names_what_changed(saxpy, without_a_wait):
     assert repr(found) == "<Diff: 1 changed, 0 added, 0 removed, 2 unchanged>"
     assert WAIT in str(found)
     assert WAIT in found._repr_html_()
+
+
+def test_assembly_is_opened_and_compared_as_what_it_builds(saxpy):
+    source = saxpy.source()
+    assert [kernel.name for kernel in wavelens.open(source).kernels] == [kernel.name for kernel in saxpy.kernels]
+    assert not wavelens.diff(source, saxpy)
+    with pytest.raises(wavelens.AssemblyError):
+        wavelens.open("v_bad v0\n", "gfx942")

@@ -68,7 +68,7 @@ pub mod container {
     pub use wavelens_object::container::{
         CodeObjects, Image, Origin, Part as ContainerPart, Pipeline, Rope, Step, is_capture, is_recognised,
     };
-    pub use wavelens_object::pasted::Excerpt;
+    pub use wavelens_object::pasted::{Doubt, Excerpt};
 }
 
 /// Names from a user's file: made safe to show, and demangled.

@@ -76,11 +76,15 @@ fn findings_keep_to_their_own_source_when_a_kernel_is_chosen() {
 }
 
 #[test]
-fn a_listing_that_does_not_assemble_is_listed_by_its_words_with_a_warning() {
+fn a_saved_listing_keeps_its_bits_under_the_name_of_source() {
     let folder = folder();
-    fs::write(folder.path().join("listed.s"), "Kernel 1, f:\n\ts_nop 1 ; 0000: bf800001\n").unwrap();
-    let run = run(&folder, "dis -t gfx900 listed.s");
-    assert!(run.status == 0 && run.out.contains("s_nop 1") && run.errors.contains("read as a listing"), "{run:?}");
+    // The second word has bits set that the instruction ignores.
+    let listing = run_in(folder.path(), &["dis", "-t", "gfx1030", "-x", "d761000b 042d4001"], b"").ok();
+    fs::write(folder.path().join("listed.s"), &listing).unwrap();
+    assert!(run(&folder, "dis -t gfx1030 listed.s").ok().contains("d761000b 042d4001"));
+
+    fs::write(folder.path().join("listed.s"), listing.replace("v11", "v12")).unwrap();
+    assert!(run(&folder, "dis -t gfx1030 listed.s").out.contains("v_writelane_b32 v12"));
 }
 
 #[test]

@@ -34,6 +34,7 @@ impl Descriptor {
     }
 
     /// The vector registers and the SGPRs that such code takes of this kernel's allocation, as a compiler counts them.
+    #[doc(hidden)]
     pub fn totals(&self, counts: RegisterCounts, target: Target) -> (u32, u32) {
         let vectors = match self.accum_offset() {
             Some(split) if counts.agprs > 0 => split + counts.agprs,

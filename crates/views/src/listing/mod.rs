@@ -1,4 +1,11 @@
 //! Listings of code, for a person or as JSON Lines.
+//!
+//! 1. [`parallel::ordered_parts`] opens a few code objects ahead, cuts each into jobs of about 64 KiB of code, and writes
+//!    the jobs' text in order. A function is never cut.
+//! 2. A [`Skimmer`](wavelens_isa::Skimmer) finds where each instruction ends without decoding it. It reads the decoder's own
+//!    tables, and the `sweep` example of `isa` holds the two to the same result.
+//! 3. Only what may jump is decoded, so that `marks` can place the labels.
+//! 4. Between those, `plain` looks each instruction up in the [`Memo`], and copies its text. Only a miss is printed.
 
 mod annotations;
 mod comment;

@@ -77,7 +77,13 @@ impl Code {
     }
 
     fn read_file(&self, input: &Input, wanted: Wanted) -> Stream<'static, Job> {
-        match self.options.read_as == ReadAs::Anything && Source::is_in(input) {
+        // A saved listing may have the name of source. Its words hold bits that its text does not show.
+        let is_shown_by_its_words = || {
+            wanted == Wanted::Instructions
+                && Survey::of(input.bytes()).is_best_as_listing()
+                && hex::parse(input.bytes()).is_ok()
+        };
+        match self.options.read_as == ReadAs::Anything && Source::is_in(input) && !is_shown_by_its_words() {
             true => self.read_source(input, wanted),
             false => whole(self.objects_in(input, wanted)),
         }
@@ -103,7 +109,7 @@ impl Code {
         match self.assemble(input) {
             Ok(source) if wanted == Wanted::Statements => one(Ok(job_of(source))),
             Ok(source) => whole(one(Ok(built(source)))),
-            // Prose, another language or damaged hex. Reading it as that gives one message, where the assembler has one for each line.
+            // Prose, another language or damaged hex gets one message, where the assembler has one for each line.
             Err(_) if !is_meant_as_source(input, wanted) => whole(self.objects_in(input, wanted)),
             // A disassembler's output may have headings that no assembler takes, and functions of both wave sizes.
             Err(_) if !Source::is_named(input) && Survey::of(input.bytes()).is_listing() => {

@@ -74,10 +74,9 @@ impl Source {
 
     /// Assembles a file, which may have been copied from a screen. On errors, gives the assembly that holds them.
     pub fn assemble(input: &Input, options: &assembler::Options) -> Result<Source, Box<Assembly>> {
-        Source::new(
-            input.name(),
-            assembler::assemble_pasted(input, &assembler::Options { record_instructions: true, ..options.clone() }),
-        )
+        // The checker has a rule for disagreements.
+        let options = assembler::Options { record_instructions: true, allows_disagreements: true, ..options.clone() };
+        Source::new(input.name(), assembler::assemble_pasted(input, &options))
     }
 
     /// Takes an assembly that was made with [`assembler::Options::record_instructions`].
