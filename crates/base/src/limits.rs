@@ -142,3 +142,31 @@ pub const PATCHED_BUNDLE_BYTES: Limit = Limit { what: "bytes in a compressed bun
 
 /// The words that one question to `explain` may hold.
 pub const EXPLAINED_WORDS: Limit = Limit { what: "words to explain at once", most: 64 };
+
+/// A kernel's buffers lie far enough apart for a stray address to tell which one it came from.
+pub const BUFFER_BYTES: Limit = Limit { what: "bytes in one buffer of a launch", most: cheaply_asked(64 << 30) };
+
+/// Twice as many as a runtime's 4 KiB of arguments can point at.
+pub const BUFFERS: Limit = Limit { what: "buffers in one launch", most: 1000 };
+
+/// Runtimes take 4 KiB.
+pub const ARGUMENT_BYTES: Limit = Limit { what: "bytes of a kernel's arguments", most: 1 << 20 };
+
+/// With its variables.
+pub const LOADED_BYTES: Limit = Limit { what: "bytes of a code object that is run", most: cheaply_asked(16 << 30) };
+
+/// With the stack. The hardware has up to 2 MiB.
+pub const SCRATCH_BYTES: Limit = Limit { what: "bytes of scratch for one lane", most: 4 << 20 };
+
+/// At a million a second, they would take days.
+pub const WORKGROUPS: Limit = Limit { what: "workgroups in one run", most: 1 << 40 };
+
+/// A GPU would take seconds. A launch may allow more, or fewer.
+pub const WAVE_STEPS: Limit = Limit { what: "instructions that one wave runs", most: 1 << 32 };
+
+/// More than any GPU holds. Only workgroups that wait for others are kept.
+pub const RESIDENT_WORKGROUPS: Limit = Limit { what: "workgroups that have begun and not ended", most: 16384 };
+
+/// No more of them begin past this.
+pub const RESIDENT_BYTES: Limit =
+    Limit { what: "bytes of registers and LDS in workgroups that have begun", most: cheaply_asked(1 << 30) };

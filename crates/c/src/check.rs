@@ -87,7 +87,7 @@ pub unsafe extern "C" fn wavelens_check(
     })
 }
 
-fn hand_out(found: &[(String, Diagnostic)]) -> *mut Findings {
+pub(crate) fn hand_out(found: &[(String, Diagnostic)]) -> *mut Findings {
     let strings: Vec<_> = (found.iter())
         .map(|(function, it)| [it.rule, &it.message, it.help.as_deref().unwrap_or_default(), function].map(c_string))
         .collect();
@@ -111,7 +111,7 @@ fn hand_out(found: &[(String, Diagnostic)]) -> *mut Findings {
 ///
 /// # Safety
 ///
-/// `findings` is NULL, or came from wavelens_check and nothing uses it any more.
+/// `findings` is NULL, or came from wavelens_check or wavelens_run and nothing uses it any more.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wavelens_findings_free(findings: *mut Findings) {
     // SAFETY: `hand_out` made it from a boxed `Owner`.

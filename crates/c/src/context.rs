@@ -61,10 +61,14 @@ impl Context {
 
     /// The code for this target in a code object or a container; any other bytes are bare code.
     pub(crate) fn code(&self, input: Input) -> Code {
+        Code::of_input(input, self.read_options())
+    }
+
+    pub(crate) fn read_options(&self) -> ReadOptions {
         let (target, wave) = (Some(self.target), self.wave);
         // A library starts no threads in its host.
         let threads = NonZero::new(1);
-        Code::of_input(input, ReadOptions { target, wave, read_as: ReadAs::Binary, threads, ..ReadOptions::default() })
+        ReadOptions { target, wave, read_as: ReadAs::Binary, threads, ..ReadOptions::default() }
     }
 }
 

@@ -9,6 +9,7 @@ mod buffer;
 mod check;
 mod context;
 mod disassemble;
+mod run;
 
 pub use assemble::*;
 pub use boundary::wavelens_last_error;
@@ -16,3 +17,4 @@ pub use buffer::*;
 pub use check::*;
 pub use context::*;
 pub use disassemble::*;
+pub use run::*;

@@ -48,15 +48,38 @@ pub(crate) const WORKING_ROWS: u16 = 12;
 const APERTURES: std::ops::RangeInclusive<u16> = 235..=238;
 
 /// The high halves of the flat addresses that reach LDS and scratch.
-pub const SHARED_APERTURE: u32 = 0x1_0000;
+pub const SHARED_APERTURE: u32 = 0x1000_0000;
 /// See [`SHARED_APERTURE`].
-pub const PRIVATE_APERTURE: u32 = 0x2_0000;
+pub const PRIVATE_APERTURE: u32 = 0x2000_0000;
 
 /// The bit of [`Wave::mode`] that `s_set_gpr_idx_on` sets. It is never set on a processor without that instruction.
 pub const GPR_INDEXING: u32 = 1 << 27;
 
+/// The bit of [`Wave::mode`] that `s_setvskip` sets. It is never set on a processor without that instruction.
+pub const VSKIP: u32 = 1 << 28;
+
+/// Each lane's own number.
+pub const LANE_NUMBERS: Lanes = {
+    let (mut numbers, mut lane) = ([0; LANES], 0);
+    while lane < LANES {
+        numbers[lane] = lane as u32;
+        lane += 1;
+    }
+    Lanes(numbers)
+};
+
+/// The lanes of a mask, from the lowest.
+#[inline(always)]
+pub fn each_lane(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % LANES);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
 /// What the instructions of one wave read and write, apart from memory.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Wave {
     /// The SGPRs and the special registers, by the codes of [`Registers`]. scc is 0 or 1. What is derived, such as
     /// vccz, is only right through [`Wave::scalar`].
@@ -66,6 +89,8 @@ pub struct Wave {
     pub mode: u32,
     /// The high bits of VGPR numbers, as `s_set_vgpr_msb` gives them: two each for src0, src1, src2 and dst.
     pub vgpr_msb: u8,
+    /// What `s_setreg` has left in the hardware registers that change nothing here.
+    pub hardware_registers: [u32; 64],
     /// What the wave runs on.
     pub target: Target,
     /// The working rows, the registers that the kernel asks for, then one that stands for every number past them.
@@ -76,7 +101,13 @@ impl Wave {
     /// A wave with so many vector registers. Every register is 0, exec too.
     pub fn new(target: Target, vectors: usize) -> Wave {
         let vectors = vec![Lanes::ZERO; usize::from(WORKING_ROWS) + vectors + 1].into();
-        Wave { scalars: [0; 256], mode: 0, vgpr_msb: 0, target, vectors }
+        Wave { scalars: [0; 256], mode: 0, vgpr_msb: 0, hardware_registers: [0; 64], target, vectors }
+    }
+
+    /// Makes every register 0 again.
+    pub fn clear(&mut self) {
+        (self.scalars, self.mode, self.vgpr_msb, self.hardware_registers) = ([0; 256], 0, 0, [0; 64]);
+        self.vectors.fill(Lanes::ZERO);
     }
 
     /// 32 or 64.
@@ -107,6 +138,19 @@ impl Wave {
     #[inline(always)]
     pub fn vector_mut(&mut self, number: u16) -> &mut Lanes {
         self.row_mut(number.saturating_add(WORKING_ROWS))
+    }
+
+    /// Vector registers that follow each other; `None` unless the wave has them all.
+    #[inline(always)]
+    pub fn vector_run(&self, first: u16, count: usize) -> Option<&[Lanes]> {
+        self.vectors[usize::from(WORKING_ROWS)..self.vectors.len() - 1].get(first.into()..usize::from(first) + count)
+    }
+
+    /// Vector registers that follow each other; `None` unless the wave has them all.
+    #[inline(always)]
+    pub fn vector_run_mut(&mut self, first: u16, count: usize) -> Option<&mut [Lanes]> {
+        let end = self.vectors.len() - 1;
+        self.vectors[usize::from(WORKING_ROWS)..end].get_mut(first.into()..usize::from(first) + count)
     }
 
     /// A working row, or past those a vector register.

@@ -11,6 +11,7 @@ mod instruction;
 mod long_text;
 mod metadata;
 mod records;
+mod run;
 mod sequence;
 
 #[pyo3::pymodule]
@@ -23,6 +24,7 @@ mod _wavelens {
         diff::{Change, Diff, diff},
         function::Function,
         instruction::Instruction,
+        run::run,
         sequence::{Instructions, disassemble},
     };
 

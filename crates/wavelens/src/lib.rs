@@ -47,6 +47,7 @@ pub mod listing;
 pub mod objdump;
 pub mod patch;
 pub mod report;
+pub mod run;
 pub mod source;
 pub mod trace;
 

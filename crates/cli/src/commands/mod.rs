@@ -14,6 +14,7 @@ mod objdump;
 mod patch;
 mod profile;
 mod report;
+mod run;
 
 use std::ffi::OsString;
 
@@ -31,6 +32,7 @@ pub enum Command {
     Extract(extract::Extract),
     Asm(asm::Asm),
     Check(check::Check),
+    Run(run::Run),
     Patch(patch::Patch),
     Profile(profile::Profile),
     Explain(explain::Explain),
@@ -48,6 +50,7 @@ impl Command {
             Command::Ls(command) => command.run(),
             Command::Asm(command) => command.run(),
             Command::Check(command) => command.run(),
+            Command::Run(command) => command.run(),
             Command::Diff(command) => command.run(),
             Command::Patch(command) => command.run(),
             Command::Report(command) => command.run(),

@@ -42,6 +42,19 @@ impl Progress {
     }
 }
 
+/// So many workgroups of a run have ended.
+pub fn of_workgroups(started: Instant, ended: u64, all: u64) {
+    let bar = || {
+        let style = ProgressStyle::with_template("{wide_bar} {pos} of {len} workgroups, {eta} left").ok()?;
+        std::io::stderr().is_terminal().then(|| ProgressBar::new(all).with_style(style))
+    };
+    if started.elapsed() > PATIENCE
+        && let Some(bar) = BAR.get_or_init(bar)
+    {
+        bar.set_position(ended);
+    }
+}
+
 /// Takes the bar away for good.
 pub fn finish() {
     if let Some(bar) = BAR.get_or_init(|| None) {

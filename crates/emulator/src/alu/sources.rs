@@ -47,7 +47,7 @@ impl Builder<'_> {
         if ty.count == 2 && ty.bits == 16 && width == 32 {
             return self.both_halves(operand, slot);
         }
-        let format = self.format(&operand).filter(|_| !matches!(piece, Piece::Bits) && width == ty.bits.into());
+        let format = self.format(&operand).filter(|_| !matches!(piece, Piece::Bits) && width == u32::from(ty.bits));
         let (start, mut extract) = self.locate(&operand, slot, piece, width);
         let low = self.word(&operand, slot, start / 32, spare)?;
         let reaches_next = width == 64 || extract.shift + extract.width > 32;

@@ -65,7 +65,7 @@ impl Builder<'_> {
         let count = self.element_count(operands, &d);
         let width = if count.is_some() { d.ty.bits.into() } else { d.ty.total_bits() };
         let destination = self.destination(d, width, count.unwrap_or(1));
-        let is_float = self.format(&d).is_some() && width == d.ty.bits.into() && !meaning.is(Words::BITS);
+        let is_float = self.format(&d).is_some() && width == u32::from(d.ty.bits) && !meaning.is(Words::BITS);
         let is_small_float = |it: &TypedOperand| self.format(it).is_some() && it.ty.bits <= 8;
         let has_modifiers = !is_small_float(&d) && !operands.sources[0].as_ref().is_some_and(is_small_float);
         for element in 0..count.unwrap_or(1) {

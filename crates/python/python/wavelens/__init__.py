@@ -8,8 +8,9 @@
 
 from collections.abc import Sequence as _Sequence
 
-from ._errors import AssemblyError, AssemblyWarning, Error
+from ._errors import AssemblyError, AssemblyWarning, Error, KernelError
 from ._records import Diagnostic, Edit, Finding, Fixed, Line, Related, Resources
+from ._run import Local, run
 from ._wavelens import (
     Change,
     Code,
@@ -46,7 +47,9 @@ __all__ = [
     "Function",
     "Instruction",
     "Instructions",
+    "KernelError",
     "Line",
+    "Local",
     "Related",
     "Resources",
     "assemble",
@@ -55,6 +58,7 @@ __all__ = [
     "disassemble",
     "fix",
     "patch",
+    "run",
 ]
 
 _Sequence.register(Instructions)

@@ -1,6 +1,6 @@
 """Exceptions and warnings. They can be pickled, so they come back whole from a pool of processes."""
 
-from ._records import Diagnostic
+from ._records import Diagnostic, Finding
 
 
 class Error(ValueError):
@@ -33,6 +33,19 @@ class AssemblyError(Error):
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.diagnostics,)
+
+
+class KernelError(Error):
+    """A kernel has a fault that showed while it ran. `findings` has all that the run found."""
+
+    __module__ = "wavelens"
+
+    def __init__(self, findings: list[Finding]) -> None:
+        super().__init__("".join(map(str, findings)).rstrip())
+        self.findings = findings
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.findings,)
 
 
 class AssemblyWarning(UserWarning):

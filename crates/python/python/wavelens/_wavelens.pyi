@@ -28,6 +28,7 @@ __all__ = [
     "fix",
     "open",
     "patch",
+    "run",
 ]
 __version__: str
 
@@ -42,6 +43,13 @@ def assemble(
     include: Sequence[_Path] | None = None,
     define: dict[str, int] | None = None,
 ) -> bytes: ...
+def run(
+    code: _File | Code | Function,
+    choice: tuple[str | None, int | None, str | None, int | None, str | None],
+    sizes: tuple[list[int], list[int], int, list[tuple[int, int]], int | None, int | None],
+    arguments: list[tuple[str, Any]],
+    views: list[tuple[str, int, int]],
+) -> tuple[list[Finding], list[tuple[int, bytes]]]: ...
 def check(
     code: _File | Code | Function,
     target: str | None = None,

@@ -3,6 +3,7 @@
 use wavelens_analysis::check::{Edit, Finding, Routine};
 use wavelens_edit::repair::Source;
 use wavelens_isa::{Diagnostic, Target};
+use wavelens_object::CodeObject;
 
 /// A place in a file of source or of code.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -45,7 +46,6 @@ impl Located {
     pub fn new(routine: &Routine, source: Option<&Source>, finding: &Finding) -> Located {
         let Routine { object, function, graph, .. } = routine;
         let origin = object.origin();
-        let line = object.lines().ok().and_then(|lines| lines.at(function.section, graph.address(finding.instruction)));
         let edit = |edit: &Edit| {
             let action = match edit {
                 Edit::InsertBefore(..) => "insert-before",
@@ -67,11 +67,8 @@ impl Located {
             function: (!function.name.is_empty()).then(|| String::from_utf8_lossy(&function.name).into()),
             target: Some(graph.target()),
             registers: finding.registers.map(|registers| registers.name(graph.target())),
-            compiled_from: (line.filter(|line| line.number > 0 && source.is_none())).map(|line| Location {
-                file: line.path().into(),
-                position: Some((line.number as usize, 1)),
-                ..Location::default()
-            }),
+            compiled_from: Location::compiled_from(object, function.section, graph.address(finding.instruction))
+                .filter(|_| source.is_none()),
             repair: finding.repair.iter().map(edit).collect(),
         }
     }
@@ -79,9 +76,26 @@ impl Located {
 
 impl Location {
     fn of(routine: &Routine, source: Option<&Source>, instruction: usize) -> Location {
-        let address = routine.graph.address(instruction);
+        let text = || routine.graph.instructions()[instruction].to_string();
+        Location::at(routine.object, source, routine.function.section, routine.graph.address(instruction), text)
+    }
+
+    /// The line that DWARF gives for an address.
+    pub(super) fn compiled_from(object: &CodeObject, section: usize, address: u64) -> Option<Location> {
+        let line = object.lines().ok()?.at(section, address).filter(|line| line.number > 0)?;
+        Some(Location { file: line.path().into(), position: Some((line.number as usize, 1)), ..Location::default() })
+    }
+
+    /// `text` gives the instruction, where there is no source.
+    pub(super) fn at(
+        object: &CodeObject,
+        source: Option<&Source>,
+        section: usize,
+        address: u64,
+        text: impl FnOnce() -> String,
+    ) -> Location {
         let in_source = source.and_then(|source| {
-            let span = source.span_at(routine.function.section, address);
+            let span = source.span_at(section, address);
             let line = source.map().locate(span.start)?;
             let text = String::from_utf8_lossy(source.map().text(span)).into();
             Some(Location {
@@ -92,10 +106,10 @@ impl Location {
             })
         });
         in_source.unwrap_or_else(|| Location {
-            file: routine.object.origin().file.to_string(),
-            position: routine.object.origin().excerpt().map(|excerpt| (excerpt.line_at(address), 1)),
+            file: object.origin().file.to_string(),
+            position: object.origin().excerpt().map(|excerpt| (excerpt.line_at(address), 1)),
             address: Some(address),
-            text: routine.graph.instructions()[instruction].to_string(),
+            text: text(),
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod json;
 mod located;
+mod observed;
 mod sarif;
 mod text;
 

@@ -4,6 +4,7 @@ mod change;
 mod check;
 mod options;
 mod read;
+mod run;
 mod show;
 mod traces;
 
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 
 pub use change::Repaired;
 pub use options::{Observer, ReadAs, ReadOptions};
+pub use run::{Kernel, Run};
 pub use show::{ReportFormat, ReportOptions};
 use wavelens_object::Input;
 use wavelens_object::select::Selection;
@@ -26,6 +28,7 @@ use crate::check::report::Job;
 /// | Check | [`check`](Code::check), [`write_findings`](Code::write_findings) | `check` |
 /// | Fix | [`fix`](Code::fix) | `check --fix` |
 /// | Patch | [`write_source`](Code::write_source), then [`patch`](Code::patch) | `dis --format source`, `patch` |
+/// | Run | [`run`](Code::run), or [`kernel`](Code::kernel) for many runs | `run` |
 /// | Compare | [`compare`](Code::compare) | `diff` |
 /// | Report | [`report`](Code::report) | `report` |
 /// | Extract | [`extract`](Code::extract) | `extract` |

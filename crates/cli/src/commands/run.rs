@@ -1,0 +1,149 @@
+//! `wavelens run`
+
+use std::io::{IsTerminal, Write};
+use std::num::NonZero;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use wavelens::check::report::FindingFormat;
+use wavelens::run::Launch;
+use wavelens::select::Pattern;
+
+use wavelens::{Code, Error, Output, ReadOptions, Result, limits};
+use wavelens_base::wording::counted;
+
+use crate::Exit;
+use crate::arguments::{SourceArguments, TargetArguments};
+use crate::terminal::{self, Colour, progress};
+
+const ARGUMENTS: &str = "\
+Arguments:
+  7  -1  0.5            A number of the parameter's size; a float if it has a point
+  f16:0.5  u64:7        A number of that type
+  hex:0a0b0c            Raw bytes
+  a.npy                 A buffer with the data of a NumPy file, or of any other
+  f32[64,64]            A buffer of zeros; add =random or =NUMBER for other values
+  @2  @2+256            A pointer into the buffer of argument 2
+  struct(a.npy,u32:7)   A struct with these members
+  local:256             LDS for an OpenCL `local` pointer
+  null                  A null pointer
+
+Types: i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64 fp8 bf8 fp8fnuz bf8fnuz fp6 bf6 fp4";
+
+/// Run a compute kernel on the CPU
+#[derive(clap::Args)]
+#[command(after_help = ARGUMENTS)]
+pub struct Run {
+    /// A code object, bundle, library, program or assembly; `-` is standard input
+    file: PathBuf,
+    #[command(flatten)]
+    target: TargetArguments,
+    /// The kernel's name, mangled or not, or a part of it
+    #[arg(short, long)]
+    kernel: Option<String>,
+    /// How many workgroups there are
+    #[arg(long, required = true, value_name = "X[,Y[,Z]]", value_delimiter = ',')]
+    grid: Vec<u32>,
+    /// How many lanes a workgroup has [default: what Triton's .json beside FILE says]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_delimiter = ',')]
+    block: Vec<u32>,
+    /// LDS beyond the kernel's fixed size [default: what Triton's .json beside FILE says, else 0]
+    #[arg(long, value_name = "BYTES")]
+    lds: Option<u32>,
+    /// Run only these workgroups, such as 5 or 0..4,7
+    #[arg(long, value_name = "X[,Y[,Z]]", value_delimiter = ',', value_parser = range)]
+    only: Vec<Range<u32>>,
+    /// Scratch for each lane of a kernel that recurses, beyond its fixed size
+    #[arg(long, value_name = "BYTES", default_value_t = Launch::STACK)]
+    stack: u32,
+    /// End the run when one wave has run this many instructions
+    #[arg(long, value_name = "N", default_value_t = limits::WAVE_STEPS.most)]
+    max_steps: u64,
+    /// Look for no faults but those that end the run
+    #[arg(long)]
+    no_check: bool,
+    /// How many threads to use; with one, a run repeats exactly [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    #[command(flatten)]
+    source: SourceArguments,
+    #[arg(long, value_enum, default_value_t = Format::Text, ignore_case = true, help = "The form of the output")]
+    format: Format,
+    /// When to colour the output
+    #[arg(long, alias = "colour", value_enum, value_name = "WHEN", default_value_t = Colour::Auto)]
+    color: Colour,
+    /// Write each buffer afterwards as FOLDER/N.npy, where N is its argument's position from 0
+    #[arg(short, long, value_name = "FOLDER")]
+    output: Option<PathBuf>,
+    /// One for each of the kernel's parameters
+    #[arg(last = true, value_name = "ARGUMENT")]
+    arguments: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// Text to read
+    Text,
+    /// JSON Lines, one for each finding and each buffer that is shown
+    Json,
+}
+
+/// Reads `5` or `0..4`.
+fn range(text: &str) -> Result<Range<u32>, std::num::ParseIntError> {
+    match text.split_once("..") {
+        Some((start, end)) => Ok(start.trim().parse()?..end.trim().parse()?),
+        None => text.trim().parse().map(|only: u32| only..only.saturating_add(1)),
+    }
+}
+
+impl Run {
+    pub fn run(self) -> Result<Exit> {
+        let kernel = self.kernel.as_deref().map(Pattern::new);
+        let options = ReadOptions { kernel, threads: self.jobs, ..self.source.read_options(self.target.options()) };
+        let kernel = Code::open([&self.file], options).kernel()?;
+        let mut launch = self.launch()?;
+        if let Some(folder) = &self.output {
+            std::fs::create_dir_all(folder).map_err(|cause| Error::from(cause).in_file(folder.display()))?;
+        }
+        let run = kernel.run(&mut launch);
+        progress::finish();
+        let run = run?;
+
+        let format = match self.format {
+            Format::Text if self.color.is_on(std::io::stdout().is_terminal()) => FindingFormat::ColouredText,
+            Format::Text => FindingFormat::Text,
+            Format::Json => FindingFormat::Json,
+        };
+        let mut out = Output::stdout();
+        run.findings.iter().try_for_each(|finding| out.write_all(finding.render(format).as_bytes()))?;
+        if self.output.is_none() {
+            out.write_all(launch.show_written(self.format == Format::Json).as_bytes())?;
+        }
+        let shown = out.finish();
+        self.output.iter().try_for_each(|folder| save(&launch, folder))?;
+        shown?;
+        if self.format == Format::Text {
+            let (workgroups, steps) = (counted(run.workgroups, "workgroup"), counted(run.instructions, "instruction"));
+            terminal::status("ran", format_args!("{workgroups}, {steps}"));
+        }
+        Ok(if run.has_errors() { Exit::Found } else { Exit::Done })
+    }
+
+    fn launch(&self) -> Result<Launch> {
+        let mut launch = Launch::new(&self.grid, &self.block);
+        (launch.lds, launch.only) = (self.lds.unwrap_or(0), self.only.clone());
+        (launch.stack, launch.most_steps) = (self.stack, self.max_steps);
+        self.arguments.iter().try_for_each(|argument| launch.push_text(argument))?;
+        let started = std::time::Instant::now();
+        launch.progress = Some(Box::new(move |ended, all| Ok(progress::of_workgroups(started, ended, all))));
+        Ok(launch)
+    }
+}
+
+fn save(launch: &Launch, folder: &Path) -> Result<()> {
+    launch.buffers.iter().try_for_each(|(name, buffer)| {
+        let mut out = Output::create(folder.join(format!("{name}.npy")))?;
+        buffer.write_npy(&mut out)?;
+        out.finish()
+    })
+}

@@ -1,0 +1,151 @@
+//! A launch that is ready to run.
+
+use std::num::NonZero;
+use std::sync::atomic::AtomicBool;
+use std::thread;
+
+use wavelens_base::{Error, Result, limits};
+use wavelens_object::code_object::Abi;
+use wavelens_object::{CodeObject, Function};
+
+use super::image::{Image, Layout};
+use super::packet::Packet;
+use super::signature::Signature;
+use super::{Argument, Launch, Pages, Setup};
+use crate::memory::{Missing, Region, Space};
+use crate::schedule::{self, Failure, Stop};
+use crate::{Fault, Probe};
+
+/// A kernel in memory, with its arguments.
+pub struct Dispatch<'a> {
+    launch: &'a mut Launch,
+    setup: Setup,
+    image: Image,
+    arguments: Pages,
+    missing: Missing,
+    /// What messages call each buffer.
+    names: Vec<String>,
+}
+
+/// What a run came to. The buffers hold what was stored until then.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// How many workgroups ran to their end.
+    pub workgroups: u64,
+    /// About how many instructions the waves ran. Waits and hints may be left out.
+    pub instructions: u64,
+    /// What ended the run early.
+    pub fault: Option<Fault>,
+}
+
+impl<'a> Dispatch<'a> {
+    /// Loads the code object. Fails if the hardware, or its runtime, would refuse the launch.
+    pub fn new(object: &CodeObject, kernel: &Function, launch: &'a mut Launch) -> Result<Dispatch<'a>> {
+        limits::BUFFERS.check(launch.buffers.len() as u64)?;
+        let (mut missing, mut signature) = (Missing::default(), Signature::of(object, kernel)?);
+        let image = Image::load(object, &mut missing)?;
+        let entry = image.layout.address_of(kernel.section, kernel.address);
+        let mut setup = Setup::new(kernel, entry, launch, &signature)?;
+        let explicit = signature.pack(launch, !matches!(object.abi(), Abi::Hsa(..5)), &mut setup.lds)?;
+        let (lds, processor) = (setup.lds, kernel.target.processor);
+        if lds > processor.lds_per_unit().into() {
+            let most = processor.lds_per_unit();
+            return Err(
+                signature.refusal(format_args!("the launch needs {lds} bytes of LDS, but {processor} has {most}"))
+            );
+        }
+        let packet = Packet::new(&setup, &explicit, &signature.hidden, &mut missing)?;
+        setup.point_at(&packet);
+        let names = launch.buffers.iter().enumerate().map(|(index, (name, _))| {
+            let is_its = |argument: &Argument| matches!(*argument, Argument::Pointer { buffer, .. } if buffer == index);
+            let parameter =
+                launch.arguments.iter().position(is_its).and_then(|at| signature.parameters.as_ref()?.get(at));
+            match parameter.and_then(|parameter| parameter.name.as_ref()) {
+                Some(stated) => format!("argument {name} (`{stated}`)"),
+                None => format!("argument {name}"),
+            }
+        });
+        Ok(Dispatch { names: names.collect(), launch, setup, image, arguments: packet.pages, missing })
+    }
+
+    /// The launch.
+    pub fn launch(&self) -> &Launch {
+        self.launch
+    }
+
+    /// What messages call one of the launch's buffers, such as ``argument 1 (`x`)``.
+    pub fn buffer_name(&self, index: usize) -> &str {
+        &self.names[index]
+    }
+
+    /// The bytes of a workgroup's LDS.
+    pub fn lds(&self) -> u64 {
+        self.setup.lds
+    }
+
+    /// The bytes of a lane's scratch.
+    pub fn scratch(&self) -> u64 {
+        self.setup.scratch
+    }
+
+    /// The section of an address in memory, and the address that a listing shows for it.
+    pub fn place_of(&self, address: u64) -> Option<(usize, u64)> {
+        self.image.layout.place_of(address)
+    }
+
+    /// How many threads are worth starting, if so many are allowed; by default, one for each core.
+    pub fn threads(&self, allowed: Option<NonZero<usize>>) -> usize {
+        match self.setup.workgroups() {
+            1 => 1,
+            workgroups => {
+                let cores = || thread::available_parallelism().ok();
+                allowed.or_else(cores).map_or(1, usize::from).min(workgroups.min(256) as usize)
+            }
+        }
+    }
+
+    /// Runs the grid on so many threads. With one, a run repeats exactly.
+    pub fn run(&mut self, threads: usize) -> Result<Outcome> {
+        self.run_on((0..threads.max(1)).map(|_| None).collect())
+    }
+
+    /// Runs the grid with a thread for each probe.
+    pub fn run_probed(&mut self, probes: &mut [impl Probe]) -> Result<Outcome> {
+        self.run_on(probes.iter_mut().map(|probe| Some(probe as _)).collect())
+    }
+
+    fn run_on(&mut self, probes: Vec<Option<&mut dyn Probe>>) -> Result<Outcome> {
+        let Dispatch { launch, setup, image: Image { pages, layout }, arguments, missing, names } = self;
+        let buffers = launch.buffers.iter_mut().zip(&*names);
+        let space = Space {
+            image: region("the code object", pages, layout.constant),
+            arguments: region("the kernel's arguments", arguments, u64::MAX),
+            buffers: buffers.map(|((_, buffer), name)| region(name, &mut buffer.pages, 0)).collect(),
+            missing,
+            code: &layout.code,
+            wide_accesses: Default::default(),
+        };
+        let ran = schedule::run(setup, &space, launch.progress.as_deref(), probes);
+        let written: Vec<_> = space.buffers.into_iter().map(|region| region.is_written.into_inner()).collect();
+        launch.buffers.iter_mut().zip(written).for_each(|((_, buffer), is_written)| buffer.is_written = is_written);
+        let fault = ran.failure.map(|failure| match failure {
+            Failure::Fault(stop) => fault_of(stop, layout),
+            Failure::Error(error) => Err(error),
+        });
+        Ok(Outcome { workgroups: ran.workgroups, instructions: ran.steps, fault: fault.transpose()? })
+    }
+}
+
+fn region<'a>(name: &'a str, pages: &'a mut Pages, constant: u64) -> Region<'a> {
+    let size = pages.bytes().len() as u64;
+    Region { name, cells: pages.cells(), size, constant: constant.min(size), is_written: AtomicBool::new(false) }
+}
+
+fn fault_of(Stop { cause, wave, site }: Stop, layout: &Layout) -> Result<Fault> {
+    let placed = site.and_then(|site| Some((site.instruction, layout.place_of(site.address)?)));
+    let (instruction, (section, address)) = placed.ok_or_else(|| Error::damaged("the kernel has no instructions"))?;
+    let subject = instruction.mnemonic().map_or_else(|| instruction.to_string(), |mnemonic| mnemonic.to_string());
+    let message = wavelens_base::names::printable(format!("{subject} {}", cause.predicate).as_bytes()).into_owned();
+    Ok(Fault { kind: cause.kind, message, section, address, wave, lane: cause.lane })
+}

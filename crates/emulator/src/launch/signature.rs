@@ -1,0 +1,216 @@
+//! A kernel's parameters, and the bytes that a launch's arguments become.
+
+use std::fmt::Write;
+
+use wavelens_base::wording::counted;
+use wavelens_base::{Error, Result, limits};
+use wavelens_object::metadata::{self, Value};
+use wavelens_object::{CodeObject, Function};
+
+use super::{Argument, Element, Launch, Number};
+use crate::memory::Owner;
+
+/// What metadata says of a kernel.
+#[derive(Default)]
+pub(super) struct Signature {
+    /// Those that the caller gives; `None` without metadata.
+    pub parameters: Option<Vec<Parameter>>,
+    /// Those that the runtime fills in.
+    pub hidden: Vec<Parameter>,
+    pub largest_block: Option<u64>,
+    pub required_block: Option<[u64; 3]>,
+}
+
+/// An entry of `.args`.
+#[derive(Default)]
+pub(super) struct Parameter {
+    pub kind: String,
+    pub offset: usize,
+    pub size: usize,
+    pub name: Option<String>,
+    type_name: Option<String>,
+    pointee_alignment: u64,
+}
+
+/// Where the hidden arguments lie after the others, in a kernel without metadata.
+const USUAL_HIDDEN: [(&str, usize, usize); 10] = [
+    ("hidden_block_count_x", 0, 4),
+    ("hidden_block_count_y", 4, 4),
+    ("hidden_block_count_z", 8, 4),
+    ("hidden_group_size_x", 12, 2),
+    ("hidden_group_size_y", 14, 2),
+    ("hidden_group_size_z", 16, 2),
+    ("hidden_grid_dims", 64, 2),
+    ("hidden_dynamic_lds_size", 120, 4),
+    ("hidden_private_base", 192, 4),
+    ("hidden_shared_base", 196, 4),
+];
+
+impl Signature {
+    pub fn of(object: &CodeObject, kernel: &Function) -> Result<Signature> {
+        object.check_metadata()?;
+        let notes = object.notes().filter(|note| note.is_metadata());
+        let mut kernels =
+            notes.filter_map(|note| metadata::kernels(note.data).ok()).flat_map(|summary| summary.kernels);
+        let Some(found) = kernels.find(|it| it.symbol.strip_suffix(b".kd").unwrap_or(it.name) == kernel.name) else {
+            return Ok(Signature::default());
+        };
+        let entry = Value::read(found.entry).map_err(Error::damaged)?;
+        let items = |key| entry.get(key).map_or(&[][..], Value::items);
+        let all = items(".args").iter().map(Parameter::of).collect::<Result<Vec<_>>>()?;
+        let (hidden, parameters) = all.into_iter().partition(|parameter| parameter.kind.starts_with("hidden_"));
+        // Handwritten metadata often leaves out a list that the code does use.
+        let is_listed = entry.get(".args").is_some() || found.kernarg_segment_size.unwrap_or(0) == 0;
+        let required: Vec<_> = items(".reqd_workgroup_size").iter().filter_map(Value::as_u64).collect();
+        Ok(Signature {
+            parameters: is_listed.then_some(parameters),
+            hidden,
+            largest_block: found.max_flat_workgroup_size.map(u64::from),
+            required_block: required.try_into().ok(),
+        })
+    }
+
+    /// An error whose message ends with the kernel's parameters.
+    pub fn refusal(&self, cause: impl std::fmt::Display) -> Error {
+        let mut message = cause.to_string();
+        for (position, parameter) in self.parameters.iter().flatten().enumerate() {
+            message += if position == 0 { "; its arguments are " } else { ", " };
+            write!(message, "{position}: {}", parameter.describe()).ok();
+        }
+        Error::usage(message)
+    }
+
+    /// The explicit arguments' bytes. Each `local` pointer adds its room to `lds`.
+    ///
+    /// `has_block_counts` says that hidden arguments are those of code object version 5, should no metadata list them.
+    pub fn pack(&mut self, launch: &Launch, has_block_counts: bool, lds: &mut u64) -> Result<Vec<u8>> {
+        let Some(parameters) = &self.parameters else {
+            let bytes = bytes_of(&Argument::Struct(launch.arguments.clone()), None, launch, lds)?;
+            let start = bytes.len().next_multiple_of(8);
+            let usual = |(kind, offset, size): (&str, usize, _)| Parameter {
+                kind: kind.into(),
+                offset: start + offset,
+                size,
+                ..Parameter::default()
+            };
+            self.hidden = if has_block_counts { USUAL_HIDDEN.map(usual).into() } else { Vec::new() };
+            return Ok(bytes);
+        };
+        if parameters.len() != launch.arguments.len() {
+            let (wanted, given) = (counted(parameters.len(), "argument"), launch.arguments.len());
+            return Err(self.refusal(format_args!("the kernel takes {wanted}, not {given}")));
+        }
+        let mut all = vec![0; parameters.iter().map(|it| it.offset + it.size).max().unwrap_or(0)];
+        for (position, (parameter, argument)) in parameters.iter().zip(&launch.arguments).enumerate() {
+            let blame = |cause: &str| self.refusal(format_args!("argument {position}: {cause}"));
+            let bytes = bytes_of(argument, Some(parameter), launch, lds).map_err(|error| blame(error.message()))?;
+            if bytes.len() != parameter.size {
+                return Err(blame(&format!(
+                    "it has {}, but must have {}",
+                    counted(bytes.len(), "byte"),
+                    parameter.size
+                )));
+            }
+            all[parameter.offset..][..bytes.len()].copy_from_slice(&bytes);
+        }
+        Ok(all)
+    }
+}
+
+impl Parameter {
+    fn of(entry: &Value) -> Result<Parameter> {
+        let text = |key| entry.get(key).and_then(Value::as_str).map(String::from);
+        let number = |key| entry.get(key).and_then(Value::as_u64).unwrap_or(0);
+        limits::ARGUMENT_BYTES.check(number(".offset").saturating_add(number(".size")))?;
+        Ok(Parameter {
+            kind: text(".value_kind").unwrap_or_default(),
+            offset: number(".offset") as usize,
+            size: number(".size") as usize,
+            name: text(".name"),
+            type_name: text(".type_name"),
+            pointee_alignment: number(".pointee_align").clamp(1, 1 << 16),
+        })
+    }
+
+    fn is_pointer(&self) -> bool {
+        self.kind == "global_buffer"
+    }
+
+    fn is_local(&self) -> bool {
+        self.kind == "dynamic_shared_pointer"
+    }
+
+    fn describe(&self) -> String {
+        let kind = match self.kind.as_str() {
+            _ if self.is_pointer() => "a buffer".into(),
+            _ if self.is_local() => "local:BYTES".into(),
+            "by_value" => counted(self.size, "byte"),
+            other => other.into(),
+        };
+        let named: Vec<_> = self.type_name.iter().chain(&self.name).map(String::as_str).collect();
+        if named.is_empty() { kind } else { format!("{kind} ({})", named.join(" ")) }
+    }
+
+    /// The type that a bare number gets.
+    fn element_for(&self, number: Number) -> Result<Element> {
+        let is_float = matches!(number, Number::Float(_))
+            || matches!(self.type_name.as_deref(), Some("half" | "float" | "double"));
+        Ok(match (is_float, self.size) {
+            _ if self.is_pointer() && number != Number::Integer(0) => {
+                return Err(Error::usage("it must be a buffer or `null`"));
+            }
+            (false, 1) => Element::U8,
+            (false, 2) => Element::U16,
+            (false, 4) => Element::U32,
+            (false, 8) => Element::U64,
+            (true, 2) => Element::F16,
+            (true, 4) => Element::F32,
+            (true, 8) => Element::F64,
+            (_, size) => {
+                return Err(Error::usage(format_args!(
+                    "no such number has {}; use hex: or struct(…)",
+                    counted(size, "byte")
+                )));
+            }
+        })
+    }
+}
+
+fn bytes_of(argument: &Argument, parameter: Option<&Parameter>, launch: &Launch, lds: &mut u64) -> Result<Vec<u8>> {
+    let is_local = matches!(argument, Argument::Local(_));
+    if parameter.is_some_and(|parameter| parameter.is_local() != is_local && *argument != Argument::Null) {
+        return Err(Error::usage(if is_local { "it is no `local` pointer" } else { "it must be local:BYTES" }));
+    }
+    Ok(match *argument {
+        Argument::Bytes(ref bytes) => bytes.clone(),
+        Argument::Null => vec![0; parameter.filter(|it| it.is_local()).map_or(8, |it| it.size)],
+        Argument::Pointer { buffer, .. } if buffer >= launch.buffers.len() => {
+            return Err(Error::usage(format_args!("the launch has no buffer {buffer}")));
+        }
+        Argument::Pointer { buffer, offset } => Owner::Buffer(buffer).start().wrapping_add(offset).to_le_bytes().into(),
+        Argument::Local(size) => {
+            let start = lds.next_multiple_of(parameter.map_or(16, |it| it.pointee_alignment));
+            *lds = start + u64::from(size);
+            (start as u32).to_le_bytes().into()
+        }
+        Argument::Number(number) => {
+            let word = Parameter { size: 4, ..Parameter::default() };
+            let element = parameter.unwrap_or(&word).element_for(number)?;
+            element.bits_of(number)?.to_le_bytes()[..element.bits() as usize / 8].into()
+        }
+        Argument::Struct(ref members) => {
+            let (mut all, mut widest) = (Vec::new(), 1);
+            for member in members {
+                let bytes = bytes_of(member, None, launch, lds)?;
+                let alignment = 1 << bytes.len().trailing_zeros().min(3);
+                all.resize(all.len().next_multiple_of(alignment), 0);
+                all.extend(bytes);
+                widest = widest.max(alignment);
+            }
+            if parameter.is_some_and(|parameter| parameter.size > all.len()) {
+                all.resize(all.len().next_multiple_of(widest), 0);
+            }
+            all
+        }
+    })
+}

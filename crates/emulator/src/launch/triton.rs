@@ -1,0 +1,42 @@
+//! What Triton leaves to its launcher: the block, the LDS, and pointers after a kernel's own arguments.
+
+use serde_json::Value;
+use wavelens_base::Result;
+use wavelens_object::{CodeObject, Function};
+
+use super::signature::Signature;
+use super::{Argument, Buffer, Element, Launch};
+
+/// The bytes for each workgroup behind the pointers that Triton adds, in their order.
+const ADDED: [&str; 2] = ["global_scratch_size", "profile_scratch_size"];
+
+impl Launch {
+    /// Adds what is missing from the JSON that Triton keeps beside a binary. Other JSON changes nothing.
+    pub fn complete_from_triton(&mut self, json: &[u8], object: &CodeObject, kernel: &Function) -> Result<()> {
+        let facts: Value = serde_json::from_slice(json).unwrap_or_default();
+        let number = |key: &str| facts[key].as_u64().and_then(|number| u32::try_from(number).ok());
+        let is_its_own = facts["name"].as_str().is_some_and(|name| name.as_bytes() == kernel.name);
+        let (Some(warps), Some(shared), true) = (number("num_warps"), number("shared"), is_its_own) else {
+            return Ok(());
+        };
+        if self.block.is_empty() {
+            self.block.push(warps.saturating_mul(kernel.target.wave.lanes()));
+        }
+        if self.lds == 0 {
+            self.lds = shared;
+        }
+        // Earlier releases add only the first pointer.
+        let added = &ADDED[..if number(ADDED[1]).is_some() { 2 } else { 1 }];
+        if Signature::of(object, kernel)?.parameters.is_some_and(|all| all.len() == self.arguments.len() + added.len())
+        {
+            for size in added.iter().map(|key| number(key).unwrap_or(0)) {
+                let shape: Vec<u64> = self.grid.iter().chain([&size]).map(|&length| length.into()).collect();
+                match size {
+                    0 => self.push(Argument::Null),
+                    _ => _ = self.push_buffer(Buffer::zeros(Element::U8, &shape)?),
+                }
+            }
+        }
+        Ok(())
+    }
+}
