@@ -61,6 +61,8 @@ pub struct Pass<'a> {
     pub wave_is_chosen: bool,
     /// What `.wavelens_source` says, once it has come.
     pub format_version: Option<u32>,
+    /// Whether unused sources are filled as LLVM does after release 22.
+    pub fills_sources: bool,
     pub abi: Abi,
     pub elf_flags: Option<u32>,
     pub sections: Sections,
@@ -98,6 +100,7 @@ impl<'a> Pass<'a> {
             target: None,
             wave_is_chosen: options.wave.is_some(),
             format_version: None,
+            fills_sources: options.fills_sources,
             abi: options.abi.unwrap_or(Abi::DEFAULT),
             elf_flags: None,
             sections: Sections::new(),
@@ -312,11 +315,14 @@ impl<'a> Pass<'a> {
     fn instruction(&mut self, text: &[u8], span: Span, line: &Line) -> Outcome {
         let (target, point) = (self.target(&span)?, self.sections.point());
         self.symbols.point = point;
-        let assembled = match self.recent.assemble(text, target, &mut self.symbols) {
+        let mut assembled = match self.recent.assemble(text, target, &mut self.symbols) {
             Ok(assembled) => assembled,
             Err(_) if pasted::is_title(text) => return Ok(()),
             Err(refusal) => return Err(pasted::explained(placed(refusal, &span), text)),
         };
+        if self.fills_sources {
+            assembled.instruction = assembled.instruction.with_other_filling();
+        }
         self.line_table.reach(point);
         self.sections.instruction(assembled.instruction.words(), &span)?;
         if let Some(fixup) = assembled.fixup {

@@ -132,3 +132,13 @@ fn clrx_source_gets_one_error() {
         assert!(matches!(&found[..], [only] if only.message.contains("CLRX")), "{found:?}");
     }
 }
+
+/// The words are those of the LLVM in Triton 3.9.
+#[test]
+fn a_new_triple_fills_unused_sources() {
+    let code = "v_not_b32_e64 v0, v1\nv_mov_b32_e64_dpp v0, v1 dpp8:[0,0,0,0,0,0,0,0]\n";
+    let (plain, filled) =
+        ("0000b7d5 01010000 000081d5 e9000000 01000000", "0000b7d5 01010102 000081d5 e9000000 01000000");
+    let named = format!(".amdgcn_target \"amdgpu11.00-amd-amdhsa-unknown-gfx1100\"\n{code}");
+    assert_text("gfx1100", &[(code, plain), (&named, filled), (&format!(".wavelens_fill_sources 1\n{code}"), filled)]);
+}

@@ -8,9 +8,9 @@ use crate::rows::{self, Error, Row};
 use crate::words::{Inherited, Scope, ScopedWord, Word, base_name};
 
 /// The words that start a section of a field's row. Its first section, `at`, needs none.
-const SECTIONS: [&str; 18] = [
-    "as", "type", "mod", "named", "default", "else", "is", "plus", "unused", "neg", "abs", "sext", "half", "acc", "on",
-    "grows", "scaled", "sized",
+const SECTIONS: [&str; 19] = [
+    "as", "type", "mod", "named", "default", "else", "is", "plus", "unused", "filled", "neg", "abs", "sext", "half",
+    "acc", "on", "grows", "scaled", "sized",
 ];
 
 #[derive(Default)]

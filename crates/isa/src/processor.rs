@@ -15,7 +15,15 @@ struct ProcessorRecord {
 
 include!(concat!(env!("OUT_DIR"), "/processors.rs"));
 
+/// Processors that LLVM names, and whose instructions are not described yet.
+const UNSUPPORTED: [(&str, u8); 2] = [("gfx1310", 0x50), ("gfx13-generic", 0x63)];
+
 impl Processor {
+    /// The name of the processor with this low byte of `e_flags`, if it is known only by its name.
+    pub fn unsupported(number: u8) -> Option<&'static str> {
+        UNSUPPORTED.into_iter().find(|&(_, own)| own == number).map(|(name, _)| name)
+    }
+
     /// Every processor, oldest family first.
     pub fn all() -> impl DoubleEndedIterator<Item = Processor> + Clone {
         (0..PROCESSORS.len() as u8).map(Processor)

@@ -39,6 +39,37 @@ impl Instruction {
         true
     }
 
+    /// The same instruction, with its unused sources filled as LLVM does after release 22; if they are so filled, as it
+    /// does before.
+    ///
+    /// ```
+    /// let plain = "gfx1100".parse::<wavelens_isa::Target>()?.assemble("v_add_f32_e64 v0, v1, v2")?;
+    /// assert_eq!(plain.with_other_filling().words(), [0xd503_0000, 0x0202_0501]);
+    /// assert_eq!(plain.with_other_filling().without_stray_bits(), plain);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline]
+    pub fn with_other_filling(&self) -> Instruction {
+        match self.form().shape().filler {
+            0 => *self,
+            filler => self.inverted([0, filler, 0, 0, 0]),
+        }
+    }
+
+    /// The same instruction, with the usual values in the bits that the hardware ignores.
+    pub fn without_stray_bits(&self) -> Instruction {
+        let review = Review::of(self);
+        let hidden = (review.hides_bits && review.fault.is_none()).then(|| self.differences()).flatten();
+        self.inverted(hidden.unwrap_or_else(|| split(self.ignored_bits())))
+    }
+
+    fn inverted(&self, bits: Words) -> Instruction {
+        if bits == [0; LONGEST] || !self.form().is_known() {
+            return *self;
+        }
+        self.target().decode_words(self.dialect(), invert(self.padded_words(), bits))
+    }
+
     /// Writes an unusual instruction, by trying what its text assembles to.
     #[cold]
     fn print_checked(&self, out: &mut Text, symbol: Option<&[u8]>) -> bool {

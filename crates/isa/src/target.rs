@@ -144,6 +144,9 @@ pub enum TargetError {
 impl fmt::Display for TargetError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            TargetError::Processor(name) if name.len() > 6 && name.to_ascii_lowercase().starts_with("gfx13") => {
+                write!(f, "{} is not supported yet; wavelens knows gfx6 to gfx12.5", name.escape_debug())
+            }
             TargetError::Processor(name) => {
                 write!(f, "unknown processor `{}`", name.escape_debug())?;
                 match &nearest(name, Processor::all().flat_map(Processor::names), 3)[..] {

@@ -17,6 +17,7 @@ use crate::{Processor, Target, TargetError};
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Triple<'a> {
+    is_new: bool,
     /// The `9.42` of `amdgpu9.42`, which LLVM writes from release 23 on.
     version: &'a str,
     /// The vendor, the runtime and the environment.
@@ -37,12 +38,17 @@ impl<'a> Triple<'a> {
         // Early bundles have no field for the environment.
         let end = rest.find("-gfx").or_else(|| Some(rest.match_indices('-').nth(2)?.0));
         let (system, id) = end.map_or((rest, ""), |end| (&rest[..end], &rest[end + 1..]));
-        Some(Triple { version, system, id })
+        Some(Triple { is_new, version, system, id })
     }
 
     /// Whether it has this vendor or runtime, such as `amdhsa`.
     pub fn has(self, part: &str) -> bool {
         self.system.split('-').any(|own| own.eq_ignore_ascii_case(part))
+    }
+
+    /// Whether it starts with `amdgpu`, which only an LLVM after release 22 writes.
+    pub fn is_new(self) -> bool {
+        self.is_new
     }
 
     /// Whether it says what processor it is for.

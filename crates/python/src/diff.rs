@@ -20,8 +20,9 @@ use crate::records::Record;
 /// Compares the kernels of two builds, by name and target. Code that has only moved counts as the same.
 ///
 /// With `ignore_registers`, so does code that keeps the same values in other registers.
+/// With `stray_bits`, bits that the hardware ignores count too.
 #[pyfunction]
-#[pyo3(signature = (old, new, target=None, *, wave=None, kernel=None, ignore_registers=false))]
+#[pyo3(signature = (old, new, target=None, *, wave=None, kernel=None, ignore_registers=false, stray_bits=false))]
 pub fn diff(
     old: &Bound<PyAny>,
     new: &Bound<PyAny>,
@@ -29,6 +30,7 @@ pub fn diff(
     wave: Option<u32>,
     kernel: Option<&str>,
     ignore_registers: bool,
+    stray_bits: bool,
 ) -> Outcome<Diff> {
     let (py, options) = (old.py(), options(target, wave)?);
     let build = |code: &Bound<PyAny>| match code.is_instance_of::<Function>() {
@@ -36,7 +38,7 @@ pub fn diff(
         false => any_code(code, read_options(options, None, None, None)),
     };
     let (old, new) = (build(old)?, build(new)?);
-    let comparison = Comparison { kernel: kernel.map(Pattern::new), ignore_registers, threads: None };
+    let comparison = Comparison { kernel: kernel.map(Pattern::new), ignore_registers, stray_bits, threads: None };
     Ok(Diff(py.detach(|| old.compare(&new, comparison))?.into()))
 }
 

@@ -19,18 +19,20 @@ const NT_VERSION: u32 = 1;
 const NT_AMD_HSA_ISA_NAME: u32 = 11;
 const NT_AMD_PAL_METADATA: u32 = 12;
 
-fn target_id(text: &str) -> Result<(Abi, Target), String> {
+/// The runtime and the target that a triple names, and whether an LLVM after release 22 wrote it.
+fn target_id(text: &str) -> Result<(Abi, Target, bool), String> {
     let malformed = || "a target looks like \"amdgcn-amd-amdhsa--gfx90a:xnack+\"".to_owned();
     let triple = Triple::parse(text).filter(|triple| triple.names_processor());
     let (abi, triple) = Abi::from_triple(text).zip(triple).ok_or_else(malformed)?;
-    Ok((abi, triple.target().map_err(|refusal| refusal.to_string())?))
+    Ok((abi, triple.target().map_err(|refusal| refusal.to_string())?, triple.is_new()))
 }
 
 impl Pass<'_> {
     /// `.amdgcn_target`, and `.amd_amdgpu_isa`, which also makes a note of it.
     pub(super) fn amdgcn_target(&mut self, s: Statement) -> Outcome {
         let text = s.cursor.string()?;
-        let merged = target_id(&String::from_utf8_lossy(&text)).and_then(|(abi, named)| {
+        let merged = target_id(&String::from_utf8_lossy(&text)).and_then(|(abi, named, is_new)| {
+            self.fills_sources |= is_new;
             let known = self.target.unwrap_or(named);
             let either = |known, named| if known == Setting::Any { named } else { known };
             let merged = Target {
@@ -72,6 +74,11 @@ impl Pass<'_> {
         let target = self.target(s.span)?.with_wave(self.options.wave.unwrap_or(wave));
         self.target = Some(target.map_err(|refusal| error("target", s.span, refusal.to_string()))?);
         self.wave_is_chosen = true;
+        Ok(())
+    }
+
+    pub(super) fn fill_sources(&mut self, s: Statement) -> Outcome {
+        self.fills_sources = self.constant::<u8>(s.cursor)? != 0;
         Ok(())
     }
 

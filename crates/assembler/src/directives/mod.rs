@@ -145,6 +145,7 @@ directives! {
     ".wavelens_name" => ECHO |pass, s| pass.rename(s),
     ".wavelens_number" => ECHO |pass, s| pass.plain_number(s),
     ".wavelens_wave" => ECHO |pass, s| pass.wave(s),
+    ".wavelens_fill_sources" => ECHO |pass, s| pass.fill_sources(s),
     ".wavelens_address" => ECHO |pass, s| pass.section_address(s),
     ".wavelens_elf_flags" => ECHO |pass, s| pass.set_elf_flags(s),
     ".wavelens_disagreement" => ECHO |pass, s| pass.known_disagreement(s),

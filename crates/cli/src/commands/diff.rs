@@ -30,6 +30,9 @@ pub struct Diff {
     /// Count code that keeps the same values in other registers as the same
     #[arg(short = 'r', long)]
     ignore_registers: bool,
+    /// Also count bits that the hardware ignores
+    #[arg(long)]
+    stray_bits: bool,
     /// Show the instructions of every function that changed [default: if there are four at most]
     #[arg(short, long)]
     all: bool,
@@ -70,7 +73,12 @@ impl Diff {
         let [old, new] =
             [&self.old, &self.new].map(|path| Code::open([path], self.source.read_options(self.target.options())));
         let kernel = self.kernel.as_deref().map(Pattern::new);
-        let comparison = Comparison { kernel, ignore_registers: self.ignore_registers, threads: self.jobs };
+        let comparison = Comparison {
+            kernel,
+            ignore_registers: self.ignore_registers,
+            stray_bits: self.stray_bits,
+            threads: self.jobs,
+        };
         let diff = old.compare(&new, comparison)?;
 
         let (format, colour) = match self.format {

@@ -119,6 +119,7 @@ impl Flags {
                 target: Some(target),
                 wave: Some(target.wave),
                 abi: Some(abi),
+                fills_sources: triple.is_new(),
                 allows_disagreements: true,
                 descriptor_defaults: features.descriptor_defaults,
                 debug_info: self.debug_info,

@@ -122,10 +122,11 @@ fn another_destination_is_a_change() {
 }
 
 #[test]
-fn bits_that_a_listing_hides_are_a_change() {
+fn bits_that_the_hardware_ignores_are_a_change_on_request() {
     // Bit 13 of a scalar load means nothing.
     let [old, new] = ["0xf4000000", "0xf4002000"].map(|word| k("f", &format!(".long {word}, 0xfa000000|s_endpgm")));
-    let edits = edits(&old, &new, &[]);
+    assert_eq!(edits(&old, &new, &[]), [""; 0]);
+    let edits = edits(&old, &new, &["--stray-bits"]);
     assert!(edits.len() == 2 && edits[0][1..] != edits[1][1..], "{edits:?}");
 }
 

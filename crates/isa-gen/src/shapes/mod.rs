@@ -40,6 +40,7 @@ pub fn derive(form: &FormSpec, pool: &mut Interner<u8>) -> Result<Option<Shape>,
     // The assembler starts from the defaults of the modifiers, the fixed bits, and the usual values of the ignored ones.
     shape.masks.base |= shape.masks.value & !shape.masks.modified;
     shape.masks.base |= unused_values(form)? & shape.masks.ignored;
+    shape.masks.filler = filler(form, &shape.masks)?;
 
     list_fields(form, operands.iter().map(|operand| operand.field).chain(modifiers), &mut shape)?;
     Ok(Some(shape))
@@ -97,6 +98,18 @@ fn unused_values(form: &FormSpec) -> Result<u128, String> {
         values |= field.bits("at")?.place(stated.or(field.number("unused")?).unwrap_or(0).into());
     }
     Ok(values)
+}
+
+/// The bits of the second word in which the `filled` values of unused fields differ from their usual ones.
+fn filler(form: &FormSpec, masks: &Masks) -> Result<u32, String> {
+    let mut differing = 0;
+    for field in form.layout.fields.iter().filter(|field| base_name(field.name) == field.name) {
+        let bits = field.bits("at")?;
+        if let Some(value) = field.number("filled")?.filter(|_| bits.mask() & !masks.ignored == 0) {
+            differing |= bits.place(value.into()) ^ masks.base & bits.mask();
+        }
+    }
+    u32::try_from(differing.rotate_right(32)).map_err(|_| "a `filled` field lies outside the second word".into())
 }
 
 /// Lists the fields that can be read by name: the used ones, the opcode, an atomic's `returns`, and the layout's fixed ones.

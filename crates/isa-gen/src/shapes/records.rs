@@ -60,6 +60,7 @@ pub struct Masks {
     pub value: u128,
     pub base: u128,
     pub ignored: u128,
+    pub filler: u32,
     pub idle: u128,
     pub forbidden: u128,
     pub marks: u128,

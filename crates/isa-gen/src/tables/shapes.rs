@@ -9,7 +9,7 @@ pub fn write(source: &mut String, shapes: &[Shape]) {
     let mut records = Vec::new();
     for shape in shapes {
         let Shape { masks, op, shows_suffix, words, literal_at, properties, implicit_scalars, .. } = shape;
-        let Masks { mask, value, base, ignored, idle, forbidden, marks, modified, sources, fetching } = masks;
+        let Masks { mask, value, base, ignored, filler, idle, forbidden, marks, modified, sources, fetching } = masks;
         let (unit, suffix) = (RustCode::variant("Unit", &shape.unit), RustCode::variant("Suffix", &shape.suffix));
         let lists = [
             operands.run(&shape.operands),
@@ -24,7 +24,8 @@ pub fn write(source: &mut String, shapes: &[Shape]) {
              forbidden: {forbidden}, marks: {marks}, modified: {modified}, sources: Sources({sources:?}), \
              fetching: {fetching}, op: {op:?}, unit: {unit:?}, suffix: {suffix:?}, shows_suffix: {shows_suffix}, \
              always_modified: {always_modified}, words: {words}, literal_at: {literal_at}, \
-             properties: Properties({properties}), implicit_scalars: {implicit_scalars}, lists: {lists:?} }}\n"
+             filler: {filler}, properties: Properties({properties}), \
+             implicit_scalars: {implicit_scalars}, lists: {lists:?} }}\n"
         )));
     }
     write_static(source, "SHAPES", "Shape", &records);

@@ -197,6 +197,8 @@ pub struct Shape {
     /// What the assembler starts from: fixed bits, defaults, and the usual values of ignored bits.
     pub base: u128,
     pub ignored: u128,
+    /// The ignored bits of its second word that LLVM inverts after release 22.
+    pub filler: u32,
     /// Bits of modifiers that have no effect on this opcode.
     pub idle: u128,
     /// Bits of modifiers that are illegal on this opcode.

@@ -73,7 +73,12 @@ fn a_refusal_points_at_its_cause_and_helps() {
         ("gfx900", "v_ad_f32 v0, v1, v2", "v_ad_f32", "the nearest: v_add_f32"),
         ("gfx900", "s_load_b32 s0, s[0:1], 0", "s_load_b32", "its name here is s_load_dword"),
         ("gfx1030", "v_add_u32 v0, v1, v2", "v_add_u32", "v_add_nc_u32"),
-        ("gfx900", "v_wmma_f32_16x16x16_f16 v[0:7]", "v_wmma_f32_16x16x16_f16", "it exists on gfx11, gfx11.5, gfx12"),
+        (
+            "gfx900",
+            "v_wmma_f32_16x16x16_f16 v[0:7]",
+            "v_wmma_f32_16x16x16_f16",
+            "it exists on gfx11, gfx11.5, gfx11.7, gfx12",
+        ),
         ("gfx900", "s_mov_b32 s102, 0", "s102", "gfx900 has 102 such registers"),
         ("gfx900", "s_mov_b64 s[1:2], 0", "s[1:2]", "must start at a multiple of 2"),
         ("gfx1100", "v_pk_add_f16 v0, neg(0x3c003c00), v1", "0x3c003c00", "neg"),
@@ -114,6 +119,7 @@ fn a_triple_names_a_target() {
     for (triple, expected) in [
         ("amdgpu9.42-amd-amdhsa-unknown-gfx942:xnack-", "gfx942:xnack-"),
         ("amdgpu9.0a-amd-amdhsa", "gfx90a"),
+        ("amdgpu12.50s-amd-amdhsa--gfx1250-strict", "gfx1250-strict"),
         ("amdgpu10.3-amd-amdpal", "gfx10-3-generic"),
         ("amdgpu11-amd-amdhsa--gfx1101", "gfx1101"),
         ("amdgpu-amd-amdhsa--gfx9-4-generic:sramecc+", "gfx9-4-generic:sramecc+"),
@@ -126,4 +132,28 @@ fn a_triple_names_a_target() {
         let read = triple.parse::<wavelens_isa::Target>();
         assert_eq!(read.map_or_else(|refusal| refusal.to_string(), |target| target.to_string()), expected);
     }
+}
+
+/// The words, and the refusals, are those of the LLVM in Triton 3.9.
+#[test]
+fn later_processors_have_their_own_instructions() {
+    for (text, expected) in [
+        ("v_max_num_f32_e32 v16, v32, v48", "20206120"),
+        ("v_med3_num_f32 v16, v32, v48, v64", "d6310010 05026120"),
+        ("v_max_num_f64 v[16:17], v[32:33], v[48:49]", "d72a0010 02026120"),
+        ("v_pk_maximum_f16 v16, v32, v48 op_sel_hi:[0,0]", "cc1e4010 02026120"),
+        ("v_cvt_f32_fp8_e64 v16, v32", "d5ec0010 02010120"),
+    ] {
+        let instruction = target("gfx1170").assemble(text).unwrap().with_other_filling();
+        assert_eq!((instruction.words(), instruction.to_string()), (&words(expected)[..], text.into()));
+    }
+    for (has, lacks, text) in [
+        ("gfx1154", "gfx11-7-generic", "v_dot2acc_f32_f16 v0, v1, v2"),
+        ("gfx1172", "gfx1154", "v_wmma_f32_16x16x16_f16 v[0:7], v[8:11], v[12:15], v[0:7]"),
+        ("gfx1250", "gfx1250-strict", "v_wmma_f32_16x16x32_f16 v[0:7], v[8:15], v[16:23], v[0:7]"),
+        ("gfx1250-strict", "gfx12-5-generic", "v_sad_u8 v0, v1, v2, v3"),
+    ] {
+        assert!(target(has).assemble(text).is_ok() && target(lacks).assemble(text).is_err(), "{text}");
+    }
+    assert!("gfx1310".parse::<wavelens_isa::Target>().unwrap_err().to_string().contains("not supported yet"));
 }

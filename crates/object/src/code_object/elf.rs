@@ -5,7 +5,7 @@ use object::LittleEndian as Le;
 use object::elf::{self, FileHeader64, SectionHeader64};
 use object::read::elf::{FileHeader, Rel, Rela, SectionHeader, Sym};
 use wavelens_base::{Error, Result};
-use wavelens_isa::{Processor, Setting, Target};
+use wavelens_isa::{Processor, Setting, Target, TargetError};
 
 use super::{Abi, Note, Relocation, Section, Symbol, SymbolKind, salvage};
 use crate::input;
@@ -110,6 +110,9 @@ impl<'a> Elf<'a> {
 
     /// Says what there is to know of a processor that is not known.
     pub fn unknown_processor(&self) -> Error {
+        if let Some(name) = Processor::unsupported(self.flags() as u8) {
+            return Error::unsupported(TargetError::Processor(name.into())).at(48);
+        }
         let sections = self.sections(&mut drop);
         let metadata = sections.iter().flat_map(notes).filter(Note::is_metadata);
         let id = metadata.filter_map(|note| crate::metadata::kernels(note.data).ok()?.target).next();

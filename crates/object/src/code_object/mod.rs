@@ -132,6 +132,11 @@ impl CodeObject {
         elf::Elf::new(bytes).ok()?.target()
     }
 
+    /// The processor that an ELF file names, if it is known only by its name.
+    pub(crate) fn unsupported_target_of(bytes: &Bytes) -> Option<&'static str> {
+        wavelens_isa::Processor::unsupported(elf::Elf::new(bytes).ok()?.flags() as u8)
+    }
+
     /// Where it was found.
     pub fn origin(&self) -> &Origin {
         &self.0.origin

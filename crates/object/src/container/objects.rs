@@ -87,6 +87,10 @@ impl CodeObjects {
             self.pass_over(format_args!("code for {target}"));
             return Ok(());
         }
+        if let Some(name) = self.options.target.and(CodeObject::unsupported_target_of(&piece.bytes)) {
+            self.pass_over(format_args!("code for {name} (which is not supported yet)"));
+            return Ok(());
+        }
         if let (Some(target), Some(wave)) = (self.options.target, self.options.wave) {
             target.with_wave(wave)?;
         }

@@ -101,6 +101,7 @@ def diff(
     wave: int | None = None,
     kernel: str | None = None,
     ignore_registers: bool = False,
+    stray_bits: bool = False,
 ) -> Diff: ...
 
 @disjoint_base

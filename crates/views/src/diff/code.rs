@@ -16,10 +16,18 @@ use crate::listing::marks::{Mark, Marks};
 pub(super) struct Code<'a> {
     pub rows: Vec<Row>,
     pub ignores_registers: bool,
+    keeps_stray_bits: bool,
     keys: Text,
     /// What stands for the address in an instruction, by the instruction's own address.
     references: FxHashMap<u64, Reference>,
     version: Option<(&'a Version, Marks<'a>)>,
+}
+
+/// What counts as a difference.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Strictness {
+    pub ignores_registers: bool,
+    pub keeps_stray_bits: bool,
 }
 
 pub(super) struct Row {
@@ -44,7 +52,7 @@ struct Reference {
 }
 
 impl<'a> Code<'a> {
-    pub fn of(version: &'a Version, ignores_registers: bool) -> Code<'a> {
+    pub fn of(version: &'a Version, Strictness { ignores_registers, keeps_stray_bits }: Strictness) -> Code<'a> {
         let function = version.function();
         let marks = Marks::of(version.object(), function);
         let references = references(version, &marks);
@@ -53,7 +61,14 @@ impl<'a> Code<'a> {
         labels.dedup();
         let mut labels = labels.into_iter().peekable();
         let (rows, instructions) = (Vec::with_capacity(function.code.len() / 5), marks.stream.instructions());
-        let mut code = Code { rows, ignores_registers, keys: Text::new(), references, version: Some((version, marks)) };
+        let mut code = Code {
+            rows,
+            ignores_registers,
+            keeps_stray_bits,
+            keys: Text::new(),
+            references,
+            version: Some((version, marks)),
+        };
         let (mut keys, mut plain) = (Text::new(), Text::new());
         for (address, instruction) in instructions {
             if labels.next_if_eq(&address).is_some() {
@@ -103,7 +118,7 @@ impl<'a> Code<'a> {
         self.version.iter().for_each(|(_, marks)| _ = marks.append_label(address, out));
     }
 
-    /// Appends an instruction's text; if `is_exact`, with all its bits, as in source.
+    /// Appends an instruction's text; if `is_exact`, with all the bits that count, as in source.
     #[inline]
     pub fn print(
         &self,
@@ -121,7 +136,8 @@ impl<'a> Code<'a> {
         });
         let (start, symbol) = (out.len(), symbol.as_ref().map(Text::as_bytes));
         if is_exact {
-            instruction.print_source(out, symbol);
+            let compared = if self.keeps_stray_bits { *instruction } else { instruction.without_stray_bits() };
+            compared.print_source(out, symbol);
         } else {
             instruction.print(out, symbol);
         }

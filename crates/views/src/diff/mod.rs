@@ -13,7 +13,7 @@ mod version;
 use std::num::NonZero;
 
 pub use align::{DiffLine, LineKind};
-use code::Code;
+use code::{Code, Strictness};
 pub use data::{Data, DataChange};
 use metadata::KernelMetadata;
 pub use metadata::MetadataChange;
@@ -34,6 +34,8 @@ pub struct Comparison {
     pub kernel: Option<Pattern>,
     /// Whether code that keeps the same values in other registers counts as the same.
     pub ignore_registers: bool,
+    /// Whether bits that the hardware ignores count too.
+    pub stray_bits: bool,
     /// How many threads to use; by default, one for each core.
     pub threads: Option<NonZero<usize>>,
 }
@@ -56,7 +58,7 @@ pub struct Change {
     pub old: Option<Version>,
     /// `None` if it was removed.
     pub new: Option<Version>,
-    ignore_registers: bool,
+    strictness: Strictness,
 }
 
 /// A directive of the kernel descriptor whose value changed.
@@ -82,6 +84,10 @@ pub struct DiffStyle {
 }
 
 impl Comparison {
+    fn strictness(&self) -> Strictness {
+        Strictness { ignores_registers: self.ignore_registers, keeps_stray_bits: self.stray_bits }
+    }
+
     /// Matches the functions of two builds by name and target, and compares them. It fails on damaged metadata, and if
     /// no function has the name that was asked for.
     pub fn compare(&self, old: &[CodeObject], new: &[CodeObject]) -> Result<Diff> {
@@ -145,7 +151,7 @@ impl Change {
 
     /// All the instructions and labels of both versions, with those that they share once.
     pub fn lines(&self) -> Vec<DiffLine> {
-        let code = [&self.old, &self.new].map(|version| version.as_ref().map(|it| Code::of(it, self.ignore_registers)));
+        let code = [&self.old, &self.new].map(|version| version.as_ref().map(|it| Code::of(it, self.strictness)));
         align::lines(&code.map(Option::unwrap_or_default))
     }
 
@@ -174,6 +180,6 @@ impl Change {
         old.resources() != new.resources()
             || old.settings() != new.settings()
             || !self.metadata().is_empty()
-            || !align::are_same(&[old, new].map(|version| Code::of(version, self.ignore_registers)))
+            || !align::are_same(&[old, new].map(|version| Code::of(version, self.strictness)))
     }
 }

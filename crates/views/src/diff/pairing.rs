@@ -65,7 +65,7 @@ pub(super) fn functions(groups: &Objects, how: &Comparison) -> Result<(Vec<Chang
     });
     functions.join_by(|versions| {
         parallel::map(versions, how.threads, |_: &mut (), &version| {
-            (identity(version), has_choice(version).then(|| Code::of(version, how.ignore_registers).fingerprint()))
+            (identity(version), has_choice(version).then(|| Code::of(version, how.strictness()).fingerprint()))
         })
     });
     functions.join_by(|versions| versions.iter().map(|&version| identity(version)).collect());
@@ -73,7 +73,7 @@ pub(super) fn functions(groups: &Objects, how: &Comparison) -> Result<(Vec<Chang
     let change = |(old, new): (Option<&Version>, Option<&Version>)| Change {
         old: old.cloned(),
         new: new.cloned(),
-        ignore_registers: how.ignore_registers,
+        strictness: how.strictness(),
     };
     Ok((functions.pairs().map(change).collect(), shared.len()))
 }
