@@ -79,8 +79,9 @@ def test_diff_names_what_changed(saxpy, without_a_wait):
 
 
 def test_assembly_is_opened_and_compared_as_what_it_builds(saxpy):
-    source = saxpy.source()
-    assert [kernel.name for kernel in wavelens.open(source).kernels] == [kernel.name for kernel in saxpy.kernels]
+    file = wavelens.open(saxpy)
+    source = file.source()
+    assert [kernel.name for kernel in wavelens.open(source).kernels] == [kernel.name for kernel in file.kernels]
     assert not wavelens.diff(source, saxpy)
     with pytest.raises(wavelens.AssemblyError):
         wavelens.open("v_bad v0\n", "gfx942")

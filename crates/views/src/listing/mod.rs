@@ -5,7 +5,7 @@
 //! 2. A [`Skimmer`](wavelens_isa::Skimmer) finds where each instruction ends without decoding it. It reads the decoder's own
 //!    tables, and the `sweep` example of `isa` holds the two to the same result.
 //! 3. Only what may jump is decoded, so that `marks` can place the labels.
-//! 4. Between those, `plain` looks each instruction up in the [`Memo`], and copies its text. Only a miss is printed.
+//! 4. Between those, `plain` looks each instruction up in a `Memo`, and copies its text. Only a miss is printed.
 
 mod annotations;
 mod comment;
