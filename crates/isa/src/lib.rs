@@ -65,7 +65,7 @@ pub use syntax::Counter;
 pub use tables::Field;
 pub use target::{Halves, Setting, Target, TargetError, Wave};
 pub use text::{Appender, Text};
-pub use traits::{Atomic, Bitwise, Components, MatrixShape, TraceClass, Traits, Wait};
+pub use traits::{Atomic, Components, MatrixShape, TraceClass, Traits, Wait};
 pub use triple::Triple;
 pub use typed_operand::{Constant, Content, TypedOperand};
 pub use types::{Number, Type};

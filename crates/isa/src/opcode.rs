@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::tables::{Dialect, Field, MEANINGS, MNEMONIC_COUNT, Span};
 use crate::{Atomic, Components, TraceClass, Traits, Type, Unit, Wait};
-use crate::{Bitwise, Instruction, MatrixShape, MemoryCounter, Mnemonic, Number, Processor};
+use crate::{Instruction, MatrixShape, MemoryCounter, Mnemonic, Number, Processor};
 
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 

@@ -17,9 +17,6 @@ impl BitOr for Traits {
     }
 }
 
-/// A function of two sources that treats each bit alike.
-pub type Bitwise = fn(u64, u64) -> u64;
-
 /// A count of components, and whether each takes 16 bits in registers.
 pub type Components = (u8, bool);
 

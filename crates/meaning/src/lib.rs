@@ -1,7 +1,8 @@
 //! What the ALU instructions of AMD GPUs compute.
 //!
 //! `description/` has one line of Rust for each family of opcodes. [`Meaning`] gives that line as text, [`evaluate`]
-//! runs it on known scalar values, and [`lanewise`] hands it to an emulator's loop over lanes.
+//! runs it on known scalar values, and [`lanewise`] hands it to an emulator's loop over lanes. [`Product`] says where a
+//! matrix instruction keeps each element.
 
 #![warn(missing_docs)]
 
@@ -11,6 +12,7 @@ mod format;
 mod geometry;
 mod integer;
 mod lane;
+mod matrix;
 mod mode;
 mod operands;
 mod rounding;
@@ -20,6 +22,7 @@ mod words;
 pub use float::Float;
 pub use format::Format;
 pub use lane::{Context, Input, Lanewise, Output, Visitor, lanewise};
+pub use matrix::{Location, Matrix, Product, Storage, mfma_passes};
 pub use mode::{Mode, Precision};
 pub use operands::Operands;
 pub use rounding::{Direction, Rounding};

@@ -41,7 +41,7 @@ impl Meaning {
 
 /// A set of the words that a line has in brackets. Join them with `|`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Words(u16);
+pub struct Words(u32);
 
 impl Words {
     pub(crate) const NONE: Words = Words(0);
@@ -77,6 +77,8 @@ impl Words {
     pub const ROUTINE: Words = Words(1 << 14);
     /// What it does is not modelled.
     pub const REFUSED: Words = Words(1 << 15);
+    /// Each bit of its results depends only on the same bit of its sources, and in the same way.
+    pub const BITWISE: Words = Words(1 << 16);
 
     pub(crate) const fn or(self, other: Words) -> Words {
         Words(self.0 | other.0)

@@ -121,27 +121,19 @@ impl Step {
     fn matrix(&mut self, processor: Processor, instruction: &Instruction, opcode: Opcode) {
         let (Some(shape), Some(a)) = (opcode.matrix_shape(), instruction.operand(Role::Src0)) else { return };
         if self.is(MFMA) {
-            self.mfma(processor, instruction, shape, a.ty);
+            self.mfma(processor, instruction, a.ty);
         } else {
             self.detail = u16::from_le_bytes(wmma_shadow(instruction, shape, a.ty, self.is(SPARSE)));
         }
     }
 
-    fn mfma(&mut self, processor: Processor, instruction: &Instruction, shape: MatrixShape, input: Type) {
-        let full_passes = if shape.rows == 4 { 2 } else { u16::from(shape.rows) / 2 };
-        let has_8_bits =
-            || [Field::Cbsz, Field::Blgp].into_iter().any(|field| instruction.field(field).unwrap_or(0) < 2);
-        let (unit, passes) = match (input.number, input.bits) {
-            (Number::Float, 64) if shape.rows == 4 => (DGEMM, 4),
-            (Number::Float, 64) => (DGEMM, if processor.has_mfma_late_results() { 16 } else { 8 }),
-            _ if !processor.has_mfma_fast_xdl() => (XDL, full_passes),
-            (Number::Float, 32) => (SGEMM, full_passes),
-            (Number::ChosenFloat, _) if has_8_bits() => (XDL, full_passes),
-            _ if shape.blocks > 1 => (XDL, full_passes),
-            _ => (XDL, full_passes / 2),
+    fn mfma(&mut self, processor: Processor, instruction: &Instruction, input: Type) {
+        self.class |= match (input.number, input.bits) {
+            (Number::Float, 64) => DGEMM,
+            (Number::Float, 32) if processor.has_mfma_fast_xdl() => SGEMM,
+            _ => XDL,
         };
-        self.class |= unit;
-        self.detail = passes;
+        self.detail = wavelens_meaning::mfma_passes(instruction).unwrap_or(0).into();
     }
 
     #[inline]

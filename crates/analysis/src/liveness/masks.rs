@@ -1,6 +1,7 @@
 //! What scalar code does to one lane's bit of exec and of the masks that it saves.
 
-use wavelens_isa::{Bitwise, File, Instruction, Opcode, Registers, Role, Traits, Wave};
+use wavelens_isa::{File, Instruction, Opcode, Registers, Role, Traits, Wave};
+use wavelens_meaning::{Meaning, Scalars, Words, scalar_function};
 
 use crate::flow::{Graph, Operand, bank};
 
@@ -15,10 +16,16 @@ impl Logic {
     const B: u8 = 0b1010;
     const COPY: Logic = Logic(Logic::A);
     const AND: Logic = Logic(Logic::A & Logic::B);
+    const OR: Logic = Logic(Logic::A | Logic::B);
     const AND_NOT: Logic = Logic(Logic::A & !Logic::B);
 
-    fn of(function: Bitwise) -> Logic {
-        Logic(function(Logic::A.into(), Logic::B.into()) as u8 & 0xf)
+    /// What the destination and exec become, if the opcode treats each bit alike. Where it has no second source, exec is.
+    fn of(opcode: Opcode) -> Option<[Logic; 2]> {
+        let function = scalar_function(opcode).filter(|_| Meaning::of(opcode).is(Words::BITWISE))?;
+        let (a, b) = (Logic::A.into(), Logic::B.into());
+        let mut values = Scalars { sources: [a, b], exec: b, ..Scalars::default() };
+        function(&mut values);
+        Some([values.d, values.exec].map(|table| Logic(table as u8 & 0xf)))
     }
 
     /// The result, if the bits that are known decide it.
@@ -26,31 +33,6 @@ impl Logic {
         let rows = |bit: Option<bool>, ones: u8| bit.map_or(0xf, |bit| if bit { ones } else { !ones & 0xf });
         let possible = rows(a, Logic::A) & rows(b, Logic::B);
         (self.0 & possible == 0 || self.0 & possible == possible).then_some(self.0 & possible != 0)
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Meaning {
-    Opaque,
-    /// The destination is a function of the sources.
-    Bitwise(Logic),
-    /// The destination gets exec, and exec a function of the source and itself.
-    SaveExec(Logic),
-    /// The destination is 0 in lanes that are off.
-    Compare,
-    /// Exec keeps its lanes, and may gain others.
-    WholeQuads,
-}
-
-impl Meaning {
-    fn of(opcode: Opcode) -> Meaning {
-        match opcode.bitwise().map(Logic::of) {
-            Some(logic) if opcode.is(Traits::SAVES_EXEC) => Meaning::SaveExec(logic),
-            Some(logic) => Meaning::Bitwise(logic),
-            None if opcode.is(Traits::COMPARE) => Meaning::Compare,
-            None if opcode.is(Traits::WHOLE_QUADS) => Meaning::WholeQuads,
-            None => Meaning::Opaque,
-        }
     }
 }
 
@@ -79,16 +61,20 @@ impl MaskWrite {
             let Registers { first, count, .. } = written.registers();
             let spoils = ((1u128 << count) - 1) << first;
             let spoils = if width == 2 { spoils | spoils >> 1 } else { spoils };
-            let (is_exec, source) = (first == Registers::EXEC_LO, |role| source(instruction, operands, role, width));
+            let source = |role| source(instruction, operands, role, width);
             let (exec, unknown) = (Source::Mask(EXEC), Source::Constant(None));
-            let function = match instruction.opcode().map_or(Meaning::Opaque, Meaning::of) {
+            let function = match instruction.opcode().and_then(Logic::of) {
                 _ if count != width => None,
-                Meaning::Bitwise(logic) => Some((logic, source(Role::Src0), source(Role::Src1))),
-                Meaning::SaveExec(logic) if is_exec => Some((logic, source(Role::Src0), exec)),
-                Meaning::SaveExec(_) => Some((Logic::COPY, exec, exec)),
-                Meaning::Compare => Some((Logic::AND, exec, unknown)),
-                Meaning::WholeQuads => Some((Logic(Logic::A | Logic::B), source(Role::Src0), unknown)),
-                Meaning::Opaque => None,
+                Some([to_destination, to_exec]) => {
+                    let logic = if written.role() == Role::Dst { to_destination } else { to_exec };
+                    let changes_exec = to_exec != Logic(Logic::B);
+                    Some((logic, source(Role::Src0), if changes_exec { exec } else { source(Role::Src1) }))
+                }
+                // A compare gives 0 in lanes that are off.
+                None if instruction.is(Traits::COMPARE) => Some((Logic::AND, exec, unknown)),
+                // Whole quads keep their lanes, and may gain others.
+                None if instruction.is(Traits::WHOLE_QUADS) => Some((Logic::OR, source(Role::Src0), unknown)),
+                None => None,
             };
             let step = MaskWrite { spoils, result: function.map(|(logic, a, b)| (first as u8, logic, a, b)) };
             if spoils >> EXEC & 1 != 0 { exec_step = Some(step) } else { steps.push(step) }

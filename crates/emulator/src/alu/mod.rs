@@ -7,6 +7,7 @@
 mod dpp;
 mod indexing;
 mod lanes;
+mod matrix;
 mod modifiers;
 mod results;
 mod scalar;
@@ -57,10 +58,14 @@ pub fn decode(instruction: &Instruction) -> Option<Operation> {
 
 fn compile(instruction: &Instruction, offsets: Offsets) -> Option<Step> {
     let opcode = instruction.opcode()?;
-    if Meaning::of(opcode).is(Words::IDLE) {
+    if Meaning::of(opcode).is(Words::REFUSED) {
+        None
+    } else if Meaning::of(opcode).is(Words::IDLE) {
         Some(in_turn(Vec::new()))
     } else if let Some(function) = wavelens_meaning::scalar_function(opcode) {
         scalar::compile(instruction, function, offsets)
+    } else if opcode.matrix_shape().is_some() {
+        matrix::compile(instruction, offsets)
     } else {
         vector::compile(instruction, offsets).map(in_turn)
     }

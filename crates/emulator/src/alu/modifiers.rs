@@ -22,6 +22,14 @@ pub struct Extract {
 impl Extract {
     /// The low word as it is.
     pub const WORD: Extract = Extract { shift: 0, width: 32, extends_sign: false, cleared: 0, inverted: 0 };
+
+    #[inline(always)]
+    pub fn apply(&self, low: u32, high: u32) -> u32 {
+        let unused = 32 - self.width;
+        let at_top = (low >> self.shift | high << 1 << (31 - self.shift)) << unused;
+        let bits = if self.extends_sign { (at_top as i32 >> unused) as u32 } else { at_top >> unused };
+        bits & !self.cleared ^ self.inverted
+    }
 }
 
 impl Lanewise for Extract {
@@ -30,10 +38,7 @@ impl Lanewise for Extract {
 
     #[inline(always)]
     fn lane(&self, Input { values: [words, ..], .. }: Input, _: &Context) -> Output {
-        let (low, high, unused) = (words as u32, (words >> 32) as u32, 32 - self.width);
-        let at_top = (low >> self.shift | high << 1 << (31 - self.shift)) << unused;
-        let bits = if self.extends_sign { (at_top as i32 >> unused) as u32 } else { at_top >> unused };
-        word(bits & !self.cleared ^ self.inverted)
+        word(self.apply(words as u32, (words >> 32) as u32))
     }
 }
 

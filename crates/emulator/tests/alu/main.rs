@@ -1,6 +1,9 @@
 //! Single ALU instructions, on a wave that the test sets up.
 
 mod cases;
+mod floats;
+mod forms;
+mod matrix;
 
 use wavelens_emulator::alu;
 use wavelens_emulator::wave::Wave;
