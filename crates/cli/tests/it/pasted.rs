@@ -55,6 +55,8 @@ fn a_table_may_have_been_through_a_spreadsheet() {
         let saved = clean.replace(", ", "\0").replace(',', separator).replace('\0', ", ");
         assert_eq!(read("gfx900", &saved).0, WORDS, "{saved}");
     }
+    let moved = clean.replace("\n1,", "\n1,,");
+    assert!(run("dis -t gfx900", &moved).refused().contains("a table needs its columns"));
     let named = clean.replacen("\n1,", "\n1,0,\"; _Z1kv\",0,0,0,0,\"k()\"\n1,", 1);
     assert!(run("dis -t gfx900 -k k", &named).ok().contains("_Z1kv:"));
 }
@@ -68,13 +70,14 @@ fn an_added_or_deleted_line_leaves_branches_on_their_destinations() {
         let line = clean.split_inclusive('\n').find(|line| line.contains("v_mul_f32")).unwrap();
         assert_eq!(read("gfx900", &clean.replace(line, &format!("s_waitcnt vmcnt(0)\n{line}"))).0, added, "{file}");
         let (words, said) = read("gfx900", &clean.replace(line, ""));
-        assert!(words == deleted && said.contains("code before this is missing"), "{file}: {words} {said}");
+        assert!(words == deleted && said.contains("code is missing"), "{file}: {words} {said}");
     }
 }
 
 #[test]
 fn edited_text_counts_with_one_warning() {
     let listing = "s_waitcnt vmcnt(1) // 000000001608: BF8C0F70\ns_nop 2 // 00000000160C: BF800000\n";
+    assert_eq!(read("gfx900", "s_addc_u32 s1, s1, 1 // 000000000000: 8201FF01 00000000").0, "82018101");
     let (aco, titled) = ("s_waitcnt vmcnt(1) ; bf8c0f70\ns_nop 2 ; bf800000\n", format!(".text\n{listing}"));
     for paste in [listing, aco, &titled] {
         let (words, said) = read("gfx900", paste);
@@ -88,10 +91,19 @@ fn a_spelling_that_leaves_bits_unsaid_is_no_edit() {
     for (target, line, words) in [
         ("gfx900", "v_add_f32  v0, v1, v2", "d1010000 00020501"),
         ("gfx1030", "v_writelane_b32 v11, s1, 0x20", "d761000b 042d4001"),
+        ("gfx900", "s_addc_u32 s1, s1, 0", "8201ff01 00000000"),
+        ("gfx900", "v_mul_f32  v0, 0x3f800000, v1", "0a0002ff 3f800000"),
         ("gfx900", "s_add_u32 s6, s6, table@rel32@lo+4", "8006ff06 00001234"),
     ] {
         assert_eq!(read(target, &format!("{line} // 000000000000: {words}")), (words.into(), String::new()));
     }
+}
+
+/// The line is from a driver built on LLVM 15.
+#[test]
+fn halves_that_earlier_llvm_does_not_print_are_kept() {
+    let (words, said) = read("gfx1100", "v_ashrrev_i16 v24, 2, v10 ; d73a5018 00021482");
+    assert!(words == "d73a5018 00021482" && said.contains("halves"), "{words} {said}");
 }
 
 #[test]

@@ -84,6 +84,7 @@ impl<'a> Divider<'a> {
                 self.next.label(name);
             }
             (Line::Title(name, wave), _) => self.title(name, wave),
+            (Line::TableHeading, _) => self.title("", None),
             (Line::Symbol(name), _) => self.title(name, None),
             (Line::ListingHeading, _) => {
                 let (name, wave) = line::mesa_title(std::mem::take(&mut self.previous));
@@ -133,7 +134,8 @@ impl<'a> Divider<'a> {
         } else if !self.has_title {
             self.discard(Listing::default());
         }
-        if text.split([' ', '\t', '"', ',', ';']).any(|word| word.contains('_') && mnemonic(word).is_some()) {
+        let is_row = text.starts_with(|it: char| it.is_ascii_digit()) && text.matches('\t').count() > 4;
+        if is_row || text.split([' ', '\t', '"', ',', ';']).any(|word| word.contains('_') && mnemonic(word).is_some()) {
             self.skipped.insert(number);
         }
         self.interruption.get_or_insert(number);

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 use wavelens_base::{Error, Result};
-use wavelens_isa::{Assembled, Diagnostic, Expressions, FixupKind, Halves, Instruction, NoSymbols, Target, Value};
+use wavelens_isa::{
+    Assembled, Diagnostic, Expressions, Field, FixupKind, Halves, Instruction, NoSymbols, Role, Target, Value,
+};
 
 use super::divide::{Listing, Statement};
 use super::excerpt::Doubt;
@@ -45,6 +47,9 @@ impl Statement<'_> {
         }
         let written = match self.assemble(target) {
             Ok(written) if listed.is_some_and(|listed| is_same(listed, &written)) => words.to_vec(),
+            Ok(written) if listed.is_some_and(|listed| lacks_halves(&text, written.instruction, listed)) => {
+                return Ok((words.into(), Some(Doubt::Halves)));
+            }
             Ok(written) => written.instruction.words().iter().flat_map(|word| word.to_le_bytes()).collect(),
             Err(_)
                 if text.starts_with(".long")
@@ -84,6 +89,7 @@ fn is_same(listed: Instruction, written: &Assembled) -> bool {
         Some(fixup) if fixup.kind == FixupKind::Branch => words[0] &= !0xffff,
         Some(fixup) => words.iter_mut().skip(fixup.offset / 4).for_each(|word| *word = 0),
         None if has_text(listed, &written.instruction.to_string()) => return true,
+        None if is_inlined(listed, written.instruction) => return true,
         // LLVM prints the low half of some literals.
         None if listed.literal().is_some() && words != written.instruction.words() => {
             words.last_mut().into_iter().for_each(|literal| *literal &= 0xffff)
@@ -91,6 +97,26 @@ fn is_same(listed: Instruction, written: &Assembled) -> bool {
         None => {}
     }
     words == written.instruction.words()
+}
+
+/// Whether they differ only in that a literal has become an inline constant. Earlier LLVM prints both alike.
+fn is_inlined(listed: Instruction, written: Instruction) -> bool {
+    let [long, short] = [listed, written].map(|instruction| instruction.to_string());
+    let [long, short] = [&long, &short].map(|text| Vec::from_iter(text.split(' ')));
+    long.len() == short.len()
+        && long.iter().zip(short).all(|(long, short)| *long == short || long.contains("lit("))
+        && [Role::Src0, Role::Src1, Role::Src2].into_iter().all(|role| listed.constant(role) == written.constant(role))
+}
+
+/// Whether text says all but which halves of registers are meant, as earlier LLVM's does outside packed math.
+fn lacks_halves(text: &str, written: Instruction, listed: Instruction) -> bool {
+    let without = |text: &str| {
+        let kept = text.split(' ').filter(|word| !word.starts_with("op_sel:"));
+        Vec::from_iter(kept).join(" ").replace(".l", "").replace(".h", "")
+    };
+    listed.field(Field::OpSelHi).is_none()
+        && without(text) == text
+        && without(&written.to_string()) == without(&listed.to_string())
 }
 
 /// A listing's code.
@@ -112,7 +138,8 @@ impl Listing<'_> {
             if let Some(address) = statement.row.address {
                 // Text alone does not show a literal that could have been an inline constant.
                 let size = if words.is_empty() { own.len() + 4 } else { words.len() };
-                if expected.replace(address.saturating_add(size as u64)).is_some_and(|latest| address > latest) {
+                let next = address..=address.saturating_add(size as u64);
+                if expected.replace(next).is_some_and(|expected| !expected.contains(&address)) {
                     self.excerpt.doubt(Doubt::Gap, statement.line);
                 }
             }

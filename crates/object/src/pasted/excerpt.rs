@@ -24,6 +24,8 @@ pub enum Doubt {
     Edited,
     /// Its text is not in LLVM's syntax.
     Unreadable,
+    /// Its words choose halves of registers, and its text does not.
+    Halves,
     /// It is no line of a listing, but lies within one or names an instruction.
     Skipped,
     /// Its address does not follow on from the line before it.
@@ -44,8 +46,9 @@ impl Excerpt {
             let said = match doubt {
                 Doubt::Edited => "the text and the words differ; the text counts, as if it had been edited",
                 Doubt::Unreadable => "the text does not assemble, so the words count",
+                Doubt::Halves => "the text leaves out the halves of registers that the words choose; the words count",
                 Doubt::Skipped => "this is not understood, and is left out",
-                Doubt::Gap => "the address shows that code before this is missing",
+                Doubt::Gap => "the address does not follow on; code is missing, or out of order",
             };
             (doubt, format!("line {first}{others}: {said}"))
         })

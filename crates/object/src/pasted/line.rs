@@ -32,6 +32,8 @@ pub(super) enum Line<'a> {
     Constants(Words<'a>),
     /// `disasm:`, between a shader's name and its listing.
     ListingHeading,
+    /// The names of a table's columns.
+    TableHeading,
     /// What only the assembler can follow: a directive, or the `...` of `llvm-objdump`.
     Directive,
     /// A blank line, a comment, a source position, or the mark of a wave in a hang report.
@@ -148,6 +150,8 @@ fn heading<'a>(line: &'a str, lower: &str) -> Option<Line<'a>> {
         Some(Line::Title(name.trim_end_matches(':'), None))
     } else if let Some(name) = after("shader ").filter(|name| !name.contains([' ', ':'])) {
         Some(Line::Title(name, None))
+    } else if is_table_heading(lower) {
+        Some(Line::TableHeading)
     } else if lower == "pgm_mem:" {
         Some(Line::Title("", None))
     } else if let Some((_, rest)) = line.split_once("\t; ").filter(|_| line.starts_with(|it: char| it.is_ascii_digit()))
@@ -160,6 +164,11 @@ fn heading<'a>(line: &'a str, lower: &str) -> Option<Line<'a>> {
         let symbol = line.trim_start_matches(|it: char| it.is_ascii_hexdigit()).trim_start();
         symbol.strip_prefix('<')?.strip_suffix(">:").map(Line::Symbol)
     }
+}
+
+fn is_table_heading(lower: &str) -> bool {
+    let has = |name| lower.split([',', ';', '\t']).any(|column| column.trim_matches([' ', '"']) == name);
+    has("vaddr") && has("instruction") || has("opcode") && has("binary encoding")
 }
 
 /// `lib.so(bundle 0): gfx1100, code object version 6` or `kernel, wave32, 144 bytes`.

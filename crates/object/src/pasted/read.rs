@@ -25,7 +25,9 @@ pub fn shaders(input: &Input, options: Options) -> Vec<Result<CodeObject>> {
 fn read(text: &str, file: &str, options: Options) -> Result<Vec<Result<CodeObject>>> {
     let mut listings = divide::listings(text)?;
     if listings.is_empty() {
-        return Err(Error::unsupported("holds no listing"));
+        return Err(Error::unsupported(
+            "no line has the shape of a listing; a table needs its columns and numbers as they were written",
+        ));
     }
     // If none is for the target that is asked for, they are all read as if they were.
     let is_wanted = |listing: &Listing| listing.target.is_none_or(|target| container::selects(options.target, target));

@@ -15,6 +15,7 @@ pub struct Survey {
     plain: usize,
     is_from_aco: bool,
     has_aco_heading: bool,
+    is_table: bool,
     has_unassemblable: bool,
     /// It has directives, or symbols of which only their uses tell whether they start functions.
     has_structure: bool,
@@ -46,6 +47,7 @@ impl Survey {
             Line::Instruction(_) | Line::Broken => self.plain += 1,
             Line::Directive => (self.plain, self.has_structure) = (self.plain + 1, true),
             Line::Symbol(_) => self.has_structure |= self.listed > 0,
+            Line::TableHeading => (self.is_table, self.has_unassemblable) = (true, true),
             Line::ListingHeading => self.has_aco_heading = true,
             Line::Other(text) => self.has_aco_heading |= text.starts_with("ACO shader stage"),
             Line::Title(name, _) => self.has_unassemblable |= !name.is_empty(),
@@ -56,7 +58,7 @@ impl Survey {
 
     /// Whether it is a listing or a log, and not source with a number in some comments.
     pub fn is_listing(self) -> bool {
-        self.listed > if self.has_aco_heading { 0 } else { self.plain }
+        self.is_table || self.listed > if self.has_aco_heading { 0 } else { self.plain }
     }
 
     /// Whether it is a listing with lines that no assembler takes, so that it is not source under any name.

@@ -115,7 +115,11 @@ fn addends_lie_in_place_for_graphics_drivers() {
 fn descriptors_of_every_processor() {
     let folder = tempfile::tempdir().unwrap();
     let mut random = fastrand::Rng::with_seed(3);
-    for processor in Processor::all() {
+    let is_in_llvm_22 = |processor: &Processor| {
+        let others = ["gfx940", "gfx941", "gfx1154", "gfx1250-strict", "gfx12-5-generic"];
+        processor.family() != "gfx11.7" && !others.contains(&processor.name())
+    };
+    for processor in Processor::all().filter(is_in_llvm_22) {
         let mut source = String::from(".byte .amdgcn.gfx_generation_number, .amdgcn.gfx_generation_minor\n");
         source += ".byte .amdgcn.gfx_generation_stepping\n";
         let mut kernels = 0;
