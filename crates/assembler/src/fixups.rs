@@ -88,9 +88,9 @@ impl Pass<'_> {
             (None, 8, false) => RelocationKind::Abs64,
             _ => return Err(error("out-of-range", span, format!("this address does not fit in {} bits", 8 * size))),
         };
-        let nearby = self.symbols.point_of(symbol).filter(|to| to.section == point.section);
-        if let Some(to) = nearby.filter(|_| kind.is_relative() && sum.specifier.is_none()) {
-            let distance = (to.offset.wrapping_sub(point.offset) as i64).wrapping_add(addend);
+        let nearby = self.symbols.point_of(symbol).and_then(|to| self.symbols.distance(point, to));
+        if let Some(distance) = nearby.filter(|_| kind.is_relative() && sum.specifier.is_none()) {
+            let distance = distance.wrapping_add(addend);
             let field = kind
                 .field(distance)
                 .map_err(|fault| error("branch-range", span, fault).label(&entry.defined_at, "the target"))?;
@@ -109,8 +109,8 @@ impl Pass<'_> {
     fn against_one_symbol(&self, sum: Sum, fixup: &Fixup) -> Outcome<(SymbolId, i64, bool)> {
         match (sum.plus, sum.minus.map(|minus| (minus, self.symbols.point_of(minus)))) {
             (Some(symbol), None) => Ok((symbol, sum.constant, false)),
-            (Some(symbol), Some((_, Some(from)))) if from.section == fixup.point.section => {
-                Ok((symbol, sum.constant.wrapping_add(fixup.point.offset.wrapping_sub(from.offset) as i64), true))
+            (Some(symbol), Some((_, Some(from)))) if let Some(distance) = self.symbols.distance(from, fixup.point) => {
+                Ok((symbol, sum.constant.wrapping_add(distance), true))
             }
             (_, minus) => {
                 let name = minus.map(|(minus, _)| shown(&self.symbols.entries[minus].name)).unwrap_or_default();

@@ -18,6 +18,7 @@ pub mod object;
 mod operands;
 mod pass;
 mod pasted;
+mod pins;
 mod predefined;
 mod recent;
 mod symbols;
@@ -31,6 +32,7 @@ pub use cursor::Cursor;
 pub use lines::{normalised, saved_like};
 pub use object::Object;
 pub use pasted::assemble_pasted;
+pub use pins::{Pin, Pins};
 pub use transcript::Transcript;
 
 use wavelens_base::limits;
@@ -41,7 +43,7 @@ use wavelens_object::code_object::Abi;
 use wavelens_object::descriptor::Field;
 
 /// The version of the source format that this release writes. It reads every version up to this one.
-pub const SOURCE_VERSION: u32 = 1;
+pub const SOURCE_VERSION: u32 = 2;
 
 /// Positions in a [`SourceMap`].
 pub type Span = Range<usize>;
@@ -74,6 +76,9 @@ pub struct Options {
     /// Asks for [`Assembly::transcript`] instead of an object.
     #[doc(hidden)]
     pub transcript: Option<Transcript>,
+    /// Cuts the sections into fragments at given places, for `patch`.
+    #[doc(hidden)]
+    pub pins: Option<Pins>,
 }
 
 /// All that came of a source.
@@ -95,6 +100,8 @@ pub struct Assembly {
     /// The source as `llvm-mc` prints it back, if asked for.
     #[doc(hidden)]
     pub transcript: Vec<u8>,
+    /// Whether `.wavelens_movable` says that every distance in it is written with labels.
+    pub is_movable: bool,
 }
 
 /// Where one instruction came from and went.

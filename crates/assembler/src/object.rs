@@ -52,8 +52,23 @@ pub struct Section {
     pub follows: Option<usize>,
     /// Where it is loaded, unless what comes before it has grown past that.
     pub address: Option<u64>,
+    /// Whether it is an error if it cannot be loaded at its `address`.
+    pub is_fixed: bool,
+    /// What it stands for, if a [pinned label](crate::Pins) has started it.
+    pub fragment: Option<Fragment>,
     /// What a linker fills in.
     pub relocations: Vec<Relocation>,
+}
+
+/// A part of a section that is assembled as a section of its own.
+#[derive(Clone, Copy, Debug)]
+pub struct Fragment {
+    /// The index of the section that it is a part of.
+    pub section: usize,
+    /// Its index in [`Pins::places`](crate::Pins::places).
+    pub pin: usize,
+    /// Bytes from the start of that section.
+    pub offset: u64,
 }
 
 impl Section {
@@ -61,6 +76,11 @@ impl Section {
     #[inline]
     pub fn size(&self) -> u64 {
         self.data.len() as u64 + self.unstored
+    }
+
+    /// How many bytes bring its end to a multiple of `alignment`.
+    pub fn gap_to(&self, alignment: u64) -> u64 {
+        self.fragment.map_or(0, |fragment| fragment.offset).wrapping_add(self.size()).wrapping_neg() % alignment
     }
 
     /// Whether it holds instructions.

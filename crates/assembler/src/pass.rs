@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavelens_base::limits;
 use wavelens_base::source_map::SourceMap;
 use wavelens_isa::{Diagnostic, FixupKind, Place, Target, Wave};
@@ -63,6 +63,10 @@ pub struct Pass<'a> {
     pub format_version: Option<u32>,
     /// Whether unused sources are filled as LLVM does after release 22.
     pub fills_sources: bool,
+    /// Whether `.wavelens_movable` has come.
+    pub is_movable: bool,
+    /// The indices of the pins whose fragments have started.
+    pub reached_pins: FxHashSet<usize>,
     pub abi: Abi,
     pub elf_flags: Option<u32>,
     pub sections: Sections,
@@ -101,6 +105,8 @@ impl<'a> Pass<'a> {
             wave_is_chosen: options.wave.is_some(),
             format_version: None,
             fills_sources: options.fills_sources,
+            is_movable: false,
+            reached_pins: FxHashSet::default(),
             abi: options.abi.unwrap_or(Abi::DEFAULT),
             elf_flags: None,
             sections: Sections::new(),
@@ -142,9 +148,9 @@ impl<'a> Pass<'a> {
             object = self.finish();
         }
         self.recognise_clrx();
-        let Pass { diagnostics, sources, instructions, data, transcriber, .. } = self;
+        let Pass { diagnostics, sources, instructions, data, transcriber, is_movable, .. } = self;
         let transcript = transcriber.map_or(Vec::new(), Transcriber::finish);
-        (Assembly { object, diagnostics, sources, instructions, data, transcript }, learned)
+        (Assembly { object, diagnostics, sources, instructions, data, transcript, is_movable }, learned)
     }
 
     fn start(&mut self) -> Outcome {
@@ -307,6 +313,7 @@ impl<'a> Pass<'a> {
             self.target = Some(target.with_wave(wave).unwrap_or(target));
         }
         self.transcribe(|out| out.label(name, true));
+        self.reach_pin(name);
         let symbol = self.symbols.named(name);
         self.symbols.define(symbol, Definition::Label(self.sections.point()), span)
     }
@@ -356,7 +363,8 @@ impl<'a> Pass<'a> {
         let (part, name) = (self.sections.part(), cursor.clone().word().to_ascii_lowercase());
         self.directive(cursor, lines)?;
         let after = self.sections.point();
-        let is_padding = name == b".org" || memchr::memmem::find(&name, b"align").is_some();
+        let is_padding =
+            matches!(&name[..], b".org" | b".wavelens_second_entry") || memchr::memmem::find(&name, b"align").is_some();
         let is_own = self.sections.part() == part
             && after.offset > before.offset
             && recorded == self.instructions.len() + self.data.len();

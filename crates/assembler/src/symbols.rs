@@ -12,7 +12,7 @@ use wavelens_isa::Diagnostic;
 
 use super::cursor::shown;
 use super::expression::{Expression, Node, Operator};
-use super::object::RelocationKind;
+use super::object::{Fragment, RelocationKind};
 use super::predefined::Predefined;
 use super::{Explain, Outcome, SUGGESTIONS, Span, error};
 
@@ -111,6 +111,8 @@ pub struct Symbols {
     pub was_asked: bool,
     /// The text of the last operand whose value was not known.
     pub last_operand: Vec<u8>,
+    /// By section; empty unless labels are pinned.
+    pub fragments: Vec<Option<Fragment>>,
     explained: Cell<usize>,
     /// The entry that each name stands for now, after some bits of the name's hash, which spare most looks at an entry.
     by_name: HashTable<(u32, u32)>,
@@ -317,9 +319,9 @@ impl Symbols {
         for (plus, minus) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
             let points = [pluses[plus], minuses[minus]].map(|symbol| self.point_of(symbol?));
             if let ([Some(to), Some(from)], None) = (points, specifier)
-                && to.section == from.section
+                && let Some(distance) = self.distance(from, to)
             {
-                constant = constant.wrapping_add(to.offset.wrapping_sub(from.offset) as i64);
+                constant = constant.wrapping_add(distance);
                 (pluses[plus], minuses[minus]) = (None, None);
             }
         }

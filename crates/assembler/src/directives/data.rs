@@ -14,7 +14,7 @@ use crate::symbols::{Definition, Point};
 use crate::{Explain, Outcome, Span, error};
 
 /// `s_nop 0`, which pads code on every processor.
-const NOP: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
+pub(super) const NOP: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
 
 impl Pass<'_> {
     pub(super) fn integers(&mut self, cursor: &mut Cursor, size: usize) -> Outcome {
@@ -155,7 +155,10 @@ impl Pass<'_> {
             let start = self.symbols.reference(start, None);
             return self.symbols.binary(Operator::Subtract, place, start);
         }
-        place
+        match self.sections.current().fragment {
+            Some(part) => self.symbols.binary(Operator::Subtract, place, Expression::Number(part.offset as i64)),
+            None => place,
+        }
     }
 
     /// `.incbin "FILE"[, SKIP[, COUNT]]`
@@ -222,7 +225,7 @@ impl Pass<'_> {
     fn pad(&mut self, alignment: u64, value: Option<i64>, size: usize, most: Option<u64>, span: &Span) -> Outcome {
         let section = self.sections.current();
         section.alignment = section.alignment.max(alignment);
-        let gap = section.size().wrapping_neg() % alignment;
+        let gap = section.gap_to(alignment);
         if most.is_some_and(|most| most != 0 && gap > most) {
             return Ok(());
         }

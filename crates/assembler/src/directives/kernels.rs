@@ -84,11 +84,13 @@ impl Pass<'_> {
     pub(super) fn close_kernel(&mut self, s: Statement) -> Outcome {
         self.kernels.current(s.span)?;
         let Some(kernel) = self.kernels.open.take() else { return Ok(()) };
+        let name = [&self.symbols.entries[kernel.symbol].name[..], b".kd"].concat();
+        self.reach_pin(&name);
         let (point, span) = (self.sections.point(), &kernel.span);
 
         // The descriptor is as visible as the kernel was. The kernel must not be replaced by another file's.
         let code = self.symbols.entries[kernel.symbol].clone();
-        let symbol = self.symbols.named(&[&code.name[..], b".kd"].concat());
+        let symbol = self.symbols.named(&name);
         self.symbols.define(symbol, Definition::Label(point), span.clone())?;
         let entry = &mut self.symbols.entries[symbol];
         entry.binding =
@@ -122,6 +124,10 @@ impl Pass<'_> {
         {
             let Some(Point { section, offset }) = self.symbols.point_of(symbol) else { continue };
             let (section, entry) = (&self.sections.all[section], &self.symbols.entries[symbol]);
+            let (section, offset) = match section.fragment {
+                Some(fragment) => (&self.sections.all[fragment.section], fragment.offset.wrapping_add(offset)),
+                None => (section, offset),
+            };
             if (offset | section.address.unwrap_or(section.alignment)).trailing_zeros() < exponent {
                 let message = format!("`{}` must lie at a multiple of {} bytes", shown(&entry.name), 1 << exponent);
                 let mut warning =

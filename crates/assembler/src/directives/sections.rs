@@ -53,6 +53,8 @@ pub struct Sections {
     pushed: Vec<(Part, Part)>,
     subsections: Subsections,
     by_identity: FxHashMap<Identity, usize>,
+    /// Where each section that has fragments goes on.
+    latest_fragments: FxHashMap<usize, usize>,
     /// The bytes that data directives have made.
     filled: u64,
 }
@@ -61,8 +63,17 @@ impl Sections {
     pub fn new() -> Sections {
         let text = Section { alignment: 4, ..usual(b".text") };
         let by_identity = FxHashMap::from_iter([((text.name.clone(), None, None), 0)]);
-        let (previous, pushed, subsections) = Default::default();
-        Sections { all: vec![text], current: 0, previous, pushed, subsections, by_identity, filled: 0 }
+        let (previous, pushed, subsections, latest_fragments) = Default::default();
+        Sections {
+            all: vec![text],
+            current: 0,
+            previous,
+            pushed,
+            subsections,
+            by_identity,
+            latest_fragments,
+            filled: 0,
+        }
     }
 
     #[inline]
@@ -119,7 +130,7 @@ impl Sections {
     pub fn align(&mut self, alignment: u64, span: &Span) -> Outcome {
         let section = self.current();
         section.alignment = section.alignment.max(alignment);
-        let gap = section.size().wrapping_neg() % alignment;
+        let gap = section.gap_to(alignment);
         self.repeat(&[0], gap, span)
     }
 
@@ -129,7 +140,16 @@ impl Sections {
         if index == self.all.len() {
             self.all.push(new);
         }
-        within(limits::SECTIONS, index as u64, span).map(|()| index)
+        within(limits::SECTIONS, self.by_identity.len() as u64 - 1, span)?;
+        Ok(self.latest_fragments.get(&index).copied().unwrap_or(index))
+    }
+
+    /// Goes on in a fragment, also when the source comes back to the current section.
+    pub fn continue_in(&mut self, fragment: Section) {
+        let section = fragment.fragment.map_or(self.current, |fragment| fragment.section);
+        self.current = self.all.len();
+        self.latest_fragments.insert(section, self.current);
+        self.all.push(fragment);
     }
 
     pub fn part(&self) -> Part {
@@ -262,12 +282,16 @@ impl Pass<'_> {
         self.enter(current, s.span).map(|()| self.sections.previous = previous)
     }
 
+    /// `.wavelens_address ADDRESS[, fixed]`
     pub(super) fn section_address(&mut self, s: Statement) -> Outcome {
         let address: u64 = self.constant(s.cursor)?;
         if address.leading_zeros() < 16 {
             return Err(error("out-of-range", s.span, "this is past any address space"));
         }
-        self.sections.current().address = Some(address);
+        let is_fixed = s.cursor.eat(",") && s.cursor.expect("fixed").map(|()| true)?;
+        let index = self.sections.current().fragment.map_or(self.sections.current, |fragment| fragment.section);
+        let section = &mut self.sections.all[index];
+        (section.address, section.is_fixed) = (Some(address), is_fixed);
         Ok(())
     }
 

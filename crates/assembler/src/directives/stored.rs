@@ -1,6 +1,9 @@
 //! The directives that only [`source`](wavelens_edit::source) writes.
 
+use wavelens_object::code_object::PRELOAD_ENTRY;
+
 use super::Statement;
+use super::data::NOP;
 use crate::cursor::Cursor;
 use crate::expression::Expression;
 use crate::numbers::wide_integer;
@@ -31,6 +34,40 @@ impl Pass<'_> {
         };
         self.halt = Some(Halt::Failure);
         Err(refusal)
+    }
+
+    /// `.wavelens_second_entry KERNEL`: pads to where a launch enters that has preloaded the kernel's arguments.
+    pub(super) fn second_entry(&mut self, s: Statement) -> Outcome {
+        let kernel = self.symbols.named(&s.cursor.name()?);
+        let used = self.symbols.point_of(kernel).and_then(|start| self.symbols.distance(start, self.sections.point()));
+        let used = used.and_then(|used| u64::try_from(used).ok());
+        let used = used.ok_or_else(|| error("second-entry", s.span, "this must follow the kernel's label"))?;
+        let gap = PRELOAD_ENTRY.checked_sub(used).ok_or_else(|| {
+            error(
+                "second-entry",
+                s.span,
+                format!("the code before this has {used} bytes, and only {PRELOAD_ENTRY} fit"),
+            )
+            .help("a launch that preloads arguments skips that code; put what must always run after this line")
+        })?;
+        self.sections.repeat(&[0], gap % 4, s.span)?;
+        self.sections.repeat(&NOP, gap / 4, s.span)
+    }
+
+    /// `.wavelens_movable`
+    pub(super) fn movable(&mut self) -> Outcome {
+        self.is_movable = true;
+        Ok(())
+    }
+
+    /// `.wavelens_copy SECTION, START, END`, which `patch` writes for the code that it need not assemble again.
+    pub(super) fn copy_original(&mut self, s: Statement) -> Outcome {
+        let (section, options): (usize, _) = (self.constant(s.cursor)?, self.options);
+        let (start, end) = (self.optional::<u64>(s.cursor)?, self.optional::<u64>(s.cursor)?);
+        let section = options.pins.as_ref().and_then(|pins| pins.original.sections().get(section));
+        let (section, (start, end)) =
+            section.zip(start.zip(end)).ok_or_else(|| error("source", s.span, "only `patch` writes this directive"))?;
+        self.sections.push(&section.data_at(start, end.saturating_sub(start)), s.span)
     }
 
     /// `.wavelens_name SYMBOL, "NAME"`

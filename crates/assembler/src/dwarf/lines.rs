@@ -93,6 +93,11 @@ impl LineTable {
         self.sequences[index].1.extend(self.pending.take().map(|row| (point.offset, row)));
     }
 
+    /// Drops the rows of other sections. No row may be added afterwards.
+    pub(super) fn keep_sections(&mut self, is_kept: impl Fn(usize) -> bool) {
+        self.sequences.retain(|(section, _)| is_kept(*section));
+    }
+
     /// Whether the source has named files itself.
     pub(super) fn has_files(&self) -> bool {
         !self.files.is_empty()

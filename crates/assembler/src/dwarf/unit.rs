@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::Draft;
 use crate::Outcome;
+use crate::object::Section;
 use crate::pass::Pass;
 use crate::symbols::Point;
 
@@ -19,6 +20,9 @@ const ATTRIBUTES: [(DwAt, DwForm); 6] = [
 
 impl Pass<'_> {
     pub fn describe_source(&mut self) -> Outcome {
+        if self.options.pins.is_some() {
+            return self.describe_fragments();
+        }
         if !self.options.debug_info || self.line_table.has_files() || self.instructions.is_empty() {
             return Ok(());
         }
@@ -30,7 +34,25 @@ impl Pass<'_> {
             let point = Point { section: instruction.section, offset: instruction.offset };
             self.line_table.add_row(point, file, location.line as u32);
         }
+        let name = self.sources.locate(0).map_or("", |first| first.file).to_owned();
+        self.write_unit(&name, &std::env::current_dir().unwrap_or_default().to_string_lossy())
+    }
 
+    /// The source's own unit covers every address. This one covers only the code that the original's DWARF does not.
+    fn describe_fragments(&mut self) -> Outcome {
+        let is_unit = |section: &Section| matches!(&*section.name, b".debug_abbrev" | b".debug_info");
+        self.fixups.retain(|fixup| !is_unit(&self.sections.all[fixup.point.section]));
+        self.sections.all.iter_mut().filter(|section| is_unit(section)).for_each(|section| section.data.clear());
+        let mut table = std::mem::take(&mut self.line_table);
+        table.keep_sections(|section| self.has_lines(section));
+        if table.sections().next().is_none() {
+            return Ok(());
+        }
+        self.line_table = table;
+        self.write_unit("patched code", "")
+    }
+
+    fn write_unit(&mut self, name: &str, folder: &str) -> Outcome {
         let mut abbreviations = vec![1, DW_TAG_compile_unit.0 as u8, DW_CHILDREN_no.0];
         abbreviations.extend(ATTRIBUTES.iter().flat_map(|(name, form)| [name.0 as u8, form.0 as u8]).chain([0; 3]));
         let mut ranges = Draft::default();
@@ -50,9 +72,7 @@ impl Pass<'_> {
         unit.bytes.extend([8, 1]);
         unit.refer(self.append(".debug_line", Draft::default())?, 4, false);
         unit.refer(self.append(".debug_ranges", ranges)?, 4, false);
-        let name = self.sources.locate(0).map_or("", |first| first.file);
-        let folder = std::env::current_dir().unwrap_or_default();
-        for text in [name, &folder.to_string_lossy(), "wavelens"] {
+        for text in [name, folder, "wavelens"] {
             unit.bytes.extend(text.bytes().chain([0]));
         }
         unit.bytes.extend(DW_LANG_Mips_Assembler.0.to_le_bytes());

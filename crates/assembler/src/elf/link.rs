@@ -19,6 +19,7 @@ pub fn loadable(object: &Object) -> Written {
     let mut linker = Linker::new(object, merged_name)?;
     let tables = linker.add_tables();
     let (order, segments) = lay_out(&mut linker.parts, &linker.pins);
+    linker.check_fixed_sections();
     linker.relocate();
     if !linker.errors.is_empty() {
         return Err(linker.errors);
@@ -330,6 +331,20 @@ impl<'a> Linker<'a> {
         let binding =
             if Self::is_exported(symbol) || home == Home::Undefined { symbol.binding } else { elf::STB_LOCAL };
         Symbol { home, binding, value: self.value(Some(index)), ..symbol.clone() }
+    }
+
+    fn check_fixed_sections(&mut self) {
+        for (section, spot) in self.object.sections.iter().zip(&self.sections).filter(|(section, _)| section.is_fixed) {
+            if let Some((wanted, spot)) = section.address.zip(*spot).filter(|&(wanted, at)| wanted != self.address(at))
+            {
+                let (name, address) = (shown(&section.name), self.address(spot));
+                let message =
+                    format!("`{name}` must stay at {wanted:#x}, but what lies before it pushes it to {address:#x}");
+                let help =
+                    "the code makes an address outside the data that it is for; `patch` makes room without moving data";
+                self.errors.push(Diagnostic::error("section", message).with_help(help));
+            }
+        }
     }
 
     fn relocate(&mut self) {

@@ -80,6 +80,9 @@ impl Check {
         };
         let repaired = Code::open([file], self.code.options()).fix(&checker)?;
         terminal::messages(&repaired.file);
+        if repaired.file.bytes.is_none() {
+            return Ok(Exit::Refused);
+        }
         let summary = repaired.to_string();
         let code = repaired.save(output)?;
         terminal::status("repaired", summary);

@@ -10,8 +10,11 @@ use wavelens_isa::Text;
 use wavelens_object::{CodeObject, Input};
 
 use super::matching::UserText;
+use super::original::Original;
+use super::version1::Version1;
 use super::{Edit, Position};
-use crate::source::{Insertions, Kind, Outline, Source, Spot, Workshop, Writer};
+use crate::links::Spot;
+use crate::source::{Caches, Insertions, Kind, Writer};
 
 pub struct Draft {
     pub text: Input,
@@ -20,15 +23,11 @@ pub struct Draft {
     /// For each of the user's blocks of metadata, where the note that it changes starts in its section. Those blocks
     /// follow the original's.
     pub notes: Vec<u64>,
-}
-
-/// What messages call the text that is made from the original.
-pub fn own_name(object: &CodeObject) -> String {
-    format!("<source of {}>", object.origin())
+    pub version1: Version1,
 }
 
 struct Binder<'a> {
-    outline: &'a Outline,
+    original: &'a Original,
     writer: Writer<'a>,
     text: Text,
     quotations: Vec<Quotation>,
@@ -36,8 +35,8 @@ struct Binder<'a> {
 
 impl Draft {
     /// The original's own source, with edits.
-    pub fn of_edits(object: &CodeObject, edits: &[Edit]) -> Result<Draft> {
-        let mut insertions = Insertions::new();
+    pub fn of_edits(original: &Original, edits: &[Edit]) -> Result<Draft> {
+        let (object, mut insertions) = (original.object(), Insertions::new());
         for Edit { section, address, position, lines } in edits.iter().cloned() {
             let insertion = insertions.entry((section, address)).or_default();
             match position {
@@ -49,25 +48,27 @@ impl Draft {
         if let Some((_, address)) = misplaced(object, &insertions) {
             return Err(object.origin().blame(Error::usage(format_args!("no instruction starts at {address:#x}"))));
         }
-        let (outline, workshop) = (Outline::new(object.clone().into(), Source::default()), &mut Workshop::default());
-        let (mut writer, mut text) = (Writer::new(&outline, workshop), Text::new());
-        writer.insertions = Some(&insertions);
-        writer.pieces(0..outline.pieces.len(), &mut text)?;
-        Ok(Draft { text: input(&own_name(object), text), quotations: Vec::new(), notes: Vec::new() })
+        let mut caches = Caches::default();
+        let mut binder = Binder::new(original, &mut caches);
+        binder.writer.insertions = Some(&insertions);
+        for (index, piece) in original.outline.pieces.iter().enumerate() {
+            binder
+                .own_piece(index, insertions.range(piece.start()..(piece.section, piece.range.end)).next().is_some())?;
+        }
+        let (quotations, notes, version1) = Default::default();
+        Ok(Draft { text: input(&original.own_name(), binder.text), quotations, notes, version1 })
     }
 
     /// One text that is whole, or any number that are partial.
-    pub fn of_texts(object: &CodeObject, texts: &[UserText]) -> Result<Draft> {
+    pub fn of_texts(original: &Original, texts: &[UserText]) -> Result<Draft> {
         if let [whole @ UserText { file, text, unit, .. }] = texts
             && unit.parts.is_empty()
         {
             let quotation = Quotation { start: 0, file: (**file).into(), line: whole.line_at(unit.range.start) };
             let text = Input::from_bytes(file, text.slice(unit.range.clone()));
-            return Ok(Draft { text, quotations: vec![quotation], notes: Vec::new() });
+            return Ok(Draft { text, quotations: vec![quotation], notes: Vec::new(), version1: Version1::of(texts) });
         }
-        let (outline, workshop) = (Outline::new(object.clone().into(), Source::default()), &mut Workshop::default());
-        let writer = Writer::new(&outline, workshop);
-        Binder { outline: &outline, writer, text: Text::new(), quotations: Vec::new() }.bind(texts)
+        Binder::new(original, &mut Caches::default()).bind(texts)
     }
 }
 
@@ -98,7 +99,23 @@ fn misplaced(object: &CodeObject, insertions: &Insertions) -> Option<Spot> {
 /// A range of a user's file.
 type Passage<'a> = (&'a UserText, Range<usize>);
 
-impl Binder<'_> {
+impl<'a> Binder<'a> {
+    fn new(original: &'a Original, caches: &'a mut Caches) -> Binder<'a> {
+        Binder { original, writer: Writer::new(&original.outline, caches), text: Text::new(), quotations: Vec::new() }
+    }
+
+    /// Writes a piece of the original. Most of them need not be spelled out and assembled again.
+    fn own_piece(&mut self, index: usize, is_edited: bool) -> Result<()> {
+        let (object, piece) = (self.original.object(), &self.original.outline.pieces[index]);
+        match piece.kind {
+            Kind::Code(function) if !is_edited && self.original.can_copy(&object.functions()[function]) => {}
+            Kind::Note => {}
+            _ => return self.writer.pieces(index..index + 1, &mut self.text),
+        }
+        self.writer.copy(index, &mut self.text);
+        Ok(())
+    }
+
     fn bind(mut self, texts: &[UserText]) -> Result<Draft> {
         let (mut replacements, notes) = self.replacements(texts)?;
         for (number, text) in texts.iter().enumerate() {
@@ -110,24 +127,30 @@ impl Binder<'_> {
         }
         self.resume(0);
         self.writer.source_files(&mut self.text);
-        let pieces = &self.outline.pieces;
+        let (pieces, mut replaced) = (&self.original.outline.pieces, Vec::new());
         for (index, piece) in pieces.iter().enumerate().filter(|(_, piece)| piece.kind != Kind::Heading) {
             let Some(passage) = replacements.remove(&index) else {
-                self.writer.pieces(index..index + 1, &mut self.text)?;
+                self.own_piece(index, false)?;
+                if piece.kind == Kind::SectionStart {
+                    self.text.push(format!(".Lsection{}:\n", piece.section));
+                }
                 continue;
             };
+            replaced.push(piece);
             if let Kind::Code(function) = piece.kind {
-                self.writer.wave(self.outline.object.functions()[function].target.wave, &mut self.text);
+                self.writer.wave(self.original.object().functions()[function].target.wave, &mut self.text);
                 self.writer.forget_line(&mut self.text);
             }
             self.quote(passage);
             self.resume(piece.section);
         }
         let start_of =
-            |index: usize| pieces[index].range.start - self.outline.object.sections()[pieces[index].section].address;
+            |index: usize| pieces[index].range.start - self.original.object().sections()[pieces[index].section].address;
         let starts = notes.iter().map(|&(index, _)| start_of(index)).collect();
+        let mut version1 = Version1::of(texts);
+        version1.define_labels(self.original, &replaced, &mut self.text);
         notes.into_iter().for_each(|(_, passage)| self.quote(passage));
-        Ok(Draft { text: input(&texts[0].file, self.text), quotations: self.quotations, notes: starts })
+        Ok(Draft { text: input(&texts[0].file, self.text), quotations: self.quotations, notes: starts, version1 })
     }
 
     /// The user's text for each piece that it replaces, and for each note that it changes.
@@ -136,7 +159,7 @@ impl Binder<'_> {
         &self,
         texts: &'t [UserText],
     ) -> Result<(BTreeMap<usize, Passage<'t>>, Vec<(usize, Passage<'t>)>)> {
-        let pieces = self.outline.pieces.iter().enumerate();
+        let pieces = self.original.outline.pieces.iter().enumerate();
         let by_place: BTreeMap<_, _> = pieces.map(|(index, piece)| ((piece.start(), piece.range.end), index)).collect();
         let (mut replacements, mut notes) = (BTreeMap::new(), Vec::new());
         for text in texts {
@@ -144,7 +167,7 @@ impl Binder<'_> {
             for (&(start, place), end) in text.unit.parts.iter().zip(ends) {
                 let index = place.filter(|(spot, end)| spot.1 < *end).and_then(|place| by_place.get(&place));
                 let index = *index.ok_or_else(|| text.refusal(start, "this names no part of the code object"))?;
-                if self.outline.pieces[index].kind == Kind::Note {
+                if self.original.outline.pieces[index].kind == Kind::Note {
                     notes.push((index, (text, start..end)));
                 } else if replacements.insert(index, (text, start..end)).is_some() {
                     return Err(text.refusal(start, "this part of the code object is replaced twice"));
@@ -166,9 +189,9 @@ impl Binder<'_> {
 
     /// Goes back to the original's own text, whatever the user's has changed.
     fn resume(&mut self, section: usize) {
-        let file = own_name(&self.outline.object).into();
+        let file = self.original.own_name().into();
         self.quotations.push(Quotation { start: self.text.len(), file, line: 1 });
-        self.outline.wave.into_iter().for_each(|wave| self.writer.wave(wave, &mut self.text));
+        self.original.outline.wave.into_iter().for_each(|wave| self.writer.wave(wave, &mut self.text));
         if section != 0 {
             self.writer.enter_section(section, &mut self.text);
         }

@@ -1,15 +1,22 @@
 //! Puts edited code back into the file that it came from.
 //!
 //! Every change takes one way. A *draft* is the whole source of one code object: the user's text, with the original's
-//! own [`source`](crate::source) around it. The draft is assembled and linked, the result is compared with the
-//! original, and each container around it is rewritten, from the inside out.
+//! own [`source`](crate::source) around it. The draft is assembled with its functions and data pinned to their old
+//! addresses, and only a function that no longer fits moves. If any distance may not have followed, nothing is written.
+//! Otherwise each container around the new object is rewritten, from the inside out.
 
+mod debug;
 mod draft;
+mod kernels;
+mod layout;
 mod matching;
 mod metadata;
+mod moves;
+mod original;
 mod rebuild;
 mod registers;
 mod shape;
+mod version1;
 
 use std::path::PathBuf;
 
@@ -22,6 +29,7 @@ use wavelens_object::container::{self, Origin, Rope};
 use wavelens_object::{CodeObject, Input};
 
 use draft::Draft;
+use original::Original;
 
 /// One change to the instructions of a code object.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -92,7 +100,8 @@ pub fn with_source(original: &Input, sources: &[Input], options: &assembler::Opt
         ..Default::default()
     };
     let rebuild = |_: &mut (), (object, texts): &(CodeObject, Vec<_>)| {
-        Ok((object.clone(), rebuild::rebuild(object, Draft::of_texts(object, texts)?, &options)))
+        let original = Original::new(object, object);
+        Ok((object.clone(), rebuild::rebuild(&original, Draft::of_texts(&original, texts)?, &options)))
     };
     let rebuilt = parallel::map(&matching::objects(original, sources)?, None, rebuild);
     put_back(original, rebuilt.into_iter().collect::<Result<_>>()?)
@@ -115,7 +124,13 @@ pub fn with_edits(original: &Input, edits: &[(CodeObject, Vec<Edit>)]) -> Result
 
 /// Makes the edits to one code object or to bare code, and gives that alone.
 pub fn edit_object(object: &CodeObject, edits: &[Edit]) -> Result<Patched> {
-    Ok(rebuild::rebuild(object, Draft::of_edits(object, edits)?, &Default::default()))
+    edit_again(object, object, edits)
+}
+
+/// The same for an object that earlier edits have made from `first`.
+pub(crate) fn edit_again(first: &CodeObject, object: &CodeObject, edits: &[Edit]) -> Result<Patched> {
+    let original = Original::new(object, first);
+    Ok(rebuild::rebuild(&original, Draft::of_edits(&original, edits)?, &Default::default()))
 }
 
 /// `original` with other bytes for some of its code objects, each of which comes once.

@@ -8,7 +8,7 @@ use wavelens_object::code_object::Abi;
 use wavelens_object::select::Selection;
 use wavelens_object::{CodeObject, Input, Options};
 
-use crate::patch::{self, Patched, Position};
+use crate::patch::{self, Patched, Position, Report};
 
 /// A file after its repairs.
 #[derive(Debug)]
@@ -27,7 +27,7 @@ pub fn fix_binary(
     selections: impl Iterator<Item = Result<Selection>>,
     options: Options,
 ) -> Result<FixedBinary> {
-    let (mut objects, mut edits) = (Vec::new(), 0);
+    let (mut objects, mut edits, mut reports) = (Vec::new(), 0, Vec::new());
     for selection in selections {
         let selection = selection?;
         let origin = selection.object.origin().clone();
@@ -36,15 +36,26 @@ pub fn fix_binary(
                     "hex and Mesa's listings are not repaired as they are; make source of it with `wavelens dis --format source`, and repair that",
                 )));
         }
-        let (bytes, made) = fix_object(checker, selection, options).map_err(|error| origin.blame(error))?;
+        let fixed = fix_object(checker, selection, options, &mut reports).map_err(|error| origin.blame(error))?;
+        let Some((bytes, made)) = fixed else {
+            return Ok(FixedBinary { patched: Patched { bytes: None, reports }, edits: 0 });
+        };
         objects.extend((made > 0).then_some((origin, bytes)));
         edits += made;
     }
-    Ok(FixedBinary { patched: patch::replace_objects(file, objects)?, edits })
+    let whole = patch::replace_objects(file, objects)?;
+    reports.extend(whole.reports);
+    Ok(FixedBinary { patched: Patched { bytes: whole.bytes, reports }, edits })
 }
 
-fn fix_object(checker: &Checker, mut selection: Selection, options: Options) -> Result<(Bytes, usize)> {
-    let (mut made, mut round) = (0, 0);
+/// The new bytes and the number of edits; `None` if a report has an error.
+fn fix_object(
+    checker: &Checker,
+    mut selection: Selection,
+    options: Options,
+    reports: &mut Vec<Report>,
+) -> Result<Option<(Bytes, usize)>> {
+    let (first, mut made, mut round) = (selection.object.clone(), 0, 0);
     loop {
         let mut edits = Vec::new();
         for routine in Routine::all_of(&selection, None) {
@@ -56,12 +67,15 @@ fn fix_object(checker: &Checker, mut selection: Selection, options: Options) -> 
         edits.dedup_by_key(|edit| place(edit));
         let object = &selection.object;
         if edits.is_empty() {
-            return Ok((object.bytes().clone(), made));
+            return Ok(Some((object.bytes().clone(), made)));
         }
         round += 1;
         limits::REPAIR_ROUNDS.check(round)?;
         made += edits.iter().map(|edit| edit.lines.len()).sum::<usize>();
-        let (bytes, origin) = (patch::edit_object(object, &edits)?.into_bytes()?, object.origin().clone());
+        let patched = patch::edit_again(&first, object, &edits)?;
+        reports.extend(patched.reports);
+        let Some(bytes) = patched.bytes else { return Ok(None) };
+        let (bytes, origin) = (bytes.to_bytes()?, object.origin().clone());
         let edited = match object.abi() {
             Abi::Raw => CodeObject::raw(origin, bytes, object.target()),
             _ => {

@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::ops::Range;
 
 use wavelens_base::Result;
 use wavelens_base::wording::byte_directive;
-use wavelens_isa::{Instruction, Status, Text};
+use wavelens_isa::{Instruction, Skimmer, Status, Text};
+use wavelens_object::Function;
 use wavelens_object::code_object::Abi;
-use wavelens_object::{Function, Stream};
 
 use super::Spot;
 use super::references::Remark;
 use super::writer::{Sheet, Writer};
+use crate::links::{Stretch, StretchKind};
 
 /// Changes to the instructions at some places.
 pub type Insertions = BTreeMap<Spot, Insertion>;
@@ -30,20 +32,51 @@ impl Writer<'_> {
         if outline.object.abi() != Abi::Raw {
             out.byte(b'\n');
         }
-        let shown = self.workshop.demangler.show(&function.name);
+        let shown = self.caches.demangler.show(&function.name);
         if shown.as_bytes() != function.name {
             _ = writeln!(out, "; {shown}");
         }
         if outline.wave.is_none() {
             self.wave(function.target.wave, out);
         }
-        let (start, end) = ((function.section, function.address), (function.section, function.end()));
-        let remarks = &outline.references.remarks;
-        let mut remarks = &remarks[remarks.partition_point(|remark| remark.0 < start)..];
-        let is_edited = self.insertions.is_some_and(|insertions| insertions.range(start..end).next().is_some());
-        let lines = self.lines();
-        let (mut line, is_plain) = (None, self.is_exact() && !is_edited);
-        for (address, raw, code) in Stream::of(function).raw_instructions() {
+        let mut at = function.address;
+        for Stretch { range, kind, .. } in outline.references.links.stretches_in(function) {
+            let is_plain = self.marks.iter().take_while(|mark| mark.0.1 < range.end).all(|mark| mark.0.1 < range.start);
+            if *kind == StretchKind::EntryPadding && (!is_plain || self.is_edited(function.section, range.clone())) {
+                self.instructions(function, at..range.end, sheet)?;
+            } else {
+                self.instructions(function, at..range.start, sheet)?;
+            }
+            match kind {
+                StretchKind::Data => self.data(function.section, range.clone(), sheet)?,
+                StretchKind::EntryPadding => self.second_entry(function, sheet.text()),
+            }
+            at = range.end;
+        }
+        self.instructions(function, at..function.end(), sheet)
+    }
+
+    fn second_entry(&self, function: &Function, out: &mut Text) {
+        out.push(if self.is_exact() { ".wavelens_second_entry " } else { ".p2align 8" });
+        if self.is_exact() {
+            self.outline.names.append_place((function.section, function.address), out);
+        }
+        out.push(" ; a launch that has preloaded the arguments starts here\n");
+    }
+
+    fn is_edited(&self, section: usize, range: Range<u64>) -> bool {
+        self.insertions.is_some_and(|all| all.range((section, range.start)..(section, range.end)).next().is_some())
+    }
+
+    /// A part of a function in which instructions follow each other.
+    fn instructions(&mut self, function: &Function, range: Range<u64>, sheet: &mut impl Sheet) -> Result<()> {
+        let remarks = &self.outline.references.remarks;
+        let mut remarks = &remarks[remarks.partition_point(|remark| remark.0 < (function.section, range.start))..];
+        let (lines, skimmer) = (self.lines(), Skimmer::new(function.target));
+        let (mut line, is_plain) = (None, self.is_exact() && !self.is_edited(function.section, range.clone()));
+        let [start, end] = [range.start, range.end].map(|address| address.wrapping_sub(function.address) as usize);
+        let (mut code, mut address) = (function.code.get(start..end).unwrap_or_default(), range.start);
+        while let Some(raw) = skimmer.skim(code) {
             let decode = || function.target.decode(code).expect("a word is there");
             let (out, spot) = (sheet.text(), (function.section, address));
             let next = address.saturating_add(raw.size() as u64);
@@ -60,10 +93,10 @@ impl Writer<'_> {
             }
             if is_plain && self.next_mark() >= next && remarks.first().is_none_or(|remark| remark.0 > spot) {
                 out.byte(b'\t');
-                if self.workshop.memo.append(raw, out).is_none() {
+                if self.caches.memo.append(raw, out).is_none() {
                     let start = out.len();
                     decode().print_source(out, None);
-                    self.workshop.memo.keep(raw, out, start, ());
+                    self.caches.memo.keep(raw, out, start, ());
                 }
                 out.byte(b'\n');
             } else {
@@ -71,10 +104,11 @@ impl Writer<'_> {
                 self.unusual(spot, &decode(), own.unwrap_or_default(), out);
             }
             sheet.release()?;
+            (code, address) = (&code[raw.size()..], next);
         }
-        if let (_, rest @ [_, ..]) = function.code.as_chunks::<4>() {
-            self.marks_before(function.end() - rest.len() as u64, Some(function.end()), sheet.text());
-            _ = writeln!(sheet.text(), "\t{}", byte_directive(rest));
+        if !code.is_empty() {
+            self.marks_before(address, Some(range.end), sheet.text());
+            _ = writeln!(sheet.text(), "\t{}", byte_directive(code));
         }
         Ok(())
     }
@@ -90,7 +124,9 @@ impl Writer<'_> {
         for (_, remark) in remarks {
             match remark {
                 Remark::Base => is_base = true,
-                Remark::Unfollowed => comment = " ; if a distance is added to this address, it does not follow edits",
+                Remark::Doubt => {
+                    comment = " ; this cannot be followed, so `patch` will not move code that it may lead to"
+                }
                 Remark::Operand(expression) => operand = operand.or(Some(references.expression(expression))),
                 Remark::Inline(expression, _) if !self.is_exact() => {
                     inline = Some((remark, references.expression(expression).to_vec()))

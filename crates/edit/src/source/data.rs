@@ -24,22 +24,24 @@ impl Writer<'_> {
             let count = self.marks.iter().take_while(|mark| mark.0.1 <= at).count();
             let end = self.marks.get(count).map_or(range.end, |next| next.0.1.min(range.end));
             let value = match self.marks[..count].last() {
-                Some((_, Mark::Word(expression))) if end - at >= 4 => Some(("\t.long ", 4, expression)),
+                Some((_, Mark::Number { size, expression })) => Some((u64::from(*size), expression)),
                 Some((_, Mark::Relocation { expression, is_pointer: true, .. }))
                     if section.data_at(at, (end - at).min(8)) == [0; 8][..] =>
                 {
-                    Some(("\t.quad ", 8, expression))
+                    Some((8, expression))
                 }
                 _ => None,
             };
-            if let Some((directive, size, expression)) = value {
-                for (spot, mark) in &self.marks[..count - 1] {
+            if let Some((size, expression)) = value.filter(|(size, _)| *size <= range.end - at) {
+                let within = self.marks.iter().take_while(|mark| mark.0.1 < at + size).count();
+                for (_, (spot, mark)) in self.marks[..within].iter().enumerate().filter(|(index, _)| index + 1 != count)
+                {
                     self.mark(*spot, mark, spot.1.wrapping_sub(at) as i64, out);
                 }
-                out.push(directive);
+                out.push(if size == 8 { "\t.quad " } else { "\t.long " });
                 out.push(self.outline.references.expression(expression));
                 out.byte(b'\n');
-                (self.marks, at) = (&self.marks[count..], at + size);
+                (self.marks, at) = (&self.marks[within..], at + size);
                 continue;
             }
             self.marks_before(at, Some(at + 1), out);

@@ -20,17 +20,16 @@ mod writer;
 use std::sync::Arc;
 
 pub(crate) use code::Insertions;
-pub(crate) use names::is_listed;
-pub(crate) use outline::{Kind, Outline, is_debug, is_spelled_out};
+pub(crate) use names::{Names, is_listed};
+pub(crate) use outline::{Kind, Mark, Outline, Piece, is_debug, is_spelled_out};
 pub(crate) use stamp::{Fingerprint, Unit, place_in_file, units};
-pub(crate) use writer::{Workshop, Writer};
+pub(crate) use writer::{Caches, Writer};
 
 use wavelens_base::Result;
 use wavelens_base::parallel::{self, Destination};
 use wavelens_object::select::{JOB_BYTES, Selection};
 
-/// A section's index, and an address in that section.
-pub(crate) type Spot = (usize, u64);
+use crate::links::Spot;
 
 /// Which assembler source is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,8 +60,8 @@ impl Source {
             let outline = Arc::new(Outline::new(selection, self));
             outline.split(JOB_BYTES).into_iter().map(|pieces| (outline.clone(), pieces)).collect()
         };
-        parallel::ordered_parts(selections, split, destination, |workshop: &mut Workshop, (outline, pieces), page| {
-            Writer::new(&outline, workshop).pieces(pieces, page)
+        parallel::ordered_parts(selections, split, destination, |caches: &mut Caches, (outline, pieces), page| {
+            Writer::new(&outline, caches).pieces(pieces, page)
         })
     }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use wavelens_base::names::append_symbol;
 use wavelens_isa::Text;
 use wavelens_object::CodeObject;
-use wavelens_object::code_object::{Symbol, SymbolKind};
+use wavelens_object::code_object::{Section, Symbol, SymbolKind};
 
 use super::Spot;
 use super::outline::is_spelled_out;
@@ -106,6 +106,30 @@ impl Names {
         false
     }
 
+    /// The name of a place's symbol or label, without quotes.
+    pub fn of_place(&self, spot: Spot) -> Vec<u8> {
+        self.at.get(&spot).map_or_else(|| self.label(".L", spot), |&symbol| self.spelling(symbol).into_owned())
+    }
+
+    pub fn label(&self, prefix: &str, spot: Spot) -> Vec<u8> {
+        let mut text = Text::new();
+        self.append_label(prefix, spot, &mut text);
+        text.as_bytes().to_vec()
+    }
+
+    /// Whether a name has the form of the labels that source is written with.
+    pub fn is_label(name: &[u8]) -> bool {
+        parse_label(name).is_some()
+    }
+
+    /// The place that such a label is named for.
+    pub fn place_of(&self, label: &[u8]) -> Option<Spot> {
+        let (section, address) = parse_label(label)?;
+        let holds = |it: &Section| it.is_loaded() && is_spelled_out(it) && address.wrapping_sub(it.address) <= it.size;
+        let section = section.or_else(|| self.object.sections().iter().rposition(holds))?;
+        self.object.sections().get(section).is_some_and(is_spelled_out).then_some((section, address))
+    }
+
     /// Stored source of one kernel meets the rest of its object by these names, so they never change.
     pub fn append_label(&self, prefix: &str, (section, address): Spot, out: &mut Text) {
         out.push(prefix);
@@ -115,6 +139,14 @@ impl Names {
         }
         out.hex_digits::<false>(address, 1);
     }
+}
+
+/// The section, if the label has one, and the address.
+fn parse_label(label: &[u8]) -> Option<(Option<usize>, u64)> {
+    let rest = str::from_utf8(label).ok()?;
+    let rest = [".Lpc", ".Lend", ".L"].into_iter().find_map(|prefix| rest.strip_prefix(prefix))?;
+    let (section, address) = rest.split_once('_').map_or((None, rest), |(section, address)| (Some(section), address));
+    Some((section.map(str::parse).transpose().ok()?, u64::from_str_radix(address, 16).ok()?))
 }
 
 /// Symbols of files, of sections and of the linker's own tables are left to the assembler and the linker.

@@ -29,8 +29,11 @@ pub enum Mark {
     /// The symbol with this index.
     Symbol(usize),
     Label,
-    /// A word of data that is this expression.
-    Word(Range<usize>),
+    /// So many bytes of data that are this expression.
+    Number {
+        size: u8,
+        expression: Range<usize>,
+    },
     Relocation {
         kind: &'static str,
         expression: Range<usize>,
@@ -268,7 +271,7 @@ impl Mark {
             Mark::End(_) | Mark::EndOfCode(_) => 0,
             Mark::Symbol(_) => 1,
             Mark::Label => 2,
-            Mark::Word(_) | Mark::Relocation { .. } => 3,
+            Mark::Number { .. } | Mark::Relocation { .. } => 3,
         }
     }
 }

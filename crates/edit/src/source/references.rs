@@ -6,22 +6,23 @@ use rustc_hash::FxHashMap;
 use wavelens_assembler::object::RelocationKind;
 use wavelens_base::names::append_symbol;
 use wavelens_isa::{Flow, Instruction, Role, Status, Text};
-use wavelens_object::code_object::{Abi, Relocation, SymbolKind};
+use wavelens_object::code_object::{Abi, FunctionKind, Relocation, SymbolKind};
 use wavelens_object::descriptor::Descriptor;
-use wavelens_object::stream::pc_relative::{Carrier, Reference};
-use wavelens_object::{CodeObject, Function, Stream};
+use wavelens_object::stream::pc_relative::Carrier;
+use wavelens_object::{CodeObject, Function};
 
 use super::Spot;
 use super::names::Names;
 use super::outline::{Mark, is_spelled_out};
+use crate::links::{Address, Base, Cause, Concern, Doubt, Entry, Links, holds_data, start_of};
 
 /// What source says at one instruction beyond its text. Ranges are in [`References::text`].
 #[derive(Clone, Debug)]
 pub enum Remark {
     /// An offset counts from it, so it has a label.
     Base,
-    /// It reads the program counter for a purpose that is not known.
-    Unfollowed,
+    /// Where it leads is not known.
+    Doubt,
     /// The expression of its branch offset or literal.
     Operand(Range<usize>),
     /// The expression of an inline constant, and its value.
@@ -30,6 +31,11 @@ pub enum Remark {
 
 #[derive(Default)]
 pub struct References {
+    pub links: Links,
+    /// Whether some address lies outside the data that it is for.
+    pub has_biased_address: bool,
+    /// The entries of `.eh_frame` that have steps, each as the place of its size and the start of its function.
+    pub unwinding_steps: Vec<(Spot, Spot)>,
     /// The expressions, end to end.
     pub text: Text,
     /// By place.
@@ -42,7 +48,9 @@ struct Finder<'a> {
     object: &'a CodeObject,
     names: &'a Names,
     marks: &'a mut Vec<(Spot, Mark)>,
+    links: &'a Links,
     found: References,
+    doubts: Vec<Doubt>,
     /// The relocations that nothing stands for yet, by place.
     relocations: FxHashMap<Spot, Relocation>,
 }
@@ -50,12 +58,20 @@ struct Finder<'a> {
 impl References {
     /// Adds the labels and relocations that they need to `marks`.
     pub fn find(object: &CodeObject, names: &Names, descriptors: &[Spot], marks: &mut Vec<(Spot, Mark)>) -> References {
-        let mut finder = Finder { object, names, marks, found: References::default(), relocations: Default::default() };
+        let mut links = Links::of(object);
+        let (found, doubts, relocations) = Default::default();
+        let mut finder = Finder { object, names, marks, links: &links, found, doubts, relocations };
         for (index, _) in object.sections().iter().enumerate().filter(|(_, table)| table.link != 0) {
             finder.read_relocations(index);
         }
         descriptors.iter().for_each(|&spot| finder.descriptor(spot));
-        for same in object.functions().chunk_by(|a, b| (a.section, a.address) == (b.section, b.address)) {
+        links.addresses.iter().for_each(|address| finder.sequence(address));
+        links
+            .branches
+            .iter()
+            .for_each(|(section, branch)| finder.branch((*section, branch.address), &branch.instruction));
+        links.entries.iter().for_each(|entry| finder.entry(entry));
+        for same in object.functions().chunk_by(|a, b| start_of(a) == start_of(b)) {
             finder.function(&same[0]);
         }
         let unwinding = object.sections().iter().position(|section| section.name == ".eh_frame" && object.is_linked());
@@ -63,13 +79,14 @@ impl References {
         for (spot, relocation) in std::mem::take(&mut finder.relocations) {
             finder.plain_relocation(spot, &relocation);
         }
-        finder.found.remarks.sort_by_key(|&(spot, _)| spot);
-        finder.found
-    }
-
-    /// The places that read the program counter for a purpose that is not known.
-    pub fn unfollowed(&self) -> impl Iterator<Item = Spot> {
-        self.remarks.iter().filter(|(_, remark)| matches!(remark, Remark::Unfollowed)).map(|&(spot, _)| spot)
+        let Finder { mut found, doubts, .. } = finder;
+        links.doubts.extend(doubts);
+        let of_instructions =
+            links.doubts.iter().filter(|doubt| !matches!(doubt.cause, Cause::Distance | Cause::OneWay));
+        found.remarks.extend(of_instructions.map(|doubt| (doubt.spot, Remark::Doubt)));
+        found.remarks.sort_by_key(|&(spot, _)| spot);
+        let has_biased_address = !links.biased_pointers.is_empty() || links.addresses.iter().any(|it| it.is_biased);
+        References { links, has_biased_address, ..found }
     }
 
     pub fn expression(&self, range: &Range<usize>) -> &[u8] {
@@ -90,13 +107,8 @@ impl Finder<'_> {
         for mut relocation in object.relocations_of(table).filter(|_| table.is_loaded() || !object.is_linked()) {
             let index = if object.is_linked() { object.section_at(relocation.address) } else { Some(table.info as _) };
             let section = index.and_then(|index| object.sections().get(index)).filter(|found| is_spelled_out(found));
-            let Some((index, section)) = index.zip(section) else { continue };
-            let size = relocation.known_kind().map_or(0, RelocationKind::size);
-            relocation.addend =
-                relocation.addend.or_else(|| match section.data_at(relocation.address, size as u64)[..] {
-                    [a, b, c, d] => Some(i32::from_le_bytes([a, b, c, d]).into()),
-                    ref bytes => bytes.try_into().ok().map(i64::from_le_bytes),
-                });
+            let Some((index, _)) = index.zip(section) else { continue };
+            relocation.addend = Some(object.addend(index, &relocation));
             let spot = (index, relocation.address);
             if let Some(earlier) = self.relocations.insert(spot, relocation) {
                 self.plain_relocation(spot, &earlier);
@@ -113,7 +125,7 @@ impl Finder<'_> {
         candidates.find(|index| touches(index) && is_spelled_out(&sections[*index])).map(|index| (index, address))
     }
 
-    /// The place in a section that is nearest to an address. Compilers fold an index's bias into a table's address.
+    /// The place in some sections that is nearest to an address.
     fn nearest(&self, indices: impl Iterator<Item = usize>, address: u64) -> Option<Spot> {
         let within = |index: usize| {
             let section = Some(&self.object.sections()[index]).filter(|section| is_spelled_out(section))?;
@@ -129,6 +141,19 @@ impl Finder<'_> {
         let is_open =
             |&index: &usize| if self.object.is_linked() { sections[index].is_loaded() } else { index == from };
         self.locate(from, address).or_else(|| self.nearest((0..sections.len()).filter(is_open), address))
+    }
+
+    /// The data that is nearest to an address which has a bias. Since data stays where it is, any would do.
+    fn nearest_data(&self, address: u64) -> Option<Spot> {
+        let object = self.object;
+        let sections = (0..object.sections().len()).filter(|&index| holds_data(object, index));
+        let (among_code, apart): (Vec<_>, Vec<_>) = sections.partition(|&index| object.sections()[index].is_code());
+        self.nearest(apart.into_iter(), address).or_else(|| {
+            let symbols = among_code.into_iter().flat_map(|index| object.symbols_in(index, 0..=u64::MAX));
+            let data = symbols.filter(|symbol| symbol.kind == SymbolKind::Object);
+            data.filter_map(|symbol| Some((symbol.section?, symbol.address)))
+                .min_by_key(|spot| spot.1.abs_diff(address))
+        })
     }
 
     fn push_place(&mut self, spot: Spot) {
@@ -162,6 +187,7 @@ impl Finder<'_> {
         let spot = match &relocation.symbol {
             Some(symbol) if symbol.kind == SymbolKind::Section => self.nearest(symbol.section.into_iter(), address),
             Some(symbol) if symbol.is_local => self.nearest(symbol.section.into_iter(), start),
+            None if self.links.biased_pointers.contains(&(from, relocation.address)) => self.nearest_data(address),
             None if relocation.known_kind() == Some(RelocationKind::Relative64) => self.near(from, address),
             _ => None,
         };
@@ -219,15 +245,18 @@ impl Finder<'_> {
             let [length, common, distance, size] = entry.map(u32::from_le_bytes);
             let field = table.address.wrapping_add(4 * at as u64 + 8);
             let start = field.wrapping_add_signed((distance as i32).into());
+            let steps = words.get(at + 4..).unwrap_or_default().iter().take((length as usize / 4).saturating_sub(3));
+            let has_steps = steps.into_iter().any(|word| *word != [0; 4]);
             at += 1 + length as usize / 4;
             let function = object.section_at(start).and_then(|section| object.function_at(section, start));
             let Some(function) = function.filter(|function| common != 0 && function.address == start) else { continue };
             let (first, last) = ((function.section, start), start.wrapping_add(size.into()));
+            self.found.unwinding_steps.extend(has_steps.then_some(((index, field.wrapping_add(4)), first)));
             let distance = self.written(|this| {
                 this.push_place(first);
                 this.found.text.push("-.");
             });
-            self.marks.push(((index, field), Mark::Word(distance)));
+            self.marks.push(((index, field), Mark::Number { size: 4, expression: distance }));
             if last == function.end() {
                 // A label of its own, since the next function may start at the same address.
                 let size = self.written(|this| {
@@ -235,29 +264,64 @@ impl Finder<'_> {
                     this.found.text.byte(b'-');
                     this.push_place(first);
                 });
-                self.marks.push(((index, field.wrapping_add(4)), Mark::Word(size)));
+                self.marks.push(((index, field.wrapping_add(4)), Mark::Number { size: 4, expression: size }));
                 self.marks.push(((first.0, last), Mark::EndOfCode(start)));
             }
         }
     }
 
+    /// The labels by which `patch` keeps a function's places, and the relocations that are left in its literals.
     fn function(&mut self, function: &Function) {
         let section = function.section;
-        let stream = Stream::of(function);
-        stream.references.iter().for_each(|reference| self.sequence(function, reference));
-        let lost = stream.pc_uses(&|_| false).lost;
-        self.found.remarks.extend(lost.into_iter().map(|address| ((section, address), Remark::Unfollowed)));
-        for transfer in &stream.transfers {
-            if let Flow::Jump(offset) | Flow::Branch(offset) | Flow::Call(offset) = transfer.instruction.flow() {
-                self.branch((section, transfer.address), &transfer.instruction, offset)
-            }
-        }
+        let is_unnamed = function.kind == FunctionKind::Unnamed && self.object.abi() != Abi::Raw;
+        let entries = function.entries().filter(|_| is_unnamed || function.second_entry().is_some());
+        entries.for_each(|address| _ = self.written(|this| this.push_place((section, address))));
         if !self.object.relocations_in(section, function.address..function.end()).is_empty() {
-            stream.instructions().for_each(|(at, instruction)| _ = self.relocated(section, at, &instruction, None));
+            let data = self.links.stretches_in(function);
+            let is_code = |address: &u64| !data.iter().any(|stretch| stretch.range.contains(address));
+            function
+                .instructions()
+                .filter(|(address, _)| is_code(address))
+                .for_each(|(at, _)| self.relocated(section, at, None));
         }
     }
 
-    fn branch(&mut self, spot: Spot, instruction: &Instruction, offset: i64) {
+    fn entry(&mut self, &Entry { spot, size, base, target }: &Entry) {
+        // A relocation against a function's own name follows it as it is.
+        let symbol = self.relocations.get(&spot).and_then(|relocation| relocation.symbol.as_ref());
+        if symbol.is_some_and(|symbol| !symbol.is_local && symbol.address == target.1) {
+            return;
+        }
+        self.relocations.remove(&spot);
+        let expression = self.written(|this| {
+            this.push_place(target);
+            match base {
+                Base::Place(base) => {
+                    this.found.text.byte(b'-');
+                    this.push_place(base);
+                }
+                Base::Pc(reader) => {
+                    this.push_base(reader);
+                    this.push_addend(-4);
+                    this.found.remarks.push((reader, Remark::Base));
+                }
+            }
+        });
+        self.marks.push((spot, Mark::Number { size, expression }));
+    }
+
+    /// Notes that the distance from an instruction to a target stays a number.
+    fn stays_a_number(&mut self, spot: Spot, target: Option<Spot>) {
+        let ends = [spot].into_iter().chain(target).filter_map(|(section, at)| self.object.function_at(section, at));
+        self.doubts.extend(ends.map(|end| Doubt {
+            spot,
+            cause: Cause::Number,
+            concern: Concern::Function(start_of(end)),
+        }));
+    }
+
+    fn branch(&mut self, spot: Spot, instruction: &Instruction) {
+        let (Flow::Jump(offset) | Flow::Branch(offset) | Flow::Call(offset)) = instruction.flow() else { return };
         let target = self.locate(spot.0, spot.1.wrapping_add_signed(offset));
         let is_short = instruction.branch_offset().is_some();
         if is_short && let Some(relocation) = self.relocations.remove(&spot) {
@@ -278,13 +342,16 @@ impl Finder<'_> {
                 self.found.remarks.push((spot, Remark::Base));
                 self.carry(spot, instruction, expression);
             }
+            None if target.is_some() => self.stays_a_number(spot, target),
             _ => {}
         }
     }
 
     /// Writes the relocation of an instruction's literal as its operand. An offset counts from the end of `base`.
-    fn relocated(&mut self, section: usize, address: u64, instruction: &Instruction, base: Option<Spot>) -> bool {
-        let Some(literal) = instruction.literal().filter(|_| takes_expression(instruction)) else { return false };
+    fn relocated(&mut self, section: usize, address: u64, base: Option<Spot>) {
+        let code = self.object.sections()[section].data_at(address, 32);
+        let stored = self.object.function_at(section, address).and_then(|function| function.target.decode(&code));
+        let Some(literal) = stored.filter(takes_expression).and_then(|stored| stored.literal()) else { return };
         let place = (section, address.wrapping_add(literal.offset as u64));
         let fits = |relocation: &&Relocation| {
             let is_spelled = !relocation.specifier().is_empty() && relocation.symbol.is_some();
@@ -298,7 +365,7 @@ impl Finder<'_> {
                 && literal.value == stored
                 && relocation.known_kind().is_some_and(|kind| kind.size() == literal.size)
         };
-        let Some(relocation) = self.relocations.get(&place).filter(fits).cloned() else { return false };
+        let Some(relocation) = self.relocations.get(&place).filter(fits).cloned() else { return };
         self.relocations.remove(&place);
         let base = base.filter(|_| relocation.known_kind().is_some_and(RelocationKind::is_relative));
         let distance = base.map_or(0, |base| place.1.wrapping_sub(base.1) as i64 - 4);
@@ -309,12 +376,12 @@ impl Finder<'_> {
             this.push_addend(rest.wrapping_sub(if base.is_some() { 4 } else { 0 }));
         });
         self.found.remarks.push(((section, address), Remark::Operand(expression)));
-        true
     }
 
     /// An `s_getpc_b64` and the additions after it.
-    fn sequence(&mut self, function: &Function, reference: &Reference) {
-        let (section, base) = (function.section, (function.section, reference.start));
+    fn sequence(&mut self, &Address { section, ref reference, target, is_biased, .. }: &Address) {
+        let base = (section, reference.start);
+        let Some(function) = self.object.function_at(section, reference.start) else { return };
         let carriers = || {
             [(Some(reference.low), false), (reference.high, true)]
                 .into_iter()
@@ -325,9 +392,7 @@ impl Finder<'_> {
             !self.object.relocations_in(section, carrier.address..end).is_empty()
         };
         if !self.object.is_linked() && carriers().any(is_relocated) {
-            carriers().for_each(|(carrier, _)| {
-                _ = self.relocated(section, carrier.address, &carrier.instruction, Some(base))
-            });
+            carriers().for_each(|(carrier, _)| self.relocated(section, carrier.address, Some(base)));
             return self.found.remarks.push((base, Remark::Base));
         }
         // Only the distance within a section is known before linking, and only that can be negated or be inline.
@@ -335,9 +400,9 @@ impl Finder<'_> {
             takes_expression(&carrier.instruction) && !(is_high && carrier.bias != 0)
         };
         let needs_number = reference.is_subtracted || reference.low.instruction.literal().is_none();
-        let near = self.near(section, reference.target).filter(|near| near.0 == section || !needs_number);
-        let Some(near) = near.filter(|_| carriers().all(is_plain)) else {
-            return self.found.remarks.push((base, Remark::Unfollowed));
+        let near = if is_biased { self.nearest_data(reference.target) } else { self.near(section, reference.target) };
+        let Some(near) = near.filter(|near| (near.0 == section || !needs_number) && carriers().all(is_plain)) else {
+            return self.stays_a_number((section, reference.low.address), target.filter(|_| !is_biased));
         };
         let is_inside = (function.address..=function.end()).contains(&near.1);
         let is_difference = near.0 == section && (needs_number || is_inside || !self.object.is_linked());
@@ -346,9 +411,13 @@ impl Finder<'_> {
         for (carrier, is_high) in carriers() {
             let literal = carrier.instruction.literal();
             // An inline high half is the sign, which stays as long as the order of things does.
-            if is_high && literal.is_none() {
+            let is_sign = is_high && literal.is_none();
+            if is_sign && (is_inside || near.0 != section) {
+                let (spot, cause) = ((section, carrier.address), Cause::OneWay);
+                self.doubts.push(Doubt { spot, cause, concern: Concern::Order(base, (near.0, reference.target)) });
                 continue;
             }
+            let is_difference = is_difference || is_sign;
             let is_whole = literal.is_some_and(|literal| literal.size == 8);
             let expression = self.written(|this| {
                 let (open, close) = match () {

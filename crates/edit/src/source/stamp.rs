@@ -48,6 +48,8 @@ pub struct Unit {
     pub range: Range<usize>,
     /// The line of `.wavelens_source`.
     pub version: Range<usize>,
+    /// The version of the format that this line names.
+    pub format: u32,
     /// The object, and its [`place_in_file`].
     pub origin: Option<(Fingerprint, String)>,
     /// In partial source: where each part starts in the text, and the start and end of what it replaces.
@@ -71,6 +73,7 @@ pub fn units(text: &Bytes) -> Vec<Unit> {
                     units.push(std::mem::replace(&mut unit, Unit { range: start..start, ..Unit::default() }));
                 }
                 unit.version = start..at + line.len();
+                unit.format = str::from_utf8(cursor.word()).ok().and_then(|word| word.parse().ok()).unwrap_or(0);
             }
             b".wavelens_origin" => unit.origin = origin(cursor),
             b".wavelens_replace" => unit.parts.push((start, replaced(cursor))),

@@ -52,7 +52,7 @@ impl Writer<'_> {
                 self.directive("", symbol, "\n", out);
             }
             // Only data writes these.
-            Mark::Word(_) => {}
+            Mark::Number { .. } => {}
             Mark::Relocation { kind, ref expression, .. } => {
                 out.push("\t.reloc ");
                 place(out);

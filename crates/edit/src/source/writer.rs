@@ -44,14 +44,14 @@ impl Sheet for Text {
 
 /// What a thread keeps from job to job.
 #[derive(Default)]
-pub struct Workshop {
+pub struct Caches {
     pub(super) demangler: Demangler,
     pub(super) memo: Memo<()>,
 }
 
 pub struct Writer<'a> {
     pub(super) outline: &'a Outline,
-    pub(super) workshop: &'a mut Workshop,
+    pub(super) caches: &'a mut Caches,
     /// The marks of the current piece that are still to be written.
     pub(super) marks: &'a [(Spot, Mark)],
     /// Lines to put among the instructions.
@@ -59,8 +59,8 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(outline: &'a Outline, workshop: &'a mut Workshop) -> Writer<'a> {
-        Writer { outline, workshop, marks: &[], insertions: None }
+    pub fn new(outline: &'a Outline, caches: &'a mut Caches) -> Writer<'a> {
+        Writer { outline, caches, marks: &[], insertions: None }
     }
 
     /// Writes the pieces with these indices.
@@ -88,6 +88,18 @@ impl<'a> Writer<'a> {
         }
         self.marks_before(piece.range.end, None, sheet.text());
         sheet.release()
+    }
+
+    /// Writes a piece as a reference to the original's bytes, with its symbols. That is for `patch` alone.
+    pub fn copy(&mut self, index: usize, out: &mut Text) {
+        let outline = self.outline;
+        let Piece { section, range, marks, .. } = &outline.pieces[index];
+        let is_needed = |(spot, mark): &&(Spot, Mark)| *mark != Mark::Label || spot.1 == range.start;
+        let (first, later): (Vec<_>, Vec<_>) =
+            outline.marks[marks.clone()].iter().filter(is_needed).partition(|(spot, _)| spot.1 == range.start);
+        first.into_iter().for_each(|(spot, mark)| self.mark(*spot, mark, 0, out));
+        _ = writeln!(out, ".wavelens_copy {section}, {:#x}, {:#x}", range.start, range.end);
+        later.into_iter().for_each(|(spot, mark)| self.mark(*spot, mark, spot.1.wrapping_sub(range.end) as i64, out));
     }
 
     /// Says what a piece of partial source stands for, and sets the scene for it.

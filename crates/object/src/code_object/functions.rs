@@ -51,7 +51,7 @@ pub enum FunctionKind {
 
 /// How far into a kernel a launch enters if it has preloaded the arguments. The code before that loads them, for
 /// firmware that cannot.
-const PRELOAD_ENTRY: u64 = 256;
+pub const PRELOAD_ENTRY: u64 = 256;
 
 impl Function {
     /// Bare code at an address.
@@ -329,8 +329,8 @@ pub fn is_padding(word: &[u8]) -> bool {
     matches!(word, [0] | [0, 0] | [0, 0, 0] | [0, 0, 0, 0] | [0, 0, 0x80 | 0x9f, 0xbf])
 }
 
-/// Such words are padding only after an instruction that does not run on into them.
-fn unpadded_size(code: &[u8], target: Target) -> usize {
+/// The size of some code without the padding at its end. Such words are padding only after an instruction that does not run on into them.
+pub fn unpadded_size(code: &[u8], target: Target) -> usize {
     let Some(last) = code.chunks(4).rposition(|word| !is_padding(word)) else { return code.len() };
     let size = code.len().min(4 * last + 4);
     let stops =

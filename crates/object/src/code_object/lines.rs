@@ -133,11 +133,7 @@ fn debug_section<'a>(object: &'a CodeObject, name: &str) -> Result<Cow<'a, [u8]>
     let Some(index) = object.sections().iter().position(|section| section.name == name) else {
         return Ok(Cow::default());
     };
-    let section = &object.sections()[index];
-    let mut data = Cow::Borrowed(&section.data[..]);
-    if section.flags & u64::from(elf::SHF_COMPRESSED) != 0 {
-        data = unpacked(&data).map_err(|cause| format!("{name}: {cause}"))?.into();
-    }
+    let mut data = object.unpacked_section(index).map_err(|error| error.message().to_owned())?;
     for relocation in object.relocations(index).filter(|_| !object.is_linked()) {
         let Some(symbol) = &relocation.symbol else { continue };
         let base = symbol.section.filter(|&section| object.sections()[section].is_code()).map_or(0, section_base);
@@ -183,6 +179,16 @@ fn path<'a>(unit: gimli::UnitRef<Reader<'a>>, header: &gimli::LineProgramHeader<
 }
 
 impl CodeObject {
+    /// What a section holds, also if it is compressed.
+    pub fn unpacked_section(&self, index: usize) -> Result<Cow<'_, [u8]>> {
+        let section = &self.sections()[index];
+        if section.flags & u64::from(elf::SHF_COMPRESSED) == 0 {
+            return Ok(section.data[..].into());
+        }
+        let damage = |cause| Error::damaged(format_args!("{}: {cause}", String::from_utf8_lossy(&section.name)));
+        unpacked(&section.data).map(Cow::from).map_err(damage)
+    }
+
     /// Its source lines.
     pub fn lines(&self) -> Result<&Lines> {
         let lines = self.0.derived.lines.get_or_init(|| Lines::read(self).map_err(|error| error.to_string()));

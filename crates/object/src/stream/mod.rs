@@ -78,7 +78,7 @@ impl<'a> Code<'a> {
     /// The index of the word at an address.
     fn word(self, address: u64) -> Option<usize> {
         let offset = address.wrapping_sub(self.address);
-        (offset % 4 == 0 && offset / 4 < self.bytes.len() as u64 / 4).then_some(offset as usize / 4)
+        (offset.is_multiple_of(4) && offset / 4 < self.bytes.len() as u64 / 4).then_some(offset as usize / 4)
     }
 
     fn at(self, address: u64) -> Option<Instruction> {

@@ -151,8 +151,13 @@ fn unwind_tables_follow_edits() {
         dump.lines().filter_map(|line| Some(line.split_once(" pc=")?.1.to_owned())).collect::<Vec<_>>()
     };
     link("old.co", "s_endpgm");
-    link("expected.co", "s_sleep 1\ns_endpgm");
     bench.patch("old.co", &bench.source("old.co").replace("\ts_endpgm", "s_sleep 1\ns_endpgm")).ok();
     assert_eq!(ranges("patched").len(), 2);
-    assert_eq!(ranges("patched"), ranges("expected.co"));
+    let range = |line: &str| {
+        let [start, size] = [0, 1].map(|at| u64::from_str_radix(line.split(' ').nth(at).unwrap(), 16).unwrap());
+        assert_eq!(size, 8);
+        format!("{start:08x}...{:08x}", start + size)
+    };
+    let symbols = bench.tool("llvm-nm-22 -S patched");
+    assert_eq!(ranges("patched"), symbols.lines().filter(|line| line.contains(" t ")).map(range).collect::<Vec<_>>());
 }

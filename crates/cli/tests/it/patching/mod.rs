@@ -3,6 +3,8 @@
 mod edits;
 mod hosts;
 mod meaning;
+mod moves;
+mod random;
 mod source;
 
 use std::fs;

@@ -27,7 +27,7 @@ fn stored_source_of_version_1_opens() {
 #[test]
 fn later_versions_and_several_objects_are_refused() {
     let bench = Bench::new();
-    bench.write("later.s", bench.source("program.hsaco").replace(".wavelens_source 1", ".wavelens_source 999"));
+    bench.write("later.s", bench.source("program.hsaco").replace(".wavelens_source 2", ".wavelens_source 999"));
     assert!(bench.run("asm later.s -o out").refused().contains("use a later release"));
     bench.write("all.s", bench.source("library.so"));
     assert!(bench.run("asm all.s -o out").refused().contains("a second code object"));

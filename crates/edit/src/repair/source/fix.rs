@@ -12,6 +12,10 @@ use wavelens_object::select::{Pattern, Selection};
 use super::Source;
 use super::offsets::{self, Growth};
 use super::rewrite::{self, Change};
+use crate::links::Links;
+
+/// How often the numbers in a source are corrected after one round of repairs.
+const CORRECTIONS: usize = 3;
 
 /// Source after its repairs.
 #[derive(Debug)]
@@ -78,14 +82,18 @@ impl Source {
             fixed.edits += plan.changes.values().map(lines).sum::<usize>();
             let mut edited = assemble(rewrite::apply(fixed.source.map().first_file(), &plan.changes))?;
             let growth = Growth::new(&fixed.source, &plan.changes, &plan.before_calls);
-            let corrections = offsets::corrections(&fixed.source, &edited, &growth)?;
-            if !corrections.is_empty() {
-                edited = assemble(rewrite::apply(edited.map().first_file(), &corrections))?;
-                if !offsets::corrections(&fixed.source, &edited, &growth)?.is_empty() {
+            let links = Links::of(&fixed.source.object);
+            // A corrected number may no longer fit in an inline constant, which moves code again.
+            for attempt in 0.. {
+                let corrections = offsets::corrections(&fixed.source, &links, &edited, &growth)?;
+                if corrections.is_empty() {
+                    break;
+                } else if attempt == CORRECTIONS {
                     return Err(Error::usage(
                         "a repair would move code that a fixed offset leads to; use a label there",
                     ));
                 }
+                edited = assemble(rewrite::apply(edited.map().first_file(), &corrections))?;
             }
             fixed.source = edited;
             Ok(true)

@@ -3,7 +3,7 @@
 //! The high half needs no following: it is added by the instruction that takes the low half's carry.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use wavelens_isa::{Access, File, Flow, Instruction, Opcode, Registers, Role, Unit, Variant};
+use wavelens_isa::{Access, File, Flow, Instruction, Opcode, Registers, Role, Traits, Unit, Variant};
 
 use super::constants::{Constant, Constants};
 use super::landings::Landings;
@@ -214,9 +214,15 @@ impl<'a> Walk<'a> {
             _ if matches!(instruction.flow(), Flow::IndirectJump | Flow::IndirectCall) => {
                 return self.jump(fact, straight);
             }
-            (Unit::Salu | Unit::Valu, value) if is_copy(instruction) => (value, place),
+            (Unit::Salu | Unit::Valu, value) if is_copy(instruction) || may_copy(instruction) => (value, place),
             (Unit::Salu | Unit::Valu, Value::Entry(table, size)) => {
                 self.added_entries.extend(is_addition(instruction).then_some((fact.address, (table, size))));
+                return;
+            }
+            // A comparison tells nothing of what an address is for, and makes none.
+            (Unit::Salu | Unit::Valu, _)
+                if instruction.is(Traits::COMPARE) || instruction.operand(Role::Dst).is_none() =>
+            {
                 return;
             }
             (Unit::Salu | Unit::Valu, _) => (self.arithmetic(fact, instruction, access.role), 0),
@@ -227,6 +233,8 @@ impl<'a> Walk<'a> {
             }
             _ => return,
         };
+        // After a choice, a jump may as well go elsewhere.
+        let straight = straight.filter(|_| !may_copy(instruction));
         let mut results = Vec::new();
         instruction.accesses(|result| {
             results.extend((result.role == Role::Dst && result.writes).then_some(result.registers));
@@ -357,27 +365,31 @@ fn moves_a_lane(instruction: &Instruction) -> bool {
     matches!(instruction.opcode(), Some(Opcode::V_WRITELANE_B32 | Opcode::V_READLANE_B32))
 }
 
-/// Whether its result is, or may be, one of its sources. Either half of a dual instruction may be a move.
 fn is_copy(instruction: &Instruction) -> bool {
-    const COPIES: [Opcode; 14] = [
+    const COPIES: [Opcode; 8] = [
         Opcode::S_MOV_B32,
         Opcode::S_MOV_B64,
-        Opcode::S_CMOV_B32,
-        Opcode::S_CMOV_B64,
-        Opcode::S_CSELECT_B32,
-        Opcode::S_CSELECT_B64,
         Opcode::V_MOV_B32,
         Opcode::V_MOV_B64,
-        Opcode::V_PK_MOV_B32,
-        Opcode::V_CNDMASK_B32,
         Opcode::V_READFIRSTLANE_B32,
         Opcode::V_ACCVGPR_READ_B32,
         Opcode::V_ACCVGPR_WRITE_B32,
         Opcode::V_ACCVGPR_MOV_B32,
     ];
-    instruction.opcode().is_some_and(|opcode| COPIES.contains(&opcode))
-        || moves_a_lane(instruction)
-        || instruction.variant() == Variant::Dual
+    instruction.opcode().is_some_and(|opcode| COPIES.contains(&opcode)) || moves_a_lane(instruction)
+}
+
+/// Whether its result is one of its sources, or else another. Either half of a dual instruction may be a move.
+fn may_copy(instruction: &Instruction) -> bool {
+    const CHOICES: [Opcode; 6] = [
+        Opcode::S_CMOV_B32,
+        Opcode::S_CMOV_B64,
+        Opcode::S_CSELECT_B32,
+        Opcode::S_CSELECT_B64,
+        Opcode::V_CNDMASK_B32,
+        Opcode::V_PK_MOV_B32,
+    ];
+    instruction.opcode().is_some_and(|opcode| CHOICES.contains(&opcode)) || instruction.variant() == Variant::Dual
 }
 
 fn is_addition(instruction: &Instruction) -> bool {
