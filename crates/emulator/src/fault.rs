@@ -1,4 +1,4 @@
-//! Why a run ended before its kernel did.
+//! What goes wrong in a run.
 
 use std::fmt;
 
@@ -18,7 +18,7 @@ impl fmt::Display for WaveId {
     }
 }
 
-/// What ended a run.
+/// What went wrong. Each ends the run at once, but for an access just past the end of a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FaultKind {
     /// An access or a jump reached memory that is not the kernel's, or that it may not write.
@@ -35,7 +35,7 @@ pub enum FaultKind {
     TooManySteps,
 }
 
-/// The instruction that ended a run, and why.
+/// An instruction that went wrong, and how.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fault {
@@ -47,7 +47,9 @@ pub struct Fault {
     pub section: usize,
     /// The instruction's address, as a listing shows it.
     pub address: u64,
-    /// The wave that ran it.
+    /// How often it happened there.
+    pub count: u64,
+    /// The first wave that it happened to.
     pub wave: WaveId,
     /// The first lane that is to blame, if one is.
     pub lane: Option<u32>,

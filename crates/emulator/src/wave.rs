@@ -93,6 +93,7 @@ pub struct Wave {
     pub hardware_registers: [u32; 64],
     /// What the wave runs on.
     pub target: Target,
+    all_lanes: u64,
     /// The working rows, the registers that the kernel asks for, then one that stands for every number past them.
     vectors: Box<[Lanes]>,
 }
@@ -101,7 +102,8 @@ impl Wave {
     /// A wave with so many vector registers. Every register is 0, exec too.
     pub fn new(target: Target, vectors: usize) -> Wave {
         let vectors = vec![Lanes::ZERO; usize::from(WORKING_ROWS) + vectors + 1].into();
-        Wave { scalars: [0; 256], mode: 0, vgpr_msb: 0, hardware_registers: [0; 64], target, vectors }
+        let all_lanes = u64::MAX >> (64 - target.wave.lanes());
+        Wave { scalars: [0; 256], mode: 0, vgpr_msb: 0, hardware_registers: [0; 64], target, all_lanes, vectors }
     }
 
     /// Makes every register 0 again.
@@ -125,7 +127,7 @@ impl Wave {
     /// A bit for each lane that the wave has.
     #[inline(always)]
     pub fn all_lanes(&self) -> u64 {
-        u64::MAX >> (LANES - self.lanes())
+        self.all_lanes
     }
 
     /// A vector register. Any number is safe.

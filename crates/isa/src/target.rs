@@ -22,6 +22,7 @@ impl Wave {
     }
 
     /// 32 or 64.
+    #[inline]
     pub const fn lanes(self) -> u32 {
         32 << self as u32
     }

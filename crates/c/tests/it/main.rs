@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code, reason = "the tests call it as C would")]
 
+mod run;
 mod stack;
 
 use std::path::Path;

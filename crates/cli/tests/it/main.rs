@@ -18,6 +18,7 @@ mod profile;
 mod program;
 mod reading;
 mod report;
+mod running;
 #[cfg(unix)]
 mod tasks;
 mod text_inputs;

@@ -35,8 +35,8 @@ pub struct Outcome {
     pub workgroups: u64,
     /// About how many instructions the waves ran. Waits and hints may be left out.
     pub instructions: u64,
-    /// What ended the run early.
-    pub fault: Option<Fault>,
+    /// The accesses just past the end of a buffer, then what ended the run early.
+    pub faults: Vec<Fault>,
 }
 
 impl<'a> Dispatch<'a> {
@@ -129,23 +129,25 @@ impl<'a> Dispatch<'a> {
         let ran = schedule::run(setup, &space, launch.progress.as_deref(), probes);
         let written: Vec<_> = space.buffers.into_iter().map(|region| region.is_written.into_inner()).collect();
         launch.buffers.iter_mut().zip(written).for_each(|((_, buffer), is_written)| buffer.is_written = is_written);
-        let fault = ran.failure.map(|failure| match failure {
-            Failure::Fault(stop) => fault_of(stop, layout),
-            Failure::Error(error) => Err(error),
-        });
-        Ok(Outcome { workgroups: ran.workgroups, instructions: ran.steps, fault: fault.transpose()? })
+        let last = match ran.failure {
+            Some(Failure::Error(error)) => return Err(error),
+            Some(Failure::Fault(stop)) => Some(stop),
+            None => None,
+        };
+        let faults = ran.overruns.into_iter().chain(last).map(|stop| fault_of(stop, layout)).collect::<Result<_>>()?;
+        Ok(Outcome { workgroups: ran.workgroups, instructions: ran.steps, faults })
     }
 }
 
 fn region<'a>(name: &'a str, pages: &'a mut Pages, constant: u64) -> Region<'a> {
     let size = pages.bytes().len() as u64;
-    Region { name, cells: pages.cells(), size, constant: constant.min(size), is_written: AtomicBool::new(false) }
+    Region { name, cells: pages.cells(), size, constant: constant.min(size) & !3, is_written: AtomicBool::new(false) }
 }
 
-fn fault_of(Stop { cause, wave, site }: Stop, layout: &Layout) -> Result<Fault> {
+fn fault_of(Stop { cause, wave, site, count }: Stop, layout: &Layout) -> Result<Fault> {
     let placed = site.and_then(|site| Some((site.instruction, layout.place_of(site.address)?)));
     let (instruction, (section, address)) = placed.ok_or_else(|| Error::damaged("the kernel has no instructions"))?;
     let subject = instruction.mnemonic().map_or_else(|| instruction.to_string(), |mnemonic| mnemonic.to_string());
     let message = wavelens_base::names::printable(format!("{subject} {}", cause.predicate).as_bytes()).into_owned();
-    Ok(Fault { kind: cause.kind, message, section, address, wave, lane: cause.lane })
+    Ok(Fault { kind: cause.kind, message, section, address, count, wave, lane: cause.lane })
 }

@@ -145,7 +145,7 @@ impl Addressing {
 
     /// Sets the request's addresses, `skipped` bytes on, and turns off its lanes that are not wholly in range. Returns
     /// false if it must rather be made word by word: a buffer's words are checked and swizzled each by itself.
-    #[inline]
+    #[inline(always)]
     pub fn fill(&self, wave: &Wave, skipped: u32, request: &mut Request) -> bool {
         let addresses = &mut request.addresses[..wave.lanes()];
         match *self {
@@ -171,6 +171,7 @@ impl Addressing {
     }
 }
 
+#[inline]
 fn lds_address_mask(wave: &Wave) -> u32 {
     wave.target.processor.lds_per_unit().next_power_of_two().max(1 << 16) - 1
 }
@@ -184,6 +185,7 @@ fn each_scaled(addresses: &mut [u64], values: &Lanes, scale: u32, address_of: im
     }
 }
 
+#[inline(always)]
 fn fill_flat(wave: &Wave, base: Option<u16>, index: Index, offset: u64, addresses: &mut [u64]) {
     let (values, processor) = (index.values(wave), wave.target.processor);
     match (base.map(|base| wave.scalar64(base).wrapping_add(offset)), index.values) {

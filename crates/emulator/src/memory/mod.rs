@@ -16,7 +16,7 @@ pub(crate) use descriptor::Descriptor;
 pub(crate) use port::{Local, Port, Request};
 pub(crate) use scalar::ScalarTransfer;
 pub use space::Owner;
-pub(crate) use space::{Missing, Region, Space};
+pub(crate) use space::{Missing, Region, SPARE_BYTES, Space};
 pub(crate) use transfer::Transfer;
 use wavelens_isa::Field;
 

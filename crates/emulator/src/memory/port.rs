@@ -1,9 +1,10 @@
 //! A wave's way to memory. Every access passes here, and is held to its bounds.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering, fence};
 
-use super::cells;
-use super::space::{Owner, Space, offset_in};
+use super::cells::Place;
+use super::space::{Owner, SPARE_BYTES, Space, offset_in};
 use crate::fault::{Cause, Executed};
 use crate::wave::{LANES, Lanes, each_lane};
 use crate::{Access, Effect, FaultKind, Probe};
@@ -41,6 +42,17 @@ pub(crate) struct Port<'a, 'p> {
     pub is_shared: bool,
     /// Whether memory may have changed.
     pub has_written: bool,
+    /// The first lane of this instruction that has gone past the end of a buffer.
+    pub overrun: Cell<Option<Stray>>,
+}
+
+/// An access outside the kernel's memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Stray {
+    address: u64,
+    bytes: u8,
+    lane: u8,
+    writes: bool,
 }
 
 /// The addresses at which an access lies wholly inside one piece of memory.
@@ -53,6 +65,22 @@ struct Window<'a> {
     skipped: usize,
     per_lane: usize,
     is_shared: bool,
+}
+
+impl<'a> Window<'a> {
+    /// The cells that aligned accesses of so many words may touch, and one more, if all lanes have the same.
+    #[inline(always)]
+    fn whole_words(&self, words: usize) -> Option<&'a [AtomicU32]> {
+        let cells = self.cells.get(self.skipped / 4..)?.get(..self.count.div_ceil(4) as usize + words)?;
+        (self.per_lane == 0 && cells.len() > words).then_some(cells)
+    }
+
+    #[inline(always)]
+    fn place(&self, address: u64, lane: usize, words: usize) -> Option<Place<'a>> {
+        let offset = Some(address.wrapping_sub(self.start)).filter(|&offset| offset < self.count)?;
+        let at = self.skipped + offset as usize + lane * self.per_lane;
+        Some(Place { cells: &self.cells[at / 4..at / 4 + words + 1], shift: at % 4 * 8, is_shared: self.is_shared })
+    }
 }
 
 impl<'a> Port<'a, '_> {
@@ -74,10 +102,15 @@ impl<'a> Port<'a, '_> {
 
     #[inline(never)]
     fn load_words<const N: usize>(&self, request: &Request, mut words: [&mut Lanes; N]) -> Executed {
-        self.each(request, false, |lane, place| {
-            let loaded = place.map_or([0; N], |(window, at)| cells::read(window.cells, at));
-            words.iter_mut().zip(loaded).for_each(|(word, loaded)| word[lane] = loaded);
-        })
+        self.each::<N>(
+            request,
+            false,
+            #[inline(always)]
+            |lane, place| {
+                let loaded = place.map_or([0; N], Place::read);
+                words.iter_mut().zip(loaded).for_each(|(word, loaded)| word[lane] = loaded);
+            },
+        )
     }
 
     pub fn store(&mut self, request: &Request, words: &[Lanes]) -> Executed {
@@ -87,10 +120,8 @@ impl<'a> Port<'a, '_> {
         let _with_others = self.may_tear(request).then(|| space.wide_accesses.read());
         fence(Ordering::Release);
         match words {
-            [a] if request.bytes < 4 => self.each(request, true, |lane, place| {
-                if let Some((window, at)) = place {
-                    cells::write_bytes(window.cells, at, a[lane], request.bytes, window.is_shared);
-                }
+            [a] if request.bytes < 4 => self.each::<1>(request, true, |lane, place| {
+                place.into_iter().for_each(|place| place.write_bytes(a[lane], request.bytes));
             }),
             [a] => self.store_words(request, [a]),
             [a, b] => self.store_words(request, [a, b]),
@@ -102,11 +133,16 @@ impl<'a> Port<'a, '_> {
 
     #[inline(never)]
     fn store_words<const N: usize>(&self, request: &Request, words: [&Lanes; N]) -> Executed {
-        self.each(request, true, |lane, place| {
-            if let Some((window, at)) = place {
-                cells::write(window.cells, at, words.map(|word| word[lane]));
-            }
-        })
+        self.each::<N>(
+            request,
+            true,
+            #[inline(always)]
+            |lane, place| {
+                if let Some(place) = place {
+                    place.write(words.map(|word| word[lane]));
+                }
+            },
+        )
     }
 
     /// Lane by lane, replaces a value by what `new_of` makes of the lane and that value, and keeps it in `old`.
@@ -121,10 +157,8 @@ impl<'a> Port<'a, '_> {
         let (space, mut has_changed) = (self.space, false);
         let _alone = self.may_tear(request).then(|| space.wide_accesses.write());
         fence(Ordering::Release);
-        let result = self.each(request, true, |lane, place| {
-            let update =
-                |(window, at): (&Window, _)| cells::update(window.cells, at, request.bytes, |it| new_of(lane, it));
-            let (before, after) = place.map_or((0, 0), update);
+        let result = self.each::<1>(request, true, |lane, place| {
+            let (before, after) = place.map_or((0, 0), |place| place.update(request.bytes, |old| new_of(lane, old)));
             (old[0][lane], old[1][lane]) = (before as u32, (before >> 32) as u32);
             has_changed |= before != after;
         });
@@ -154,32 +188,44 @@ impl<'a> Port<'a, '_> {
 
     /// Visits each lane with its place. Past the end of LDS there is none: the hardware reads 0 and writes nothing.
     #[inline(always)]
-    fn each(
+    fn each<const N: usize>(
         &self,
         request: &Request,
         writes: bool,
-        mut visit: impl FnMut(usize, Option<(&Window, usize)>),
+        mut visit: impl FnMut(usize, Option<Place>),
     ) -> Executed {
         let mut left = request.lanes;
         while let Some(first) = each_lane(left).next() {
-            let address = request.addresses[first];
-            let window = self.window(Owner::of(address), request.bytes as u64, writes);
-            let before = left;
-            while let Some(lane) = each_lane(left).next() {
-                let offset = request.addresses[lane].wrapping_sub(window.start);
-                if offset >= window.count {
-                    break;
+            let window = self.window(Owner::of(request.addresses[first]), request.bytes as u64, writes);
+            let end = (first + (left >> first).trailing_ones() as usize).min(LANES);
+            let mut next = first;
+            if let Some(cells) = window.whole_words(N) {
+                while next < end {
+                    // The rotation puts an address that is no multiple of four far outside.
+                    let index = request.addresses[next].wrapping_sub(window.start).rotate_right(2) as usize;
+                    if index >= cells.len() - N {
+                        break;
+                    }
+                    visit(
+                        next,
+                        Some(Place { cells: &cells[index..index + N + 1], shift: 0, is_shared: window.is_shared }),
+                    );
+                    next += 1;
                 }
-                visit(lane, Some((&window, window.skipped + offset as usize + lane * window.per_lane)));
-                left &= left - 1;
             }
-            if left == before {
-                if Owner::of(address) != Owner::Lds {
-                    return Err(self.stray(address, request.bytes, writes).in_lane(first));
-                }
-                visit(first, None);
-                left &= left - 1;
+            while next < end
+                && let Some(place) = window.place(request.addresses[next], next, N)
+            {
+                visit(next, Some(place));
+                next += 1;
             }
+            if next == first {
+                let stray =
+                    Stray { address: request.addresses[first], bytes: request.bytes as u8, lane: first as u8, writes };
+                visit(first, self.spare(stray)?.and_then(|window| window.place(stray.address, first, N)));
+                next += 1;
+            }
+            left &= u64::MAX.unbounded_shl(next as u32);
         }
         Ok(())
     }
@@ -209,15 +255,37 @@ impl<'a> Port<'a, '_> {
         }
     }
 
+    /// Where an access goes that has missed its window. Just past the end of a buffer a GPU would go on too, so that
+    /// is noted and gets bytes that belong to nothing.
     #[cold]
-    fn stray(&self, address: u64, bytes: usize, writes: bool) -> Box<Cause> {
+    fn spare(&self, stray: Stray) -> Executed<Option<Window<'a>>> {
+        let owner = Owner::of(stray.address);
+        let end = stray.address.wrapping_sub(owner.start()).saturating_add(stray.bytes.into());
+        match (owner, self.space.region(owner)) {
+            (Owner::Lds, _) => Ok(None),
+            (Owner::Buffer(_), Some(region)) if end <= region.size + SPARE_BYTES => {
+                self.overrun.set(self.overrun.get().or(Some(stray)));
+                Ok(Some(Window {
+                    start: owner.start(),
+                    count: end,
+                    cells: region.cells,
+                    is_shared: true,
+                    ..Window::default()
+                }))
+            }
+            _ => Err(self.cause_of(stray)),
+        }
+    }
+
+    #[cold]
+    pub fn cause_of(&self, Stray { address, bytes, lane, writes }: Stray) -> Box<Cause> {
         if let Some(name) = self.space.missing.name_at(address) {
-            return Cause::new(FaultKind::Unsupported, format_args!("needs {name}"));
+            return Cause::new(FaultKind::Unsupported, format_args!("needs {name}")).in_lane(lane.into());
         }
         let verb = if writes { "writes" } else { "reads" };
-        let remark = if self.room_at(address) >= bytes as u64 { "; that place is read-only" } else { "" };
+        let remark = if self.room_at(address) >= bytes.into() { "; that place is read-only" } else { "" };
         let (amount, place) = (wavelens_base::wording::counted(bytes, "byte"), self.describe(address));
-        Cause::new(FaultKind::OutOfBounds, format_args!("{verb} {amount} at {place}{remark}"))
+        Cause::new(FaultKind::OutOfBounds, format_args!("{verb} {amount} at {place}{remark}")).in_lane(lane.into())
     }
 
     fn describe(&self, address: u64) -> String {

@@ -15,6 +15,9 @@ const SLOT_BITS: u32 = 37;
 const START_IN_SLOT: u64 = 1 << 35;
 const FIRST_BUFFER: usize = 5;
 
+/// How far past the end of a buffer an access may reach without ending the run.
+pub(crate) const SPARE_BYTES: u64 = 4096;
+
 /// The addresses of missing things lie this far apart.
 const MISSING_BITS: u32 = 20;
 
@@ -92,7 +95,7 @@ impl Missing {
 pub(crate) struct Region<'a> {
     /// As a message calls it.
     pub name: &'a str,
-    /// Its bytes, and a word more.
+    /// Its bytes, the spare ones, and a word more.
     pub cells: &'a [AtomicU32],
     pub size: u64,
     /// How many of its first bytes may only be read.

@@ -11,6 +11,7 @@ use super::transpose::Transpose;
 use super::{Port, Request, Unit, extended};
 use crate::FaultKind;
 use crate::fault::{Cause, Executed};
+use crate::simd::vectorized;
 use crate::wave::{Lanes, Wave, each_lane};
 
 /// A vector memory instruction, decoded.
@@ -150,10 +151,7 @@ impl Transfer {
         for (index, words) in result.of_mut(wave)?.chunks_mut(count).enumerate() {
             if index > 0 {
                 // The registers of the address may be overwritten by now.
-                let moved = |address: u64| {
-                    address & !0xffff_ffff | u64::from((address as u32).wrapping_add(second.wrapping_sub(first)))
-                };
-                request.addresses[..lanes].iter_mut().for_each(|address| *address = moved(*address));
+                advance(&mut request.addresses[..lanes], second.wrapping_sub(first));
                 request.first_word = count;
             }
             clear(words, exec & !request.lanes);
@@ -318,11 +316,19 @@ impl Transfer {
     }
 }
 
-/// Makes a request for some lanes. Returns false if it must rather be made word by word.
-#[inline]
-fn aim(addressing: &Addressing, wave: &Wave, request: &mut Request, lanes: u64, skipped: u32, bytes: usize) -> bool {
-    (request.lanes, request.bytes, request.first_word) = (lanes, bytes, 0);
-    addressing.fill(wave, skipped, request) || bytes <= 4
+vectorized! {
+    /// Makes a request for some lanes. Returns false if it must rather be made word by word.
+    fn aim(addressing: &Addressing, wave: &Wave, request: &mut Request, lanes: u64, skipped: u32, bytes: usize) -> bool {
+        (request.lanes, request.bytes, request.first_word) = (lanes, bytes, 0);
+        addressing.fill(wave, skipped, request) || bytes <= 4
+    }
+}
+
+vectorized! {
+    /// Moves addresses in LDS, which have 32 bits.
+    fn advance(addresses: &mut [u64], bytes: u32) {
+        addresses.iter_mut().for_each(|address| *address = *address >> 32 << 32 | u64::from((*address as u32).wrapping_add(bytes)));
+    }
 }
 
 /// Stores the words of the lanes that are on. What is out of range is dropped.

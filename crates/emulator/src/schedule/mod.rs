@@ -21,6 +21,8 @@ use crate::memory::Space;
 pub(crate) struct Ran {
     pub workgroups: u64,
     pub steps: u64,
+    /// One for each instruction, by address.
+    pub overruns: Vec<Stop>,
     pub failure: Option<Failure>,
 }
 
@@ -32,7 +34,8 @@ pub(crate) fn run(
     probes: Vec<Option<&mut dyn Probe>>,
 ) -> Ran {
     let shared = &Shared::new(space, probes.len(), progress);
-    let failures = thread::scope(|scope| {
+    let mut failures = Vec::new();
+    let works = thread::scope(|scope| {
         let (sender, results) = mpsc::channel();
         let mut probes = probes.into_iter();
         let own = probes.next();
@@ -41,18 +44,30 @@ pub(crate) fn run(
             scope.spawn(move || sender.send(work(thread, setup, shared, probe.map(|it| it as _))));
         }
         drop(sender);
-        let mut failures = Vec::from_iter(own.and_then(|probe| work(0, setup, shared, probe.map(|it| it as _)).err()));
+        let mut works = Vec::from_iter(own.map(|probe| work(0, setup, shared, probe.map(|it| it as _))));
         loop {
             match results.recv_timeout(Duration::from_millis(50)) {
-                Ok(result) => failures.extend(result.err()),
+                Ok(work) => works.push(work),
                 Err(RecvTimeoutError::Timeout) => failures.extend(shared.report(setup).err()),
-                Err(RecvTimeoutError::Disconnected) => return failures,
+                Err(RecvTimeoutError::Disconnected) => return works,
             }
         }
+    });
+    let (steps, mut overruns) = (works.iter().map(|work| work.steps).sum(), Vec::new());
+    for work in works {
+        overruns.extend(work.overruns);
+        failures.extend(work.failure);
+    }
+    let address = |stop: &Stop| stop.site.map(|site| site.address);
+    overruns.sort_by_key(|stop| (address(stop), stop.wave));
+    overruns.dedup_by(|later, first| {
+        let is_same = address(later) == address(first);
+        first.count += if is_same { later.count } else { 0 };
+        is_same
     });
     let failure = failures.into_iter().min_by_key(|failure| match failure {
         Failure::Fault(stop) => Some(stop.wave),
         Failure::Error(_) => None,
     });
-    Ran { workgroups: shared.ended.load(SeqCst), steps: shared.steps.load(SeqCst), failure }
+    Ran { workgroups: shared.ended.load(SeqCst), steps, overruns, failure }
 }

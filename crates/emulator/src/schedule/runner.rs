@@ -1,5 +1,7 @@
 //! The loop that executes the operations of one wave.
 
+use std::mem;
+
 use super::barriers::{Barriers, WORKGROUP};
 use crate::WaveId;
 use crate::control::{Barrier, Control};
@@ -33,6 +35,8 @@ pub enum State {
     Ready,
     /// Ready, but it seems to wait for memory to change.
     Spinning,
+    /// Ready, once the port's overrun has been noted.
+    Overrun,
     AtBarrier(i32),
     Ended,
 }
@@ -52,6 +56,9 @@ impl Runner {
             match is_plain {
                 true => self.run_until_control::<false>(program, unit, end)?,
                 false => self.run_until_control::<true>(program, unit, end)?,
+            }
+            if unit.port.overrun.get().is_some() {
+                self.state = State::Overrun;
             }
             let address = match program.operations[self.last] {
                 Operation::Branch { target, index: None, .. } => Some(target),
@@ -73,7 +80,7 @@ impl Runner {
         Ok(())
     }
 
-    /// Stops at an operation that needs the scheduler or the decoder, at a load that spins, or at a branch past `end`.
+    /// Stops at an operation that needs the scheduler or the decoder, at an access that spins or overruns, or at a branch past `end`.
     /// Only a `CAREFUL` loop heeds the probe, and the modes that change which instructions run on which registers.
     #[inline(never)]
     fn run_until_control<const CAREFUL: bool>(&mut self, program: &Program, unit: &mut Unit, end: u64) -> Executed {
@@ -95,19 +102,21 @@ impl Runner {
                     probe.after(*id, site, wave);
                 }
             };
-            let mut answer = None;
-            match &operations[at] {
-                Operation::Alu(operation) if CAREFUL && wave.is_indexing() => operation.run_indexed(wave),
-                Operation::Alu(operation) => operation.run(wave),
-                Operation::CrossLane(operation) => operation.run(wave),
-                Operation::Transfer(transfer) => match transfer.run(wave, unit) {
-                    Ok(given) => answer = given,
-                    Err(cause) => break (at, Err(cause)),
-                },
-                Operation::ScalarTransfer(transfer) => match transfer.run(wave, unit) {
-                    Ok(given) => answer = given,
-                    Err(cause) => break (at, Err(cause)),
-                },
+            let transferred = match &operations[at] {
+                Operation::Alu(operation) if CAREFUL && wave.is_indexing() => {
+                    operation.run_indexed(wave);
+                    None
+                }
+                Operation::Alu(operation) => {
+                    operation.run(wave);
+                    None
+                }
+                Operation::CrossLane(operation) => {
+                    operation.run(wave);
+                    None
+                }
+                Operation::Transfer(transfer) => Some(transfer.run(wave, unit)),
+                Operation::ScalarTransfer(transfer) => Some(transfer.run(wave, unit)),
                 Operation::Branch { condition, index, .. } if condition.holds(wave) => {
                     after(unit, wave);
                     let Some(target) = index.map(|index| index as usize) else { break (at, Ok(())) };
@@ -117,13 +126,22 @@ impl Runner {
                     (steps, start, at) = (steps + (at + 1 - start) as u64, target, target);
                     continue;
                 }
-                Operation::Branch { .. } | Operation::Nothing => {}
+                Operation::Branch { .. } | Operation::Nothing => None,
                 Operation::Control(_) => break (at + 1, Ok(())),
                 Operation::Fault(cause) => break (at, Err(cause.clone())),
-            }
+            };
+            let must_pause = match transferred {
+                None => false,
+                Some(Err(cause)) => break (at, Err(cause)),
+                Some(Ok(answer)) => {
+                    if answer.is_some_and(|answer| mem::replace(&mut answers[at % answers.len()], answer) == answer) {
+                        *state = State::Spinning;
+                    }
+                    *state == State::Spinning || unit.port.overrun.get().is_some()
+                }
+            };
             after(unit, wave);
-            if answer.is_some_and(|answer| std::mem::replace(&mut answers[at % answers.len()], answer) == answer) {
-                *state = State::Spinning;
+            if must_pause {
                 break (at + 1, Ok(()));
             }
             at += 1;

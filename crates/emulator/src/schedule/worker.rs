@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
+use rustc_hash::FxHashMap;
 use wavelens_base::Error;
 
 use super::workgroup::{Turn, Workgroup};
@@ -28,7 +29,6 @@ pub struct Shared<'a> {
     pub progress: Option<&'a Progress>,
     pub started: AtomicU64,
     pub ended: AtomicU64,
-    pub steps: AtomicU64,
     /// Counts the turns that may have changed memory.
     pub changes: AtomicU64,
     /// For each thread, the count of changes at which all its workgroups were stuck.
@@ -44,6 +44,10 @@ pub struct Tools<'a, 'p> {
     pub probe: Option<&'a mut (dyn Probe + 'p)>,
     pub request: Request,
     pub words: [Lanes; 4],
+    /// How many instructions the thread has run.
+    pub steps: u64,
+    /// The accesses just past the end of a buffer, by the address of their instruction.
+    pub overruns: FxHashMap<u64, Stop>,
 }
 
 /// A fault, with its wave and its instruction.
@@ -51,6 +55,14 @@ pub struct Stop {
     pub cause: Box<Cause>,
     pub wave: WaveId,
     pub site: Option<Site>,
+    pub count: u64,
+}
+
+/// What a thread has done.
+pub struct Work {
+    pub steps: u64,
+    pub overruns: Vec<Stop>,
+    pub failure: Option<Failure>,
 }
 
 pub enum Failure {
@@ -66,9 +78,9 @@ impl From<Stop> for Failure {
 
 impl<'a> Shared<'a> {
     pub fn new(space: &'a Space<'a>, threads: usize, progress: Option<&'a Progress>) -> Shared<'a> {
-        let [started, ended, steps, changes] = [0; 4].map(AtomicU64::new);
+        let [started, ended, changes] = [0; 3].map(AtomicU64::new);
         let idle_at = (0..threads).map(|_| AtomicU64::new(BUSY)).collect();
-        Shared { space, progress, started, ended, steps, changes, idle_at, is_over: AtomicBool::new(false) }
+        Shared { space, progress, started, ended, changes, idle_at, is_over: AtomicBool::new(false) }
     }
 
     /// Tells the caller how far the run has come, and ends it if asked to.
@@ -85,22 +97,17 @@ impl<'a> Shared<'a> {
 }
 
 /// Runs workgroups until there are no more, or the run is over.
-pub fn work<'a>(
-    thread: usize,
-    setup: &'a Setup,
-    shared: &'a Shared<'a>,
-    probe: Option<&'a mut dyn Probe>,
-) -> Result<(), Failure> {
+pub fn work<'a>(thread: usize, setup: &'a Setup, shared: &'a Shared<'a>, probe: Option<&'a mut dyn Probe>) -> Work {
     let program = Program::new(setup.target, setup.registers, probe.is_some());
-    let tools = Tools { setup, shared, program, probe, request: Request::default(), words: [Lanes::ZERO; 4] };
-    let mut worker = Worker { thread, tools, resident: Vec::new(), spare: Vec::new(), unreported: 0 };
-    let result = worker.run();
-    shared.steps.fetch_add(worker.unreported, SeqCst);
-    match result {
-        Ok(()) => shared.idle_at[thread].store(ENDED, SeqCst),
-        Err(_) => shared.is_over.store(true, SeqCst),
+    let (request, words, overruns) = (Request::default(), [Lanes::ZERO; 4], FxHashMap::default());
+    let tools = Tools { setup, shared, program, probe, request, words, steps: 0, overruns };
+    let mut worker = Worker { thread, tools, resident: Vec::new(), spare: Vec::new(), reported_at: 0 };
+    let failure = worker.run().err();
+    match failure {
+        None => shared.idle_at[thread].store(ENDED, SeqCst),
+        Some(_) => shared.is_over.store(true, SeqCst),
     }
-    result
+    Work { steps: worker.tools.steps, overruns: worker.tools.overruns.into_values().collect(), failure }
 }
 
 struct Worker<'a, 'p> {
@@ -109,7 +116,8 @@ struct Worker<'a, 'p> {
     resident: Vec<Workgroup>,
     /// Those that have ended, for their memory.
     spare: Vec<Workgroup>,
-    unreported: u64,
+    /// The count of steps at the last report of progress.
+    reported_at: u64,
 }
 
 impl Worker<'_, '_> {
@@ -147,7 +155,7 @@ impl Worker<'_, '_> {
         let take = |started| (started < setup.workgroups()).then_some(started + 1);
         let Ok(number) = shared.started.fetch_update(SeqCst, SeqCst, take) else { return Ok(false) };
         let place = setup.workgroup(number);
-        let stop = |cause| Stop { cause, wave: WaveId { workgroup: place, wave: 0 }, site: None };
+        let stop = |cause| Stop { cause, wave: WaveId { workgroup: place, wave: 0 }, site: None, count: 1 };
         let entry = self.tools.program.index_of(shared.space, setup.entry, 0).map_err(stop)?;
         let mut workgroup = self.spare.pop().map_or_else(|| Workgroup::new(setup), Ok).map_err(Failure::Error)?;
         workgroup.start(&mut self.tools, place, entry);
@@ -176,19 +184,12 @@ impl Worker<'_, '_> {
             round.has_ended |= turn.has_ended;
             round.is_waiting &= turn.is_waiting && !turn.has_ended;
             round.is_stuck &= turn.is_stuck;
-            self.report(turn.steps)?;
+            if self.thread == 0 && self.tools.steps - self.reported_at > REPORT_EVERY {
+                self.reported_at = self.tools.steps;
+                shared.report(self.tools.setup)?;
+            }
         }
         round.is_stuck &= !shared.is_over.load(SeqCst);
         Ok(round)
-    }
-
-    fn report(&mut self, steps: u64) -> Result<(), Failure> {
-        self.unreported += steps;
-        if self.unreported < REPORT_EVERY {
-            return Ok(());
-        }
-        let Tools { setup, shared, .. } = self.tools;
-        shared.steps.fetch_add(std::mem::take(&mut self.unreported), SeqCst);
-        if self.thread == 0 { shared.report(setup) } else { Ok(()) }
     }
 }

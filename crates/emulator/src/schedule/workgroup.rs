@@ -1,5 +1,6 @@
 //! A workgroup: its waves in turn, its LDS and its barriers.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use wavelens_base::Result;
@@ -105,7 +106,7 @@ impl Workgroup {
             State::Ended => return Ok(false),
             State::AtBarrier(barrier) if !barriers.pass(id.wave, barrier) => return Ok(false),
             State::AtBarrier(barrier) => tools.probe.iter_mut().for_each(|probe| probe.barrier_passed(id, barrier)),
-            State::Ready | State::Spinning => {}
+            State::Ready | State::Spinning | State::Overrun => {}
         }
         let port = Port {
             space: tools.shared.space,
@@ -114,6 +115,7 @@ impl Workgroup {
             probe: tools.probe.as_deref_mut(),
             is_shared: tools.shared.idle_at.len() > 1,
             has_written: false,
+            overrun: Cell::new(None),
         };
         let mut unit = Unit { port, request: &mut tools.request, words: &mut tools.words };
         let result = match unit.port.probe.is_some() {
@@ -122,7 +124,13 @@ impl Workgroup {
         };
         turn.has_written |= unit.port.has_written;
         turn.steps += runner.steps - before;
-        let stop = |cause| Stop { cause, wave: id, site: tools.program.site_near(runner.last).copied() };
+        tools.steps += runner.steps - before;
+        let site = tools.program.site_near(runner.last);
+        let stop = |cause| Stop { cause, wave: id, site: site.copied(), count: 1 };
+        if let (Some(stray), Some(site)) = (unit.port.overrun.get(), site) {
+            let first = || stop(unit.port.cause_of(stray));
+            tools.overruns.entry(site.address).and_modify(|stop| stop.count += 1).or_insert_with(first);
+        }
         result.map_err(stop)?;
         if runner.steps > tools.setup.most_steps {
             let predicate = format_args!("is past the limit of {} instructions in one wave", tools.setup.most_steps);
@@ -162,7 +170,7 @@ impl Workgroup {
     /// Blames a wave that runs in circles, or else one at a barrier.
     pub fn deadlock(&self, tools: &Tools) -> Stop {
         let rank = |runner: &&Runner| match runner.state {
-            State::Ready | State::Spinning => 0,
+            State::Ready | State::Spinning | State::Overrun => 0,
             State::AtBarrier(_) => 1,
             State::Ended => 2,
         };
@@ -172,6 +180,6 @@ impl Workgroup {
             _ => "is in a loop that never ends: no wave that is left changes memory",
         };
         let site = tools.program.site_near(runner.last).copied();
-        Stop { cause: Cause::new(FaultKind::NoProgress, predicate), wave: runner.id, site }
+        Stop { cause: Cause::new(FaultKind::NoProgress, predicate), wave: runner.id, site, count: 1 }
     }
 }

@@ -225,7 +225,7 @@ impl Attempt {
             }
             *seen |= 1 << index;
             if modifier.bits.len() == 0 && value != 0 {
-                self.caveat = Some("this instruction has no such cache bit, so it is left out");
+                self.caveat = Some("this instruction has no bit for that modifier, so it is left out");
             } else if matches!(modifier.style, Style::Bits | Style::Triple)
                 && value > modifier.bits.max()
                 // Where 1 is the default, a list of nothing else is only padded.

@@ -144,13 +144,14 @@ impl Kernel {
         let mut dispatch = Dispatch::new(&self.object, &self.function, launch).map_err(blame)?;
         let outcome = dispatch.run(dispatch.threads(self.threads))?;
         let findings =
-            outcome.fault.into_iter().map(|fault| self.finding(fault).map_err(blame)).collect::<Result<_>>()?;
+            outcome.faults.into_iter().map(|fault| self.finding(fault).map_err(blame)).collect::<Result<_>>()?;
         Ok(Run { workgroups: outcome.workgroups, instructions: outcome.instructions, findings })
     }
 
-    fn finding(&self, Fault { kind, message, section, address, wave, lane, .. }: Fault) -> Result<Located> {
+    fn finding(&self, Fault { kind, message, section, address, count, wave, lane, .. }: Fault) -> Result<Located> {
         let lane = lane.map(|lane| format!(", lane {lane}")).unwrap_or_default();
-        let message = format!("{message} ({wave}{lane})");
+        let again = if count > 1 { format!("; {count} times in all") } else { String::new() };
+        let message = format!("{message} ({wave}{lane}{again})");
         let located = |rule| {
             Located::at(&self.object, self.source.as_deref(), section, address, Diagnostic::error(rule, &message))
         };

@@ -1,0 +1,66 @@
+//! `wavelens run`
+
+use std::fs;
+use std::path::Path;
+
+use crate::program::{Run, assemble, json_lines, kernel, run_in};
+
+const SAXPY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/saxpy.hsaco");
+
+fn run(folder: &Path, file: &str, words: &str) -> Run {
+    run_in(folder, &Vec::from_iter(["run", file].into_iter().chain(words.split(' '))), b"")
+}
+
+#[test]
+fn buffers_are_shown_or_saved() {
+    let folder = tempfile::tempdir().unwrap();
+    let saxpy = |words: &str| run(folder.path(), SAXPY, &format!("-k saxpy --grid 1 --block 64 {words}"));
+    assert_eq!(saxpy("-- -0.5 f32[3]=4 f32[3]=1 2").out, "2: f32[3] = -1.0, -1.0, 1.0\n");
+    assert_eq!(saxpy("--format json -o first -- 1.0 f32[3]=4 f32[3]=1 3").ok(), "");
+    let saved = fs::read(folder.path().join("first/2.npy")).unwrap();
+    assert_eq!(saxpy("-- 2.0 first/2.npy @1 3").out, "1: f32[3] = 15.0, 15.0, 15.0\n");
+    assert!(saxpy("-o first -- 2.0 first/1.npy first/2.npy 3").refused().contains("first/1.npy"));
+    assert_eq!(fs::read(folder.path().join("first/2.npy")).unwrap(), saved);
+}
+
+#[test]
+fn a_fault_is_a_finding_with_its_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let ran = run(folder.path(), SAXPY, "-k saxpy --grid 1 --block 64 --format json -o out -- 1.0 f32[3] f32[4] 4");
+    let [finding] = &json_lines(&ran.out)[..] else { panic!("{ran:?}") };
+    assert_eq!(
+        (ran.status, finding["rule"].as_str(), finding["source_line"].as_u64()),
+        (1, Some("out-of-bounds"), Some(14))
+    );
+    assert!(folder.path().join("out/2.npy").exists());
+
+    fs::write(folder.path().join("k.s"), "s_nop 0\ns_trap 2\n").unwrap();
+    let ran = run(folder.path(), "k.s", "-t gfx942 --grid 1 --block 1");
+    assert!(ran.status == 1 && ran.out.starts_with("error[trap]") && ran.out.contains("line 2 | s_trap 2"), "{ran:?}");
+    fs::write(folder.path().join("k.s"), "exp mrt0 v0, v0, v0, v0\n").unwrap();
+    assert!(
+        run(folder.path(), "k.s", "-t gfx900 --grid 1 --block 1")
+            .refused()
+            .contains("k.s: at line 1: exp cannot be run")
+    );
+    assert!(run(folder.path(), SAXPY, "--grid 1 --block 1").refused().contains("several kernels"));
+}
+
+#[test]
+fn tritons_json_completes_a_launch() {
+    let folder = tempfile::tempdir().unwrap();
+    let code = "s_load_dwordx2 s[0:1], s[0:1], 0\nv_mov_b32 v1, 0\nds_write_b32 v1, v0 offset:1020\nds_read_b32 v2, v1 offset:1020
+        s_waitcnt 0\nglobal_store_dword v1, v2, s[0:1]\ns_endpgm";
+    let pointers = [0, 8, 16].map(|at| format!("{{ .offset: {at}, .size: 8, .value_kind: global_buffer }}")).join(", ");
+    let metadata = format!(
+        ".amdgpu_metadata\namdhsa.version: [1, 2]\namdhsa.kernels:\n  - {{ .name: k, .symbol: k.kd, .kernarg_segment_size: 24, \
+         .kernarg_segment_align: 8, .group_segment_fixed_size: 0, .private_segment_fixed_size: 0, .wavefront_size: 64, \
+         .sgpr_count: 16, .vgpr_count: 16, .max_flat_workgroup_size: 128, .args: [{pointers}] }}\n.end_amdgpu_metadata\n"
+    );
+    let directives = ".amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_kernarg_size 24";
+    assemble(folder.path(), "k.hsaco", "gfx900", &(kernel("k", code, directives) + &metadata));
+    assert!(run(folder.path(), "k.hsaco", "--grid 1 -- u32[1]").refused().contains("needs a block"));
+    let json = r#"{"name": "k", "num_warps": 2, "shared": 1024, "profile_scratch_size": 0}"#;
+    fs::write(folder.path().join("k.json"), json).unwrap();
+    assert_eq!(run(folder.path(), "k.hsaco", "--grid 1 -- u32[1]").out, "0: u32[1] = 127\n");
+}

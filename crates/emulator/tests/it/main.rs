@@ -1,0 +1,7 @@
+//! Tests of the machine around the ALU.
+
+mod control;
+mod lanes;
+mod launch;
+mod memory;
+mod rig;
