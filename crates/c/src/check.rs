@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_char, c_void};
 
-use wavelens::check::{Checker, Start};
+use wavelens::check::{Checker, RuleSet, Start};
 use wavelens::isa::{Diagnostic, Place, Severity};
 
 use crate::boundary::{c_string, choose, guard_deep};
@@ -79,8 +79,7 @@ pub unsafe extern "C" fn wavelens_check(
             (WAVELENS_START_CALL, Start::Call),
             (WAVELENS_START_FRAGMENT, Start::Fragment),
         ];
-        let mut checker = Checker::default();
-        checker.bare_start = Some(choose("start", start, &starts)?);
+        let checker = Checker(RuleSet { bare_start: Some(choose("start", start, &starts)?), ..RuleSet::default() });
         let found = context.code(input).check(&checker)?.into_iter();
         let found: Vec<_> = found.map(|(found, _)| (found.function.unwrap_or_default(), found.diagnostic)).collect();
         Ok(hand_out(&found))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use wavelens_assembler::{Assembly, Format};
 use wavelens_base::{Error, Result};
 use wavelens_edit::repair::Source;
-use wavelens_isa::{Mnemonic, Place, Severity};
+use wavelens_isa::{Place, Severity};
 use wavelens_object::container::is_recognised;
 use wavelens_object::input::hex;
 use wavelens_object::pasted::{self, Doubt, Excerpt, Survey};
@@ -171,7 +171,9 @@ fn built(mut source: Source) -> CodeObject {
 
 /// Whether text that does not assemble was meant to. A check gives it the benefit of the doubt.
 fn is_meant_as_source(input: &Input, wanted: Wanted) -> bool {
-    let is_statement = |word: &str| word.starts_with('.') || Mnemonic::find_suffixed(word).is_some();
+    let is_statement = |word: &str| {
+        word.starts_with('.') || word.starts_with(char::is_alphabetic) && word.contains('_') && !word.contains('(')
+    };
     Source::is_named(input)
         || wanted == Wanted::Statements && hex::has_instructions(input.bytes())
         || input.text().lines().filter_map(|line| line.split_whitespace().next()).any(is_statement)
