@@ -52,19 +52,30 @@ impl FromStr for Number {
 /// The type of a number in memory. Floats of under 8 bits are packed, from the lowest bit up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-#[allow(missing_docs)]
 pub enum Element {
+    /// A signed integer of 8 bits.
     I8,
+    /// A signed integer of 16 bits.
     I16,
+    /// A signed integer of 32 bits.
     I32,
+    /// A signed integer of 64 bits.
     I64,
+    /// An unsigned integer of 8 bits.
     U8,
+    /// An unsigned integer of 16 bits.
     U16,
+    /// An unsigned integer of 32 bits.
     U32,
+    /// An unsigned integer of 64 bits.
     U64,
+    /// IEEE half precision.
     F16,
+    /// The upper half of an `f32`.
     Bf16,
+    /// IEEE single precision.
     F32,
+    /// IEEE double precision.
     F64,
     /// E4M3 of the Open Compute Project, as on gfx950 and gfx12.
     Fp8,
