@@ -15,7 +15,22 @@ use super::{Assembly, Explain, Options, Outcome, Span, assemble, error};
 
 /// Like [`assemble`], but also takes what was copied from a screen: colour codes, demangled names, and code for waves
 /// of 64 lanes with no descriptor to say so.
+///
+/// If most lines fail, it is hardly source for this target, and the first error stands for all.
 pub fn assemble_pasted(source: &Input, options: &Options) -> Assembly {
+    const FEW: usize = 3;
+    let mut assembly = attempts(source, options);
+    let is_error = |found: &Diagnostic| found.severity == Severity::Error;
+    let errors = assembly.diagnostics.iter().filter(|found| is_error(found)).count();
+    if errors > FEW && filled_lines(source.bytes()).nth(2 * errors).is_none() {
+        assembly.diagnostics.retain(is_error);
+        assembly.diagnostics.truncate(1);
+        assembly.diagnostics[0].message += &format!("; most other lines fail too, with {} errors", errors - 1);
+    }
+    assembly
+}
+
+fn attempts(source: &Input, options: &Options) -> Assembly {
     let mut assembly = assemble(source, options);
     if !assembly.has_errors() {
         return assembly;

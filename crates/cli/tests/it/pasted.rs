@@ -41,6 +41,13 @@ fn each_tools_listing_gives_the_same_words_however_it_was_copied() {
 }
 
 #[test]
+fn a_shader_of_amds_compiler_needs_no_words() {
+    let bare =
+        text("compiler.txt").lines().map(|line| format!("{}\n", line.split("//").next().unwrap())).collect::<String>();
+    assert_eq!(read("gfx900", &bare), (WORDS.into(), String::new()));
+}
+
+#[test]
 fn a_finding_names_the_pasted_line() {
     for (file, line) in FILES.into_iter().zip([7, 9, 12, 7, 7, 7]) {
         let found = json_lines(&run(&format!("check -t gfx900 --format json {file}"), "").out);
@@ -138,6 +145,8 @@ fn what_is_not_understood_gets_one_message() {
     assert!(misspelled.contains("line 7: this is not understood"), "{misspelled}");
     let damaged = read("gfx900", &text("rocgdb.txt").replace("<+0>:", "<+0")).1;
     assert!(damaged.contains("line 2: this is not understood"), "{damaged}");
+    let numbered: String = (1..).zip(text("explorer.s").lines()).map(|(at, line)| format!("{at} |{line}\n")).collect();
+    assert_eq!(run("check -t gfx900", &format!("s_nop 0\n{numbered}")).refused().matches("error[").count(), 1);
     assert_eq!(run("dis -t gfx600", &text("rocgdb.txt")).refused().lines().count(), 1);
     assert!(run("dis -t gfx900", &text("array.h").repeat(2)).refused().contains("several arrays"));
 }

@@ -73,6 +73,10 @@ impl<'a> Divider<'a> {
         let is_running = self.interruption.is_none();
         match (line, self.open.as_mut().filter(|_| is_running)) {
             (Line::Instruction(row), _) if row.writer.is_some() => self.add_listed(number, row),
+            // AMD's compiler may leave out the words.
+            (Line::Instruction(row), None) if self.has_title && !self.next.name.is_empty() => {
+                self.add_listed(number, row)
+            }
             (Line::Instruction(row), open) => open.unwrap_or(&mut self.next).push(number, row),
             (Line::Label(name), Some(open)) if !open.is_past_code && !name.eq_ignore_ascii_case("BB0") => {
                 open.label(name)

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
-use wavelens_base::{Error, Result};
+use wavelens_base::{Error, Result, limits};
 use wavelens_isa::{
     Assembled, Diagnostic, Expressions, Field, FixupKind, Halves, Instruction, NoSymbols, Role, Target, Value,
 };
@@ -130,7 +130,7 @@ impl Listing<'_> {
     pub fn encode(&mut self, target: Target) -> Result<Encoded> {
         // After an instruction that the driver's disassembler did not know, text and labels are out of step.
         let is_astray = self.excerpt.is_from_aco && self.statements.iter().any(|it| mnemonic(it.row.text).is_none());
-        let (mut code, mut starts, mut expected) = (Vec::new(), Vec::new(), None);
+        let (mut code, mut starts, mut expected, mut repeated) = (Vec::new(), Vec::new(), None, 0);
         for statement in &self.statements {
             let words = &self.listed[statement.bytes.clone()];
             let (own, doubt) =
@@ -146,6 +146,8 @@ impl Listing<'_> {
             doubt.inspect(|&doubt| self.excerpt.doubt(doubt, statement.line));
             self.excerpt.lines.push((code.len() as u64, statement.line));
             starts.push(code.len());
+            repeated += own.len() as u64 * statement.repeats as u64;
+            limits::REPEATED_BYTES.check(repeated)?;
             (0..=statement.repeats).for_each(|_| code.extend(&*own));
         }
         starts.push(code.len());

@@ -16,6 +16,7 @@ pub struct Survey {
     is_from_aco: bool,
     has_aco_heading: bool,
     is_table: bool,
+    has_title: bool,
     has_unassemblable: bool,
     /// It has directives, or symbols of which only their uses tell whether they start functions.
     has_structure: bool,
@@ -50,7 +51,7 @@ impl Survey {
             Line::TableHeading => (self.is_table, self.has_unassemblable) = (true, true),
             Line::ListingHeading => self.has_aco_heading = true,
             Line::Other(text) => self.has_aco_heading |= text.starts_with("ACO shader stage"),
-            Line::Title(name, _) => self.has_unassemblable |= !name.is_empty(),
+            Line::Title(name, _) => self.has_title |= !name.is_empty(),
             Line::Repeat(_) | Line::Constants(_) => self.has_unassemblable = true,
             _ => {}
         }
@@ -58,12 +59,14 @@ impl Survey {
 
     /// Whether it is a listing or a log, and not source with a number in some comments.
     pub fn is_listing(self) -> bool {
-        self.is_table || self.listed > if self.has_aco_heading { 0 } else { self.plain }
+        self.is_table
+            || self.has_title && self.plain > 0 && !self.has_structure
+            || self.listed > if self.has_aco_heading { 0 } else { self.plain }
     }
 
     /// Whether it is a listing with lines that no assembler takes, so that it is not source under any name.
     pub fn is_only_a_listing(self) -> bool {
-        self.is_listing() && (self.has_aco_heading || self.has_unassemblable)
+        self.is_listing() && (self.has_aco_heading || self.has_title || self.has_unassemblable)
     }
 
     /// Whether it is a listing of Mesa's shader compiler.
