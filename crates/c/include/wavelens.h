@@ -59,6 +59,15 @@
 // The layout of Mesa's shader compiler.
 #define WAVELENS_LISTING_ACO 2
 
+// The kernel gets the bytes themselves: a number, a struct, or eight zeros for a null pointer.
+#define WAVELENS_ARGUMENT_VALUE 0
+
+// It gets a pointer to the bytes, and may write them.
+#define WAVELENS_ARGUMENT_BUFFER 1
+
+// It gets an OpenCL `local` pointer to so many bytes of LDS. There is no data.
+#define WAVELENS_ARGUMENT_LOCAL 2
+
 // A target. It never changes, so any number of threads may use it at once.
 typedef struct wavelens_context wavelens_context;
 
@@ -95,6 +104,34 @@ typedef struct wavelens_findings {
     // How many of them are errors.
     size_t errors;
 } wavelens_findings;
+
+// What is passed for one of a kernel's parameters.
+typedef struct wavelens_argument {
+    // One of WAVELENS_ARGUMENT_*.
+    uint32_t kind;
+    // Its bytes.
+    void *data;
+    // How many there are.
+    size_t size;
+} wavelens_argument;
+
+// How a kernel is run.
+typedef struct wavelens_launch {
+    // The kernel's name, mangled or not, or a part of it; NULL if the code has only one.
+    const char *kernel;
+    // How many workgroups there are along each axis. The axes from the first 0 on are not used.
+    uint32_t grid[3];
+    // How many lanes a workgroup has, in the same way.
+    uint32_t block[3];
+    // Bytes of LDS beyond the kernel's fixed size.
+    uint32_t lds;
+    // How many threads to use, with the caller's. 0 counts as 1.
+    uint32_t threads;
+    // One for each parameter that is not hidden.
+    const struct wavelens_argument *arguments;
+    // How many there are.
+    size_t count;
+} wavelens_launch;
 
 #ifdef __cplusplus
 extern "C" {
@@ -141,7 +178,7 @@ struct wavelens_findings *wavelens_check(const struct wavelens_context *context,
 //
 // # Safety
 //
-// `findings` is NULL, or came from wavelens_check and nothing uses it any more.
+// `findings` is NULL, or came from wavelens_check or wavelens_run and nothing uses it any more.
 void wavelens_findings_free(struct wavelens_findings *findings);
 
 // The version of the library, such as "0.1.0".
@@ -187,6 +224,17 @@ struct wavelens_buffer *wavelens_disassemble(const struct wavelens_context *cont
                                              const void *code,
                                              size_t size,
                                              uint32_t format);
+
+// Runs a compute kernel on the CPU, and gives its faults. `code` is as for wavelens_check. Returns NULL if the launch
+// cannot be made, or the kernel needs something that is not modelled.
+//
+// # Safety
+//
+// `code` has `size` bytes, and `launch` and each of its arguments are as their types say.
+struct wavelens_findings *wavelens_run(const struct wavelens_context *context,
+                                       const void *code,
+                                       size_t size,
+                                       const struct wavelens_launch *launch);
 
 #ifdef __cplusplus
 }  // extern "C"
