@@ -16,6 +16,8 @@ use super::{Edit, Position};
 use crate::links::Spot;
 use crate::source::{Caches, Insertions, Kind, Writer};
 
+const NO_FILLING: &str = ".wavelens_fill_sources 0\n";
+
 pub struct Draft {
     pub text: Input,
     /// Which file each part of it is from.
@@ -139,6 +141,8 @@ impl<'a> Binder<'a> {
             replaced.push(piece);
             if let Kind::Code(function) = piece.kind {
                 self.writer.wave(self.original.object().functions()[function].target.wave, &mut self.text);
+                // The user's text says so itself if it is filled.
+                self.text.push(NO_FILLING);
                 self.writer.forget_line(&mut self.text);
             }
             self.quote(passage);
@@ -192,6 +196,8 @@ impl<'a> Binder<'a> {
         let file = self.original.own_name().into();
         self.quotations.push(Quotation { start: self.text.len(), file, line: 1 });
         self.original.outline.wave.into_iter().for_each(|wave| self.writer.wave(wave, &mut self.text));
+        self.text.push(NO_FILLING);
+        self.writer.filling(&mut self.text);
         if section != 0 {
             self.writer.enter_section(section, &mut self.text);
         }

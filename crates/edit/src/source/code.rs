@@ -73,6 +73,7 @@ impl Writer<'_> {
         let remarks = &self.outline.references.remarks;
         let mut remarks = &remarks[remarks.partition_point(|remark| remark.0 < (function.section, range.start))..];
         let (lines, skimmer) = (self.lines(), Skimmer::new(function.target));
+        let memo = usize::from(self.outline.fills_sources);
         let (mut line, is_plain) = (None, self.is_exact() && !self.is_edited(function.section, range.clone()));
         let [start, end] = [range.start, range.end].map(|address| address.wrapping_sub(function.address) as usize);
         let (mut code, mut address) = (function.code.get(start..end).unwrap_or_default(), range.start);
@@ -93,10 +94,10 @@ impl Writer<'_> {
             }
             if is_plain && self.next_mark() >= next && remarks.first().is_none_or(|remark| remark.0 > spot) {
                 out.byte(b'\t');
-                if self.caches.memo.append(raw, out).is_none() {
+                if self.caches.memos[memo].append(raw, out).is_none() {
                     let start = out.len();
-                    decode().print_source(out, None);
-                    self.caches.memo.keep(raw, out, start, ());
+                    self.print_exact(&decode(), None, out);
+                    self.caches.memos[memo].keep(raw, out, start, ());
                 }
                 out.byte(b'\n');
             } else {
@@ -162,7 +163,7 @@ impl Writer<'_> {
     fn instruction(&self, instruction: &Instruction, operand: Option<&[u8]>, out: &mut Text) {
         let start = out.len();
         if self.is_exact() {
-            instruction.print_source(out, operand);
+            self.print_exact(instruction, operand, out);
             // For a 64-bit operand, an expression would get a 64-bit literal.
             let is_narrow = operand.is_some() && instruction.literal().is_some_and(|literal| literal.size == 4);
             let line = &out.as_bytes()[start..];

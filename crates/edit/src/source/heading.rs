@@ -51,6 +51,9 @@ impl Writer<'_> {
             _ = writeln!(out, ".wavelens_elf_flags {flags:#x}");
         }
         self.outline.wave.into_iter().for_each(|wave| self.wave(wave, out));
+        if self.outline.chosen.is_none() {
+            self.filling(out);
+        }
         self.source_files(out);
     }
 

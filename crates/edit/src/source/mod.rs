@@ -7,6 +7,7 @@
 mod code;
 mod data;
 mod descriptors;
+mod filling;
 mod heading;
 mod lines;
 mod names;

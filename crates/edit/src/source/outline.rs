@@ -87,6 +87,8 @@ pub struct Outline {
     pub chosen: Option<FxHashSet<bytes::Bytes>>,
     /// The wave size of all its code, if that is one.
     pub wave: Option<Wave>,
+    /// Whether the source has the assembler fill unused sources.
+    pub fills_sources: bool,
     /// Kernels whose descriptor is to stay visible to all. `.amdhsa_kernel` protects these by itself.
     pub protected_later: FxHashSet<Spot>,
 }
@@ -123,8 +125,10 @@ impl Outline {
         let protected_later = descriptors.filter(is_open).filter_map(entry).collect();
         let mut waves = selection.functions().map(|function| function.target.wave);
         let wave = Some(waves.next().unwrap_or(object.target().wave)).filter(|&first| waves.all(|wave| wave == first));
+        let fills_sources = options.dialect == super::Dialect::Exact && super::filling::is_usual_in(&object);
         let (pieces, chosen) = (Vec::new(), None);
-        let mut outline = Outline { object, options, names, references, marks, pieces, chosen, wave, protected_later };
+        let mut outline =
+            Outline { object, options, names, references, marks, pieces, chosen, wave, fills_sources, protected_later };
         outline.cut(&anchors);
         if selection.chosen.is_some() {
             outline.keep_only(&selection);

@@ -46,7 +46,8 @@ impl Sheet for Text {
 #[derive(Default)]
 pub struct Caches {
     pub(super) demangler: Demangler,
-    pub(super) memo: Memo<()>,
+    /// For source that does not fill unused sources, and for source that does.
+    pub(super) memos: [Memo<()>; 2],
 }
 
 pub struct Writer<'a> {
@@ -107,6 +108,9 @@ impl<'a> Writer<'a> {
         out.byte(b'\n');
         if self.is_exact() {
             _ = writeln!(out, ".wavelens_replace {}, {:#x}, {:#x}", piece.section, piece.range.start, piece.range.end);
+        }
+        if let Kind::Code(_) = piece.kind {
+            self.filling(out);
         }
         self.enter_section(piece.section, out);
         _ = writeln!(out, ".p2align {}", self.outline.own_alignment(piece).ilog2());

@@ -93,3 +93,35 @@ d: s_endpgm
     assert_eq!(body("new"), body("old"));
     assert!(body("new").contains(".wavelens_name \"$1.twin\", \"twin\""));
 }
+
+#[test]
+fn the_filling_of_unused_sources_is_stated_once() {
+    let bench = Bench::new();
+    let filled = "v_add_f32_e64 v0, v1, v2\nv_not_b32_e64 v0, v1\ns_endpgm";
+    // One has the unused source of earlier LLVM.
+    let mixed = format!(".long 0xd5030000, 0x00020501\n{filled}");
+    let text = format!(".wavelens_fill_sources 1\n{}{}", kernel("a", filled, ""), kernel("b", &mixed, ""));
+    bench.write("in.s", text);
+    bench.run("asm -t gfx1100 in.s -o k.co").ok();
+    let whole = bench.source("k.co");
+    assert_eq!([".wavelens_fill_sources", "stray:"].map(|word| whole.matches(word).count()), [1, 1], "{whole}");
+
+    // Source from before the directive has a `stray:` on each line.
+    let part = bench.source("-k a k.co");
+    let earlier = part.replace(".wavelens_fill_sources 1\n", "").replace("v1, v2\n", "v1, v2 stray:1<<57\n");
+    for source in [whole, part, earlier.replace("v0, v1\n", "v0, v1 stray:0x201<<48\n")] {
+        bench.write("k.s", &source);
+        bench.run("patch k.co k.s -o patched").ok();
+        assert!(bench.read("patched") == bench.read("k.co"), "{source}");
+    }
+
+    let mut random = fastrand::Rng::with_seed(2);
+    let start = [0xd503_0000_u32, 0x0202_0501].repeat(2048);
+    let any = (0..8000).map(|at| if at % 3 == 0 { 0xd400_0000 | random.u32(..1 << 26) } else { random.u32(..) });
+    bench.write("code", Vec::from_iter(start.into_iter().chain(any).flat_map(u32::to_le_bytes)));
+    let source = bench.source("--from raw -t gfx1250 code");
+    assert!(source.contains(".wavelens_fill_sources 1"));
+    bench.write("code.s", source);
+    assert_eq!(bench.run("asm --format raw code.s -o again").status, 0);
+    assert!(bench.read("again") == bench.read("code"));
+}
