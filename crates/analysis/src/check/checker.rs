@@ -3,22 +3,22 @@
 use wavelens_base::{Error, Result};
 use wavelens_isa::{Diagnostic, Instruction, Severity, Target};
 
-use super::context::Context;
+use super::context::{Context, Purpose};
 use super::edits::{self, Edit};
 use super::fault::Fault;
 use super::finding::Finding;
 use super::rules::{self, Level, Rule};
 use super::step::Step;
 use super::subject::{Start, Subject};
-use super::{counters, descriptor, hazards, neighbours, structure, unneeded};
-use crate::flow::Graph;
+use super::{arguments, counters, descriptor, expert, feasible, hazards, neighbours, structure, unneeded, unwritten};
+use crate::flow::{Graph, Paths};
 
 /// What to look for.
 #[derive(Clone, Debug, Default)]
 pub struct Checker {
     /// Rules that are allowed or denied everywhere. Of two levels for one rule, the later holds.
     pub levels: Vec<(&'static Rule, Level)>,
-    /// Whether to note waits and `s_nop`s that no register needs.
+    /// Whether to note waits and `s_nop`s that no rule needs, and waits that could be weaker.
     pub unneeded: bool,
     /// Whether to give every note, rather than the first of each kind in a function.
     pub all_notes: bool,
@@ -27,8 +27,17 @@ pub struct Checker {
 }
 
 /// In the order in which they are repaired: what each inserts also counts towards the wait states of those after it.
-const ANALYSES: [fn(&Context) -> Vec<Fault>; 5] =
-    [counters::check, neighbours::check, hazards::check, neighbours::check_replay, neighbours::check_branch_offsets];
+const ANALYSES: [fn(&Context) -> Vec<Fault>; 6] = [
+    counters::check,
+    expert::check,
+    neighbours::check,
+    hazards::check,
+    neighbours::check_replay,
+    neighbours::check_branch_offsets,
+];
+
+/// The rules of [`Checker::unneeded`].
+const ON_REQUEST: [&Rule; 3] = [&rules::UNNEEDED_WAIT, &rules::EXCESSIVE_WAIT, &rules::UNNEEDED_NOP];
 
 impl Checker {
     /// One that drops the findings of some rules, and makes errors of those of others. No rule may be in both.
@@ -42,8 +51,8 @@ impl Checker {
 
     /// Checks one function. The findings come by address.
     pub fn check(&self, subject: &Subject) -> Vec<Finding> {
-        let steps = steps(subject);
-        let context = Context::new(&self.levels, subject, &steps, false);
+        let (steps, paths) = (steps(subject), Paths::all(subject.graph));
+        let context = Context::new(&self.levels, subject, &steps, &paths, Purpose::Report);
         let mut faults = structure::check(&context);
         if structure::is_data(&context) {
             let wording =
@@ -52,9 +61,13 @@ impl Checker {
             return note.iter().map(|note| Finding::new(&context, note, 0)).collect();
         }
         faults.extend(descriptor::check(&context));
-        ANALYSES.iter().for_each(|analysis| faults.extend(analysis(&context)));
+        if let Some(descriptor) = &context.descriptor {
+            let found = [unwritten::check(&context, descriptor), arguments::check(&context, descriptor)];
+            faults.extend(found.into_iter().flatten().filter_map(|fault| context.judge(fault)));
+        }
+        ANALYSES.into_iter().for_each(|analysis| faults.extend(feasible::faults(&context, analysis)));
         let is_denied = |rule| context.general_level(rule) == Some(Level::Deny);
-        if self.unneeded || is_denied(&rules::UNNEEDED_WAIT) || is_denied(&rules::UNNEEDED_NOP) {
+        if self.unneeded || ON_REQUEST.into_iter().any(is_denied) {
             faults.extend(unneeded::check(&context).into_iter().filter(|fault| self.unneeded || is_denied(fault.rule)));
         }
         faults.sort_by_key(|fault| (fault.at, std::cmp::Reverse(fault.severity)));
@@ -75,22 +88,26 @@ impl Checker {
     /// Edits towards code with no error or warning: for each analysis that finds something to repair, its edits by
     /// address. Since one repair can make another smaller, make the first of these that you can, and ask again.
     pub fn repairs(&self, subject: &Subject) -> Vec<Vec<Edit>> {
-        let steps = steps(subject);
-        let context = Context::new(&self.levels, subject, &steps, true);
+        let (steps, paths) = (steps(subject), Paths::all(subject.graph));
+        let context = Context::new(&self.levels, subject, &steps, &paths, Purpose::Repair);
         if structure::is_data(&context) {
             return Vec::new();
         }
         let edits = |faults: Vec<Fault>| {
             edits::repairing(&context, faults.iter().filter(|fault| fault.severity > Severity::Note))
         };
-        ANALYSES.iter().map(|analysis| edits(analysis(&context))).filter(|edits| !edits.is_empty()).collect()
+        ANALYSES
+            .into_iter()
+            .map(|analysis| edits(feasible::faults(&context, analysis)))
+            .filter(|edits| !edits.is_empty())
+            .collect()
     }
 
     /// Each fault to report, with the number of later notes that it stands for.
     fn fold_notes<'a>(&self, faults: &'a [Fault]) -> Vec<(&'a Fault, usize)> {
         let (mut kept, mut notes): (Vec<(&Fault, usize)>, Vec<usize>) = (Vec::new(), Vec::new());
         for fault in faults {
-            let is_asked_for = [&rules::UNNEEDED_WAIT, &rules::UNNEEDED_NOP].contains(&fault.rule);
+            let is_asked_for = ON_REQUEST.contains(&fault.rule);
             if fault.severity == Severity::Note && !self.all_notes && !is_asked_for {
                 if let Some(&like) = notes
                     .iter()

@@ -43,6 +43,9 @@ classes! {
     WAIT_ALU, SCALAR_BUFFER, SAMPLE, BVH, FLOAT_ATOMIC, INVALIDATE, WRITE_BACK, PREFETCH, ASYNC, ASYNC_ARRIVE,
     /// Takes an LDS address from m0 and the lane number.
     LANE_ADDRESSED,
+    SCRATCH, GWS, MAD64, INST_PREFETCH,
+    /// Combines bits of its sources, and so may not need all of them.
+    MERGES,
 
     // By fields and operands.
     BRANCH, DPP, GDS, TO_LDS, STORE,
@@ -51,7 +54,11 @@ classes! {
     XDL, SGEMM, DGEMM,
     /// Sends over 64 bits of data, and has no register offset that would hold it back.
     WIDE_STORE,
-    LONG_IMAGE, UNALIGNED_OFFSET,
+    /// The same with such an offset.
+    HELD_STORE,
+    ADDRESS_LIST, LONG_IMAGE, UNALIGNED_OFFSET, POINT_SAMPLE, SYSTEM_STORE, DUAL,
+    /// The message that gives up the wave's VGPRs.
+    DEALLOC,
     WRITES_ALL_VCC, WRITES_HALF_VCC, VALU_WRITES_VCC, SALU_WRITES_VCC, VALU_WRITES_SCALAR, WRITES_SGPR,
     /// A VALU read of an SGPR, of vcc or of a literal.
     VALU_READS_SCALAR,
@@ -105,6 +112,8 @@ const TRAITS: &[(Class, Traits)] = &[
     (LANE_ADDRESSED, Traits::LANE_ADDRESSED),
     (TO_LDS, Traits::TO_LDS),
     (GDS, Traits::GDS),
+    (GWS, Traits::GWS),
+    (MERGES, Traits::MERGES_BITS),
 ];
 
 /// The classes that an opcode is in, whatever its operands.
@@ -120,6 +129,8 @@ fn classify(opcode: Opcode) -> Class {
         Opcode::V_ACCVGPR_READ_B32 => ACC_READ,
         Opcode::V_ACCVGPR_WRITE_B32 => ACC_WRITE,
         Opcode::V_FMA_MIXHI_F16 => MIX_HI,
+        Opcode::V_MAD_U64_U32 | Opcode::V_MAD_I64_I32 => MAD64,
+        Opcode::S_INST_PREFETCH => INST_PREFETCH,
         Opcode::S_NOP => NOP,
         Opcode::S_CLAUSE => CLAUSE,
         Opcode::S_GETREG_B32 => GETREG,
@@ -131,6 +142,7 @@ fn classify(opcode: Opcode) -> Class {
         Opcode::S_SET_VGPR_MSB => SET_MSB,
         Opcode::S_WAIT_ALU => WAIT_ALU,
         Opcode::DS_ATOMIC_ASYNC_BARRIER_ARRIVE_B64 => ASYNC_ARRIVE,
+        _ if opcode.unit() == Unit::Scratch => SCRATCH,
         _ if opcode.wait().is_some() => WAIT,
         _ if opcode.unit() == Unit::Salu && opcode.is(Traits::RELATIVE_SOURCE | Traits::RELATIVE_DESTINATION) => {
             SCALAR_MOVREL

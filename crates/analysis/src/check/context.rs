@@ -10,8 +10,17 @@ use super::class::Class;
 use super::fault::Fault;
 use super::rules::{Level, Rule};
 use super::step::Step;
-use super::subject::{Start, Subject};
-use crate::flow::{Graph, Operand, Reach};
+use super::subject::{Compiler, Start, Subject};
+use crate::flow::{Block, Graph, Operand, Paths, Reach};
+
+/// What the faults are wanted for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Report,
+    Repair,
+    /// To see what an edit would break. Notes then have routes too.
+    Trial,
+}
 
 #[derive(Clone)]
 pub(super) struct Context<'a> {
@@ -20,12 +29,13 @@ pub(super) struct Context<'a> {
     /// Every class that occurs.
     pub present: Class,
     pub start: Start,
-    pub is_from_aco: bool,
+    pub compiler: Compiler,
     pub descriptor: Option<Descriptor>,
     pub home: Option<(&'a CodeObject, &'a Function)>,
     pub is_code: &'a dyn Fn(u64) -> bool,
-    /// Whether the faults are wanted for their repairs, rather than for a report.
-    pub is_repairing: bool,
+    pub purpose: Purpose,
+    /// The paths that analyses follow.
+    pub paths: &'a Paths<'a>,
     levels: &'a [(&'static Rule, Level)],
     subject: &'a Subject<'a>,
     highest: OnceCell<[Option<(usize, Operand)>; 3]>,
@@ -36,29 +46,42 @@ impl<'a> Context<'a> {
         levels: &'a [(&'static Rule, Level)],
         subject: &'a Subject<'a>,
         steps: &'a [Step],
-        is_repairing: bool,
+        paths: &'a Paths<'a>,
+        purpose: Purpose,
     ) -> Context<'a> {
-        let Subject { graph, start, is_from_aco, descriptor, home, is_code, .. } = *subject;
+        let Subject { graph, start, compiler, descriptor, home, is_code, .. } = *subject;
         let present = steps.iter().fold(0, |all, step| all | step.class);
         Context {
             graph,
             steps,
             present,
             start,
-            is_from_aco,
+            compiler,
             descriptor,
             home,
             is_code,
-            is_repairing,
+            purpose,
+            paths,
             levels,
             subject,
             highest: OnceCell::new(),
         }
     }
 
-    /// The same code with other steps.
-    pub fn with_steps(&self, steps: &'a [Step]) -> Context<'a> {
-        Context { steps, ..self.clone() }
+    /// The same code with other steps, to see what they would break.
+    pub fn trial(&self, steps: &'a [Step]) -> Context<'a> {
+        Context { steps, purpose: Purpose::Trial, ..self.clone() }
+    }
+
+    /// The same code with fewer paths.
+    pub fn with_paths(&self, paths: &'a Paths<'a>) -> Context<'a> {
+        Context { paths, ..self.clone() }
+    }
+
+    /// The block that a node of the paths stands for.
+    #[inline]
+    pub fn block(&self, node: usize) -> &'a Block {
+        &self.graph.blocks()[self.paths.block(node)]
     }
 
     /// What the user has said of a rule, at an instruction or else everywhere.
@@ -78,6 +101,11 @@ impl<'a> Context<'a> {
             Some(Level::Deny) => Some(Fault { severity: Severity::Error, ..fault }),
             None => Some(fault),
         }
+    }
+
+    /// The severity of a rule that Clang does not obey: in its output that would be a warning by the thousand.
+    pub fn unless_compiled(&self) -> Severity {
+        if self.compiler == Compiler::Clang { Severity::Note } else { Severity::Warning }
     }
 
     pub fn can_rewrite(&self, index: usize) -> bool {

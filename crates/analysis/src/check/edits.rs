@@ -3,20 +3,19 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use wavelens_isa::{Field, Instruction, Processor, Role};
+use wavelens_isa::{Counter as AluCounter, Field, Instruction, Processor, Role};
 
 use super::class::*;
+use super::clauses;
 use super::context::Context;
 use super::counters::{Counter, Counting, Queue, Waits};
 use super::fault::Fault;
-use super::remedy::Remedy;
+use super::remedy::{AluCounts, Remedy};
 use super::step::ALU_COUNTERS;
 use crate::flow::bank;
 
 /// The constant of a wait on the ALU counters that waits for nothing.
 const NO_ALU_WAIT: u32 = 0xffff;
-/// The most instructions that one `s_clause` holds.
-const LONGEST_CLAUSE: usize = 64;
 
 /// One change to the code.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,7 +49,7 @@ pub(super) fn repairing<'a>(context: &Context, faults: impl IntoIterator<Item = 
     let mut clause_ends: BTreeMap<usize, usize> = BTreeMap::new();
     for fault in faults.into_iter().filter(|fault| fault.remedy != Remedy::default()) {
         let (mut at, mut remedy) = (fault.at, fault.remedy);
-        if let Some(clause) = clause_around(context, at) {
+        if let Some(clause) = clauses::around(context, at) {
             let depends_on_itself = fault.first.is_some_and(|first| (clause..at).contains(&first));
             let can_move = remedy.wait_vdst.is_none() && remedy.afterwards == 0;
             if depends_on_itself {
@@ -58,6 +57,7 @@ pub(super) fn repairing<'a>(context: &Context, faults: impl IntoIterator<Item = 
                 *end = at.min(*end);
             } else if can_move {
                 remedy.waits = hoisted(context, remedy.waits, clause..at);
+                remedy.alu_counts.vm_vsrc = remedy.alu_counts.vm_vsrc.and(Some(0));
                 at = clause;
             }
         }
@@ -69,14 +69,6 @@ pub(super) fn repairing<'a>(context: &Context, faults: impl IntoIterator<Item = 
     let mut edits = Vec::from_iter(repairs.chain(cuts));
     edits.sort_by_key(Edit::instruction);
     edits
-}
-
-/// The `s_clause` that an instruction belongs to.
-fn clause_around(context: &Context, at: usize) -> Option<usize> {
-    let start = context.block_start(at).max(at.saturating_sub(LONGEST_CLAUSE));
-    let clause = (start..at).rfind(|&index| context.steps[index].is(CLAUSE))?;
-    let length = context.graph.instructions()[clause].field(Field::Simm16)? as usize % LONGEST_CLAUSE + 1;
-    (at - clause <= length).then_some(clause)
 }
 
 /// The edit that makes a clause stop before the instruction `end`.
@@ -182,18 +174,25 @@ impl<'a> Repair<'a> {
 
     fn wait_for_alu(&mut self) {
         let existing = self.previous(WAIT_ALU).and_then(|wait| wait.field(Field::Simm16));
-        let Some(line) = self.alu_wait(self.remedy.events, existing.unwrap_or(NO_ALU_WAIT)) else { return };
+        let Some(line) = self.alu_wait(self.remedy.events, self.remedy.alu_counts, existing.unwrap_or(NO_ALU_WAIT))
+        else {
+            return;
+        };
         match existing {
             Some(_) => self.new_previous = Some(vec![line]),
             None => self.inserted.push(line),
         }
     }
 
-    /// The wait on the ALU counters among `events`, if there are any. It also waits for all that `existing` does.
-    fn alu_wait(&self, events: Class, existing: u32) -> Option<String> {
+    /// The wait for `counts` and for the ALU counters among `events`, if there are any. It also waits for all that
+    /// `existing` does.
+    fn alu_wait(&self, events: Class, counts: AluCounts, existing: u32) -> Option<String> {
+        let drained = ALU_COUNTERS.map(|(counter, class)| (counter, (events & class != 0).then_some(0)));
+        let counted = [(AluCounter::VaVdst, counts.va_vdst), (AluCounter::VmVsrc, counts.vm_vsrc)];
         let mut constant = (events & WAIT_ALU != 0).then_some(0);
-        for (counter, _) in ALU_COUNTERS.iter().filter(|(_, class)| events & class != 0) {
-            constant = Some(counter.set(self.processor, constant.unwrap_or(existing), 0));
+        for (counter, count) in drained.into_iter().chain(counted) {
+            let (Some(count), before) = (count, constant.unwrap_or(existing)) else { continue };
+            constant = Some(counter.set(self.processor, before, counter.get(self.processor, before).min(count.into())));
         }
         let mnemonic = if self.processor.has_split_counters() { "s_wait_alu" } else { "s_waitcnt_depctr" };
         Some(format!("{mnemonic} {:#x}", constant?))
@@ -239,8 +238,9 @@ impl<'a> Repair<'a> {
     fn following(&self) -> Vec<String> {
         match self.remedy.afterwards {
             SETPRIO => ["s_setprio 0", "s_nop 0", "s_nop 0"].map(String::from).into(),
+            WAIT => vec!["s_waitcnt 0".into()],
             NOP => vec!["s_nop 0".into()],
-            events => Vec::from_iter(self.alu_wait(events, NO_ALU_WAIT)),
+            events => Vec::from_iter(self.alu_wait(events, AluCounts::default(), NO_ALU_WAIT)),
         }
     }
 }

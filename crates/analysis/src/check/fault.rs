@@ -6,7 +6,7 @@ use wavelens_isa::Severity;
 
 use super::remedy::Remedy;
 use super::rules::Rule;
-use crate::flow::RegisterSpan;
+use crate::flow::{RegisterSpan, Route};
 
 /// How far apart two instructions are, and how far they must be.
 #[derive(Clone, Copy, Debug)]
@@ -33,14 +33,14 @@ pub(super) struct Fault {
     /// the registers, and `{registers}`.
     pub wording: Cow<'static, str>,
     pub remedy: Remedy,
-    /// The branches taken from the first instruction to the second.
-    pub path: Option<Vec<usize>>,
+    /// The way from the first instruction to the second.
+    pub route: Option<Route>,
 }
 
 impl Fault {
     pub fn new(rule: &'static Rule, severity: Severity, at: usize, wording: impl Into<Cow<'static, str>>) -> Fault {
         let (span, remedy, wording) = (RegisterSpan::default(), Remedy::default(), wording.into());
-        Fault { rule, severity, at, first: None, span, gap: None, wording, remedy, path: None }
+        Fault { rule, severity, at, first: None, span, gap: None, wording, remedy, route: None }
     }
 
     pub fn after(self, first: u32, span: RegisterSpan) -> Fault {
@@ -52,13 +52,16 @@ impl Fault {
     }
 
     /// Of two faults of one rule on one instruction, keeps the one that asks for more, with a remedy for both.
-    pub fn absorb(&mut self, mut other: Fault) {
+    /// Gives whether that is the other.
+    pub fn absorb(&mut self, mut other: Fault) -> bool {
         let weight = |fault: &Fault| (fault.severity, fault.remedy.weight());
-        if weight(&other) > weight(self) {
+        let is_weightier = weight(&other) > weight(self);
+        if is_weightier {
             std::mem::swap(self, &mut other);
         }
         if other.severity > Severity::Note || self.severity == Severity::Note {
             self.remedy = self.remedy.and(&other.remedy);
         }
+        is_weightier
     }
 }

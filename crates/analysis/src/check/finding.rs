@@ -57,7 +57,8 @@ impl Finding {
             message += &format!(" (and {repeats} more like it in this function)");
         }
         let Fault { rule, severity, at: instruction, first, .. } = *fault;
-        let (branches, repair) = (fault.path.clone().unwrap_or_default(), edits::repairing(context, [fault]));
+        let branches = graph.branches_taken(fault.route.as_deref().unwrap_or_default()).collect();
+        let repair = edits::repairing(context, [fault]);
         Finding { rule, severity, message, instruction, first, registers, branches, repair }
     }
 

@@ -1,33 +1,33 @@
-//! Collects what a data flow analysis runs into, which may visit a block many times.
+//! Collects what a data flow analysis runs into, which may visit a node many times.
 
 use rustc_hash::FxHashMap;
 use wavelens_isa::Severity;
 
-use super::context::Context;
+use super::context::{Context, Purpose};
 use super::fault::Fault;
 use super::remedy::Remedy;
 use crate::flow::Solution;
 
-/// The faults of a data flow analysis, by block.
+/// The faults of a data flow analysis, by node.
 #[derive(Default)]
 pub(super) struct Faults(FxHashMap<usize, Vec<Fault>>);
 
 impl Faults {
-    /// Forgets what an earlier visit to a block found.
-    pub fn restart(&mut self, block: usize) {
+    /// Forgets what an earlier visit to a node found.
+    pub fn restart(&mut self, node: usize) {
         if !self.0.is_empty() {
-            self.0.remove(&block);
+            self.0.remove(&node);
         }
     }
 
     /// Takes the hits on one instruction, as one fault for each rule that is not allowed there. Gives the remedy that the
     /// analysis may take as made, and the remedy of all that is reported.
-    pub fn record(&mut self, context: &Context, block: usize, hits: &mut Vec<Fault>) -> (Remedy, Remedy) {
-        let faults = self.0.entry(block).or_default();
+    pub fn record(&mut self, context: &Context, node: usize, hits: &mut Vec<Fault>) -> (Remedy, Remedy) {
+        let faults = self.0.entry(node).or_default();
         let known = faults.len();
         for hit in hits.drain(..).filter_map(|hit| context.judge(hit)) {
             match faults[known..].iter_mut().find(|fault| fault.rule == hit.rule) {
-                Some(fault) => fault.absorb(hit),
+                Some(fault) => _ = fault.absorb(hit),
                 None => faults.push(hit),
             }
         }
@@ -35,26 +35,37 @@ impl Faults {
             let faults = faults[known..].iter().filter(|fault| fault.severity >= least);
             faults.fold(Remedy::default(), |all, fault| all.and(&fault.remedy))
         };
-        (
-            remedy_from(if context.is_repairing { Severity::Warning } else { Severity::Error }),
-            remedy_from(Severity::Note),
-        )
+        let assumed = if context.purpose == Purpose::Repair { Severity::Warning } else { Severity::Error };
+        (remedy_from(assumed), remedy_from(Severity::Note))
     }
 
-    /// The faults by address. `carries` tells whether a state still holds what an instruction left.
-    pub fn with_paths<S>(
+    /// The faults by address, with their routes. `carries` tells whether a state still holds what an instruction left.
+    pub fn with_routes<S>(
         self,
         context: &Context,
         solution: &Solution<S>,
         carries: impl Fn(&S, u32) -> bool,
     ) -> Vec<Fault> {
-        let mut faults: Vec<_> = self.0.into_values().flatten().collect();
-        faults.sort_by_key(|fault| fault.at);
-        for fault in faults.iter_mut().filter(|fault| fault.severity > Severity::Note) {
-            let between =
-                |first| solution.branches_between(context.graph, first, fault.at, |state| carries(state, first as u32));
-            fault.path = fault.first.and_then(between);
+        let by_node = self.0.into_iter().flat_map(|(node, faults)| faults.into_iter().map(move |fault| (node, fault)));
+        let mut found = Vec::from_iter(by_node);
+        found.sort_by_key(|(node, fault)| (fault.at, *node));
+        let mut merged: Vec<(usize, Fault)> = Vec::with_capacity(found.len());
+        for (node, fault) in found {
+            let mut here = merged.iter_mut().rev().take_while(|(_, known)| known.at == fault.at);
+            match here.find(|(other, known)| *other != node && known.rule == fault.rule) {
+                Some((other, known)) => *other = if known.absorb(fault) { node } else { *other },
+                None => merged.push((node, fault)),
+            }
         }
-        faults
+        let with_route = |(node, mut fault): (usize, Fault)| {
+            if let Some(first) =
+                fault.first.filter(|_| fault.severity > Severity::Note || context.purpose == Purpose::Trial)
+            {
+                let carries = |node| solution.after(node).is_some_and(|state| carries(state, first as u32));
+                fault.route = context.paths.route(first, (node, fault.at), carries);
+            }
+            fault
+        };
+        merged.into_iter().map(with_route).collect()
     }
 }

@@ -1,16 +1,20 @@
 //! Finds missing waits, hazards and illegal instructions, and works out their repairs.
 //!
-//! Each instruction becomes a *step* with its classes. Three analyses then run over the steps: the memory counters, the
-//! engine on which hazards are declared as rows, and the rules about an instruction's neighbours. Each gives *faults*
-//! with *remedies*, which become [`Finding`]s with [`Edit`]s.
+//! Each instruction becomes a *step* with its classes. Analyses then run over the steps: the memory counters, expert
+//! scheduling, the engine on which hazards are declared as rows, and the rules about an instruction's neighbours. Each
+//! gives *faults* with *remedies*. Those whose path may run become [`Finding`]s with [`Edit`]s.
 
+mod arguments;
 mod checker;
 mod class;
+mod clauses;
 mod context;
 mod counters;
 mod descriptor;
 mod edits;
+mod expert;
 mod fault;
+mod feasible;
 mod finding;
 mod hazards;
 mod hits;
@@ -23,6 +27,7 @@ mod step;
 mod structure;
 mod subject;
 mod unneeded;
+mod unwritten;
 
 pub use checker::Checker;
 pub use counters::{Counter, Retired, Wait, Waits, counters, waits};
@@ -30,4 +35,4 @@ pub use edits::Edit;
 pub use finding::Finding;
 pub use routine::{Routine, SourceHints};
 pub use rules::{Level, Rule, UNNEEDED_NOP};
-pub use subject::{Start, Subject};
+pub use subject::{Compiler, Start, Subject};

@@ -3,16 +3,20 @@
 use wavelens_isa::{Field, Flow, Role, Setting, Severity};
 
 use super::class::*;
+use super::clauses;
 use super::context::Context;
 use super::fault::Fault;
 use super::register_set::RegisterSet;
 use super::remedy::Remedy;
 use super::rules::*;
 use super::step::Step;
+use super::subject::Start;
 use crate::flow::{HardwareRegister, Operand, RegisterSpan, bank};
 
 const EXCP_FLAG_PRIV: u32 = 17;
 const EXCP_FLAG_USER: u32 = 18;
+const SCRATCH_BASE_LO: u32 = 20;
+const SCRATCH_BASE_HI: u32 = 21;
 /// From the start of a branch with the offset 0x3f to its target.
 const BYTES_TO_3F: i64 = 4 + 4 * 0x3f;
 
@@ -29,6 +33,12 @@ pub(super) fn check(context: &Context) -> Vec<Fault> {
     each(processor.has_state_register_hazards(), GETREG, getreg_idle);
     each(processor.has_state_register_hazards(), SETREG, setreg_mode);
     each(processor.has_async_barrier_hazard(), ASYNC_ARRIVE, async_barrier_arrive);
+    each(true, GWS, gws_wait);
+    each(processor.has_dealloc_nop_hazard(), DEALLOC, dealloc_nop);
+    each(processor.has_strict_clauses() || processor.has_nsa_clause_hazard(), CLAUSE, clauses::misfit);
+    each(processor.has_inst_prefetch_hazard(), INST_PREFETCH, inst_prefetch);
+    each(processor.has_mad64_overlap_hazard(), MAD64, mad64_overlap);
+    each(processor.has_dual_overwrite_hazard(), DUAL, dual_overwrite);
     faults
 }
 
@@ -64,9 +74,16 @@ fn export_priority(context: &Context, index: usize) -> Option<Fault> {
 
 fn getreg_idle(context: &Context, index: usize) -> Option<Fault> {
     const IDLE: Class = SA_SDST_0 | VA_SDST_0 | VA_VCC_0 | VA_VDST_0 | VM_VSRC_0;
-    let id = HardwareRegister(context.steps[index].detail.into()).id();
-    let is_state =
-        matches!(id, HardwareRegister::STATUS | HardwareRegister::STATE_PRIV | EXCP_FLAG_PRIV | EXCP_FLAG_USER);
+    let id = context.steps[index].hardware_register().id();
+    let is_state = matches!(
+        id,
+        HardwareRegister::STATUS
+            | HardwareRegister::STATE_PRIV
+            | EXCP_FLAG_PRIV
+            | EXCP_FLAG_USER
+            | SCRATCH_BASE_LO
+            | SCRATCH_BASE_HI
+    );
     let is_idle = before(context, index).next().is_some_and(|step| step.class & IDLE == IDLE);
     let fault = Fault::new(
         &GETREG_IDLE,
@@ -78,11 +95,19 @@ fn getreg_idle(context: &Context, index: usize) -> Option<Fault> {
 }
 
 fn setreg_mode(context: &Context, index: usize) -> Option<Fault> {
-    let is_mode = HardwareRegister(context.steps[index].detail.into()).id() == HardwareRegister::MODE;
+    let is_mode = context.steps[index].hardware_register().id() == HardwareRegister::MODE;
     let valus = 2 - before(context, index).take(2).take_while(|step| step.is(V_NOP)).count() as u8;
-    let fault =
-        Fault::new(&SETREG_MODE, Severity::Warning, index, "{second} sets MODE without two v_nop just before it");
-    (is_mode && valus > 0).then(|| fault.with_remedy(Remedy { valus, ..Remedy::default() }))
+    let fault = Fault::new(
+        &SETREG_MODE,
+        context.unless_compiled(),
+        index,
+        "{second} sets MODE without two v_nop just before it",
+    );
+    // At the start of a kernel there is no earlier VALU instruction for the v_nop to hold off.
+    let is_first_block = context.block_start(index) == 0 && context.graph.predecessors(0).len() == 0;
+    let is_prologue =
+        context.start == Start::Dispatch && is_first_block && !before(context, index).any(|step| step.is(VALU));
+    (is_mode && valus > 0 && !is_prologue).then(|| fault.with_remedy(Remedy { valus, ..Remedy::default() }))
 }
 
 fn async_barrier_arrive(context: &Context, index: usize) -> Option<Fault> {
@@ -98,6 +123,47 @@ fn async_barrier_arrive(context: &Context, index: usize) -> Option<Fault> {
         "{second} needs a wait on vm_vsrc just before it and just after it",
     );
     (remedy != Remedy::default()).then(|| fault.with_remedy(remedy))
+}
+
+fn gws_wait(context: &Context, index: usize) -> Option<Fault> {
+    let is_waited_for = context.steps.get(index + 1).is_some_and(|next| next.is(LGKM_0));
+    let fault = Fault::new(&GWS_WAIT, Severity::Error, index, "{second} needs a wait for lgkmcnt(0) right after it");
+    (!is_waited_for).then(|| fault.with_remedy(Remedy { afterwards: WAIT, ..Remedy::default() }))
+}
+
+fn dealloc_nop(context: &Context, index: usize) -> Option<Fault> {
+    let has_nop = before(context, index).next().is_some_and(|step| step.is(NOP));
+    let fault =
+        Fault::new(&DEALLOC_VGPRS, Severity::Error, index, "{second} gives up the VGPRs with no s_nop just before it");
+    (!has_nop).then(|| fault.with_remedy(Remedy { states: 1, ..Remedy::default() }))
+}
+
+/// LLVM and ACO avoid it, but AMD's closed compiler does not.
+fn inst_prefetch(_: &Context, index: usize) -> Option<Fault> {
+    Some(Fault::new(&ILLEGAL_INSTRUCTION, Severity::Warning, index, "{second} can hang this processor; remove it"))
+}
+
+fn mad64_overlap(context: &Context, index: usize) -> Option<Fault> {
+    let operands = context.graph.operands(index);
+    let result = operands.iter().find(|operand| operand.role() == Role::Dst)?;
+    let mut factors = operands.iter().filter(|operand| matches!(operand.role(), Role::Src0 | Role::Src1));
+    let source = factors.find(|factor| factor.span.overlaps(result.span))?;
+    let wording =
+        "on this processor, {second} may write {registers} before it has read it; give the result other registers";
+    Some(Fault {
+        span: source.span.common(result.span),
+        ..Fault::new(&ILLEGAL_INSTRUCTION, Severity::Error, index, wording)
+    })
+}
+
+/// The manual forbids this, but LLVM makes such pairs.
+fn dual_overwrite(context: &Context, index: usize) -> Option<Fault> {
+    let operands = context.graph.operands(index);
+    let second_half = operands.iter().rposition(|operand| operand.role() == Role::Dst)?;
+    let result = operands[..second_half].iter().find(|operand| operand.role() == Role::Dst)?;
+    operands[second_half..].iter().find(|operand| operand.reads() && operand.span.overlaps(result.span))?;
+    let wording = "the first half of {second} writes {registers}, which the second half reads";
+    Some(Fault { span: result.span, ..Fault::new(&ILLEGAL_INSTRUCTION, context.unless_compiled(), index, wording) })
 }
 
 /// Every other repair moves code, so this rule is the last to be repaired.
@@ -122,14 +188,17 @@ pub(super) fn check_branch_offsets(context: &Context) -> Vec<Fault> {
 }
 
 /// Whether a rule of this module may ask for what lies between two instructions.
-pub(super) fn need_apart(context: &Context, previous: usize, next: usize) -> bool {
-    let (processor, is) = (context.graph.target().processor, |index: usize, class| {
-        context.steps.get(index).is_some_and(|step| step.is(class))
-    });
-    replayed_kinds(context).any(|kind| is(previous, kind) && is(next, kind))
-        || processor.has_export_priority_hazard() && is(previous, SETPRIO | WAIT)
-        || processor.has_state_register_hazards() && is(next, GETREG)
-        || processor.has_branch_3f_hazard() && is(previous, BRANCH)
+pub(super) fn need_between(context: &Context, previous: Option<usize>, next: usize) -> bool {
+    let processor = context.graph.target().processor;
+    let [previous, next] = [previous, Some(next)].map(|index| context.steps.get(index?).copied());
+    let (previous, next) = (previous.unwrap_or_default(), next.unwrap_or_default());
+    replayed_kinds(context).any(|kind| previous.is(kind) && next.is(kind))
+        || previous.is(GWS | ASYNC_ARRIVE)
+        || next.is(ASYNC_ARRIVE)
+        || processor.has_dealloc_nop_hazard() && next.is(DEALLOC)
+        || processor.has_export_priority_hazard() && previous.is(SETPRIO | WAIT)
+        || processor.has_state_register_hazards() && next.is(GETREG)
+        || processor.has_branch_3f_hazard() && previous.is(BRANCH)
 }
 
 fn replayed_kinds(context: &Context) -> impl Iterator<Item = Class> {

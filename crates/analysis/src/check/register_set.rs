@@ -2,7 +2,10 @@
 
 use crate::flow::RegisterSpan;
 
-#[derive(Clone, Copy)]
+/// How many registers are looked at together. No operand has more.
+const WINDOW: usize = 56;
+
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct RegisterSet([u8; RegisterSpan::REGISTERS / 8 + 8]);
 
 impl RegisterSet {
@@ -11,8 +14,31 @@ impl RegisterSet {
     #[inline]
     pub fn insert(&mut self, span: RegisterSpan) {
         let (byte, bits) = window(span);
-        let merged = self.load(byte) | bits;
-        self.0[byte..byte + 8].copy_from_slice(&merged.to_le_bytes());
+        self.store(byte, self.load(byte) | bits);
+    }
+
+    /// The same for a span of any length.
+    pub fn insert_all(&mut self, span: RegisterSpan) {
+        let numbers = span.numbers();
+        for first in numbers.clone().step_by(WINDOW) {
+            self.insert(RegisterSpan::scalar(first as u16, (numbers.end - first).min(WINDOW) as u16));
+        }
+    }
+
+    #[inline]
+    pub fn remove(&mut self, span: RegisterSpan) {
+        let (byte, bits) = window(span);
+        self.store(byte, self.load(byte) & !bits);
+    }
+
+    pub fn intersect(&mut self, other: &RegisterSet) {
+        self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own &= other);
+    }
+
+    #[inline]
+    pub fn covers(&self, span: RegisterSpan) -> bool {
+        let (byte, bits) = window(span);
+        self.load(byte) & bits == bits
     }
 
     #[inline]
@@ -25,11 +51,16 @@ impl RegisterSet {
     fn load(&self, byte: usize) -> u64 {
         self.0[byte..].first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes))
     }
+
+    #[inline]
+    fn store(&mut self, byte: usize, bits: u64) {
+        self.0[byte..byte + 8].copy_from_slice(&bits.to_le_bytes());
+    }
 }
 
-/// A byte of the set, and the span's bits from there on. No operand has more than 56 registers.
+/// A byte of the set, and the span's bits from there on.
 #[inline]
 fn window(span: RegisterSpan) -> (usize, u64) {
     let numbers = span.numbers();
-    (numbers.start / 8, ((1 << (numbers.end - numbers.start).min(56)) - 1) << (numbers.start % 8))
+    (numbers.start / 8, ((1 << (numbers.end - numbers.start).min(WINDOW)) - 1) << (numbers.start % 8))
 }

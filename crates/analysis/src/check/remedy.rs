@@ -14,10 +14,19 @@ pub(super) struct Remedy {
     /// How many more wait states, and VALU instructions, must come first.
     pub states: u8,
     pub valus: u8,
+    /// The waits on va_vdst and vm_vsrc that must come first, where a count above 0 may do.
+    pub alu_counts: AluCounts,
     /// The highest value for its own `wait_vdst`.
     pub wait_vdst: Option<u8>,
-    /// Classes of instruction that must follow it: a wait on an ALU counter, `NOP` or `SETPRIO`.
+    /// Classes of instruction that must follow it: a wait on an ALU counter, `WAIT`, `NOP` or `SETPRIO`.
     pub afterwards: Class,
+}
+
+/// Counts for the two counters of expert scheduling.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct AluCounts {
+    pub va_vdst: Option<u8>,
+    pub vm_vsrc: Option<u8>,
 }
 
 impl Remedy {
@@ -32,19 +41,25 @@ impl Remedy {
     }
 
     pub fn and(&self, other: &Remedy) -> Remedy {
+        let lower = |a: Option<u8>, b: Option<u8>| a.into_iter().chain(b).min();
         Remedy {
             waits: self.waits.and(other.waits),
             events: self.events | other.events,
             states: self.states.max(other.states),
             valus: self.valus.max(other.valus),
-            wait_vdst: self.wait_vdst.into_iter().chain(other.wait_vdst).min(),
+            alu_counts: AluCounts {
+                va_vdst: lower(self.alu_counts.va_vdst, other.alu_counts.va_vdst),
+                vm_vsrc: lower(self.alu_counts.vm_vsrc, other.alu_counts.vm_vsrc),
+            },
+            wait_vdst: lower(self.wait_vdst, other.wait_vdst),
             afterwards: self.afterwards | other.afterwards,
         }
     }
 
     /// Higher for a remedy that asks for more.
     pub fn weight(&self) -> u32 {
-        let counts = self.waits.counts().map(|(_, count)| count).chain(self.wait_vdst);
+        let alu_counts = [self.wait_vdst, self.alu_counts.va_vdst, self.alu_counts.vm_vsrc];
+        let counts = self.waits.counts().map(|(_, count)| count).chain(alu_counts.into_iter().flatten());
         counts.map(|count| 64 - u32::from(count)).sum::<u32>()
             + u32::from(self.states + self.valus)
             + self.events.count_ones()

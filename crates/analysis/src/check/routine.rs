@@ -10,7 +10,7 @@ use super::checker::Checker;
 use super::edits::Edit;
 use super::finding::Finding;
 use super::rules::{Level, Rule};
-use super::subject::{Start, Subject};
+use super::subject::{Compiler, Start, Subject};
 use crate::flow::{Destination, Graph, Reach};
 
 /// What source text says about the code at an address, beyond its bytes.
@@ -114,7 +114,12 @@ impl<'a> Routine<'a> {
         job(&Subject {
             descriptor: self.function.descriptor(),
             home: Some((self.object, self.function)),
-            is_from_aco: self.object.origin().excerpt().is_some_and(|excerpt| excerpt.is_from_aco),
+            compiler: match self.object.origin().excerpt() {
+                Some(excerpt) if excerpt.is_from_aco => Compiler::Aco,
+                _ if self.object.abi() == Abi::Pal => Compiler::Pal,
+                _ if is_from_clang(self.object) => Compiler::Clang,
+                _ => Compiler::Any,
+            },
             is_code: &|address| {
                 self.object.sections()[section].has_code_at(address)
                     || !self.object.relocations_in(section, self.function.address..self.function.end()).is_empty()
@@ -126,6 +131,11 @@ impl<'a> Routine<'a> {
     }
 }
 
+fn is_from_clang(object: &CodeObject) -> bool {
+    let mut comments = object.sections().iter().filter(|section| section.name == ".comment");
+    comments.any(|section| memchr::memmem::find(&section.data, b"clang version").is_some())
+}
+
 /// The end of the functions after this one, if it runs or branches into them: a label with a type does not end a kernel.
 fn continuation(object: &CodeObject, function: &Function, graph: &Graph) -> Option<u64> {
     let reached = graph
@@ -134,7 +144,8 @@ fn continuation(object: &CodeObject, function: &Function, graph: &Graph) -> Opti
         .filter(|block| block.reach == Reach::Reached && !block.calls() && block.flow != Flow::IndirectJump);
     let mut exits = reached.filter_map(|block| match block.destination {
         Some(Destination::Outside(address)) => Some(address),
-        _ => (block.falls_through() && block.next().is_none()).then_some(function.end()),
+        _ => (block.falls_through() && block.next().is_none() && !graph.may_not_come_back(block))
+            .then_some(function.end()),
     });
     let first = exits.next()?;
     let all = object.functions();

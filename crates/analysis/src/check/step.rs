@@ -1,17 +1,20 @@
 //! Each instruction as the rules see it.
 
 use wavelens_isa::{
-    self as isa, Field, Instruction, MatrixShape, Number, Opcode, Processor, Registers, Role, Type, Unit, Variant,
+    self as isa, Field, Instruction, MatrixShape, Number, Opcode, Processor, Registers, Role, Traits, Type, Unit,
+    Variant,
 };
 
 use super::class::*;
 use super::counters::{Counter, Queue, Waits};
-use crate::flow::{Graph, Operand, RegisterSpan, bank};
+use crate::flow::{Graph, HardwareRegister, Operand, RegisterSpan, bank};
 
 const VCC: RegisterSpan = RegisterSpan::scalar(Registers::VCC_LO, 2);
 const SCRATCH_BASE_SGPRS: RegisterSpan = RegisterSpan::scalar(102, 2);
 /// SDWA's `dst_sel` for the whole register.
 const DWORD: u32 = 6;
+const MSG_DEALLOC_VGPRS: u32 = 3;
+const SCOPE_SYS: u32 = 3;
 
 /// The ALU counters, each with the class of a wait until it is 0.
 pub(super) const ALU_COUNTERS: [(isa::Counter, Class); 5] = [
@@ -39,6 +42,11 @@ impl Step {
     #[inline]
     pub fn is(&self, any_of: Class) -> bool {
         self.class & any_of != 0
+    }
+
+    /// The register of an `s_getreg` or `s_setreg`.
+    pub fn hardware_register(&self) -> HardwareRegister {
+        HardwareRegister(self.detail.into())
     }
 
     pub fn all_of(graph: &Graph) -> Vec<Step> {
@@ -94,6 +102,7 @@ impl Step {
         self.class |= VALU;
         let variant = instruction.variant();
         self.add(DPP, variant == Variant::Dpp);
+        self.add(DUAL, variant == Variant::Dual);
         self.add(VALU_WRITES_VCC, uses.written & bank::VCC != 0);
         if processor.has_scalar_overwrite_hazards() || processor.has_sgpr_read_hazard() {
             // A carry out to `null` counts too.
@@ -123,7 +132,9 @@ impl Step {
         if self.is(MFMA) {
             self.mfma(processor, instruction, a.ty);
         } else {
-            self.detail = u16::from_le_bytes(wmma_shadow(instruction, shape, a.ty, self.is(SPARSE)));
+            let shadow = if processor.has_slow_wmma() { slow_wmma_shadow } else { wmma_shadow };
+            self.detail = u16::from_le_bytes(shadow(instruction, shape, a.ty, self.is(SPARSE)));
+            self.add(XDL, (a.ty.number, a.ty.bits) != (Number::Float, 32));
         }
     }
 
@@ -160,6 +171,11 @@ impl Step {
             self.add(ALL_SDST_0, self.is(SA_SDST_0) && self.is(VA_SDST_0));
         } else {
             self.queue = Some(Queue::Scalar);
+            let is_plain_message = instruction.opcode() == Some(Opcode::S_SENDMSG);
+            self.add(
+                DEALLOC,
+                processor.has_dealloc_vgprs() && is_plain_message && constant & 0xff == MSG_DEALLOC_VGPRS,
+            );
         }
     }
 
@@ -187,6 +203,8 @@ impl Step {
             }
             Unit::Image => {
                 self.class |= IMAGE;
+                self.add(POINT_SAMPLE, processor.has_point_sample_hazard() && instruction.is(Traits::POINT_SAMPLE));
+                self.add(ADDRESS_LIST, !processor.has_split_counters() && instruction.size() > 8);
                 self.add(LONG_IMAGE, instruction.size() >= 16);
             }
             Unit::Flat => self.class |= FLAT,
@@ -203,7 +221,10 @@ impl Step {
                 .iter()
                 .any(|it| it.reads() && matches!(it.role(), Role::Data | Role::Dst) && it.span.numbers().len() > 2);
             let is_held = self.is(BUFFER) && operands.iter().any(|it| it.role() == Role::Offset);
-            self.add(WIDE_STORE, is_wide && !is_held);
+            self.add(if is_held { HELD_STORE } else { WIDE_STORE }, is_wide);
+        }
+        if processor.has_system_store_hazard() && self.is(VMEM) && !instruction.is_atomic() {
+            self.add(SYSTEM_STORE, self.is(STORE) && instruction.field(Field::Scope) == Some(SCOPE_SYS));
         }
         self.queue = Queue::of(processor, instruction, self.class, has_result);
     }
@@ -241,8 +262,7 @@ fn special_source(operand: &Operand) -> Class {
 
 /// How many VALU instructions run beside a gfx1250 WMMA: by the lowest figure of any LLVM release, and by the highest.
 fn wmma_shadow(instruction: &Instruction, shape: MatrixShape, input: Type, is_sparse: bool) -> [u8; 2] {
-    const FP4: u32 = 4;
-    let formats = [Field::MatrixAFmt, Field::MatrixBFmt].map(|field| instruction.field(field).unwrap_or(0));
+    let formats = matrix_formats(instruction);
     match (input.number, input.bits) {
         (Number::EitherSign, 8) if is_sparse => [4, 4],
         _ if is_sparse => [2, 2],
@@ -253,4 +273,22 @@ fn wmma_shadow(instruction: &Instruction, shape: MatrixShape, input: Type, is_sp
         (Number::ChosenFloat, _) if formats == [FP4; 2] => [1, 4],
         _ => [4, 4],
     }
+}
+
+/// The same on gfx1251, where a WMMA takes 16 passes or 32.
+fn slow_wmma_shadow(instruction: &Instruction, shape: MatrixShape, input: Type, is_sparse: bool) -> [u8; 2] {
+    let shadow = match (input.number, input.bits) {
+        (Number::Float, 32) => 0,
+        (Number::EitherSign, 8) => 16,
+        (Number::Float | Number::BrainFloat, 8) if shape.depth == 128 && !is_sparse => 16,
+        (Number::ChosenFloat, _) if matrix_formats(instruction) != [FP4; 2] => 16,
+        _ => 8,
+    };
+    [shadow; 2]
+}
+
+const FP4: u32 = 4;
+
+fn matrix_formats(instruction: &Instruction) -> [u32; 2] {
+    [Field::MatrixAFmt, Field::MatrixBFmt].map(|field| instruction.field(field).unwrap_or(0))
 }

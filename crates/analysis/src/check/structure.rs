@@ -4,14 +4,11 @@ use wavelens_isa::{Flow, Instruction, Role, Severity, Status};
 
 use super::class::*;
 use super::context::Context;
+use super::expert::{self, Switch};
 use super::fault::Fault;
 use super::rules::*;
 use super::subject::Start;
-use crate::flow::{Block, Destination, HardwareRegister, Operand, Reach};
-
-const SCHED_MODE: u32 = 26;
-/// The bits of SCHED_MODE that hand dependencies to the program.
-const EXPERT_BITS: u32 = 0b11;
+use crate::flow::{Block, Destination, Operand, Reach};
 
 pub(super) fn check(context: &Context) -> Vec<Fault> {
     let graph = context.graph;
@@ -70,6 +67,7 @@ fn exit(context: &Context, block: &Block) -> Option<Fault> {
         Destination::Outside(_) => {
             Fault::new(&UNCHECKED, Severity::Note, at, "{second} leaves the function, and the check does not follow it")
         }
+        Destination::Unknown if context.steps[at].is(RFE) => return None,
         Destination::Unknown if block.calls() => Fault::new(
             &UNCHECKED,
             Severity::Note,
@@ -90,11 +88,13 @@ fn runs_off(context: &Context, block: &Block) -> Option<Fault> {
         block.last(),
         "execution runs past the end of the code after {second}; end it with s_endpgm",
     );
-    (context.start.is_whole() && !context.graph.may_not_come_back(block)).then_some(fault)
+    let is_unnamed = context.home.is_some_and(|(_, function)| function.name.is_empty());
+    let is_padding = is_unnamed && context.steps.iter().all(|step| step.is(NOP));
+    (context.start.is_whole() && !context.graph.may_not_come_back(block) && !is_padding).then_some(fault)
 }
 
 fn unchecked(context: &Context, faults: &mut Vec<Fault>) {
-    let (graph, processor) = (context.graph, context.graph.target().processor);
+    let graph = context.graph;
     let mut note = |found: Option<usize>, wording: &'static str| {
         faults.extend(found.map(|at| Fault::new(&UNCHECKED, Severity::Note, at, wording)))
     };
@@ -108,13 +108,8 @@ fn unchecked(context: &Context, faults: &mut Vec<Fault>) {
         context.running(UNKNOWN).next(),
         "what these words do is not known; the check goes on as if nothing came before them",
     );
-    let expert = context.running(SETREG).filter(|_| processor.has_expert_scheduling()).find(|&index| {
-        let register = HardwareRegister(context.steps[index].detail.into());
-        let value = graph.instructions()[index].literal().map_or(u32::MAX, |literal| literal.value as u32);
-        register.id() == SCHED_MODE && register.mask() & value & EXPERT_BITS != 0
-    });
     note(
-        expert,
-        "{second} may turn expert scheduling on; the ALU dependencies that the code then takes over are not checked",
+        context.running(SETREG).find(|&index| expert::switch(context, index) == Some(Switch::Unknown)),
+        "{second} may set a scheduling mode that is not known; the dependencies that the code then takes over are not checked",
     );
 }

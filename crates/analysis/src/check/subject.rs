@@ -27,6 +27,19 @@ impl Start {
     }
 }
 
+/// What made some code. Each compiler leaves out some rules on which the sources differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compiler {
+    /// None is known.
+    Any,
+    /// Clang, as the object says of itself.
+    Clang,
+    /// Mesa's ACO.
+    Aco,
+    /// One for AMD's graphics drivers, which may be their closed one.
+    Pal,
+}
+
 /// The code to check, with what is known about it.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
@@ -34,8 +47,8 @@ pub struct Subject<'a> {
     pub graph: &'a Graph,
     /// How it is entered.
     pub start: Start,
-    /// Whether Mesa's ACO made it. A hazard that ACO disputes is then a warning.
-    pub is_from_aco: bool,
+    /// What made it. A hazard that its compiler disputes is less severe.
+    pub compiler: Compiler,
     /// Says which registers it has.
     pub descriptor: Option<Descriptor>,
     /// Its code object and its function there, for its callees and its metadata.
@@ -54,7 +67,7 @@ impl<'a> Subject<'a> {
         Subject {
             graph,
             start,
-            is_from_aco: false,
+            compiler: Compiler::Any,
             descriptor: None,
             home: None,
             is_code: &|_| false,

@@ -3,11 +3,13 @@
 //! Instructions and blocks go by their index, in the order of their addresses.
 
 mod blocks;
-mod forward;
+mod facts;
+mod feasible;
 mod list;
 mod loops;
 mod modes;
 mod operand;
+mod paths;
 mod recent;
 mod solve;
 mod worklist;
@@ -21,6 +23,7 @@ pub(crate) use modes::HardwareRegister;
 pub use operand::Operand;
 pub(crate) use operand::RegisterSpan;
 pub use operand::bank;
+pub(crate) use paths::{Paths, Route};
 pub(crate) use solve::{Edges, RECENT, Reversed, Solution, State};
 pub(crate) use worklist::Worklist;
 
@@ -135,8 +138,13 @@ impl Graph {
 
     /// The blocks that lead to a block.
     pub fn predecessors(&self, block: usize) -> impl ExactSizeIterator<Item = usize> + Clone {
+        self.sources(block).iter().map(|&block| block as usize)
+    }
+
+    #[inline]
+    fn sources(&self, block: usize) -> &[u32] {
         let range = &self.blocks[block].predecessors;
-        self.predecessors[range.start as usize..range.end as usize].iter().map(|&block| block as usize)
+        &self.predecessors[range.start as usize..range.end as usize]
     }
 
     /// The blocks that may run, in reverse postorder: loops aside, each comes after all that lead to it.

@@ -20,7 +20,8 @@ impl HardwareRegister {
         self.0 & 0x3f
     }
 
-    fn offset(self) -> u32 {
+    /// The lowest bit that it names.
+    pub fn offset(self) -> u32 {
         self.0 >> 6 & 0x1f
     }
 
@@ -48,6 +49,8 @@ struct Modes {
     unknown_msb: u8,
     /// One bit for each slot.
     indexed: u8,
+    /// Whether indexing may be on, if for no slot yet.
+    is_indexing: bool,
 }
 
 impl State for Modes {
@@ -55,6 +58,7 @@ impl State for Modes {
         self.unknown_msb |= other.unknown_msb | (self.msb ^ other.msb);
         self.msb &= !self.unknown_msb;
         self.indexed |= other.indexed;
+        self.is_indexing |= other.is_indexing;
     }
 }
 
@@ -71,9 +75,11 @@ impl Modes {
                 self.msb = self.msb & !set | value.unwrap_or(0) & set;
                 self.unknown_msb = self.unknown_msb & !set | if value.is_some() { 0 } else { set };
             }
-            Some(Opcode::S_SET_GPR_IDX_ON) => self.indexed = (instruction.words()[0] >> 8) as u8 & 0xf,
-            Some(Opcode::S_SET_GPR_IDX_MODE) if self.indexed != 0 => self.indexed = constant() as u8 & 0xf,
-            Some(Opcode::S_SET_GPR_IDX_OFF) => self.indexed = 0,
+            Some(Opcode::S_SET_GPR_IDX_ON) => {
+                (self.indexed, self.is_indexing) = ((instruction.words()[0] >> 8) as u8 & 0xf, true)
+            }
+            Some(Opcode::S_SET_GPR_IDX_MODE) if self.is_indexing => self.indexed = constant() as u8 & 0xf,
+            Some(Opcode::S_SET_GPR_IDX_OFF) => (self.indexed, self.is_indexing) = (0, false),
             _ => {}
         }
     }
@@ -108,6 +114,8 @@ struct Slots {
     /// Whether each half has a constant where its second source would be, so that this source takes the third's slot.
     middle_constant: [bool; 2],
     is_dual: bool,
+    /// Whether its next address is one in LDS, which lies in the field of a destination.
+    has_lds_destination: bool,
     destinations: usize,
     addresses: u8,
     data: u8,
@@ -120,6 +128,7 @@ impl Slots {
             unit: instruction.unit(),
             middle_constant: halves.map(|half| half.is_some_and(|half| half.is(Traits::MIDDLE_CONSTANT))),
             is_dual: instruction.variant() == Variant::Dual,
+            has_lds_destination: instruction.is(Traits::ASYNC) && instruction.is(Traits::TO_LDS),
             destinations: 0,
             addresses: 0,
             data: 0,
@@ -128,6 +137,7 @@ impl Slots {
 
     fn of(&mut self, operand: &Operand) -> Option<u8> {
         match operand.role() {
+            _ if std::mem::take(&mut self.has_lds_destination) => Some(3),
             Role::Dst => {
                 self.destinations += 1;
                 Some(3)

@@ -18,7 +18,7 @@ use lanes::{Lanes, Stretch};
 
 use wavelens_base::{Error, Result, limits};
 use wavelens_isa::{File, Part, Registers};
-use wavelens_object::descriptor::{Descriptor, Field};
+use wavelens_object::descriptor::Descriptor;
 use wavelens_object::{CodeObject, Function};
 
 use crate::flow::{Graph, RegisterSpan, Reversed, Solution};
@@ -264,12 +264,9 @@ impl Tally {
 
 /// The registers that a dispatch fills.
 fn dispatched(descriptor: Descriptor) -> Halves {
-    let system = [Field::WorkgroupIdX, Field::WorkgroupIdY, Field::WorkgroupIdZ, Field::WorkgroupInfo];
-    let fields = system.into_iter().chain([Field::UserSgprCount, Field::PrivateSegment]);
-    let sgprs = fields.map(|field| descriptor.get(field)).sum();
     let mut inputs = Halves::NONE;
-    inputs.insert(first_registers(File::Scalar, sgprs));
-    inputs.insert(first_registers(File::Vector, descriptor.get(Field::WorkitemId) + 1));
+    inputs.insert(first_registers(File::Scalar, descriptor.initial_sgprs()));
+    inputs.insert(first_registers(File::Vector, descriptor.initial_vgprs()));
     inputs
 }
 

@@ -26,6 +26,8 @@ pub struct Resources {
     pub lds: Option<u32>,
     /// Bytes of scratch for each lane.
     pub scratch: Option<u32>,
+    /// Bytes of arguments, as the metadata states them.
+    pub arguments: Option<u32>,
     /// How many VGPRs the compiler spilled.
     pub vgpr_spills: Option<u32>,
     /// How many SGPRs the compiler spilled.
@@ -65,6 +67,7 @@ impl Records {
                 sgprs: kernel.sgpr_count,
                 lds: kernel.group_segment_fixed_size,
                 scratch: kernel.private_segment_fixed_size,
+                arguments: kernel.kernarg_segment_size,
                 vgpr_spills: kernel.vgpr_spill_count,
                 sgpr_spills: kernel.sgpr_spill_count,
                 workgroup_size: kernel.max_flat_workgroup_size,

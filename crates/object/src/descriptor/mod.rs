@@ -1,6 +1,7 @@
 //! Kernel descriptors: what the hardware is told about a kernel, and the directives that spell it.
 
 mod allocation;
+mod dispatch;
 mod fields;
 mod kernel_code;
 mod settings;

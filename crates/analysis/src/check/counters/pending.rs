@@ -1,6 +1,7 @@
 //! The operations that may be in flight at one point of the code.
 
-use super::{Counting, Queue, QueueSet, Waits};
+use super::queue::{Counting, Queue, QueueSet};
+use super::waits::{Counter, Waits};
 use crate::flow::{List, RECENT, RegisterSpan, State};
 
 /// How many operations are told apart in one queue, where paths bring more than it can hold.
@@ -23,6 +24,8 @@ pub(super) enum Hold {
     Lds,
     /// It will write LDS or memory.
     Memory,
+    /// It will write scratch.
+    Scratch,
     /// Nothing: this stands for the operation itself, and is never merged with another.
     Itself,
 }
@@ -40,18 +43,29 @@ impl Hold {
 pub(super) enum Writer {
     Plain,
     Sample,
+    /// A sample that may come back as a plain load does, and so keeps no order.
+    PointSample,
     Bvh,
     Flat,
 }
 
+/// What an analysis notes on an entry. Entries with different tags are never merged.
+pub(super) trait Tag: Copy + Ord + Default {
+    /// Whether operations that write memory are told apart by their distance, where the nearest could stand for all.
+    const KEEPS_EACH_STORE: bool = false;
+}
+
+impl Tag for () {}
+
 /// One hold of one operation. Of two that differ only from `distance` on, the first in this order is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Entry {
+pub(super) struct Entry<T = ()> {
     pub queue: Queue,
     pub hold: Hold,
     pub span: RegisterSpan,
     /// The queue in which the whole operation completes, if that also ends this hold.
     pub completion: Option<Queue>,
+    pub tag: T,
     /// How many operations have entered the queue since.
     pub distance: u8,
     pub completion_distance: u8,
@@ -59,46 +73,62 @@ pub(super) struct Entry {
     pub sure_distance: u8,
     /// Before gfx10, how many flat operations have followed an LDS operation.
     pub flats: u8,
+    /// For an address, how many loads have been issued since. One that is done was translated after it.
+    pub loads: u8,
     pub operation: u32,
 }
 
-impl Entry {
-    pub fn new(operation: usize, queue: Queue, hold: Hold, span: RegisterSpan) -> Entry {
+impl<T: Tag> Entry<T> {
+    pub fn new(operation: usize, queue: Queue, hold: Hold, span: RegisterSpan) -> Entry<T> {
         let operation = operation as u32;
         Entry {
             queue,
             hold,
             span,
             completion: None,
+            tag: T::default(),
             distance: 0,
             completion_distance: 0,
             sure_distance: 0,
             flats: 0,
+            loads: 0,
             operation,
         }
     }
 
     #[inline]
-    fn is_like(&self, other: &Entry) -> bool {
+    fn is_like(&self, other: &Entry<T>) -> bool {
         (self.span, self.queue, self.hold, self.completion) == (other.span, other.queue, other.hold, other.completion)
             && (self.hold != Hold::Itself || self.operation == other.operation)
+            && self.tag == other.tag
+            && !(T::KEEPS_EACH_STORE
+                && matches!(self.hold, Hold::Lds | Hold::Memory)
+                && self.distance != other.distance)
     }
 
     #[inline]
     pub fn is_retired(&self, counting: &Counting, waits: &Waits) -> bool {
         counting.retires(waits, self.queue, self.distance)
-            || self.completion.is_some_and(|queue| counting.retires(waits, queue, self.completion_distance))
+            || self.completion.is_some()
+                && self.retiring_counts(counting).any(|(counter, count)| waits.reaches(counter, count))
+    }
+
+    /// Each counter on which a wait can end the hold, with the highest count that does.
+    pub fn retiring_counts(&self, counting: &Counting) -> impl Iterator<Item = (Counter, u8)> + use<T> {
+        let completion = self.completion.map(|queue| (counting.counter(queue), self.completion_distance));
+        let later_load = self.loads.checked_sub(1).map(|count| (Counter::Load, count));
+        [Some((counting.counter(self.queue), self.distance)), completion, later_load].into_iter().flatten()
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Pending {
-    pub entries: List<Entry>,
+pub(super) struct Pending<T: Tag = ()> {
+    pub entries: List<Entry<T>>,
     /// Whether `s_setvskip` may have turned vector instructions off.
     pub may_skip: bool,
 }
 
-impl Pending {
+impl<T: Tag> Pending<T> {
     /// Another operation enters these queues.
     pub fn advance(&mut self, counting: &Counting, queues: QueueSet) {
         for entry in self.entries.iter_mut() {
@@ -108,12 +138,14 @@ impl Pending {
             if let Some(queue) = entry.completion {
                 entry.completion_distance +=
                     u8::from(queues.follows(queue) && entry.completion_distance < counting.max(queue));
+                let is_later_load = entry.queue == Queue::VectorAddress && queues.follows(Queue::Load);
+                entry.loads = (entry.loads + u8::from(is_later_load)).min(counting.max(Queue::Load));
             }
         }
     }
 
     /// Adds a hold, in place of an older one that is like it.
-    pub fn add(&mut self, entry: Entry) {
+    pub fn add(&mut self, entry: Entry<T>) {
         match self.entries.iter_mut().find(|old| old.is_like(&entry)) {
             Some(old) => *old = entry,
             None => self.entries.push(entry),
@@ -121,8 +153,7 @@ impl Pending {
     }
 
     /// Scalar and vector operations never have their addresses translated at the same time.
-    pub fn switch_address_queue(&mut self, entered: Option<Queue>) {
-        let Some(entered) = entered else { return };
+    pub fn switch_address_queue(&mut self, entered: Queue) {
         let other = if entered == Queue::ScalarAddress { Queue::VectorAddress } else { Queue::ScalarAddress };
         self.entries.retain(|entry| entry.queue != other);
     }
@@ -142,14 +173,14 @@ impl Pending {
     }
 }
 
-impl State for Pending {
-    fn join(&mut self, other: &Pending) {
+impl<T: Tag> State for Pending<T> {
+    fn join(&mut self, other: &Self) {
         self.entries.join(&other.entries);
         self.may_skip |= other.may_skip;
     }
 
     fn settle(&mut self) {
-        let identity = |entry: &Entry| if entry.hold == Hold::Itself { entry.operation } else { 0 };
+        let identity = |entry: &Entry<T>| if entry.hold == Hold::Itself { entry.operation } else { 0 };
         self.entries.sort_by_key(|entry| (identity(entry), *entry));
         self.entries.dedup_by(|later, kept| {
             let is_like = later.is_like(kept);
@@ -157,12 +188,13 @@ impl State for Pending {
                 kept.completion_distance = kept.completion_distance.min(later.completion_distance);
                 kept.sure_distance = kept.sure_distance.min(later.sure_distance);
                 kept.flats = kept.flats.min(later.flats);
+                kept.loads = kept.loads.min(later.loads);
             }
             is_like
         });
     }
 
-    fn share(&mut self, recent: [Option<&Pending>; RECENT]) {
+    fn share(&mut self, recent: [Option<&Self>; RECENT]) {
         self.entries.share(recent.map(|kept| Some(&kept?.entries)), |entry| entry.span);
     }
 }

@@ -3,7 +3,7 @@
 use wavelens_base::listed;
 use wavelens_isa::{Field, Instruction, Processor};
 
-use super::{Counter, Waits};
+use super::waits::{Counter, Waits};
 use crate::check::class::*;
 use crate::check::step::Step;
 
@@ -58,10 +58,10 @@ impl Queue {
             _ if is(TENSOR) => Queue::Tensor,
             _ if is(ASYNC) && is(TO_LDS) => Queue::AsyncLoad,
             _ if is(ASYNC) => Queue::AsyncStore,
-            _ if is(PREFETCH) || is(INVALIDATE | WRITE_BACK) && !split => return None,
+            _ if is(PREFETCH) || is(INVALIDATE) && !split => return None,
             _ if is(SAMPLE) && split => Queue::Sample,
             _ if is(BVH) && split => Queue::Bvh,
-            _ if is(WRITE_BACK) => Queue::Store,
+            _ if is(WRITE_BACK) && split => Queue::Store,
             _ if is(STORE) && !has_result && !is(TO_LDS) && processor.has_store_counter() => Queue::Store,
             _ => Queue::Load,
         })
@@ -152,6 +152,6 @@ impl Counting {
     /// Whether an operation is done after these waits, when `distance` more have entered its queue since.
     #[inline]
     pub fn retires(&self, waits: &Waits, queue: Queue, distance: u8) -> bool {
-        waits.get(self.counter(queue)).is_some_and(|count| count <= distance)
+        waits.reaches(self.counter(queue), distance)
     }
 }

@@ -2,8 +2,10 @@
 
 use wavelens_isa::Instruction;
 
+use super::model::waits_of_step;
 use super::pending::{Entry, Hold, Pending};
-use super::{Counter, Counting, Queue, Waits, waits_of_step};
+use super::queue::{Counting, Queue};
+use super::waits::{Counter, Waits};
 use crate::check::step::Step;
 use crate::flow::{Graph, RegisterSpan};
 
@@ -63,7 +65,7 @@ pub(in crate::check) fn waits_among(graph: &Graph, steps: &[Step]) -> Vec<Wait> 
     let counting = Counting::new(processor);
     let mut by_block: Vec<Vec<Wait>> = vec![Vec::new(); graph.blocks().len()];
     graph.solve(
-        |_| Pending::default(),
+        |_| <Pending>::default(),
         |block, pending| {
             by_block[block].clear();
             for index in graph.blocks()[block].instructions() {
@@ -74,7 +76,9 @@ pub(in crate::check) fn waits_among(graph: &Graph, steps: &[Step]) -> Vec<Wait> 
                     by_block[block].push(Wait { instruction: index, counts, retired: list(&counting, done) });
                 }
                 if step.queue.is_some() {
-                    pending.switch_address_queue(Queue::of_address(processor, step));
+                    Queue::of_address(processor, step)
+                        .into_iter()
+                        .for_each(|queue| pending.switch_address_queue(queue));
                     let queues = Queue::entered_by(processor, step);
                     pending.advance(&counting, queues);
                     pending.entries.retain(|entry| entry.distance < counting.max(entry.queue));

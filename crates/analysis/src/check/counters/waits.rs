@@ -56,6 +56,12 @@ impl Waits {
         Some(self.0[counter as usize]).filter(|&count| count != u8::MAX)
     }
 
+    /// Whether it waits until a counter is at most `count`.
+    #[inline]
+    pub(in crate::check) fn reaches(&self, counter: Counter, count: u8) -> bool {
+        self.get(counter).is_some_and(|own| own <= count)
+    }
+
     /// Each counter that it waits on, with its count.
     pub fn counts(&self) -> impl Iterator<Item = (Counter, u8)> + Clone {
         Counter::ALL.into_iter().filter_map(|counter| Some((counter, self.get(counter)?)))

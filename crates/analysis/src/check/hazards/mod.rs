@@ -1,6 +1,6 @@
 //! The engine that every hazard between two instructions runs on: data flow over the hazards that are still open.
 
-mod aco;
+mod compilers;
 mod gcn;
 mod marks;
 mod matrix;
@@ -74,7 +74,7 @@ impl State for Hazards {
 
 pub(super) fn check(context: &Context) -> Vec<Fault> {
     let target = context.graph.target();
-    let table = Table::of(target, context.is_from_aco);
+    let table = Table::of(target, context.compiler);
     let possible = table.possible(context.present);
     let parts = parts(context, &table, possible);
     if parts.iter().all(|parts| parts.first == 0) {
@@ -91,8 +91,8 @@ pub(super) fn check(context: &Context) -> Vec<Fault> {
         hits: Vec::new(),
         handed_on: Vec::new(),
     };
-    let solution = context.graph.solve(|_| Hazards::default(), |block, hazards| engine.run(block, hazards));
-    engine.faults.with_paths(context, &solution, |hazards, first| hazards.0.all().any(|open| open.first == first))
+    let solution = context.paths.solve(|_| Hazards::default(), |node, hazards| engine.run(node, hazards));
+    engine.faults.with_routes(context, &solution, |hazards, first| hazards.0.all().any(|open| open.first == first))
 }
 
 /// The parts of each step. It is no first in a row of short reach unless a second, or the end of its block, is near.
@@ -127,10 +127,10 @@ struct Engine<'a> {
 }
 
 impl Engine<'_> {
-    fn run(&mut self, number: usize, hazards: &mut Hazards) {
+    fn run(&mut self, node: usize, hazards: &mut Hazards) {
         let Context { graph, steps, .. } = self.context;
-        let block = &graph.blocks()[number];
-        self.faults.restart(number);
+        let block = self.context.block(node);
+        self.faults.restart(node);
         let mut crowded = CROWDED;
         for index in block.instructions() {
             let (step, operands) = (&steps[index], graph.operands(index));
@@ -138,7 +138,7 @@ impl Engine<'_> {
             if !hazards.0.is_empty() {
                 self.test(index, parts.second, &mut hazards.0);
                 if !self.hits.is_empty() {
-                    self.report(number, &mut hazards.0);
+                    self.report(node, &mut hazards.0);
                 }
                 if !self.handed_on.is_empty() {
                     let unchanged = self.handed_on.extract_if(.., |(carry, _)| *carry == Carry::Unchanged);
@@ -260,6 +260,7 @@ impl Engine<'_> {
             processor: graph.target().processor,
             first: &steps[open.first as usize],
             graph,
+            steps,
             indices: [open.first as usize, index],
             span: open.span,
             partner: open.partner,
@@ -294,11 +295,12 @@ impl Engine<'_> {
                 Cure::Distance => Remedy { states: needed - found, ..Remedy::default() },
             };
             let wording = row.wording.unwrap_or(match (row.needs_overlap, span == RegisterSpan::default()) {
+                (true, _) if row.second.only_writes() => "{second} writes {registers} too soon after {first} {did} it",
                 (true, _) => "{second} {does} {registers} too soon after {first} {did} it",
                 (false, false) => "{second} comes too soon after {first} {did} {registers}",
                 (false, true) => "{second} comes too soon after {first}",
             });
-            let severity = row.severity.min(if found < need.error { Severity::Error } else { Severity::Warning });
+            let severity = row.severity.min(if found < need.error { Severity::Error } else { row.disputed });
             let unit = if clock == Some(Clock::Valus) { "VALU instruction" } else { "wait state" };
             let gap = matches!(row.cure, Cure::Distance).then_some(Gap { found, needed, unit });
             self.hits.push(Fault {
@@ -313,8 +315,8 @@ impl Engine<'_> {
     }
 
     /// Records the hits, and goes on as if they had been repaired, so that one missing instruction is one finding.
-    fn report(&mut self, block: usize, hazards: &mut Vec<Open>) {
-        let (assumed, _) = self.faults.record(self.context, block, &mut self.hits);
+    fn report(&mut self, node: usize, hazards: &mut Vec<Open>) {
+        let (assumed, _) = self.faults.record(self.context, node, &mut self.hits);
         let valus = assumed.valus + u8::from(assumed.events & VALU != 0);
         let states = assumed.states.max(valus).max(u8::from(assumed.classes() != 0));
         self.pass(hazards, self.table.parts(assumed.classes()).clears, [states, valus, 0, 0]);

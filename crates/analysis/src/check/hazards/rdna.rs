@@ -1,9 +1,9 @@
 //! The hazards of gfx10 and later. Most end at an event, however many wait states pass.
 
 use wavelens_isa::Role::{Mask, Src0, Src1, Src2};
-use wavelens_isa::{Field, Target, Wave};
+use wavelens_isa::{Field, Registers, Target, Wave};
 
-use super::gcn::register;
+use super::gcn::same_register;
 use super::row::{Carry, Clock, Cure, Need, Pair, Row, any, finally, row};
 use crate::check::class::*;
 use crate::check::counters::Counter;
@@ -23,7 +23,7 @@ pub(super) fn rows(target: Target) -> Vec<Row> {
 
     let overtakes = "{second} may write {registers} before {first} has read it";
     add(processor.has_scalar_overwrite_hazards(), &[
-        row(&VMEM_SGPR_OVERWRITE, memory.reads(SCALAR), any(SALU | SMEM).writes(SCALAR))
+        row(&VMEM_SGPR_OVERWRITE, memory.but(INVALIDATE).reads(SCALAR), any(SALU | SMEM).writes(SCALAR))
             .until(VALU | VM_VSRC_0).until_retired().needs(named_write).insert(VM_VSRC_0).says(overtakes),
         row(&SMEM_SGPR_OVERWRITE, any(SMEM).reads(SCALAR), valu.writes(SCALAR)).until(SALU | LGKM_0).insert(SALU).says(overtakes),
         row(&EXEC_READ_CMPX, any(ANY).but(VALU).reads(EXEC), valu.writes(EXEC))
@@ -37,6 +37,19 @@ pub(super) fn rows(target: Target) -> Vec<Row> {
     }));
     add(processor.has_nsa_buffer_hazard(), &[
         row(&NSA_BUFFER, any(LONG_IMAGE), any(UNALIGNED_OFFSET)).states(1),
+    ]);
+    add(processor.has_writelane_nsa_hazard(), &[
+        row(&WRITELANE_NSA, any(SELECTS_LANE).but(READ_LANE), any(ADDRESS_LIST)).states(1).warning(),
+    ]);
+    add(processor.has_exec_nsa_hazard(), &[
+        row(&EXEC_NSA, salu.writes(EXEC), any(LONG_IMAGE)).states(1).warning(),
+    ]);
+    add(processor.has_setreg_pair_hazard(), &[
+        row(&SETREG_SETREG, any(SETREG), any(SETREG)).states(1).needs(same_register).warning(),
+    ]);
+    add(processor.has_dealloc_vgprs(), &[
+        row(&DEALLOC_VGPRS, any(DEALLOC), any(VALU | VMEM | LDS | LDS_DIRECT | EXPORT)).cure(Cure::Fixed(Remedy::default()))
+            .says("{second} runs after {first} has given up the VGPRs; only s_endpgm may follow that"),
     ]);
     add(processor.has_atomic_denorm_hazard(), &[
         row(&ATOMIC_DENORM_MODE, any(FLOAT_ATOMIC), any(DENORM_MODE)).states(3).until(VALU | WAIT),
@@ -63,7 +76,7 @@ pub(super) fn rows(target: Target) -> Vec<Row> {
         finally(&PARTIAL_FORWARD, valu.reads(VGPR))
             .valus(5).until(DRAINS_VALU).until_rewritten().needs(reads_partner).insert(VA_VDST_0)
             .says("{second} reads {registers} and the result of {first}, which were written on either side of a change of exec"))),
-        row(&MASK_SGPR_WRITE, mask, salu.writes(SGPR | VCC)).until(VALU_READS_SCALAR | SA_SDST_0)
+        row(&MASK_SGPR_WRITE, mask, salu.writes(SGPR | VCC)).until(VALU_READS_SCALAR | any_sdst)
             .then(Carry::Restart, rewritten(any(SALU | CONTROL).reads(SGPR | VCC), SA_SDST_0)),
         row(&MASK_SGPR_WRITE, mask, salu.writes(SGPR | VCC)).until(any_sdst)
             .then(Carry::Restart, rewritten(reader.reads(SGPR | VCC), SA_SDST_0).warning()),
@@ -92,9 +105,9 @@ pub(super) fn rows(target: Target) -> Vec<Row> {
     ]);
     add(processor.has_priority_getreg_hazard(), &[
         row(&SETPRIO_GETREG, any(SETPRIO), any(GETREG)).states(1).warning()
-            .needs(|pair| Need::when(register(pair.second).id() == HardwareRegister::STATE_PRIV)),
+            .needs(|pair| Need::when(pair.second.hardware_register().id() == HardwareRegister::STATE_PRIV)),
         row(&SETPRIO_GETREG, any(SETHALT), any(GETREG)).states(1).warning()
-            .needs(|pair| Need::when(matches!(register(pair.second).id(), HardwareRegister::STATE_PRIV | HardwareRegister::STATUS))),
+            .needs(|pair| Need::when(matches!(pair.second.hardware_register().id(), HardwareRegister::STATE_PRIV | HardwareRegister::STATUS))),
     ]);
 
     let (by_salu, by_valu, flushes) = (any(WRITES_MARKED).but(VALU), any(WRITES_MARKED).but(SALU), SMEM | BUFFER | IMAGE);
@@ -104,25 +117,28 @@ pub(super) fn rows(target: Target) -> Vec<Row> {
         (by_valu.writes(SGPR), valu.reads(SGPR), VA_SDST_0, SALU_READS_MARKED),
         (by_valu.writes(VCC), valu.reads(VCC), VA_VCC_0, SALU_READS_VCC | SALU_WRITES_VCC),
     ].map(|(first, second, wait, also_cleared_by)| {
-        row(&SGPR_WAIT_ALU, first, second).until(wait | flushes | also_cleared_by).insert(wait)
+        row(&SGPR_WAIT_ALU, first, second).until(wait | flushes | also_cleared_by).needs(outside_trap_handler).insert(wait)
             .says("{second} reads {registers} with no wait after {first} writes it, and the VALU has read that pair before")
     }));
 
     let (operands, ordinary, beside_wmma) = (VGPR | SGPR | VCC, valu.but(TRANS), valu.but(WMMA));
     add(processor.has_coexecution_hazards(), &[
-        row(&TRANS_COEXEC, any(TRANS).writes(operands), ordinary.reads(operands)).valus(1),
-        row(&TRANS_COEXEC, any(TRANS).reads(operands), ordinary.writes(operands)).valus(1),
-        row(&WMMA_VALU, d, beside_wmma.uses(VGPR)).valus(8).needs(wmma_shadow),
-        row(&WMMA_VALU, wmma.reads(VGPR).as_any(&[Src0, Src1]), beside_wmma.writes(VGPR)).valus(8).needs(wmma_shadow),
-        row(&WMMA_VALU, any(SPARSE).reads(VGPR).as_any(&[Src2]), beside_wmma.writes(VGPR)).valus(8).needs(wmma_shadow),
-        row(&WMMA_WMMA, d, factor).valus(9).needs(|pair| {
+        // The manual asks for this, but nearly all of AMD's own hand-written kernels do without.
+        row(&TRANS_COEXEC, any(TRANS).writes(operands), ordinary.reads(operands)).valus(1).warning(),
+        row(&TRANS_COEXEC, any(TRANS).reads(operands), ordinary.writes(operands)).valus(1).warning(),
+        row(&WMMA_VALU, d, beside_wmma.uses(VGPR)).valus(16).needs(wmma_shadow),
+        row(&WMMA_VALU, wmma.reads(VGPR).as_any(&[Src0, Src1]), beside_wmma.writes(VGPR)).valus(16).needs(wmma_shadow),
+        row(&WMMA_VALU, any(SPARSE).reads(VGPR).as_any(&[Src2]), beside_wmma.writes(VGPR)).valus(16).needs(wmma_shadow),
+        // LLVM lets the VALU overwrite a C that is not D, which has given wrong results.
+        row(&WMMA_VALU, wmma.but(SPARSE).reads(VGPR).as_any(&[Src2]), beside_wmma.writes(VGPR)).valus(16).needs(wmma_shadow).warning(),
+        row(&WMMA_WMMA, d, factor).valus(17).needs(|pair| {
             let Need { error, warning } = wmma_shadow(pair);
             if is_factor(pair) { Need { error: error + 1, warning: warning + 1 } } else { Need::NOTHING }
         }),
     ]);
     add(processor.has_state_register_hazards(), &[
         row(&SETREG_VGPR_MSB, any(SETREG), any(SET_MSB)).states(1).warning()
-            .needs(|pair| Need::when(register(pair.first).id() == HardwareRegister::MODE)),
+            .needs(|pair| Need::when(pair.first.hardware_register().id() == HardwareRegister::MODE)),
         row(&SCRATCH_BASE_READ, any(WRITES_SCRATCH_BASE), any(READS_SCRATCH_BASE))
             .within(Clock::SgprWrites, 10).until(ALL_SDST_0).insert(SA_SDST_0 | VA_SDST_0).warning()
             .says("{second} reads the scratch base too soon after {first} writes s102 or s103"),
@@ -139,13 +155,18 @@ fn writes_another(pair: &Pair) -> Need {
     Need::when(pair.operand.is_some_and(|operand| !operand.span.overlaps(pair.span)))
 }
 
+/// LLVM looks only at two operands, but ACO also at the registers of one.
 fn reads_partner(pair: &Pair) -> Need {
-    Need::when(
-        pair.graph
-            .operands(pair.indices[1])
-            .iter()
-            .any(|operand| operand.reads() && operand.span.overlaps(pair.partner)),
-    )
+    let operands = pair.graph.operands(pair.indices[1]).iter();
+    let mut readers = operands.filter(|operand| operand.reads() && operand.span.overlaps(pair.partner)).peekable();
+    let need = Need::when(readers.peek().is_some());
+    if readers.all(|operand| operand.span.overlaps(pair.span)) { need.as_warning() } else { need }
+}
+
+/// ROCr's trap handler rewrites and reads its own registers with no waits.
+fn outside_trap_handler(pair: &Pair) -> Need {
+    let is_trap_register = (Registers::VCC_LO + 2..Registers::M0).contains(&pair.span.registers().first);
+    if is_trap_register { Need::at_best(1) } else { Need::ALL }
 }
 
 fn wait_vdst(pair: &Pair) -> u8 {
@@ -157,7 +178,9 @@ fn is_factor(pair: &Pair) -> bool {
     pair.second.is(SPARSE) || pair.role() != Some(Src2)
 }
 
+/// Another WMMA between the two cannot start before the first is done, which only a proposal for LLVM counts on.
 fn wmma_shadow(pair: &Pair) -> Need {
     let [error, warning] = pair.first.detail.to_le_bytes();
-    Need { error: if pair.second.is(TRANS) { 0 } else { error }, warning }
+    let is_disputed = pair.second.is(TRANS) || pair.between().any(|index| pair.steps[index].is(XDL));
+    Need { error: if is_disputed { 0 } else { error }, warning }
 }

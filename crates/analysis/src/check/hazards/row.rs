@@ -2,7 +2,7 @@
 
 use wavelens_isa::{Processor, Role, Severity};
 
-use crate::check::class::Class;
+use crate::check::class::{Class, SALU};
 use crate::check::remedy::Remedy;
 use crate::check::rules::Rule;
 use crate::check::step::Step;
@@ -64,6 +64,10 @@ impl Pattern {
         Pattern { operand: self.operand.map(|select| Select { roles, ..select }), ..self }
     }
 
+    pub fn only_writes(self) -> bool {
+        self.operand.is_some_and(|select| select.manner == Operand::WRITES)
+    }
+
     fn with(self, banks: u8, manner: u8) -> Pattern {
         Pattern { operand: Some(Select { banks, manner, roles: &[] }), ..self }
     }
@@ -73,6 +77,7 @@ impl Pattern {
 pub(super) struct Pair<'a> {
     pub processor: Processor,
     pub graph: &'a Graph,
+    pub steps: &'a [Step],
     /// The indices of the first instruction and of the second.
     pub indices: [usize; 2],
     pub first: &'a Step,
@@ -88,6 +93,23 @@ pub(super) struct Pair<'a> {
 impl Pair<'_> {
     pub fn role(&self) -> Option<Role> {
         self.operand.map(Operand::role)
+    }
+
+    /// The instructions that are sure to run between the two: those of their own blocks.
+    pub fn between(&self) -> impl Iterator<Item = usize> + Clone + use<> {
+        let [first, second] = self.indices;
+        let [own, other] = self.indices.map(|index| self.graph.blocks()[self.graph.block_of(index)].instructions());
+        let is_straight = own == other && first < second;
+        if is_straight { (first + 1..second).chain(0..0) } else { (first + 1..own.end).chain(other.start..second) }
+    }
+
+    /// Whether the SALU has since written all of the first's registers that the second uses. That write waits for the
+    /// first one, and the second then reads the SALU's value.
+    pub fn is_rewritten_by_salu(&self) -> bool {
+        let overlapping = self.operand.map(|operand| operand.span).filter(|span| span.overlaps(self.span));
+        let used = overlapping.map_or(self.span, |span| span.common(self.span));
+        let rewrites = |operand: &Operand| operand.writes() && operand.span.covers(used);
+        self.between().any(|index| self.steps[index].is(SALU) && self.graph.operands(index).iter().any(rewrites))
     }
 }
 
@@ -109,6 +131,11 @@ impl Need {
 
     pub const fn at_best(distance: u8) -> Need {
         Need { error: 0, warning: distance }
+    }
+
+    /// The same distances, with no error.
+    pub const fn as_warning(self) -> Need {
+        Need::at_best(if self.error > self.warning { self.error } else { self.warning })
     }
 
     pub fn when(applies: bool) -> Need {
@@ -145,6 +172,8 @@ pub(super) enum Cure {
 pub(super) struct Row {
     pub rule: &'static Rule,
     pub severity: Severity,
+    /// That of a pair that is only nearer than [`Need::warning`].
+    pub disputed: Severity,
     pub first: Pattern,
     pub second: Pattern,
     pub needs_overlap: bool,
@@ -166,6 +195,7 @@ pub(super) fn row(rule: &'static Rule, first: Pattern, second: Pattern) -> Row {
     Row {
         rule,
         severity: Severity::Error,
+        disputed: Severity::Warning,
         first,
         second,
         needs_overlap: first.operand.is_some() && second.operand.is_some(),
@@ -223,6 +253,11 @@ impl Row {
     /// For a need that depends on the pair. The row's reach is then the highest need.
     pub fn needs(self, need: fn(&Pair) -> Need) -> Row {
         Row { need, ..self }
+    }
+
+    /// For a write of an SGPR by the VALU: see [`Pair::is_rewritten_by_salu`].
+    pub fn unless_rewritten(self) -> Row {
+        self.needs(|pair| Need::when(!pair.is_rewritten_by_salu()))
     }
 
     pub fn warning(self) -> Row {

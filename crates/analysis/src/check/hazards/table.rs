@@ -6,8 +6,9 @@ use wavelens_base::bits::ones;
 use wavelens_isa::{Processor, Role, Target, Wave};
 
 use super::row::{CLOCKS, Carry, Clock, Pattern, Row};
-use super::{aco, gcn, matrix, rdna};
+use super::{compilers, gcn, matrix, rdna};
 use crate::check::class::{CLASSES, Class};
+use crate::check::subject::Compiler;
 use crate::flow::Operand;
 
 /// A set of rows, by their index.
@@ -87,22 +88,22 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub fn of(target: Target, is_from_aco: bool) -> Arc<Table> {
-        type Built = ((Processor, Wave, bool), Arc<Table>);
+    pub fn of(target: Target, compiler: Compiler) -> Arc<Table> {
+        type Built = ((Processor, Wave, Compiler), Arc<Table>);
         static BUILT: Mutex<Vec<Built>> = Mutex::new(Vec::new());
         let (mut built, key) =
-            (BUILT.lock().unwrap_or_else(PoisonError::into_inner), (target.processor, target.wave, is_from_aco));
+            (BUILT.lock().unwrap_or_else(PoisonError::into_inner), (target.processor, target.wave, compiler));
         if let Some((_, table)) = built.iter().find(|(known, _)| *known == key) {
             return table.clone();
         }
-        built.push_mut((key, Arc::new(Table::build(target, is_from_aco)))).1.clone()
+        built.push_mut((key, Arc::new(Table::build(target, compiler)))).1.clone()
     }
 
-    fn build(target: Target, is_from_aco: bool) -> Table {
+    fn build(target: Target, compiler: Compiler) -> Table {
         let declared = [gcn::rows(target.processor), matrix::rows(target.processor), rdna::rows(target)];
         // The next row of a chain is the next in the table.
         let chain = |row| std::iter::successors(Some(row), |row: &Row| row.then.clone().map(|(_, next)| *next));
-        let adapt = |row| if is_from_aco { aco::rows(row) } else { vec![row] };
+        let adapt = |row| compilers::rows(compiler, row);
         let rows: Vec<Row> = declared.into_iter().flatten().flat_map(adapt).flat_map(chain).collect();
         assert!(rows.len() <= Rows::BITS as usize, "{target} has too many hazards for one word");
         let parts = |pick: &dyn Fn(Pattern) -> bool| Parts {

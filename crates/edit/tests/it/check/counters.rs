@@ -28,7 +28,7 @@ fn random_program(random: &mut fastrand::Rng, counting: Counting) -> String {
             4 => format!("s_load_{dword} s{s}, s[0:1], 0"),
             5 => format!("v_mov_b32 v9, v{v}"),
             6 => format!("s_mov_b32 s9, s{s}"),
-            7 | 8 if branches.next().is_some() => format!("s_cbranch_scc0 L{label}"),
+            7 | 8 if branches.next().is_some() => format!("s_cbranch_execz L{label}"),
             _ => waits[random.usize(0..3)].clone(),
         };
         writeln!(text, "L{line}:\n{instruction}").unwrap();

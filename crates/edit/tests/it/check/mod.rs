@@ -3,8 +3,11 @@
 mod counters;
 mod fix;
 mod flow;
+mod kernels;
+mod paths;
 mod rules;
 mod simulation;
+mod unneeded;
 
 use wavelens_analysis::check::Checker;
 use wavelens_assembler as assembler;

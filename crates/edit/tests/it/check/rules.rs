@@ -35,13 +35,17 @@ fn listed_cases() -> impl Iterator<Item = Case> {
     })
 }
 
+/// Those on the first line of a file.
+fn stated_options(text: &str) -> Option<wavelens_assembler::Options> {
+    let (target, lanes) = text.lines().next()?.strip_prefix("// target=")?.split_once(" wave=")?;
+    Some(options(target, lanes.parse().ok()?))
+}
+
 fn filed_cases() -> impl Iterator<Item = Case> {
     let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/check/cases")).unwrap();
     files.filter_map(|file| {
         let name = file.unwrap().path().to_str()?.strip_suffix(".good.s")?.to_owned();
         let good = fs::read_to_string(format!("{name}.good.s")).unwrap();
-        let (target, lanes) =
-            good.lines().next().unwrap().strip_prefix("// target=").unwrap().split_once(" wave=").unwrap();
         let bad = fs::read_to_string(format!("{name}.bad.s")).ok().map(|bad| {
             let (line, rule) = (1..)
                 .zip(bad.lines())
@@ -49,7 +53,7 @@ fn filed_cases() -> impl Iterator<Item = Case> {
                 .unwrap();
             (bad, rule, None, line)
         });
-        Some(Case { name, options: options(target, lanes.parse().unwrap()), good, bad })
+        Some(Case { name, options: stated_options(&good).unwrap(), good, bad })
     })
 }
 
@@ -63,11 +67,15 @@ fn bad_programs_break_their_rule_and_good_ones_do_not() {
     let mut wrong = Vec::new();
     for Case { name, options, good, bad } in cases() {
         let in_good = found_by(&checker, &assemble(&options, &good));
-        if in_good.iter().any(|found| found.1 > Severity::Note || bad.as_ref().is_some_and(|bad| bad.1 == found.0)) {
+        let is_wrong = |found: &super::Found| match good.contains("// may warn") {
+            true => found.1 == Severity::Error,
+            false => found.1 > Severity::Note || bad.as_ref().is_some_and(|bad| bad.1 == found.0),
+        };
+        if in_good.iter().any(is_wrong) {
             wrong.push(format!("{name}good: {in_good:?}"));
         }
         let Some((bad, rule, severity, line)) = bad else { continue };
-        let in_bad = found_by(&checker, &assemble(&options, &bad));
+        let in_bad = found_by(&checker, &assemble(&stated_options(&bad).unwrap_or(options), &bad));
         let is_as_severe =
             |found: Severity| severity.as_ref().map_or(found > Severity::Note, |severity| found.name() == severity);
         let is_found = in_bad.iter().any(|found| (found.0, found.2) == (&rule, line) && is_as_severe(found.1));
@@ -83,8 +91,12 @@ fn repairs_leave_nothing_to_repair_and_add_no_more_than_the_good_program_has() {
     let beyond_repair =
         ["shift64-amount", "illegal-instruction", "unknown-instruction", "branch-target", "runs-off-end"];
     for Case { name, options, good, bad } in cases() {
-        assert_eq!(text_of(&fix(&options, &good)), good);
-        let Some((bad, rule, ..)) = bad.filter(|bad| !beyond_repair.contains(&&*bad.1)) else { continue };
+        assert!(good.contains("// may warn") || text_of(&fix(&options, &good)) == good, "{name}");
+        let Some((bad, rule, ..)) =
+            bad.filter(|bad| !beyond_repair.contains(&&*bad.1) && !bad.0.contains("// no repair"))
+        else {
+            continue;
+        };
         let fixed = fix(&options, &bad);
         assert_eq!(faults(&fixed.source), [], "{name}");
         let size = |source: &wavelens_edit::repair::Source| source.object().functions()[0].instructions().count();
@@ -95,7 +107,7 @@ fn repairs_leave_nothing_to_repair_and_add_no_more_than_the_good_program_has() {
 
 #[test]
 fn a_denied_note_is_repaired() {
-    let can_be_repaired = |rule: &str| !rule.starts_with("un");
+    let can_be_repaired = |rule: &str| !rule.starts_with("un") && rule != "excessive-wait";
     for Case { name, options, bad, .. } in listed_cases() {
         let Some((bad, rule, ..)) = bad.filter(|bad| bad.2.as_deref() == Some("note") && can_be_repaired(&bad.1))
         else {
@@ -112,7 +124,7 @@ fn every_rule_has_a_case_and_a_row_in_the_docs() {
     // These need a descriptor, and have tests of their own.
     let tested: BTreeSet<_> = cases()
         .filter_map(|case| Some(case.bad?.1))
-        .chain(["register-allocation".into(), "metadata-mismatch".into()])
+        .chain(["register-allocation", "metadata-mismatch", "unwritten-register", "argument-bounds"].map(String::from))
         .collect();
     let docs = include_str!("../../../../../docs/rules.md");
     for rule in Rule::all() {
