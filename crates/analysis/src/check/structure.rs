@@ -67,7 +67,6 @@ fn exit(context: &Context, block: &Block) -> Option<Fault> {
         Destination::Outside(_) => {
             Fault::new(&UNCHECKED, Severity::Note, at, "{second} leaves the function, and the check does not follow it")
         }
-        Destination::Unknown if context.steps[at].is(RFE) => return None,
         Destination::Unknown if block.calls() => Fault::new(
             &UNCHECKED,
             Severity::Note,

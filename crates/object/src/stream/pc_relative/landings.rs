@@ -1,6 +1,6 @@
 //! Where in its own function a jump through registers may go on.
 
-use wavelens_isa::{Flow, Instruction, Role};
+use wavelens_isa::{Flow, Instruction, Role, Traits};
 
 use super::scalar;
 use crate::stream::{Stream, Transfer};
@@ -20,10 +20,11 @@ impl ReturnAddresses {
         ReturnAddresses(links.fold(1 << RETURN_ADDRESS, |set, first| set | 1 << (first % 128)))
     }
 
-    /// Whether an instruction jumps through one of them.
+    /// Whether an instruction jumps through one of them, or goes back from a trap.
     pub fn is_return(self, instruction: &Instruction) -> bool {
+        let is_one_of_them = |first| self.0 >> (first % 128) & 1 != 0;
         instruction.flow() == Flow::IndirectJump
-            && scalar(instruction, Role::Src0).is_some_and(|first| self.0 >> (first % 128) & 1 != 0)
+            && (instruction.is(Traits::LEAVES_TRAP) || scalar(instruction, Role::Src0).is_some_and(is_one_of_them))
     }
 }
 
