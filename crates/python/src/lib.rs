@@ -19,7 +19,7 @@ mod _wavelens {
     #[pymodule_export]
     use crate::{
         assemble::{assemble, patch},
-        check::{check, fix},
+        check::{check, fix, save_baseline},
         code::{Code, CodeObject, File, open},
         diff::{Change, Diff, diff},
         function::Function,

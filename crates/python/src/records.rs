@@ -69,6 +69,34 @@ pub struct Finding {
     registers: Option<String>,
     related: Vec<Record<Related>>,
     repair: Vec<Record<Edit>>,
+    distance: Option<usize>,
+    merged: Vec<Record<Related>>,
+    fingerprint: Option<String>,
+}
+
+#[derive(IntoPyObject)]
+pub struct Group {
+    severity: &'static str,
+    rule: &'static str,
+    pattern: String,
+    count: usize,
+    files: usize,
+    example: Record<Finding>,
+}
+
+impl Group {
+    pub fn new(group: &report::Group) -> Record<Group> {
+        let Located { diagnostic, pattern, .. } = &group.example;
+        let group = Group {
+            severity: diagnostic.severity.name(),
+            rule: diagnostic.rule,
+            pattern: pattern.to_string(),
+            count: group.count,
+            files: group.files(),
+            example: Finding::new((group.example.clone(), group.text.clone())),
+        };
+        Record("Group", group)
+    }
 }
 
 #[derive(IntoPyObject)]
@@ -91,9 +119,10 @@ impl Finding {
     pub fn new((found, rendered): (Located, String)) -> Record<Finding> {
         let Located { diagnostic, location, .. } = found;
         let line = |place: &report::Location| place.position.map(|(line, _)| line);
-        let related = diagnostic.labels.into_iter().zip(found.labels).map(|(label, at)| {
-            Record("Related", Related { message: label.message, line: line(&at), address: at.address, text: at.text })
-        });
+        let other = |message: String, at: report::Location| {
+            Record("Related", Related { message, line: line(&at), address: at.address, text: at.text })
+        };
+        let related = diagnostic.labels.into_iter().zip(found.labels).map(|(label, at)| other(label.message, at));
         let repair = found.repair.into_iter().map(|(action, at, instructions)| {
             Record("Edit", Edit { action, instructions, line: line(&at), address: at.address })
         });
@@ -114,6 +143,9 @@ impl Finding {
             registers: found.registers,
             related: related.collect(),
             repair: repair.collect(),
+            distance: found.distance,
+            merged: found.merged.into_iter().map(|(rule, at)| other(rule.into(), at)).collect(),
+            fingerprint: found.fingerprint,
         };
         Record("Finding", finding)
     }

@@ -10,3 +10,4 @@ pub mod mesa;
 pub mod objdump;
 pub mod profile;
 pub mod report;
+mod spelling;

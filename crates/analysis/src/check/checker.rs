@@ -10,13 +10,15 @@ use super::finding::Finding;
 use super::rules::{self, Level, Rule};
 use super::step::Step;
 use super::subject::{Start, Subject};
-use super::{arguments, counters, descriptor, expert, feasible, hazards, neighbours, structure, unneeded, unwritten};
+use super::{
+    arguments, counters, descriptor, expert, feasible, hazards, merge, neighbours, structure, unneeded, unwritten,
+};
 use crate::flow::{Graph, Paths};
 
 /// What to look for.
 #[derive(Clone, Debug, Default)]
 pub struct Checker {
-    /// Rules that are allowed or denied everywhere. Of two levels for one rule, the later holds.
+    /// Rules that have a level everywhere. Of two levels for one rule, the later holds.
     pub levels: Vec<(&'static Rule, Level)>,
     /// Whether to note waits and `s_nop`s that no rule needs, and waits that could be weaker.
     pub unneeded: bool,
@@ -49,6 +51,18 @@ impl Checker {
         Ok(Checker { levels: levels.collect(), ..Checker::default() })
     }
 
+    /// The same checker, but it makes warnings of the findings of these rules. None may be allowed or denied.
+    pub fn warning_of(mut self, rules: &[&'static Rule]) -> Result<Checker> {
+        if let Some((rule, level)) =
+            self.levels.iter().find(|(rule, level)| *level != Level::Warn && rules.contains(rule))
+        {
+            let other = if *level == Level::Allow { "allowed" } else { "denied" };
+            return Err(Error::usage(format_args!("`{}` is both {other} and made a warning", rule.name)));
+        }
+        self.levels.extend(rules.iter().map(|&rule| (rule, Level::Warn)));
+        Ok(self)
+    }
+
     /// Checks one function. The findings come by address.
     pub fn check(&self, subject: &Subject) -> Vec<Finding> {
         let (steps, paths) = (steps(subject), Paths::all(subject.graph));
@@ -66,11 +80,12 @@ impl Checker {
             faults.extend(found.into_iter().flatten().filter_map(|fault| context.judge(fault)));
         }
         ANALYSES.into_iter().for_each(|analysis| faults.extend(feasible::faults(&context, analysis)));
-        let is_denied = |rule| context.general_level(rule) == Some(Level::Deny);
-        if self.unneeded || ON_REQUEST.into_iter().any(is_denied) {
-            faults.extend(unneeded::check(&context).into_iter().filter(|fault| self.unneeded || is_denied(fault.rule)));
+        let is_raised = |rule| matches!(context.general_level(rule), Some(Level::Warn | Level::Deny));
+        if self.unneeded || ON_REQUEST.into_iter().any(is_raised) {
+            faults.extend(unneeded::check(&context).into_iter().filter(|fault| self.unneeded || is_raised(fault.rule)));
         }
         faults.sort_by_key(|fault| (fault.at, std::cmp::Reverse(fault.severity)));
+        let faults = merge::merged(&context, faults);
         self.fold_notes(&faults).into_iter().map(|(fault, repeats)| Finding::new(&context, fault, repeats)).collect()
     }
 

@@ -98,6 +98,7 @@ impl<'a> Context<'a> {
     pub fn judge(&self, fault: Fault) -> Option<Fault> {
         match self.level(fault.rule, fault.at) {
             Some(Level::Allow) => None,
+            Some(Level::Warn) => Some(Fault { severity: Severity::Warning, ..fault }),
             Some(Level::Deny) => Some(Fault { severity: Severity::Error, ..fault }),
             None => Some(fault),
         }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use wavelens_isa::Severity;
 
+use super::finding::Breach;
 use super::remedy::Remedy;
 use super::rules::Rule;
 use crate::flow::{RegisterSpan, Route};
@@ -33,6 +34,10 @@ pub(super) struct Fault {
     /// the registers, and `{registers}`.
     pub wording: Cow<'static, str>,
     pub remedy: Remedy,
+    /// The further faults that its remedy mends.
+    pub merged: Vec<Breach>,
+    /// The earlier instruction before which the remedy goes, for the sake of those.
+    pub repair_at: Option<usize>,
     /// The way from the first instruction to the second.
     pub route: Option<Route>,
 }
@@ -40,11 +45,30 @@ pub(super) struct Fault {
 impl Fault {
     pub fn new(rule: &'static Rule, severity: Severity, at: usize, wording: impl Into<Cow<'static, str>>) -> Fault {
         let (span, remedy, wording) = (RegisterSpan::default(), Remedy::default(), wording.into());
-        Fault { rule, severity, at, first: None, span, gap: None, wording, remedy, route: None }
+        Fault {
+            rule,
+            severity,
+            at,
+            first: None,
+            span,
+            gap: None,
+            wording,
+            remedy,
+            merged: Vec::new(),
+            repair_at: None,
+            route: None,
+        }
     }
 
     pub fn after(self, first: u32, span: RegisterSpan) -> Fault {
         Fault { first: Some(first as usize), span, ..self }
+    }
+
+    /// Itself, and those that were merged into it.
+    pub fn breaches(&self) -> impl Iterator<Item = Breach> {
+        let registers = (self.span != RegisterSpan::default()).then(|| self.span.registers());
+        let own = Breach { rule: self.rule, instruction: self.at, first: self.first, registers };
+        std::iter::once(own).chain(self.merged.iter().copied())
     }
 
     pub fn with_remedy(self, remedy: Remedy) -> Fault {

@@ -7,6 +7,7 @@ use super::context::Context;
 use super::edits::{self, Edit};
 use super::fault::{Fault, Gap};
 use super::rules::Rule;
+use super::way::Way;
 use crate::flow::{Graph, RegisterSpan};
 
 /// One thing that the checker has found. Instructions go by their index in the [`Graph`].
@@ -27,8 +28,29 @@ pub struct Finding {
     /// The branches that are taken on the way from the first instruction to the second. Empty if there are none, or
     /// too many to follow.
     pub branches: Vec<usize>,
+    /// The branches on that way that are not taken, where their other side would also lead to the second instruction.
+    pub branches_not_taken: Vec<usize>,
+    /// How many instructions after the first the second comes on that way, unless the message counts what is between.
+    pub distance: Option<usize>,
     /// What repairs it; empty if no edit can.
     pub repair: Vec<Edit>,
+    /// The further faults that the repair mends.
+    pub merged: Vec<Breach>,
+    /// The branches of both kinds, in the order of the way.
+    way: Vec<usize>,
+}
+
+/// One of the faults that a [`Finding`] stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Breach {
+    /// The rule that is broken.
+    pub rule: &'static Rule,
+    /// The instruction that it is about; of a pair, the second.
+    pub instruction: usize,
+    /// The first instruction of a pair.
+    pub first: Option<usize>,
+    /// The registers at stake.
+    pub registers: Option<Registers>,
 }
 
 impl Finding {
@@ -57,9 +79,37 @@ impl Finding {
             message += &format!(" (and {repeats} more like it in this function)");
         }
         let Fault { rule, severity, at: instruction, first, .. } = *fault;
-        let branches = graph.branches_taken(fault.route.as_deref().unwrap_or_default()).collect();
-        let repair = edits::repairing(context, [fault]);
-        Finding { rule, severity, message, instruction, first, registers, branches, repair }
+        let way = first.zip(fault.route.as_deref()).map(|(first, route)| Way::new(graph, route, first, instruction));
+        let way = way.unwrap_or_default();
+        Finding {
+            rule,
+            severity,
+            message: message + &merged_in_words(fault),
+            instruction,
+            first,
+            registers,
+            branches: way.branches_where(true),
+            branches_not_taken: way.branches_where(false),
+            distance: way.distance.filter(|_| fault.gap.is_none()),
+            repair: edits::repairing(context, [&Fault { at: fault.repair_at.unwrap_or(instruction), ..fault.clone() }]),
+            merged: fault.merged.clone(),
+            way: way.branches.iter().map(|&(branch, _)| branch).collect(),
+        }
+    }
+
+    /// Its own fault.
+    pub fn breach(&self) -> Breach {
+        Breach { rule: self.rule, instruction: self.instruction, first: self.first, registers: self.registers }
+    }
+
+    /// Its own fault, and those that were merged into it.
+    pub fn breaches(&self) -> impl Iterator<Item = Breach> {
+        std::iter::once(self.breach()).chain(self.merged.iter().copied())
+    }
+
+    /// The other instructions that it mentions: the first of its pair, and then the branches on the way.
+    pub fn related(&self) -> impl Iterator<Item = usize> {
+        self.first.into_iter().chain(self.way.iter().copied())
     }
 
     /// The repair in words.
@@ -93,9 +143,13 @@ impl Finding {
             let does = span.map(|span| {
                 format!("this {} {}", verb(graph, first, span, "writes"), span.registers().name(graph.target()))
             });
-            (first, does.unwrap_or_else(|| "this is the other instruction".into()))
+            let when = self.distance.map(|distance| format!(", {} earlier", counted(distance, "instruction")));
+            (first, does.unwrap_or_else(|| "this is the other instruction".into()) + &when.unwrap_or_default())
         });
-        first.into_iter().chain(self.branches.iter().map(|&branch| (branch, "this branch is taken".into())))
+        let not = |branch| if self.branches.contains(&branch) { "" } else { "not " };
+        first
+            .into_iter()
+            .chain(self.way.iter().map(move |&branch| (branch, format!("this branch is {}taken", not(branch)))))
     }
 
     /// As a diagnostic whose places are the addresses of instructions.
@@ -108,6 +162,19 @@ impl Finding {
             ..Diagnostic::new(self.severity, self.rule.name, &*self.message).at(place(self.instruction))
         }
     }
+}
+
+fn merged_in_words(fault: &Fault) -> String {
+    let here = fault.merged.iter().filter(|other| other.instruction == fault.at && other.rule != fault.rule);
+    let rules = Vec::from_iter(here.map(|other| other.rule.name));
+    let mut words = String::new();
+    if !rules.is_empty() {
+        words += &format!(" (it also breaks {})", rules.join(" and "));
+    }
+    if let more @ 1.. = fault.merged.len() - rules.len() {
+        words += &format!(" (and {more} more that the same repair mends)");
+    }
+    words
 }
 
 fn mnemonic(graph: &Graph, index: usize) -> &'static str {

@@ -18,6 +18,11 @@ impl Rule {
         ALL
     }
 
+    /// Whether its findings are at a function's first instruction only for want of a better place.
+    pub fn is_about_a_whole_function(&self) -> bool {
+        *self == METADATA_MISMATCH
+    }
+
     /// The rule with this name, in any letter case, or an error that suggests the nearest.
     pub fn find(name: &str) -> Result<&'static Rule> {
         ALL.iter().copied().find(|rule| rule.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
@@ -35,6 +40,8 @@ impl Rule {
 pub enum Level {
     /// Its findings are dropped.
     Allow,
+    /// Its findings are warnings.
+    Warn,
     /// Its findings are errors.
     Deny,
 }

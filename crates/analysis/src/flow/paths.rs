@@ -188,10 +188,4 @@ impl Graph {
     pub(crate) fn solve<S: State>(&self, start: impl Fn(usize) -> S, run: impl FnMut(usize, &mut S)) -> Solution<S> {
         Paths::all(self).solve(start, run)
     }
-
-    /// The branches that are taken on a route.
-    pub(crate) fn branches_taken(&self, route: &[usize]) -> impl Iterator<Item = usize> {
-        let edges = route.array_windows().map(|&[block, next]| (&self.blocks()[block], next));
-        edges.filter(|(block, next)| block.next() != Some(*next)).map(|(block, _)| block.last())
-    }
 }

@@ -38,8 +38,10 @@ fn a_finding_in_source_has_both_instructions_the_path_and_the_repair() {
         "rule": "missing-wait", "severity": "error", "target": "gfx942", "registers": "v1",
         "message": "v_add_f32 reads v1 before global_load_dword is sure to have written it",
         "help": "insert `s_waitcnt vmcnt(0)` before it",
+        // A release that gives another fingerprint reopens its users' alerts.
+        "distance": 2, "fingerprint": "aaa8633ca053d2eb:1",
         "related": [
-            with(place(3, "global_load_dword v1, v[2:3], off"), json!({"message": "this writes v1"})),
+            with(place(3, "global_load_dword v1, v[2:3], off"), json!({"message": "this writes v1, 2 instructions earlier"})),
             with(place(4, "s_cbranch_scc0 loop"), json!({"message": "this branch is taken"})),
         ],
         "repair": [with(reader.clone(), json!({"action": "insert-before", "instructions": ["s_waitcnt vmcnt(0)"]}))],
@@ -56,8 +58,8 @@ fn asm_warns_and_the_binary_has_the_same_finding() {
     let expected = "\
 error[missing-wait]: v_add_f32 reads v1 before global_load_dword is sure to have written it
  --> loop.bin, gfx942
-4 | global_load_dword v1, v[2:3], off  <- this writes v1
-c | s_cbranch_scc0 65532               <- this branch is taken
+4 | global_load_dword v1, v[2:3], off  <- this writes v1, 2 instructions earlier
+c | s_cbranch_scc0 .L0                 <- this branch is taken
 0 | v_add_f32_e32 v4, v4, v1           <- here
   = help: insert `s_waitcnt vmcnt(0)` before it
 

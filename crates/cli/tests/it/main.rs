@@ -6,6 +6,7 @@ mod assembler;
 mod checking;
 mod diff;
 #[cfg(target_os = "linux")]
+mod gating;
 mod limits;
 mod mesa;
 mod names;

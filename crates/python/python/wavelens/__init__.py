@@ -9,7 +9,7 @@
 from collections.abc import Sequence as _Sequence
 
 from ._errors import AssemblyError, AssemblyWarning, Error, KernelError
-from ._records import Diagnostic, Edit, Finding, Fixed, Line, Related, Resources
+from ._records import Diagnostic, Edit, Finding, Fixed, Group, Line, Related, Resources
 from ._run import Local, run
 from ._wavelens import (
     Change,
@@ -26,6 +26,7 @@ from ._wavelens import (
     disassemble,
     fix,
     patch,
+    save_baseline,
 )
 from ._wavelens import __version__ as __version__
 from ._wavelens import open as open
@@ -45,6 +46,7 @@ __all__ = [
     "Finding",
     "Fixed",
     "Function",
+    "Group",
     "Instruction",
     "Instructions",
     "KernelError",
@@ -59,6 +61,7 @@ __all__ = [
     "fix",
     "patch",
     "run",
+    "save_baseline",
 ]
 
 _Sequence.register(Instructions)

@@ -70,9 +70,28 @@ class Finding(Diagnostic):
     related: list[Related]
     repair: list[Edit]
     """Empty if no edit can repair it."""
+    distance: int | None
+    """How many instructions after the first of its pair it comes, if a wait is missing between them."""
+    merged: list[Related]
+    """The further faults that its repair mends. The `message` of each is its rule."""
+    fingerprint: str | None
+    """What tells it from the other findings of its file, and stays the same when code moves."""
 
     def _place(self) -> str:
         return super()._place() if self.address is None else f" at {self.address:#x}"
+
+
+@dataclass(frozen=True)
+class Group:
+    """The findings that have one severity, rule and pattern of instructions."""
+
+    severity: Literal["error", "warning", "note"]
+    rule: str
+    pattern: str
+    """Such as `ds_read_b32, then v_add_f32`."""
+    count: int
+    files: int
+    example: Finding
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,7 +5,7 @@ from typing import Any, Literal, SupportsIndex, TypeAlias, final, overload
 from typing_extensions import Buffer, disjoint_base
 
 from ._errors import Error
-from ._records import Finding, Fixed, Line, Resources
+from ._records import Finding, Fixed, Group, Line, Resources
 
 _Path: TypeAlias = str | PathLike[str]
 _File: TypeAlias = _Path | Buffer
@@ -29,6 +29,7 @@ __all__ = [
     "open",
     "patch",
     "run",
+    "save_baseline",
 ]
 __version__: str
 
@@ -50,6 +51,7 @@ def run(
     arguments: list[tuple[str, Any]],
     views: list[tuple[str, int, int]],
 ) -> tuple[list[Finding], list[tuple[int, bytes]]]: ...
+@overload
 def check(
     code: _File | Code | Function,
     target: str | None = None,
@@ -57,11 +59,47 @@ def check(
     wave: int | None = None,
     kernel: str | None = None,
     allow: _Rules | None = None,
+    warn: _Rules | None = None,
     deny: _Rules | None = None,
     unneeded: bool = False,
+    min_severity: Literal["note", "warning", "error"] | None = None,
+    baseline: _Path | None = None,
+    summary: Literal[False] = False,
     include: Sequence[_Path] | None = None,
     define: dict[str, int] | None = None,
 ) -> list[Finding]: ...
+@overload
+def check(
+    code: _File | Code | Function,
+    target: str | None = None,
+    *,
+    wave: int | None = None,
+    kernel: str | None = None,
+    allow: _Rules | None = None,
+    warn: _Rules | None = None,
+    deny: _Rules | None = None,
+    unneeded: bool = False,
+    min_severity: Literal["note", "warning", "error"] | None = None,
+    baseline: _Path | None = None,
+    summary: Literal[True],
+    include: Sequence[_Path] | None = None,
+    define: dict[str, int] | None = None,
+) -> list[Group]: ...
+def save_baseline(
+    code: _File | Code | Function,
+    path: _Path,
+    target: str | None = None,
+    *,
+    wave: int | None = None,
+    kernel: str | None = None,
+    allow: _Rules | None = None,
+    warn: _Rules | None = None,
+    deny: _Rules | None = None,
+    unneeded: bool = False,
+    min_severity: Literal["note", "warning", "error"] | None = None,
+    include: Sequence[_Path] | None = None,
+    define: dict[str, int] | None = None,
+) -> int: ...
 @overload
 def fix(
     code: PathLike[str] | Buffer,
@@ -70,6 +108,7 @@ def fix(
     wave: int | None = None,
     kernel: str | None = None,
     allow: _Rules | None = None,
+    warn: _Rules | None = None,
     deny: _Rules | None = None,
     include: Sequence[_Path] | None = None,
     define: dict[str, int] | None = None,
@@ -82,6 +121,7 @@ def fix(
     wave: int | None = None,
     kernel: str | None = None,
     allow: _Rules | None = None,
+    warn: _Rules | None = None,
     deny: _Rules | None = None,
     include: Sequence[_Path] | None = None,
     define: dict[str, int] | None = None,

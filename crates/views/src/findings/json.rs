@@ -23,10 +23,16 @@ struct Record<'a> {
     registers: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     help: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    distance: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fingerprint: Option<&'a str>,
     #[serde(flatten)]
     compiled_from: Option<SourceLine<'a>>,
     related: Vec<Related<'a>>,
     repair: Vec<Edit<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    merged: Vec<Merged<'a>>,
 }
 
 #[derive(Serialize)]
@@ -59,6 +65,13 @@ struct Related<'a> {
 }
 
 #[derive(Serialize)]
+struct Merged<'a> {
+    rule: &'a str,
+    #[serde(flatten)]
+    place: Place<'a>,
+}
+
+#[derive(Serialize)]
 struct Edit<'a> {
     action: &'a str,
     instructions: &'a [String],
@@ -69,9 +82,13 @@ struct Edit<'a> {
 impl Located {
     /// Appends one JSON object and a line break.
     pub fn write_json(&self, out: &mut Text) {
+        json::record(out, &self.record());
+    }
+
+    pub(super) fn record(&self) -> impl Serialize {
         let diagnostic = &self.diagnostic;
         let related = diagnostic.labels.iter().zip(&self.labels);
-        let record = Record {
+        Record {
             rule: diagnostic.rule,
             severity: diagnostic.severity.name(),
             message: &diagnostic.message,
@@ -81,6 +98,8 @@ impl Located {
             function: self.function.as_deref(),
             registers: self.registers.as_deref(),
             help: diagnostic.help.as_deref(),
+            distance: self.distance,
+            fingerprint: self.fingerprint.as_deref(),
             compiled_from: self.compiled_from.as_ref().and_then(source_line),
             related: related.map(|(label, at)| Related { message: &label.message, place: place(at) }).collect(),
             repair: self
@@ -88,8 +107,8 @@ impl Located {
                 .iter()
                 .map(|(action, at, instructions)| Edit { action, instructions, place: place(at) })
                 .collect(),
-        };
-        json::record(out, &record);
+            merged: self.merged.iter().map(|(rule, at)| Merged { rule, place: place(at) }).collect(),
+        }
     }
 }
 

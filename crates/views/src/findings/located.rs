@@ -1,9 +1,10 @@
 //! A diagnostic with its places looked up, which is what JSON Lines and SARIF hold.
 
-use wavelens_analysis::check::{Edit, Finding, Routine};
 use wavelens_edit::repair::Source;
-use wavelens_isa::{Diagnostic, Target};
-use wavelens_object::CodeObject;
+use wavelens_isa::{Diagnostic, Place, Target};
+use wavelens_object::{CodeObject, Function};
+
+use super::Pattern;
 
 /// A place in a file of source or of code.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -39,47 +40,49 @@ pub struct Located {
     pub compiled_from: Option<Location>,
     /// Each edit of the repair: `insert-before`, `insert-after` or `replace`, its place, and its instructions.
     pub repair: Vec<(&'static str, Location, Vec<String>)>,
+    /// How many instructions after the first of its pair it comes, if a wait is missing between them.
+    pub distance: Option<usize>,
+    /// The rule and the place of each further fault that its repair mends.
+    pub merged: Vec<(&'static str, Location)>,
+    /// Its instructions, by which a summary counts it.
+    pub pattern: Pattern,
+    /// What tells it from the other findings of its file, and stays the same when code moves.
+    pub fingerprint: Option<String>,
+    /// The file that was checked, with its member if it is a wheel.
+    pub(super) unit: String,
 }
 
 impl Located {
-    /// Looks up the places of a finding.
-    pub fn new(routine: &Routine, source: Option<&Source>, finding: &Finding) -> Located {
-        let Routine { object, function, graph, .. } = routine;
+    /// A finding of a function, with only its own place so far. `text` gives the instruction, where there is no source.
+    pub(super) fn new(
+        object: &CodeObject,
+        source: Option<&Source>,
+        function: Option<&Function>,
+        (section, address): (usize, u64),
+        diagnostic: Diagnostic,
+        text: impl FnOnce() -> String,
+    ) -> Located {
         let origin = object.origin();
-        let edit = |edit: &Edit| {
-            let action = match edit {
-                Edit::InsertBefore(..) => "insert-before",
-                Edit::InsertAfter(..) => "insert-after",
-                Edit::Replace(..) => "replace",
-            };
-            (action, Location::of(routine, source, edit.instruction()), edit.lines().to_vec())
-        };
         Located {
-            diagnostic: finding.diagnostic(graph),
-            location: Location::of(routine, source, finding.instruction),
-            labels: finding
-                .first
-                .iter()
-                .chain(&finding.branches)
-                .map(|&index| Location::of(routine, source, index))
-                .collect(),
+            diagnostic: diagnostic.at(Place::Address(address)),
+            location: Location::at(object, source, section, address, text),
+            labels: Vec::new(),
             object: (!origin.steps.is_empty()).then(|| origin.to_string()),
-            function: (!function.name.is_empty()).then(|| String::from_utf8_lossy(&function.name).into()),
-            target: Some(graph.target()),
-            registers: finding.registers.map(|registers| registers.name(graph.target())),
-            compiled_from: Location::compiled_from(object, function.section, graph.address(finding.instruction))
-                .filter(|_| source.is_none()),
-            repair: finding.repair.iter().map(edit).collect(),
+            function: function.filter(|it| !it.name.is_empty()).map(|it| String::from_utf8_lossy(&it.name).into()),
+            target: Some(function.map_or(object.target(), |function| function.target)),
+            registers: None,
+            compiled_from: source.is_none().then(|| Location::compiled_from(object, section, address)).flatten(),
+            repair: Vec::new(),
+            distance: None,
+            merged: Vec::new(),
+            pattern: Pattern::default(),
+            fingerprint: None,
+            unit: super::unit_of(origin),
         }
     }
 }
 
 impl Location {
-    fn of(routine: &Routine, source: Option<&Source>, instruction: usize) -> Location {
-        let text = || routine.graph.instructions()[instruction].to_string();
-        Location::at(routine.object, source, routine.function.section, routine.graph.address(instruction), text)
-    }
-
     /// The line that DWARF gives for an address.
     pub(super) fn compiled_from(object: &CodeObject, section: usize, address: u64) -> Option<Location> {
         let line = object.lines().ok()?.at(section, address).filter(|line| line.number > 0)?;

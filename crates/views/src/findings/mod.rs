@@ -1,19 +1,25 @@
-//! The findings of the checker as text, JSON Lines or SARIF.
+//! The findings of the checker: which are reported, and how they look as text, JSON Lines, SARIF or a summary.
 
+mod baseline;
 mod json;
+mod key;
 mod located;
 mod observed;
 mod sarif;
+mod sieve;
+mod summary;
 mod text;
+mod writer;
 
-use wavelens_analysis::check::{Finding, Routine};
-use wavelens_base::names::{Demangler, printable};
-use wavelens_base::source_map::Style;
-use wavelens_edit::repair::Source;
-use wavelens_isa::Text;
-
+pub use baseline::Baseline;
+pub use key::Pattern;
 pub use located::{Located, Location};
 pub use sarif::SarifLog;
+pub use sieve::{Sieve, Sifted};
+pub use summary::{Group, Order, Summary};
+use wavelens_isa::Severity;
+use wavelens_object::container::Origin;
+pub use writer::Writer;
 
 /// The form in which findings are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,45 +35,13 @@ pub enum FindingFormat {
     Sarif,
 }
 
-/// Writes the findings of one routine.
-pub struct Writer<'a> {
-    format: FindingFormat,
-    routine: &'a Routine<'a>,
-    source: Option<&'a Source>,
-    /// The file, target and function, once a finding has needed them.
-    place: Option<String>,
+/// The severity that is called `error`, `warning` or `note`, in any letter case.
+pub fn severity_named(name: &str) -> Option<Severity> {
+    [Severity::Note, Severity::Warning, Severity::Error].into_iter().find(|it| it.name().eq_ignore_ascii_case(name))
 }
 
-impl<'a> Writer<'a> {
-    /// `source` is what the routine was assembled from, if it was.
-    pub fn new(format: FindingFormat, routine: &'a Routine<'a>, source: Option<&'a Source>) -> Writer<'a> {
-        Writer { format, routine, source, place: None }
-    }
-
-    /// Appends one finding.
-    pub fn write(&mut self, finding: &Finding, demangler: &mut Demangler, out: &mut Text) {
-        let (routine, is_coloured) = (self.routine, self.format == FindingFormat::ColouredText);
-        let located = || Located::new(routine, self.source, finding);
-        match (self.format, self.source) {
-            (FindingFormat::Json, _) => located().write_json(out),
-            (FindingFormat::Sarif, _) => located().write_sarif(out),
-            (_, Some(source)) => {
-                let style = if is_coloured { Style::Coloured } else { Style::Plain };
-                out.push(source.map().render(&source.diagnostic(routine, finding), style));
-            }
-            (_, None) => {
-                let place = self.place.get_or_insert_with(|| place_of(routine, demangler));
-                _ = located().write_excerpt(place, is_coloured, out);
-            }
-        }
-    }
-}
-
-fn place_of(routine: &Routine, demangler: &mut Demangler) -> String {
-    let origin = format!("{}, {}", printable(routine.object.origin().to_string().as_bytes()), routine.graph.target());
-    if routine.function.name.is_empty() {
-        origin
-    } else {
-        format!("{origin}, {}", demangler.show(&routine.function.name))
-    }
+/// The file that code comes from, spelled alike on every system, with its member if it is a zip file.
+fn unit_of(origin: &Origin) -> String {
+    let steps = origin.file.split(['/', '\\']).chain(origin.zipped()).filter(|&step| step != ".");
+    Vec::from_iter(steps).join("/")
 }

@@ -2,10 +2,10 @@
 
 use wavelens_base::names::{Demangler, printable};
 use wavelens_edit::repair::Source;
-use wavelens_isa::{Diagnostic, Place, Text};
+use wavelens_isa::{Diagnostic, Text};
 use wavelens_object::CodeObject;
 
-use super::{FindingFormat, Located, Location};
+use super::{FindingFormat, Located};
 
 impl Located {
     /// A finding about the instruction at an address of a section.
@@ -20,17 +20,7 @@ impl Located {
         let target = function.map_or(object.target(), |function| function.target);
         let code = object.sections().get(section).map(|section| section.data_at(address, u64::MAX)).unwrap_or_default();
         let text = || target.decode(&code).map(|instruction| instruction.to_string()).unwrap_or_default();
-        Located {
-            diagnostic: diagnostic.at(Place::Address(address)),
-            location: Location::at(object, source, section, address, text),
-            labels: Vec::new(),
-            object: (!object.origin().steps.is_empty()).then(|| object.origin().to_string()),
-            function: function.filter(|it| !it.name.is_empty()).map(|it| String::from_utf8_lossy(&it.name).into()),
-            target: Some(target),
-            registers: None,
-            compiled_from: Location::compiled_from(object, section, address).filter(|_| source.is_none()),
-            repair: Vec::new(),
-        }
+        Located::new(object, source, function, (section, address), diagnostic, text)
     }
 
     /// The finding by itself. In SARIF, it is one result for a [`SarifLog`](super::SarifLog).

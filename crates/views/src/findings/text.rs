@@ -11,17 +11,31 @@ use super::{Located, Location};
 /// Remarks line up after instructions up to this long.
 const TEXT_WIDTH: usize = 64;
 
-impl Located {
-    /// Appends the finding in a binary. `place` says where its function is.
-    pub(super) fn write_excerpt(&self, place: &str, is_coloured: bool, out: &mut Text) -> std::fmt::Result {
-        let diagnostic = &self.diagnostic;
-        let colour = match diagnostic.severity {
+/// How the parts of a finding look.
+pub(super) struct Styles {
+    pub loud: Style,
+    pub frame: Style,
+    pub bold: Style,
+}
+
+impl Styles {
+    pub fn new(severity: Severity, is_coloured: bool) -> Styles {
+        let colour = match severity {
             Severity::Error => AnsiColor::BrightRed,
             Severity::Warning => AnsiColor::Yellow,
             Severity::Note => AnsiColor::BrightGreen,
         };
         let styles = [colour.on_default().bold(), AnsiColor::BrightBlue.on_default().bold(), Style::new().bold()];
         let [loud, frame, bold] = if is_coloured { styles } else { [Style::new(); 3] };
+        Styles { loud, frame, bold }
+    }
+}
+
+impl Located {
+    /// Appends the finding in a binary. `place` says where its function is.
+    pub(super) fn write_excerpt(&self, place: &str, is_coloured: bool, out: &mut Text) -> std::fmt::Result {
+        let diagnostic = &self.diagnostic;
+        let Styles { loud, frame, bold } = Styles::new(diagnostic.severity, is_coloured);
         let (severity, rule, message) =
             (diagnostic.severity.name(), diagnostic.rule, printable(diagnostic.message.as_bytes()));
         writeln!(out, "{loud}{severity}[{rule}]{loud:#}{bold}: {message}{bold:#}")?;
@@ -40,6 +54,7 @@ impl Located {
             rows.iter().map(|(place, ..)| place.text.len()).filter(|&length| length <= TEXT_WIDTH).max().unwrap_or(0);
         writeln!(out, "{frame}{:digits$}-->{frame:#} {place}", "")?;
         for (place @ Location { text, .. }, style, remark) in rows {
+            let text = printable(text.as_bytes());
             writeln!(out, "{frame}{:>digits$} |{frame:#} {text:width$}  {style}<- {remark}{style:#}", margin(place))?;
         }
         if let Some(Location { file, position: Some((line, _)), .. }) = &self.compiled_from {

@@ -13,8 +13,8 @@ use wavelens_object::code_object::Line;
 
 use super::entry::Entry;
 use super::registers;
-use super::spelling::Spelling;
 use super::table::Numbering;
+use crate::spelling::Spelling;
 
 /// DWARF can name any file of this machine, and a page is passed around. Only these are quoted.
 const SOURCE_EXTENSIONS: &str = "c cc cpp cxx cu cuh h hh hpp hxx hip inl inc ipp tcc cl s asm ll mlir py f f90 rs jl mojo zig glsl hlsl comp slang";

@@ -9,7 +9,7 @@ use wavelens_base::names::Demangler;
 use wavelens_isa::Text;
 
 use super::entry::Entry;
-use super::spelling::Spelling;
+use crate::spelling::Spelling;
 
 /// Of a longer block, only the start and the end are shown, since Graphviz cannot lay out a huge node.
 const MOST_LINES: usize = 60;

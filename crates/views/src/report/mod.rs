@@ -7,7 +7,6 @@ mod code;
 mod dot;
 mod entry;
 mod registers;
-mod spelling;
 mod table;
 
 use std::cmp::Reverse;

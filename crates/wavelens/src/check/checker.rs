@@ -28,6 +28,11 @@ impl Checker {
         RuleSet::with_levels(allow, deny).map(Checker)
     }
 
+    /// The same checker, but it makes warnings of the findings of these rules. None may be allowed or denied.
+    pub fn warning_of(self, rules: &[&'static Rule]) -> Result<Checker> {
+        self.0.warning_of(rules).map(Checker)
+    }
+
     /// Checks instructions that follow each other from address 0.
     pub fn check_instructions(
         &self,

@@ -9,7 +9,7 @@
 //! | [`Routine`] | The findings of one function of a code object, each with its repair |
 //! | [`Source`] | The same for text, and [`Source::fix`] |
 //! | [`Checker::fix_binary`] | A repaired code object or library |
-//! | [`report::Report`] | All of the command's output |
+//! | [`report::Report`] | All of the command's output, with a [summary](report::Summary) and a [baseline](report::Baseline) |
 //!
 //! ```
 //! use wavelens::check::{Checker, Start};
@@ -26,10 +26,11 @@
 
 mod checker;
 pub mod report;
+mod tally;
 
 pub use checker::Checker;
 pub use wavelens_analysis::check::{
-    Checker as RuleSet, Counter, Edit as Repair, Finding, Level, Retired, Routine, Rule, SourceHints, Start, Subject,
-    Wait, Waits, waits,
+    Breach, Checker as RuleSet, Counter, Edit as Repair, Finding, Level, Retired, Routine, Rule, SourceHints, Start,
+    Subject, Wait, Waits, waits,
 };
 pub use wavelens_edit::repair::{Fixed, FixedBinary, Source, Unrepaired};

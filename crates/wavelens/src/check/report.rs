@@ -15,20 +15,25 @@
 //! # Ok::<(), wavelens::Error>(())
 //! ```
 
-use std::fmt;
 use std::num::NonZero;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use wavelens_base::names::Demangler;
 use wavelens_base::parallel::{self, Destination};
-use wavelens_base::wording::counted;
 use wavelens_base::{Error, Result};
 use wavelens_isa::{Severity, Text};
 use wavelens_object::select::{JOB_BYTES, Selection};
-pub use wavelens_views::findings::{FindingFormat, Located, Location};
-use wavelens_views::findings::{SarifLog, Writer};
+pub use wavelens_views::findings::{
+    Baseline, FindingFormat, Group, Located, Location, Pattern as FindingPattern, Summary, severity_named,
+};
+use wavelens_views::findings::{Order, SarifLog, Sieve, Writer};
 
+pub use super::tally::Tally;
 use super::{Checker, Routine, Source};
+
+/// Text is a summary if more files than this have findings, or if it would be longer than this.
+const SCREENFUL_OF_FILES: usize = 24;
+const LONGEST_TEXT: usize = 16 << 20;
 
 /// Functions to check.
 #[derive(Clone, Debug)]
@@ -65,34 +70,16 @@ impl Job {
     }
 }
 
-/// How much was checked, and what was found.
-#[derive(Debug, Default)]
-pub struct Tally {
-    functions: AtomicUsize,
-    by_severity: [AtomicUsize; 3],
-}
-
-impl Tally {
-    /// How many findings have this severity.
-    pub fn count(&self, severity: Severity) -> usize {
-        self.by_severity[severity as usize].load(Ordering::Relaxed)
-    }
-
-    fn add_function(&self, findings: impl Iterator<Item = Severity>) {
-        self.functions.fetch_add(1, Ordering::Relaxed);
-        for severity in findings {
-            self.by_severity[severity as usize].fetch_add(1, Ordering::Relaxed);
-        }
-    }
-}
-
-/// Such as `1 error, 0 warnings and 2 notes in 3 functions`.
-impl fmt::Display for Tally {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [errors, warnings, notes] =
-            [Severity::Error, Severity::Warning, Severity::Note].map(|it| counted(self.count(it), it.name()));
-        write!(f, "{errors}, {warnings} and {notes} in {}", counted(self.functions.load(Ordering::Relaxed), "function"))
-    }
+/// Whether findings come one by one, or as a [`Summary`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Detail {
+    /// A summary for text about more than a screenful of files, or of more than 16 MiB. Text then comes only at the end.
+    #[default]
+    Auto,
+    /// Each finding, as soon as it is found.
+    Each,
+    /// A summary, in text or JSON Lines.
+    Summary,
 }
 
 /// How to check and report.
@@ -102,27 +89,31 @@ pub struct Report {
     pub checker: Checker,
     /// The form.
     pub format: FindingFormat,
+    /// How much [`Report::write`] writes.
+    pub detail: Detail,
+    /// Findings that matter less are left out.
+    pub min_severity: Option<Severity>,
+    /// The findings that it knows are left out.
+    pub baseline: Option<Baseline>,
 }
 
 impl Report {
-    /// Checks the jobs on all the destination's threads, and writes the findings in order. It fails only if writing
-    /// does, and `tally` then counts what was found until then.
+    /// Checks the jobs on all the destination's threads, and writes the findings in order. It fails if writing does, and
+    /// `tally` then counts what was found until then. It also refuses to make a summary in SARIF.
     pub fn write(
         &self,
         jobs: impl Iterator<Item = Result<Job>> + Send,
         destination: Destination,
         tally: &Tally,
     ) -> Result<()> {
-        if self.format != FindingFormat::Sarif {
-            return self.write_findings(jobs, destination, tally);
+        match (self.format, self.detail) {
+            (FindingFormat::Sarif, Detail::Summary) => Err(Error::usage("a summary is text or JSON, not SARIF")),
+            (FindingFormat::Sarif, _) => self.write_log(jobs, destination, tally),
+            (FindingFormat::Json, Detail::Auto) | (_, Detail::Each) => {
+                self.write_each(jobs, destination, tally, |_, _, _| true)
+            }
+            _ => self.write_summary(jobs, destination, tally),
         }
-        let (mut log, mut failures) = (SarifLog::start(destination.out)?, Vec::new());
-        let on_error = &mut |error: Error| {
-            failures.push(error.to_string());
-            (destination.on_error)(error);
-        };
-        self.write_findings(jobs, Destination { out: &mut log, on_error, threads: destination.threads }, tally)?;
-        Ok(log.finish(&failures)?)
     }
 
     /// Checks the jobs on all cores, and gives each finding with what [`Report::write`] writes of it. The first error
@@ -138,39 +129,125 @@ impl Report {
     ) -> Result<Vec<(Located, String)>> {
         let jobs: Vec<_> = jobs.collect::<Result<Vec<_>>>()?.into_iter().flat_map(Job::split).collect();
         let found = parallel::map(&jobs, threads, |demangler, job| {
-            let (mut found, source) = (Vec::new(), job.source.as_deref());
-            for routine in job.routines() {
-                let routine = routine?;
-                let mut writer = Writer::new(self.format, &routine, source);
-                for finding in routine.check(&self.checker) {
-                    let mut text = Text::new();
-                    writer.write(&finding, demangler, &mut text);
-                    found.push((Located::new(&routine, source, &finding), text.to_string()));
-                }
-            }
+            let mut found = Vec::new();
+            self.check(job, demangler, &Tally::default(), |located, text| {
+                found.push((located, text.to_string()));
+                Ok(())
+            })?;
             Ok(found)
         });
         Ok(found.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
-    fn write_findings(
+    /// A baseline that knows every finding of the jobs. The first error among them fails it.
+    pub(crate) fn baseline_of(
+        &self,
+        threads: Option<NonZero<usize>>,
+        jobs: impl Iterator<Item = Result<Job>> + Send,
+    ) -> Result<Baseline> {
+        let baseline = Mutex::new(Baseline::default());
+        parallel::to_string(|destination| {
+            parallel::ordered_parts(jobs, Job::split, Destination { threads, ..destination }, |_: &mut (), job, _| {
+                for routine in job.routines() {
+                    let routine = routine?;
+                    let found = Baseline::of(&routine, &self.sieve().known_or_not(&routine, job.source.as_deref()));
+                    baseline.lock().unwrap_or_else(PoisonError::into_inner).join(found);
+                }
+                Ok(())
+            })
+        })?;
+        Ok(baseline.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn sieve(&self) -> Sieve<'_> {
+        let min_severity = self.min_severity.unwrap_or(Severity::Note);
+        Sieve { checker: &self.checker, min_severity, baseline: self.baseline.as_ref() }
+    }
+
+    /// Gives `take` each finding of a job, with what is written of it.
+    fn check(
+        &self,
+        job: &Job,
+        demangler: &mut Demangler,
+        tally: &Tally,
+        mut take: impl FnMut(Located, &Text) -> Result<()>,
+    ) -> Result<()> {
+        let (source, mut text) = (job.source.as_deref(), Text::new());
+        for routine in job.routines() {
+            let routine = routine?;
+            let (sifted, writer) = (self.sieve().sift(&routine, source), Writer::new(&routine, source));
+            tally.add_function(&sifted);
+            for (finding, fingerprint) in sifted.findings {
+                let located = writer.locate(&finding, fingerprint);
+                text.clear();
+                writer.write(self.format, (&finding, &located), demangler, &mut text);
+                take(located, &text)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the findings that `is_wanted` lets pass. It sees them in any order.
+    fn write_each(
+        &self,
+        jobs: impl Iterator<Item = Result<Job>> + Send,
+        destination: Destination,
+        tally: &Tally,
+        is_wanted: impl Fn(Order, &Located, &Text) -> bool + Sync,
+    ) -> Result<()> {
+        let jobs = jobs.enumerate().map(|(number, job)| Ok((number, job?)));
+        let split = |(number, job): (usize, Job)| (0..).map(|part| (number, part)).zip(job.split()).collect();
+        parallel::ordered_parts(jobs, split, destination, |demangler, (order, job): (Order, Job), page| {
+            self.check(&job, demangler, tally, |located, text| {
+                if is_wanted(order, &located, text) {
+                    page.text.push(text.as_bytes());
+                }
+                page.release()
+            })
+        })
+    }
+
+    /// With [`Detail::Auto`], the text is held back until it is clear that it stays short.
+    fn write_summary(
+        &self,
+        jobs: impl Iterator<Item = Result<Job>> + Send,
+        Destination { out, on_error, threads }: Destination,
+        tally: &Tally,
+    ) -> Result<()> {
+        let is_short = |(summary, length): &(Summary, usize)| {
+            self.detail == Detail::Auto && summary.files() <= SCREENFUL_OF_FILES && *length <= LONGEST_TEXT
+        };
+        let (so_far, mut held) = (Mutex::new((Summary::default(), 0)), Vec::new());
+        self.write_each(jobs, Destination { out: &mut held, on_error, threads }, tally, |order, located, text| {
+            let mut so_far = so_far.lock().unwrap_or_else(PoisonError::into_inner);
+            so_far.0.add(order, located, &text.to_string());
+            so_far.1 += text.len();
+            is_short(&so_far)
+        })?;
+        let all = so_far.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if is_short(&all) {
+            return Ok(out.write_all(&held)?);
+        }
+        let mut text = Text::new();
+        all.0.write(self.format, &mut text);
+        tally.mark_as_summary();
+        Ok(out.write_all(text.as_bytes())?)
+    }
+
+    fn write_log(
         &self,
         jobs: impl Iterator<Item = Result<Job>> + Send,
         destination: Destination,
         tally: &Tally,
     ) -> Result<()> {
-        parallel::ordered_parts(jobs, Job::split, destination, |demangler, job, page| {
-            for routine in job.routines() {
-                let routine = routine?;
-                let findings = routine.check(&self.checker);
-                tally.add_function(findings.iter().map(|finding| finding.severity));
-                let mut writer = Writer::new(self.format, &routine, job.source.as_deref());
-                for finding in &findings {
-                    writer.write(finding, demangler, &mut page.text);
-                    page.release()?;
-                }
-            }
-            Ok(())
-        })
+        let (mut log, mut failures) = (SarifLog::start(destination.out)?, Vec::new());
+        let on_error = &mut |error: Error| {
+            failures.push(error.to_string());
+            (destination.on_error)(error);
+        };
+        let destination = Destination { out: &mut log, on_error, threads: destination.threads };
+        self.write_each(jobs, destination, tally, |_, _, _| true)?;
+        log.finish(&failures)?.into_iter().for_each(|warning| tally.warn(warning));
+        Ok(())
     }
 }

@@ -25,7 +25,7 @@ use crate::check::report::Job;
 /// | Job | Call | Command |
 /// |---|---|---|
 /// | List | [`list`](Code::list), [`list_kernels`](Code::list_kernels) | `dis`, `ls` |
-/// | Check | [`check`](Code::check), [`write_findings`](Code::write_findings) | `check` |
+/// | Check | [`check`](Code::check), [`write_findings`](Code::write_findings), [`baseline`](Code::baseline) | `check` |
 /// | Fix | [`fix`](Code::fix) | `check --fix` |
 /// | Patch | [`write_source`](Code::write_source), then [`patch`](Code::patch) | `dis --format source`, `patch` |
 /// | Run | [`run`](Code::run), or [`kernel`](Code::kernel) for many runs | `run` |

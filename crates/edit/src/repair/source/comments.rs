@@ -1,4 +1,4 @@
-//! The comments that allow or deny rules.
+//! The comments that set the levels of rules.
 
 use rustc_hash::FxHashMap;
 use wavelens_analysis::check::{Level, Rule};
@@ -39,12 +39,13 @@ impl Source {
     }
 }
 
-/// Reads `allow(rule, rule) deny(rule)`. What follows is the author's own.
+/// Reads `allow(rule, rule) warn(rule) deny(rule)`. What follows is the author's own.
 fn levels(mut text: &str) -> Result<Vec<(&'static Rule, Level)>, String> {
     let mut levels = Vec::new();
     while let Some((verb, rest)) = text.split_once('(') {
         let level = match verb.trim().to_ascii_lowercase().as_str() {
             "allow" => Level::Allow,
+            "warn" => Level::Warn,
             "deny" => Level::Deny,
             _ => break,
         };

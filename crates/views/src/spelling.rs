@@ -6,7 +6,7 @@ use wavelens_isa::Text;
 
 use crate::listing::marks::{self, Mark, Marks};
 
-pub(super) struct Spelling<'a> {
+pub(crate) struct Spelling<'a> {
     routine: &'a Routine<'a>,
     marks: Marks<'a>,
 }
