@@ -54,6 +54,16 @@ impl<'a> Spelling<'a> {
         })
     }
 
+    /// The symbol whose start an instruction's address arithmetic, call or relocation refers to.
+    pub fn symbol(&self, instruction: usize) -> Option<&'a [u8]> {
+        let Routine { object, function, .. } = self.routine;
+        self.marks_at(instruction).find_map(|mark| match *mark {
+            Mark::Reach(target) => object.place(function.section, target).filter(|it| it.offset == 0).map(|it| it.name),
+            Mark::Relocation(relocation) => Some(object.name_of(relocation)),
+            _ => None,
+        })
+    }
+
     fn marks_at(&self, instruction: usize) -> impl Iterator<Item = &Mark<'a>> {
         let (address, all) = (self.routine.graph.address(instruction), &self.marks.all);
         let here = all[all.partition_point(|(at, _)| *at < address)..].iter().take_while(move |(at, _)| *at == address);

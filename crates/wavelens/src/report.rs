@@ -3,7 +3,7 @@
 //! [`Code::report`](crate::Code::report) does the whole job on any input.
 //!
 //! ```
-//! use wavelens::report::Report;
+//! use wavelens::report::{Page, Report};
 //! use wavelens::select::Selection;
 //! use wavelens::{parallel, Input, Options};
 //!

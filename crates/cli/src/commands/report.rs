@@ -21,7 +21,7 @@ pub struct Report {
     /// The form of the output [default: dot if OUT ends in .dot or .gv, else html]
     #[arg(long, value_enum)]
     format: Option<Format>,
-    /// Put a listing of every function on the page, however large that makes it [default: 4 MiB of code]
+    /// Put a listing of every function on the page, however large that makes it [default: 16 MiB of code, the worst first]
     #[arg(short, long)]
     all: bool,
     /// Give only the file and number of each source line, and not its text

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use wavelens_analysis::check::{self, Checker, Finding, Routine};
+use wavelens_analysis::check::{self, Finding, Routine};
 use wavelens_analysis::flow::{Graph, Reach};
-use wavelens_analysis::{Kind, Liveness, Mix, Occupancy};
+use wavelens_analysis::{Kind, Liveness, Mix};
 use wavelens_base::names::{Demangler, printable};
-use wavelens_isa::{File, Flow, Severity};
+use wavelens_isa::{File, Flow};
 use wavelens_object::code_object::Line;
 
 use super::entry::Entry;
@@ -31,6 +31,8 @@ pub(super) struct Code {
     kind_names: [&'static str; Kind::ALL.len()],
     kinds: Vec<u8>,
     remarks: BTreeMap<usize, String>,
+    /// The row of the function that an instruction calls, or takes the address of.
+    callees: BTreeMap<usize, usize>,
     labels: BTreeMap<usize, String>,
     operands: Vec<Vec<u32>>,
     values: Option<Vec<Vec<Vec<i64>>>>,
@@ -62,23 +64,33 @@ struct Block {
     ends: bool,
 }
 
-/// The data of a function, and the little of it that the table needs.
-pub(super) fn of(entry: &Entry, quotes_source: bool, demangler: &mut Demangler) -> (Code, Value) {
-    let (object, function) = (entry.object, &entry.function.trimmed());
-    let routine = Routine::new(object, function, None);
-    let (graph, spelling) = (&routine.graph, Spelling::of(&routine));
-    let (liveness, findings) = (Liveness::of(object, function, graph), routine.check(&Checker::default()));
-    let occupancy = Occupancy::of(function, &object.resources(function));
+/// `row_of` gives the row of a function of the same code object, by its name.
+pub(super) fn of(
+    entry: &Entry,
+    quotes_source: bool,
+    row_of: impl Fn(&[u8]) -> Option<usize>,
+    demangler: &mut Demangler,
+) -> Code {
+    let (object, trimmed, findings) =
+        (entry.object, entry.function.trimmed(), entry.findings.as_deref().unwrap_or(&[]));
+    let mut routine = Routine::new(object, &trimmed, None);
+    // Padding is left out, unless a finding lies in it.
+    if findings.iter().any(|finding| finding.instruction >= routine.graph.instructions().len()) {
+        routine = Routine::new(object, entry.function, None);
+    }
+    let (function, graph, spelling) = (routine.function, &routine.graph, Spelling::of(&routine));
+    let liveness = Liveness::of(object, function, graph);
     let faults = [object.check_metadata().err(), object.lines().err(), liveness.check().err()];
     let all = || 0..graph.instructions().len();
     let live = |file| liveness.pressure().iter().map(|pressure| pressure[file]).collect();
-    let code = Code {
+    Code {
         address: function.address.to_string(),
         texts: all().map(|index| spelling.text(index)).collect(),
         words: all().map(|index| words(&routine, index)).collect(),
         kind_names: Kind::ALL.map(Kind::name),
         kinds: graph.instructions().iter().map(|instruction| Kind::of(instruction) as u8).collect(),
         remarks: all().filter_map(|index| Some((index, spelling.reach(index, demangler)?))).collect(),
+        callees: all().filter_map(|index| Some((index, row_of(spelling.symbol(index)?)?))).collect(),
         labels: all().filter(|&index| spelling.has_label(index)).map(|index| (index, spelling.label(index))).collect(),
         operands: all().map(|index| registers::operands(graph, index).collect()).collect(),
         values: registers::values(graph, &liveness),
@@ -92,11 +104,9 @@ pub(super) fn of(entry: &Entry, quotes_source: bool, demangler: &mut Demangler) 
         findings: findings.iter().map(|found| finding(found, graph)).collect(),
         source: source(&routine, quotes_source),
         trace: trace(entry, graph),
-        occupancy: occupancy.map(|it| json!({"waves": it.waves, "most": it.most, "text": it.to_string()})),
+        occupancy: entry.occupancy().map(|it| json!({"waves": it.waves, "most": it.most, "text": it.to_string()})),
         faults: faults.iter().flatten().map(|fault| printable(fault.message().as_bytes()).into()).collect(),
-    };
-    let count = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
-    (code, json!({"errors": count(Severity::Error), "warnings": count(Severity::Warning)}))
+    }
 }
 
 /// As in the file: the graph's have been linked.

@@ -7,8 +7,8 @@ use wavelens_analysis::check::Routine;
 use wavelens_analysis::flow::Reach;
 use wavelens_base::names::Demangler;
 use wavelens_isa::Text;
+use wavelens_object::{CodeObject, Function};
 
-use super::entry::Entry;
 use crate::spelling::Spelling;
 
 /// Of a longer block, only the start and the end are shown, since Graphviz cannot lay out a huge node.
@@ -17,11 +17,11 @@ const MOST_LINES: usize = 60;
 /// Graphviz refuses a string of 16,384 bytes.
 const MOST_CHARACTERS: usize = 200;
 
-pub(super) fn write(entry: &Entry, demangler: &mut Demangler, out: &mut Text) {
-    let function = entry.function.trimmed();
-    let routine = Routine::new(entry.object, &function, None);
+pub(super) fn write(object: &CodeObject, function: &Function, demangler: &mut Demangler, out: &mut Text) {
+    let function = function.trimmed();
+    let routine = Routine::new(object, &function, None);
     let (graph, spelling) = (&routine.graph, Spelling::of(&routine));
-    let title = escaped(&format!("{}: {}", entry.object.target(), demangler.show(&entry.function.name)));
+    let title = escaped(&format!("{}: {}", object.target(), demangler.show(&function.name)));
     _ = writeln!(out, "digraph {{\n  graph [label=\"{title}\", labelloc=t, fontname=\"sans-serif\"];");
     out.push("  node [shape=box, fontname=\"monospace\", fontsize=10];\n");
 

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 use wavelens_base::names::{Demangler, printable};
 use wavelens_base::parallel;
+use wavelens_isa::Severity;
 use wavelens_object::code_object::FunctionKind;
 
 use super::entry::Entry;
@@ -15,20 +16,24 @@ use crate::inventory::COLUMNS;
 /// Names and code objects repeat, so rows refer to them by number.
 pub(super) fn of(entries: &[Entry], threads: Option<NonZero<usize>>) -> Value {
     let (mut names, mut objects) = (Numbering::default(), Numbering::default());
-    let figures = parallel::map(entries, threads, |_: &mut (), entry| {
-        let resources = entry.object.resources(entry.function);
-        COLUMNS.iter().map(|column| (column.value)(entry.function, &resources)).collect::<Vec<_>>()
-    });
-    let row = |(entry, figures): (&Entry, Vec<_>)| {
+    let row = |entry: &Entry| {
         let kind = match entry.function.kind {
             FunctionKind::Kernel { .. } => "kernel",
             FunctionKind::Shader => "shader",
             FunctionKind::Callee | FunctionKind::Unnamed => "function",
         };
         let object = objects.number((entry.object.origin().clone(), entry.object.target()));
-        json!([names.number(entry.function.name.clone()), object, kind, entry.is_listed, entry.latency(), figures])
+        let figures = Vec::from_iter(COLUMNS.iter().map(|column| (column.value)(entry.function, &entry.resources)));
+        let limits = Vec::from_iter(entry.occupancy().iter().flat_map(|it| it.limits()).map(|it| it.name()));
+        // The counts of errors and warnings, or why there are none.
+        let findings = match entry.findings {
+            Ok(_) => json!([entry.count(Severity::Error), entry.count(Severity::Warning)]),
+            Err(reason) => reason.into(),
+        };
+        let name = names.number(entry.function.name.clone());
+        json!([name, object, kind, entry.is_listed, entry.latency(), figures, limits, findings])
     };
-    let rows: Vec<_> = entries.iter().zip(figures).map(row).collect();
+    let rows: Vec<_> = entries.iter().map(row).collect();
     let names = parallel::map(&names.all, threads, |demangler: &mut Demangler, name| {
         json!([demangler.show(name), printable(name)])
     });

@@ -103,7 +103,10 @@ impl Code {
             report.most_code = u64::MAX;
         }
         match options.format {
-            ReportFormat::Html => report.write_page(destination).map(|()| report.unlisted()),
+            ReportFormat::Html => {
+                let page = report.page(destination.threads);
+                page.write(destination).map(|()| page.unlisted())
+            }
             ReportFormat::Dot => report.write_dot(destination).map(|()| 0),
         }
     }

@@ -11,6 +11,10 @@ use tempfile::TempDir;
 const FLAGS: &str = "--headless --remote-debugging-pipe --window-size=1440,900 --disable-gpu --disable-quic \
     --no-first-run --disable-background-networking --disable-component-update --disable-sync";
 
+/// Modifier keys, as DevTools numbers them.
+pub const CONTROL: u32 = 2;
+pub const SHIFT: u32 = 8;
+
 pub struct Browser {
     process: Child,
     replies: BufReader<ChildStdout>,
@@ -73,16 +77,37 @@ impl Browser {
         }
     }
 
+    /// Loads a page afresh. Its path may end in a link, as in `code.html#function=1`.
     pub fn open(&mut self, page: &Path) {
-        self.call("Page.navigate", json!({"url": format!("file://{}", page.display())}));
-        self.evaluate("document.readyState === 'complete' || new Promise(done => addEventListener('load', done))");
+        for url in ["about:blank".into(), format!("file://{}", page.display())] {
+            self.call("Page.navigate", json!({"url": url}));
+            self.evaluate("document.readyState === 'complete' || new Promise(done => addEventListener('load', done))");
+        }
     }
 
-    /// The value of an expression, once the page has drawn what went before.
+    /// Waits until an expression is true, which it must become.
+    #[track_caller]
+    pub fn until(&mut self, expression: &str) {
+        assert!((0..600).any(|_| self.evaluate(expression) == true), "never came true: {expression}");
+    }
+
+    pub fn back(&mut self) {
+        self.evaluate(
+            "new Promise(done => (addEventListener('popstate', () => done(), {once: true}), history.back()))",
+        );
+    }
+
+    pub fn resize(&mut self, width: u32) {
+        let metrics = json!({"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+        self.call("Emulation.setDeviceMetricsOverride", metrics);
+    }
+
+    /// The value of an expression, once the page has unpacked and drawn what went before.
     #[track_caller]
     pub fn evaluate(&mut self, expression: &str) -> Value {
         let frame = "new Promise(requestAnimationFrame)";
-        let expression = format!("{frame}.then(() => {frame}).then(() => ({expression}))");
+        let drawn = format!("do await {frame}; while (document.body?.ariaBusy); await {frame}");
+        let expression = format!("(async () => {{ {drawn}; return ({expression}); }})()");
         let reply = self
             .call("Runtime.evaluate", json!({"expression": expression, "awaitPromise": true, "returnByValue": true}));
         assert!(reply["exceptionDetails"].is_null(), "{expression}: {reply}");
@@ -97,20 +122,60 @@ impl Browser {
         serde_json::from_value(found).unwrap()
     }
 
-    /// Clicks with the mouse in the middle of the first element that a selector finds with `text` in it.
+    /// The middle of the first element that a selector finds with `text` in it.
     #[track_caller]
-    pub fn click(&mut self, selector: &str, text: &str) {
+    pub fn middle_of(&mut self, selector: &str, text: &str) -> [f64; 2] {
         let (selector, text) = (json!(selector), json!(text));
         let found = format!("[...document.querySelectorAll({selector})].find(it => it.textContent.includes({text}))");
         let place = self.evaluate(&format!("{found}.getBoundingClientRect().toJSON()"));
-        let [x, y] = [("x", "width"), ("y", "height")]
-            .map(|(at, size)| place[at].as_f64().unwrap() + place[size].as_f64().unwrap() / 2.0);
-        for action in ["mousePressed", "mouseReleased"] {
-            self.call(
-                "Input.dispatchMouseEvent",
-                json!({"type": action, "x": x, "y": y, "button": "left", "clickCount": 1}),
-            );
+        let length = |name: &str| place[name].as_f64().unwrap();
+        [length("x") + length("width") / 2.0, length("y") + length("height") / 2.0]
+    }
+
+    /// `action` is `mousePressed`, `mouseMoved` or `mouseReleased`, for the left button.
+    pub fn mouse(&mut self, action: &str, [x, y]: [f64; 2], modifiers: u32) {
+        let event = json!({"type": action, "x": x, "y": y, "button": "left", "clickCount": 1, "modifiers": modifiers});
+        self.call("Input.dispatchMouseEvent", event);
+    }
+
+    #[track_caller]
+    pub fn click(&mut self, selector: &str, text: &str) {
+        self.click_with(0, selector, text);
+    }
+
+    #[track_caller]
+    pub fn click_with(&mut self, modifiers: u32, selector: &str, text: &str) {
+        let place = self.middle_of(selector, text);
+        ["mousePressed", "mouseReleased"].into_iter().for_each(|action| self.mouse(action, place, modifiers));
+    }
+
+    /// Turns the wheel sideways over an element, as far as that goes.
+    pub fn scroll_right(&mut self, selector: &str) {
+        let [x, y] = self.middle_of(selector, "");
+        self.call(
+            "Input.dispatchMouseEvent",
+            json!({"type": "mouseWheel", "x": x, "y": y, "deltaX": 5000, "deltaY": 0}),
+        );
+        self.until(&format!(
+            "(it => it.scrollLeft + it.clientWidth + 20 > it.scrollWidth)(document.querySelector('{selector}'))"
+        ));
+    }
+
+    pub fn press(&mut self, modifiers: u32, key: &str) {
+        self.evaluate("0");
+        for action in ["keyDown", "keyUp"] {
+            self.call("Input.dispatchKeyEvent", json!({"type": action, "key": key, "modifiers": modifiers}));
         }
+    }
+
+    /// What the browser's own command to copy gives, as it is pasted.
+    pub fn copied(&mut self) -> String {
+        let command = |name| json!({"type": "keyDown", "key": "Control", "commands": [name]});
+        self.evaluate("0");
+        self.call("Input.dispatchKeyEvent", command("copy"));
+        self.evaluate("document.body.appendChild(document.createElement('textarea')).focus()");
+        self.call("Input.dispatchKeyEvent", command("paste"));
+        self.evaluate("(it => (it.remove(), it.value))(document.querySelector('textarea'))").as_str().unwrap().into()
     }
 
     pub fn type_in(&mut self, selector: &str, text: &str) {

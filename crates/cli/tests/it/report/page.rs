@@ -9,7 +9,7 @@ use crate::program::{fixtures, run_in};
 const NAMES: &str = ".entry .name";
 
 /// The instructions in sight that have a class.
-fn marked(browser: &mut Browser, class: &str) -> Vec<String> {
+pub fn marked(browser: &mut Browser, class: &str) -> Vec<String> {
     browser.texts(&format!("#listing .row.{class} .text"))
 }
 
@@ -42,7 +42,7 @@ fn the_page_works_in_chromium() {
     assert_eq!(browser.texts("#listing .hits"), ["1", "1", "1"]);
     assert!(browser.texts(".hottest .link")[0].contains("s_waitcnt"));
     browser.open(&source);
-    assert!(marked(browser, "source").contains(&"saxpy.hip:13if (i < count)".into()));
+    assert!(marked(browser, "source").contains(&"saxpy.hip:13 if (i < count)".into()));
 
     assert_eq!(json!(browser.complaints()), json!([]));
     browser.evaluate("new Promise(done => Object.assign(new Image(), {onerror: done, src: 'absent.png'}))");
@@ -73,7 +73,9 @@ fn flow(browser: &mut Browser) {
 
     let before_finding =
         "[...document.querySelectorAll('.row.finding.error')].map(it => it.previousSibling.lastChild.textContent)";
-    assert_eq!(browser.evaluate(before_finding), json!(["v_add_f32_e32 v6, v1, v3"]));
+    // Nothing has written the first load's address.
+    let faulty = ["global_load_dword v2, v[4:5], off", "v_add_f32_e32 v6, v1, v3"];
+    assert_eq!(browser.evaluate(before_finding), json!(faulty));
     browser.click("#overview .card", "missing-wait");
     assert_eq!(marked(browser, "involved")[0], "global_load_dword v3, v[4:5], off offset:4");
 }

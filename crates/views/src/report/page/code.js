@@ -4,6 +4,7 @@ const FILE_SIZE = 2048;
 const FILE_STARTS = { s: 0, v: FILE_SIZE, a: 2 * FILE_SIZE };
 const SPECIAL_REGISTERS = { vcc: [106, 2], vcc_lo: [106, 1], vcc_hi: [107, 1], m0: [124, 1] };
 const REGISTER = /\b(?:([vsa])(?:(\d+)(?:\.[lh])?\b|\[(\d+):(\d+)\])|vcc(?:_lo|_hi)?\b|m0\b)/g;
+const SEVERITIES = ['error', 'warning', 'note'];
 
 const overlap = (a, b) => a.first < b.first + b.count && b.first < a.first + a.count;
 
@@ -17,6 +18,7 @@ class Code {
     );
     this.vectors = this.vgprs.map((count, index) => count + this.agprs[index]);
     this.mostVectors = largest(this.vectors);
+    this.findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
     this.findingsAt = new Map();
     this.findings.forEach(finding => addTo(this.findingsAt, finding.at, finding));
     this.awaitedBy = new Map();
@@ -28,6 +30,14 @@ class Code {
 
   addressOf(index) {
     return (BigInt(this.address) + BigInt(this.offsets[index])).toString(16).padStart(4, '0');
+  }
+
+  /** The instruction at an address in hexadecimal, or `null`. */
+  indexAt(address) {
+    const [, digits] = /^(?:0x)?([0-9a-f]+)$/i.exec(address ?? '') ?? [];
+    const offset = digits ? Number(BigInt(`0x${digits}`) - BigInt(this.address)) : -1;
+    const index = partitionPoint(this.offsets, other => other < offset);
+    return index < this.length && this.offsets[index] === offset ? index : null;
   }
 
   kindOf(index) {
@@ -89,8 +99,8 @@ class Code {
 
   /** The values that an instruction writes to `registers`, each with the instructions that use it. */
   valuesOf(index, registers) {
-    const unpack = ([first, count, ...distances]) => ({ first, count, index, uses: distances.map(it => index + it) });
-    return this.values[index].map(unpack).filter(value => !registers || overlap(value, registers));
+    const value = ([first, count, ...distances]) => ({ first, count, index, uses: distances.map(it => index + it) });
+    return this.values[index].map(value).filter(it => !registers || overlap(it, registers));
   }
 
   /** The values in `registers` that an instruction may read. */

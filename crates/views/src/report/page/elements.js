@@ -1,12 +1,19 @@
 // Builds elements. Text always goes in as text nodes, so no name from a file can become markup.
 
 const byId = id => document.getElementById(id);
-const readData = id => JSON.parse(byId(id).textContent);
 const number = value => value.toLocaleString('en-US');
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
 const percent = (part, whole) => `${((100 * part) / (whole || 1)).toFixed(1)}%`;
+const clamped = (value, least, most) => Math.max(least, Math.min(most, value));
 const largest = values => values.reduce((most, value) => Math.max(most, value), 0);
 const sum = values => values.reduce((total, value) => total + value, 0);
+
+/** The JSON that `html.rs` has compressed into an element. */
+function unpack(id) {
+  const text = atob(byId(id).textContent);
+  const bytes = new Uint8Array(text.length).map((_, at) => text.charCodeAt(at));
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream('deflate'))).json();
+}
 
 /** Attributes whose names start with `on` are listeners. Children may be lists, and `false` or `null` for none. */
 function fill(element, attributes, children) {
@@ -69,13 +76,19 @@ const byCount = mix => Object.entries(mix).sort((a, b) => b[1] - a[1]);
 class Rows {
   static SPARE = 8;
 
-  /** `drawn(first, end)` is called when rows have come or gone, and `moved(top, bottom)` with the rows at the edges. */
-  constructor(scroller, height, makeRow, { drawn, moved } = {}) {
+  /**
+   * `drawn(first, end)` is called when rows have come or gone, and `moved(top, bottom)` with the rows at the edges. The
+   * element `heading` scrolls sideways with the rows.
+   */
+  constructor(scroller, height, makeRow, { drawn, moved, heading } = {}) {
     Object.assign(this, { scroller, height, makeRow, drawn, moved, count: 0, first: 0, end: 0 });
     this.inSight = html('div', 'in-sight');
     this.sheet = html('div', 'sheet', this.inSight);
     scroller.replaceChildren(this.sheet);
-    scroller.addEventListener('scroll', () => this.update());
+    scroller.addEventListener('scroll', () => {
+      if (heading) heading.scrollLeft = scroller.scrollLeft;
+      this.update();
+    });
     new ResizeObserver(() => this.update()).observe(scroller);
   }
 

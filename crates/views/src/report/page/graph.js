@@ -83,7 +83,7 @@ class Graph {
           class: `node${runs ? '' : ' dead'}${ends ? ' end' : ''}${isSelected ? ' selected' : ''}`,
           style: `--share:${latency / this.mostLatency || 0}`,
           title: `${code.blockName(block)}: ${counted(last - first + 1, 'instruction')}${runs ? '' : ' that cannot run'}`,
-          onclick: () => view.go(first),
+          onclick: () => view.jump(first),
         },
         html('b', {}, code.blockName(block)),
         html('span', 'dim', latency ? percent(latency, code.totalLatency) : number(last - first + 1)),

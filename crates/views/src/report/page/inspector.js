@@ -4,11 +4,8 @@
 const PAGE_OF_ENTRIES = 40;
 
 function section(title, classes, items, entry) {
-  const element = html(
-    'section',
-    classes,
-    html('h3', {}, title, items.length > 1 && html('span', 'dim', number(items.length))),
-  );
+  const heading = title && html('h3', {}, title, items.length > 1 && html('span', 'dim', number(items.length)));
+  const element = html('section', classes, heading);
   const extend = from => {
     const end = from + PAGE_OF_ENTRIES;
     const more = html(
@@ -86,13 +83,13 @@ function showSelection(view) {
     ),
     view.relations.map(({ title, role, entries }) => section(title, `relation ${role ?? ''}`, entries, link)),
   );
-  byId('inspector').scrollTop = 0;
+  byId('selection').scrollTop = 0;
 }
 
 function showOverview(view) {
   const { code } = view;
-  const weight = { error: 0, warning: 1, note: 2 };
-  const findings = code.findings.toSorted((a, b) => weight[a.severity] - weight[b.severity]);
+  const { findings } = code;
+  const { unchecked } = view.row;
   const latency = code.trace?.latency ?? [];
   const hottest = [...latency.keys()]
     .filter(index => latency[index] > 0)
@@ -101,7 +98,7 @@ function showOverview(view) {
   const loop = ({ header, depth, mix }) =>
     html(
       'button',
-      { class: 'loop', style: `--depth:${Math.min(depth, 6)}`, onclick: () => view.go(code.blocks[header].first) },
+      { class: 'loop', style: `--depth:${Math.min(depth, 6)}`, onclick: () => view.jump(code.blocks[header].first) },
       html('code', {}, code.blockName(header)),
       html('span', 'dim', counted(sum(Object.values(mix)), 'instruction')),
       mixBar(mix),
@@ -109,23 +106,45 @@ function showOverview(view) {
     );
   setChildren(
     byId('overview'),
-    code.faults.map(fault => html('section', {}, html('div', 'card warning', withCode(fault)))),
-    section(findings.length > 0 ? 'Findings' : 'No findings', 'findings', findings, finding =>
-      html(
-        'button',
-        { class: `card ${finding.severity}`, onclick: () => view.go(finding.at) },
-        findingCard(finding, false),
-      ),
+    [unchecked, ...code.faults].map(
+      fault => fault && html('section', {}, html('div', 'card warning', withCode(fault))),
     ),
+    !unchecked &&
+      section(findings.length === 0 && 'No findings', 'findings', findings, finding =>
+        html(
+          'button',
+          { class: `card ${finding.severity}`, onclick: () => view.goToFinding(finding) },
+          findingCard(finding, false),
+        ),
+      ),
     hottest.length > 0 &&
       html(
         'section',
         'hottest',
         html('h3', {}, 'Most latency'),
         hottest.map(index =>
-          instructionLink(code, index, () => view.go(index), percent(latency[index], code.totalLatency)),
+          instructionLink(code, index, () => view.jump(index), percent(latency[index], code.totalLatency)),
         ),
       ),
     code.loops.length > 0 && section('Loops', 'loop-list', code.loops, loop),
   );
+  byId('overview').scrollTop = 0;
+  showFindingPlace(view);
+}
+
+/** Marks the current finding in the list, which moves only if that has changed and is out of sight. */
+function showFindingPlace({ code, finding }) {
+  const [place, count] = [code.findings.indexOf(finding), code.findings.length];
+  byId('stepper').hidden = count === 0;
+  byId('finding-place').textContent = finding
+    ? `Finding ${number(place + 1)} of ${number(count)}`
+    : counted(count, 'finding');
+  const [list, current] = ['.findings', '.current'].map(selector => byId('overview').querySelector(selector));
+  if (!finding) return;
+  const cards = list.getElementsByClassName('card');
+  while (cards.length <= place) list.querySelector('.more').click();
+  if (cards[place] === current) return;
+  current?.classList.remove('current');
+  cards[place].classList.add('current');
+  cards[place].scrollIntoView({ block: 'nearest' });
 }

@@ -5,20 +5,19 @@ class KernelView {
     this.listing = new Listing(this);
     this.graph = new Graph(this);
     this.pressure = new Pressure(this);
-    byId('listing').onkeydown = event => this.pressed(event);
-    byId('find').oninput = () => this.find(0);
-    byId('find').onkeydown = event => {
-      if (event.key === 'Enter') this.find(event.shiftKey ? -1 : 1);
-    };
+    this.find = new Find(this);
+    byId('previous').onclick = () => this.stepFinding(-1);
+    byId('next').onclick = () => this.stepFinding(1);
   }
 
-  show(row) {
-    const code = row.isListed ? new Code(readData(`code-${row.id}`)) : null;
+  /** `code` is `null` for a function with no listing. */
+  show(row, code) {
     Object.assign(this, { row, code, index: null, register: null, visited: null, relations: [], roles: new Map() });
+    this.finding = null;
     showHeading(row, code);
     byId('pressure').hidden = byId('panes').hidden = !code;
     byId('unlisted').hidden = !!code;
-    byId('find').value = byId('found').textContent = '';
+    this.find.clear();
     if (!code) {
       setChildren(
         byId('unlisted'),
@@ -36,12 +35,31 @@ class KernelView {
     this.listing.show(code);
     showSelection(this);
     showOverview(this);
-    byId('listing').focus();
+  }
+
+  /** Its share of the link: the selected instruction, and the one that is shown if that is out of sight. */
+  get parts() {
+    const { code, index, listing } = this;
+    if (!code?.length) return {};
+    const isElsewhere = index === null ? byId('listing').scrollTop > 0 : !listing.shows(index);
+    return { at: index !== null && code.addressOf(index), shown: isElsewhere && code.addressOf(listing.middle) };
+  }
+
+  /** `scrollTop` is known when Back leads here. */
+  restore({ at, shown }, scrollTop) {
+    if (!this.code) return;
+    const [index, middle] = [at, shown ?? at].map(address => this.code.indexAt(address));
+    if (scrollTop === undefined && middle !== null) this.listing.centre(middle);
+    else byId('listing').scrollTop = scrollTop ?? 0;
+    this.select(index);
+    byId('listing').focus({ preventScroll: true });
   }
 
   /** Selects an instruction, or one of its registers; with `null`, nothing. */
   select(index, register = null) {
     Object.assign(this, { index, register, visited: null });
+    this.listing.copying.start(this.listing.rowOf[index] ?? null);
+    if (this.finding?.at !== index) this.finding = this.code.findingsAt.get(index)?.[0] ?? this.finding;
     this.relations = index === null ? [] : this.code.relationsOf(index, register);
     this.roles = new Map(
       this.relations.toReversed().flatMap(({ role, entries }) => entries.map(([other]) => [other, role])),
@@ -50,7 +68,8 @@ class KernelView {
     this.graph.rows.redraw();
     this.pressure.mark(index, this.roles);
     showSelection(this);
-    history.replaceState(null, '', `#${this.row.id}${index === null ? '' : `:${index}`}`);
+    showFindingPlace(this);
+    Link.updateSoon();
   }
 
   go(index, isNear = false) {
@@ -58,11 +77,41 @@ class KernelView {
     this.select(index);
   }
 
+  /** The same, so that Back returns. */
+  jump(index) {
+    if (index === this.index) this.go(index);
+    else Link.jump(() => this.go(index));
+  }
+
+  /** Goes where a branch or a call leads, or else to the first instruction that has to do with this one. */
+  follow(index) {
+    if (index !== this.index) this.select(index);
+    const [target, callee] = [this.code.targetOf(index), this.code.callees[index]];
+    if (target === null && callee !== undefined) {
+      Link.update();
+      location.hash = table.linkTo(callee);
+    } else {
+      this.jump(target ?? this.relations[0]?.entries[0]?.[0] ?? index);
+    }
+  }
+
   /** Shows an instruction and keeps the selection. */
   visit(index) {
     this.visited = index;
-    this.listing.reveal(index);
+    if (!this.listing.shows(index)) Link.jump(() => this.listing.reveal(index));
     this.listing.rows.redraw();
+  }
+
+  goToFinding(finding) {
+    this.finding = finding;
+    this.jump(finding.at);
+  }
+
+  /** Goes on from the last finding that was shown, wherever the selection has gone since. */
+  stepFinding(direction) {
+    const { findings } = this.code;
+    const place = this.finding ? findings.indexOf(this.finding) + direction : Math.min(0, direction);
+    if (findings.length > 0) this.goToFinding(findings.at(place % findings.length));
   }
 
   /** Whether a register of an instruction holds the value that is selected. */
@@ -77,41 +126,37 @@ class KernelView {
     if (!this.code) return;
     this.pressure.follow(first, last);
     this.graph.follow(first, last);
+    Link.updateSoon();
   }
 
+  /** Takes a key wherever the focus is, unless it has a meaning there. */
   pressed(event) {
-    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
-    const target =
-      this.index === null ? null : (this.code.targetOf(this.index) ?? this.relations[0]?.entries[0]?.[0] ?? null);
-    if (step && this.index !== null) this.go(Math.max(0, Math.min(this.code.length - 1, this.index + step)), true);
-    else if (event.key === 'Enter' && target !== null) this.go(target);
-    else if (event.key === 'Escape') this.select(null);
+    const { key, target } = event;
+    const [step, hasCommand] = [{ ArrowUp: -1, ArrowDown: 1 }[key], event.ctrlKey || event.metaKey];
+    if (!this.code?.length || event.altKey) return;
+    if (target.matches('input') && !step) {
+      if (key !== 'Escape') return;
+      byId('listing').focus();
+    } else if (hasCommand) {
+      if (key !== 'a') return;
+      this.listing.copying.select(0, this.listing.rows.count - 1);
+    } else if (step) this.move(step, event.shiftKey);
+    else if (key === 'n' || key === 'p') this.stepFinding(key === 'n' ? 1 : -1);
+    else if (key === 'Enter' && this.index !== null && !target.matches('button, a')) this.follow(this.index);
+    else if (key === 'Escape') this.select(null);
     else return;
     event.preventDefault();
   }
 
-  /** Goes to the next match in a direction; with 0, the selected instruction may stay. */
-  find(direction) {
-    const { code } = this;
-    const wanted = byId('find').value.trim().toLowerCase();
-    const holds = text => text?.toLowerCase().includes(wanted);
-    const lines = new Set(
-      code.source.starts.filter(([, line]) => holds(code.source.lines[line][2])).map(([index]) => index),
-    );
-    const offset = /^(0x)?[0-9a-f]+$/.test(wanted)
-      ? Number(BigInt(`0x${wanted.replace('0x', '')}`) - BigInt(code.address))
-      : -1;
-    const fits = index =>
-      holds(code.texts[index]) || holds(code.labels[index]) || lines.has(index) || code.offsets[index] === offset;
-    const matches = wanted ? [...code.texts.keys()].filter(fits) : [];
-    const next = partitionPoint(matches, index => index < (this.index ?? 0) + Math.max(0, direction));
-    const place = (next + Math.min(0, direction) + matches.length) % matches.length;
-    byId('found').textContent = !wanted
-      ? ''
-      : matches.length > 0
-        ? `${number(place + 1)} of ${number(matches.length)}`
-        : 'no match';
-    if (matches.length > 0) this.go(matches[place]);
+  /** Moves the selection, or takes in one more line for copying. */
+  move(step, isExtending) {
+    const { copying, rows, middle } = this.listing;
+    if (isExtending && copying.anchor !== null) {
+      const row = clamped((copying.focus ?? copying.anchor) + step, 0, rows.count - 1);
+      copying.select(copying.anchor, row);
+      rows.reveal(row, true);
+    } else if (this.index === null) this.go(rows.scroller.scrollTop > 0 ? middle : 0);
+    else this.go(clamped(this.index + step, 0, this.code.length - 1), true);
   }
 }
 

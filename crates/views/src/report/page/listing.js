@@ -3,8 +3,14 @@
 const ROW_HEIGHT = 20;
 const LANE_WIDTH = 7;
 
-/** An instruction's text in colours. With `decorate`, each register goes through that. */
-function instructionText(code, index, decorate) {
+/** The width to which the listing scrolls sideways at most, in characters. */
+const LONGEST_ROW = 400;
+
+/**
+ * An instruction's text in colours. With `decorate`, each register goes through that; with `link`, the operand that
+ * names where it leads.
+ */
+function instructionText(code, index, decorate, link) {
   const text = code.texts[index];
   const mnemonics = [...text.matchAll(/(?<=^|:: )\S+/g)].map(({ 0: name, index: at }) => ({
     name,
@@ -20,8 +26,16 @@ function instructionText(code, index, decorate) {
     );
     done = word.at + word.name.length;
   }
-  return [parts, text.slice(done)];
+  const [, rest, operand] = /^(.*?)(\S*)$/s.exec(text.slice(done));
+  return [parts, rest, link && operand ? link(operand) : operand];
 }
+
+/** A listener for clicks that leaves alone those which select text. */
+const whenPlain = listener => event => {
+  if (event.shiftKey || !getSelection().isCollapsed) return;
+  event.stopPropagation();
+  listener();
+};
 
 class Listing {
   constructor(view) {
@@ -30,7 +44,9 @@ class Listing {
     this.rows = new Rows(byId('listing'), ROW_HEIGHT, row => this.row(row), {
       drawn: (first, end) => this.drawn(first, end),
       moved: (top, bottom) => this.moved(top, bottom),
+      heading: byId('listing-head'),
     });
+    this.copying = new Copying(this);
     this.rows.sheet.append(this.arrows);
   }
 
@@ -60,10 +76,34 @@ class Listing {
     pane.classList.toggle('traced', !!code.trace);
     pane.style.setProperty('--gutter', `${this.gutter}px`);
     pane.style.setProperty('--address', `${7.5 * Math.max(8, code.addressOf(code.length).length + 1)}px`);
+    const longest = largest(this.owners.map((_, row) => this.plainText(row).length));
+    pane.style.setProperty('--longest', `${Math.min(LONGEST_ROW, longest)}ch`);
+    this.copying.start(null);
     this.rows.reset(this.owners.length);
+    this.rows.scroller.scrollLeft = 0;
+  }
+
+  /** A row as a line of assembly. All that is not code is a comment. */
+  plainText(row) {
+    const [index, extra] = [this.owners[row], this.extras.get(row)];
+    if (extra?.label) return `${extra.label}:`;
+    if (extra?.finding) return `    ; ${extra.finding.severity}: ${extra.finding.message}`;
+    if (extra) {
+      const [file, lineNumber, text] = this.code.source.lines[extra.line];
+      return `    ; ${file}:${lineNumber} ${text}`.trimEnd();
+    }
+    const remark = this.remark(index);
+    return `    ${this.code.texts[index]}${remark ? `  ; ${remark}` : ''}`;
   }
 
   row(row) {
+    const element = this.plainRow(row);
+    element.classList.toggle('picked', this.copying.has(row));
+    this.view.find.highlight(element.lastChild);
+    return element;
+  }
+
+  plainRow(row) {
     const { code, view } = this;
     const [index, extra] = [this.owners[row], this.extras.get(row)];
     const block = code.blocks[code.blockOf(index)];
@@ -74,7 +114,7 @@ class Listing {
         {
           class: `row ${classes}${block.runs ? '' : ' dead'}`,
           'data-index': index,
-          onclick: () => getSelection().isCollapsed && view.select(index),
+          onclick: whenPlain(() => (view.select(index), this.copying.start(row), Link.update())),
         },
         html('span', 'margin', margin),
         nesting,
@@ -88,7 +128,7 @@ class Listing {
         'label',
         [],
         `${extra.label}:`,
-        isHeader && html('span', 'remark', `loop of ${counted(sum(Object.values(loop.mix)), 'instruction')}`),
+        isHeader && html('span', 'remark', `  ; loop of ${counted(sum(Object.values(loop.mix)), 'instruction')}`),
       );
     }
     if (extra?.finding) {
@@ -98,7 +138,7 @@ class Listing {
     if (extra) {
       const [file, lineNumber, text] = code.source.lines[extra.line];
       const isCurrent = view.index !== null && code.lineOf(view.index) === extra.line;
-      return line(isCurrent ? 'source current' : 'source', [], html('span', 'place', `${file}:${lineNumber}`), text);
+      return line(isCurrent ? 'source current' : 'source', [], html('span', 'place', `${file}:${lineNumber} `), text);
     }
     const role = view.roles.get(index) ?? '';
     const register = it =>
@@ -106,12 +146,20 @@ class Listing {
         'span',
         {
           class: view.highlights(index, it) ? `register ${it.writes ? 'defines' : 'uses'}` : 'register',
-          onclick: event => (event.stopPropagation(), view.select(index, it)),
+          onclick: whenPlain(() => (view.select(index, it), Link.update())),
         },
         it.name,
       );
     const classes = `instruction ${role}${index === view.index ? ' selected' : ''}${index === view.visited ? ' visited' : ''}`;
-    return line(classes, this.margin(index), instructionText(code, index, register), this.remark(index));
+    const leads = code.targetOf(index) !== null || index in code.callees;
+    const link = text => html('a', { class: 'target', onclick: whenPlain(() => view.follow(index)) }, text);
+    const [remark, isInRemark] = [this.remark(index), index in code.remarks];
+    return line(
+      classes,
+      this.margin(index),
+      instructionText(code, index, register, leads && !isInRemark && link),
+      remark && html('span', 'remark', '  ; ', leads && isInRemark ? link(remark) : remark),
+    );
   }
 
   margin(index) {
@@ -133,8 +181,7 @@ class Listing {
     const { code } = this;
     const operations = [...new Set(code.waits[index]?.map(([operation]) => operation))];
     const more = operations.length > 1 ? ` and ${operations.length - 1} more` : '';
-    const text = operations.length > 0 ? `← ${code.texts[operations[0]].split(' ')[0]}${more}` : code.remarks[index];
-    return text && html('span', 'remark', text);
+    return operations.length > 0 ? `← ${code.texts[operations[0]].split(' ')[0]}${more}` : code.remarks[index];
   }
 
   drawn(first, end) {
@@ -151,6 +198,18 @@ class Listing {
   moved(top, bottom) {
     const owner = row => this.owners[Math.min(this.owners.length - 1, Math.floor(row))] ?? 0;
     if (this.code) this.view.scrolled(owner(top), owner(bottom));
+  }
+
+  /** The instruction in the middle of those in sight. */
+  get middle() {
+    const { scrollTop, clientHeight } = this.rows.scroller;
+    return this.owners[Math.min(this.owners.length - 1, Math.round((scrollTop + clientHeight / 2) / ROW_HEIGHT))];
+  }
+
+  shows(index) {
+    const { scrollTop, clientHeight } = this.rows.scroller;
+    const middle = (this.rowOf[index] + 0.5) * ROW_HEIGHT;
+    return scrollTop <= middle && middle <= scrollTop + clientHeight;
   }
 
   centre(index) {

@@ -96,7 +96,7 @@ class Pressure {
         .map(({ key, name, peak }) =>
           html(
             'button',
-            { class: key, title: 'Go to the peak', onclick: () => this.view.go(code[key].indexOf(peak)) },
+            { class: key, title: 'Go to the peak', onclick: () => this.view.jump(code[key].indexOf(peak)) },
             `${name} peak at `,
             html('b', {}, peak),
           ),
