@@ -1,6 +1,7 @@
 //! The instructions that steer a wave: jumps, barriers, modes and hardware registers.
 
 use wavelens_isa::{Field, Flow, Opcode, Registers, Role, Traits, Unit};
+use wavelens_meaning::{HardwareRegister, mode_of_vgpr_msb, vgpr_msb_of_mode};
 
 use crate::FaultKind;
 use crate::fault::{Cause, Executed};
@@ -71,22 +72,14 @@ pub(crate) enum Barrier {
     },
 }
 
-/// Some bits of a hardware register.
-#[derive(Clone, Copy)]
-pub(crate) struct Bits {
-    register: u8,
-    shift: u8,
-    mask: u32,
-}
-
 #[derive(Clone, Copy)]
 pub(crate) enum Change {
     Get {
-        bits: Bits,
+        bits: HardwareRegister,
         result: Option<u16>,
     },
     Set {
-        bits: Bits,
+        bits: HardwareRegister,
         value: Scalar,
     },
     /// Time is the number of instructions that the wave has run.
@@ -104,17 +97,12 @@ pub(crate) enum Change {
         operands: Option<u32>,
         starts: bool,
     },
-    VgprMsb(u8),
+    StopIndexing,
 }
 
-const MODE: u8 = 1;
-const STATUS: u8 = 2;
-const MEMORY_BASES: u8 = 15;
-const CYCLES: u8 = 29;
-const CYCLES_HIGH: u8 = 30;
-
-/// Where the mode has [`Wave::vgpr_msb`], with the result's bits first.
-const MSB_IN_MODE: u32 = 12;
+const MEMORY_BASES: u32 = 15;
+const CYCLES: u32 = 29;
+const CYCLES_HIGH: u32 = 30;
 
 const DEALLOCATE_VGPRS: u32 = 3;
 const GET_REAL_TIME: u32 = 131;
@@ -134,10 +122,9 @@ pub(crate) fn decode(operands: &Operands, address: u64) -> Executed<Option<Opera
     let jump = |base, distance| Operation::Control(Control::Jump { base, distance, link: result, next });
     let barrier = |barrier| Operation::Control(Control::Barrier(barrier));
     let state = |change| Operation::Control(Control::State { change, next });
-    let set = |bits, value| state(Change::Set { bits, value });
-    let set_mode = |shift, mask, value: u32| set(Bits { register: MODE, shift, mask }, Scalar::Constant(value.into()));
-    let named =
-        Bits { register: constant as u8 & 63, shift: (constant >> 6) as u8 & 31, mask: !0 >> (31 - (constant >> 11)) };
+    if let Some((bits, constant)) = HardwareRegister::written_by(instruction) {
+        return Ok(Some(state(Change::Set { bits, value: constant.map_or(first, |it| Scalar::Constant(it.into())) })));
+    }
     Ok(Some(match opcode {
         Opcode::S_ENDPGM | Opcode::S_ENDPGM_SAVED | Opcode::S_ENDPGM_ORDERED_PS_DONE => {
             Operation::Control(Control::End)
@@ -180,19 +167,14 @@ pub(crate) fn decode(operands: &Operands, address: u64) -> Executed<Option<Opera
         Opcode::S_GET_BARRIER_STATE => barrier(Barrier::Query { barrier: first, result }),
         Opcode::S_SLEEP | Opcode::S_SLEEP_VAR | Opcode::S_MONITOR_SLEEP => Operation::Control(Control::Sleep),
 
-        Opcode::S_GETREG_B32 => state(Change::Get { bits: named, result }),
-        Opcode::S_SETREG_B32 => set(named, first),
-        Opcode::S_SETREG_IMM32_B32 => set(named, Scalar::Constant(operands.field(Field::Constant).into())),
-        Opcode::S_ROUND_MODE => set_mode(0, 15, constant),
-        Opcode::S_DENORM_MODE => set_mode(4, 15, constant),
-        Opcode::S_SET_VGPR_MSB => state(Change::VgprMsb(constant as u8)),
+        Opcode::S_GETREG_B32 => state(Change::Get { bits: HardwareRegister(constant), result }),
         Opcode::S_SETVSKIP => state(Change::Skip { bits: first, which: second }),
         Opcode::S_SET_GPR_IDX_ON => {
             state(Change::Index { index: Some(first), operands: instruction.field(Field::Src1), starts: true })
         }
         Opcode::S_SET_GPR_IDX_IDX => state(Change::Index { index: Some(first), operands: None, starts: false }),
         Opcode::S_SET_GPR_IDX_MODE => state(Change::Index { index: None, operands: Some(constant), starts: false }),
-        Opcode::S_SET_GPR_IDX_OFF => set_mode(GPR_INDEXING.ilog2() as u8, 1, 0),
+        Opcode::S_SET_GPR_IDX_OFF => state(Change::StopIndexing),
         Opcode::S_MEMTIME | Opcode::S_MEMREALTIME | Opcode::S_GET_SHADER_CYCLES_U64 => {
             state(Change::Clock { result, is_wide: true })
         }
@@ -212,11 +194,10 @@ impl Change {
     pub fn apply(self, wave: &mut Wave, clock: u64) {
         match self {
             Change::Get { bits, result: Some(result) } => {
-                wave.set_scalar(result, read(wave, bits.register, clock) >> bits.shift & bits.mask);
+                wave.set_scalar(result, (read(wave, bits.id(), clock) & bits.mask()) >> bits.offset());
             }
-            Change::Set { bits: Bits { register, shift, mask }, value } => {
-                let kept = read(wave, register, clock) & !(mask << shift);
-                write(wave, register, kept | (value.get(wave) & mask) << shift);
+            Change::Set { bits, value } => {
+                write(wave, bits.id(), bits.with(read(wave, bits.id(), clock), value.get(wave)))
             }
             Change::Clock { result: Some(result), is_wide: true } => wave.set_scalar64(result, clock),
             Change::Clock { result: Some(result), .. } => wave.set_scalar(result, clock as u32),
@@ -232,34 +213,34 @@ impl Change {
                 wave.set_scalar(Registers::M0, m0 & !0xf0ff | operands << 12 | index);
                 wave.mode |= if starts { GPR_INDEXING } else { 0 };
             }
-            Change::VgprMsb(bits) => wave.vgpr_msb = bits,
+            Change::StopIndexing => wave.mode &= !GPR_INDEXING,
         }
     }
 }
 
 /// The registers that tell where a wave runs, and what has been counted, read as 0.
-fn read(wave: &Wave, register: u8, clock: u64) -> u32 {
+fn read(wave: &Wave, register: u32, clock: u64) -> u32 {
     match register {
-        MODE => wave.mode | u32::from(wave.vgpr_msb.rotate_left(2)) << MSB_IN_MODE,
-        STATUS => {
+        HardwareRegister::MODE => wave.mode | mode_of_vgpr_msb(wave.vgpr_msb),
+        HardwareRegister::STATUS => {
             let scc = if wave.target.processor.has_scc_in_status() { wave.scalar(Registers::SCC) } else { 0 };
             scc | wave.scalar(Registers::EXECZ) << 9 | wave.scalar(Registers::VCCZ) << 10
         }
         MEMORY_BASES => SHARED_APERTURE | PRIVATE_APERTURE >> 16,
         CYCLES => clock as u32,
         CYCLES_HIGH => (clock >> 32) as u32,
-        _ => wave.hardware_registers[usize::from(register)],
+        _ => wave.hardware_registers[register as usize],
     }
 }
 
-fn write(wave: &mut Wave, register: u8, mut value: u32) {
-    if register != MODE {
-        return wave.hardware_registers[usize::from(register)] = value;
+fn write(wave: &mut Wave, register: u32, mut value: u32) {
+    if register != HardwareRegister::MODE {
+        return wave.hardware_registers[register as usize] = value;
     }
     let processor = wave.target.processor;
     if processor.has_high_vgprs() {
-        wave.vgpr_msb = ((value >> MSB_IN_MODE) as u8).rotate_right(2);
-        value &= !(0xff << MSB_IN_MODE);
+        wave.vgpr_msb = vgpr_msb_of_mode(value);
+        value &= !mode_of_vgpr_msb(0xff);
     }
     // Elsewhere these bits mean other things, none of which changes a result.
     let absent = [(GPR_INDEXING, processor.has_gpr_indexing()), (VSKIP, processor.has_vskip())];

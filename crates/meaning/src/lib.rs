@@ -10,6 +10,7 @@ mod division;
 mod float;
 mod format;
 mod geometry;
+mod hardware_register;
 mod integer;
 mod lane;
 mod matrix;
@@ -21,6 +22,7 @@ mod words;
 
 pub use float::Float;
 pub use format::Format;
+pub use hardware_register::{HardwareRegister, mode_of_vgpr_msb, vgpr_msb_of_mode};
 pub use lane::{Context, Input, Lanewise, Output, Visitor, lanewise};
 pub use matrix::{Location, Matrix, Product, Storage, mfma_passes};
 pub use mode::{Mode, Precision};

@@ -19,12 +19,12 @@ use std::sync::OnceLock;
 pub use blocks::{Block, Destination, Reach};
 pub(crate) use list::List;
 pub use loops::{Loop, Loops};
-pub(crate) use modes::HardwareRegister;
 pub use operand::Operand;
 pub(crate) use operand::RegisterSpan;
 pub use operand::bank;
 pub(crate) use paths::{Paths, Route};
 pub(crate) use solve::{Edges, RECENT, Reversed, Solution, State};
+pub(crate) use wavelens_meaning::HardwareRegister;
 pub(crate) use worklist::Worklist;
 
 use wavelens_isa::{File, Instruction, Status, Target};

@@ -1,35 +1,9 @@
 //! The modes that change which registers an operand means: `s_set_vgpr_msb`, and indexing by m0.
 
 use wavelens_isa::{Field, Instruction, Opcode, Role, Traits, Unit, Variant};
+use wavelens_meaning::{HardwareRegister, vgpr_msb_of_mode};
 
 use super::{Graph, Operand, State, bank};
-
-/// The bits of the MODE register that hold the top bits of VGPR numbers: those of the destination, then the sources.
-const MSB_IN_MODE: u32 = 12;
-
-/// A part of a hardware register, as `s_getreg` and `s_setreg` name it.
-#[derive(Clone, Copy)]
-pub(crate) struct HardwareRegister(pub u32);
-
-impl HardwareRegister {
-    pub const MODE: u32 = 1;
-    pub const STATUS: u32 = 2;
-    pub const STATE_PRIV: u32 = 4;
-
-    pub fn id(self) -> u32 {
-        self.0 & 0x3f
-    }
-
-    /// The lowest bit that it names.
-    pub fn offset(self) -> u32 {
-        self.0 >> 6 & 0x1f
-    }
-
-    /// The bits that it names.
-    pub fn mask(self) -> u32 {
-        (u32::MAX >> (31 - (self.0 >> 11 & 0x1f))) << self.offset()
-    }
-}
 
 /// Whether an instruction changes the modes, or indexes its own operands.
 fn matters(instruction: &Instruction) -> bool {
@@ -66,12 +40,10 @@ impl Modes {
     fn step(&mut self, instruction: &Instruction) {
         let constant = || instruction.field(Field::Simm16).unwrap_or(0);
         match instruction.opcode() {
-            Some(Opcode::S_SET_VGPR_MSB) => (self.msb, self.unknown_msb) = (constant() as u8, 0),
-            Some(opcode) if opcode.is(Traits::SETS_HWREG) && instruction.target().processor.has_vgpr_msb() => {
-                let register = HardwareRegister(constant());
-                let slots = |mode: u32| ((mode >> MSB_IN_MODE) as u8).rotate_right(2);
-                let set = if register.id() == HardwareRegister::MODE { slots(register.mask()) } else { 0 };
-                let value = instruction.literal().map(|literal| slots((literal.value as u32) << register.offset()));
+            _ if instruction.target().processor.has_vgpr_msb() => {
+                let Some((register, value)) = HardwareRegister::written_by(instruction) else { return };
+                let set = if register.id() == HardwareRegister::MODE { vgpr_msb_of_mode(register.mask()) } else { 0 };
+                let value = value.map(|value| vgpr_msb_of_mode(register.with(0, value)));
                 self.msb = self.msb & !set | value.unwrap_or(0) & set;
                 self.unknown_msb = self.unknown_msb & !set | if value.is_some() { 0 } else { set };
             }

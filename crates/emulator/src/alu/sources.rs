@@ -76,7 +76,11 @@ impl Builder<'_> {
         let select = [Field::Src0Sel, Field::Src1Sel].get(slot).and_then(|&field| self.instruction.field(field));
         let (selected, room) = select.map_or((0, 32), selected_by_sdwa);
         let is_float = self.format(operand).is_some();
-        let mut neg = operand.neg;
+        let (mut abs, mut neg) = (operand.abs, operand.neg);
+        if is_float && matches!(piece, Piece::Whole) && bit_of(Field::NegLo).is_some() {
+            // What a dot product adds has no high half, and takes `neg_hi` for `abs`.
+            (abs, neg) = (bit_of(Field::NegHi) == Some(1), bit_of(Field::NegLo) == Some(1));
+        }
         let start = match piece {
             Piece::Element(index, _) if slot == DESTINATION && elements(operand) > 1 => index * width,
             Piece::Element(index, _) if self.is_packed_math() => {
@@ -98,7 +102,7 @@ impl Builder<'_> {
             _ => 0,
         } + selected;
         let sign = if is_float && width <= 8 { 0 } else { 1 << (width.min(32) - 1) };
-        let (cleared, inverted) = (sign * u32::from(operand.abs), sign * u32::from(neg));
+        let (cleared, inverted) = (sign * u32::from(abs), sign * u32::from(neg));
         (start, Extract { shift: start % 32, width: width.min(room), extends_sign: operand.sext, cleared, inverted })
     }
 
