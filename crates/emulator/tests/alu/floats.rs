@@ -179,3 +179,25 @@ fn parts_of_a_float_give_it_back() {
         assert!(is_same(single(found).into(), expected.into()), "{a:x}, {power} gave {found:x}");
     }
 }
+
+#[test]
+fn approximate_functions_keep_to_their_stated_error() {
+    use std::f64::consts::TAU;
+    let mut random = Rng::with_seed(4);
+    let mut check = |name: &str, allowed: u32, function: fn(f64) -> f64| {
+        let draw = || [((random.f32() - 0.25) * 2f32.powi(random.i32(-8..7))).to_bits().into(); 3];
+        for ([a, ..], found) in trials(&format!("{name} v0, v2"), USUAL_MODE, 50, draw) {
+            let expected = function(single(a).into()) as f32;
+            // At a zero of the sine, the reference has the error of 2π.
+            let is_near = expected.to_bits().abs_diff(found as u32) <= allowed || (expected - single(found)).abs() < 1e-13;
+            assert!(is_near || expected.is_nan() && single(found).is_nan(), "{name} of {a:x} gave {found:x}");
+        }
+    };
+    check("v_rcp_f32", 0, f64::recip);
+    check("v_sqrt_f32", 0, f64::sqrt);
+    check("v_rsq_f32", 1, |a| a.powf(-0.5));
+    check("v_exp_f32", 1, |a| 2f64.powf(a));
+    check("v_log_f32", 1, |a| a.ln() / 2f64.ln());
+    check("v_sin_f32", 1, |turns| (turns * TAU).sin());
+    check("v_cos_f32", 1, |turns| (turns * TAU).cos());
+}
