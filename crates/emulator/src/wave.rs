@@ -158,7 +158,7 @@ impl Wave {
     /// A working row, or past those a vector register.
     #[inline(always)]
     pub(crate) fn row(&self, index: u16) -> &Lanes {
-        &self.vectors[usize::from(index).min(self.vectors.len() - 1)]
+        self.vectors.get(usize::from(index)).unwrap_or(&Lanes::ZERO)
     }
 
     #[inline(always)]

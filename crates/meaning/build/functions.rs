@@ -58,10 +58,12 @@ impl Functions {
 
     /// The name of a `ScalarFunction`.
     pub fn scalar(&mut self, signature: &Signature, meaning: &Meaning) -> Result<String, String> {
+        let variable = |name: &str| format!("Variable::{}{}", name[..1].to_uppercase(), &name[1..]);
+        let load = |name| format!("store.read(places, {})", variable(name));
         let mut variables = Vec::new();
         for (index, source) in sources(signature).enumerate() {
             let ty = Type::parse(&source.ty)?;
-            let read = ty.read(&format!("values.sources[{index}]"), index);
+            let read = ty.read(&load(SOURCES[index]), index);
             // A constant of 16 bits is extended to the 32 of the register that it meets.
             let extended = if source.field == "simm16" { ty.rust().replace("16", "32") } else { ty.rust() };
             variables.push(format!("let {} = {read} as {extended};", SOURCES[index]));
@@ -71,16 +73,17 @@ impl Functions {
         for (name, parameter) in [("d", destination(signature)), ("exec", find("exec")), ("scc", find("scc"))] {
             let Some(parameter) = parameter else { continue };
             let (rust, read, write) = if name == "scc" {
-                ("bool".into(), "values.scc".into(), "scc".into())
+                ("bool".into(), load(name) + " != 0", "scc.into()".into())
             } else {
                 let ty = Type::parse(&parameter.ty)?;
-                (ty.rust(), ty.read(&format!("values.{name}"), 0), ty.write(name))
+                (ty.rust(), ty.read(&load(name), 0), ty.write(name))
             };
             variables.push(declare(name, &rust, parameter.reads.then_some(&read)));
-            results.extend(parameter.writes.then(|| format!("values.{name} = {write};")));
+            results.extend(parameter.writes.then(|| format!("store.write(places, {}, {write});", variable(name))));
         }
         let body = format!("{}\n{};\n{}", variables.join("\n"), meaning.text, results.join("\n"));
-        Ok(self.define(format!("fn $(values: &mut Scalars) {{\n{body}\n}}"), &meaning.place))
+        Ok(self
+            .define(format!("fn $<S: ScalarStore>(store: &mut S, places: &S::Places) {{\n{body}\n}}"), &meaning.place))
     }
 
     /// The call that hands a `Lanewise` to the visitor.
@@ -97,7 +100,7 @@ impl Functions {
 
         let (mut variables, mut words) = (Vec::new(), [0; 4]);
         if rounds {
-            variables.push("let round = if DIRECTED { context.rounding } else { Rounding::NEAREST };".into());
+            variables.push("let round = context.rounding;".into());
         }
         let dst = destination(signature);
         let result = dst.map(|dst| Type::parse(&dst.ty)).transpose()?;
@@ -134,6 +137,7 @@ impl Functions {
         for (name, value) in SURROUNDINGS.iter().filter(|(name, _)| mentions(&text, name)) {
             variables.push(format!("let mut {name} = {value};"));
         }
+        let reads_mask = signature.parameters.iter().any(|it| it.field == "mask" || it.field == "vcc");
         let has_carry = signature.parameters.iter().any(|it| it.writes && it.ty == "mask");
         let mask = if result.is_none() {
             "d"
@@ -143,19 +147,18 @@ impl Functions {
             "false"
         };
 
-        let (parameter, argument) = if rounds { ("<const DIRECTED: bool>", "<DIRECTED>") } else { ("", "") };
         let item = format!(
-            "#[derive(Clone, Copy, Default)] struct ${parameter};\nimpl{parameter} Lanewise for ${argument} {{\n\
+            "#[derive(Clone, Copy, Default)] struct $;\nimpl Lanewise for $ {{\n\
              const READS: [usize; 4] = {words:?};\nconst WRITES: usize = {};\n\
+             const READS_MASK: bool = {reads_mask};\nconst WRITES_MASK: bool = {};\n\
              #[inline(always)] fn lane(&self, input: Input, context: &Context) -> Output {{\n\
              {}\n{text};\nOutput {{ value: {bits}, mask: {mask} }}\n}}\n}}",
             result.map_or(0, Type::words),
+            result.is_none() || has_carry,
             variables.join("\n"),
         );
-        Ok(match self.define(item, &meaning.place) {
-            name if rounds => format!("visitor.visit_rounding::<{name}<false>, {name}<true>>()"),
-            name => format!("visitor.visit::<{name}>()"),
-        })
+        let method = if rounds { "visit_rounding" } else { "visit" };
+        Ok(format!("visitor.{method}::<{}>()", self.define(item, &meaning.place)))
     }
 }
 

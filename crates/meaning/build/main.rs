@@ -50,7 +50,8 @@ fn generate() -> Result<(), Box<dyn Error>> {
 
     let mut source = functions.source;
     writeln!(source, "pub fn facts(opcode: usize) -> Meaning {{ {} }}", facts.to_match("unreachable!()"))?;
-    writeln!(source, "pub fn scalar(opcode: usize) -> Option<ScalarFunction> {{ {} }}", scalar.to_match("None"))?;
+    let head = "pub fn scalar<S: ScalarStore>(opcode: usize) -> Option<ScalarFunction<S>>";
+    writeln!(source, "{head} {{ {} }}", scalar.to_match("None"))?;
     let head = "pub fn lanewise<V: Visitor>(opcode: usize, clamp: bool, visitor: V) -> Option<V::Output>";
     writeln!(source, "{head} {{ {} }}", lanewise.to_match("None"))?;
     Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("lines.rs"), source)?)

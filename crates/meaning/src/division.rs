@@ -18,7 +18,7 @@ fn step<T: Float>() -> i32 {
 pub fn scale_for_division<T: Float>(value: T, denominator: T, numerator: T) -> (T, bool) {
     let bias = T::FORMAT.bias as i32;
     let quotient_is_huge = numerator.exponent() - denominator.exponent() >= (bias + 1) / 4 * 3;
-    let quotient_is_tiny = ((numerator / denominator).abs() < T::LEAST_NORMAL) & denominator.is_finite();
+    let quotient_is_tiny = ((numerator / denominator).abs() <= T::LEAST_NORMAL) & denominator.is_finite();
     let reciprocal_is_tiny = (denominator.abs() > T::power_of_two(bias - 1)) & denominator.is_finite();
     let remainder_is_tiny = numerator.exponent() <= if T::FORMAT == Format::F32 { 23 } else { 53 };
 
@@ -39,7 +39,7 @@ pub fn scale_for_division<T: Float>(value: T, denominator: T, numerator: T) -> (
         0
     };
     let has_zero = (numerator == T::ZERO) | (denominator == T::ZERO);
-    if has_zero { (invalid(), false) } else { (value * T::power_of_two(steps * step::<T>()), below != above) }
+    if has_zero { (invalid(), true) } else { (value * T::power_of_two(steps * step::<T>()), below != above) }
 }
 
 impl<T: Float> Rounded<T> {

@@ -1,5 +1,7 @@
 //! The formats of floats, and the way between those of 16 bits or fewer and f32.
 
+use std::hint::select_unpredictable as select;
+
 use wavelens_isa::{Number, Processor, Type};
 
 use crate::Direction;
@@ -112,14 +114,10 @@ impl Format {
         // A denormal is the normal number with the same fraction, less the leading 1 that it lacks.
         let least_normal = rebias + (1 << 23);
         let denormal = f32::from_bits(least_normal | aligned & 0x7f_ffff) - f32::from_bits(least_normal);
-        let bits =
-            if magnitude > self.largest() || self.specials == Specials::MinusZeroIsNan && sign | magnitude == SIGN {
-                INFINITY | aligned | if self.specials == Specials::Ieee { 0 } else { 1 << 22 }
-            } else if magnitude >> self.fraction_bits == 0 {
-                denormal.to_bits()
-            } else {
-                aligned + rebias
-            };
+        let finite = select(magnitude >> self.fraction_bits == 0, denormal.to_bits(), aligned + rebias);
+        let is_special =
+            (magnitude > self.largest()) | (self.specials == Specials::MinusZeroIsNan) & (sign | magnitude == SIGN);
+        let bits = select(is_special, INFINITY | aligned | u32::from(self.specials != Specials::Ieee) << 22, finite);
         f32::from_bits(sign | bits)
     }
 

@@ -164,7 +164,7 @@ pub fn window(bytes: [u8; 8], start: u32) -> [u8; 4] {
 /// One step of a shift register whose polynomial is x³² + x⁷ + x⁶ + x² + 1.
 #[inline(always)]
 pub fn next_random(state: u32) -> u32 {
-    state << 1 ^ (state >> 31) * 0b1100_0101
+    (state << 1) ^ ((state >> 31) * 0b1100_0101)
 }
 
 #[inline]
@@ -173,7 +173,7 @@ pub fn nth_random(seed: u32, steps: u32) -> u32 {
 }
 
 pub fn each_bit_twice(bits: u32) -> u64 {
-    (0..32).map(|bit| u64::from(bits >> bit & 1) * 3 << (2 * bit)).sum()
+    (0..32).map(|bit| (u64::from(bits >> bit & 1) * 3) << (2 * bit)).sum()
 }
 
 /// Sets all four bits of each quad that has one set.

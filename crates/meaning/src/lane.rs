@@ -29,7 +29,7 @@ pub struct Output {
 pub struct Context {
     /// The wave's mode, but for what the instruction overrides.
     pub mode: Mode,
-    /// How arithmetic rounds, for the second function of [`Visitor::visit_rounding`].
+    /// How arithmetic rounds.
     pub rounding: Rounding,
     /// The format of the result if that is a float, else of the first source.
     pub format: Format,
@@ -47,6 +47,10 @@ pub trait Lanewise: Copy + Send + Sync + 'static {
     const READS: [usize; 4];
     /// How many words its result has.
     const WRITES: usize;
+    /// Whether it reads [`Input::mask`].
+    const READS_MASK: bool = false;
+    /// Whether it computes [`Output::mask`].
+    const WRITES_MASK: bool = false;
 
     /// Computes one lane.
     fn lane(&self, input: Input, context: &Context) -> Output;
@@ -60,8 +64,8 @@ pub trait Visitor {
     /// Receives a function that does not round by the mode.
     fn visit<F: Lanewise + Default>(self) -> Self::Output;
 
-    /// Receives one that does, twice: for [`Rounding::NEAREST`], and for any [`Context::rounding`].
-    fn visit_rounding<Nearest: Lanewise + Default, Directed: Lanewise + Default>(self) -> Self::Output;
+    /// Receives one that does. It is much shorter where the compiler knows that [`Context::rounding`] is to the nearest.
+    fn visit_rounding<F: Lanewise + Default>(self) -> Self::Output;
 }
 
 /// Hands the visitor the function of a vector opcode, or of a scalar one that has floats.

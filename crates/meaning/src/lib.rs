@@ -28,7 +28,9 @@ pub use matrix::{Location, Matrix, Product, Storage, mfma_passes};
 pub use mode::{Mode, Precision};
 pub use operands::Operands;
 pub use rounding::{Direction, Rounding};
-pub use scalar::{Evaluated, ScalarFunction, Scalars, evaluate, scalar_function};
+pub use scalar::{
+    Evaluated, ScalarFunction, ScalarStore, Scalars, Variable, evaluate, scalar_function, scalar_function_for,
+};
 pub use words::{Meaning, Words};
 
 // A line serves several types, so it may hold a cast or a variable that only some of them need.

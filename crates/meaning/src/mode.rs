@@ -22,6 +22,8 @@ impl Mode {
     pub const DENORMAL_SOURCES: u32 = 0x50;
     /// The bits that allow denormal results.
     pub const DENORMAL_RESULTS: u32 = 0xa0;
+    /// The bits that allow both.
+    pub const DENORMALS: u32 = Mode::DENORMAL_SOURCES | Mode::DENORMAL_RESULTS;
     /// With this bit, `clamp` turns a NaN into 0.
     pub const DX10_CLAMP: u32 = 1 << 8;
     /// With this bit, a signaling NaN passes through a minimum or a maximum, and there is no `mul:2`.
@@ -38,8 +40,12 @@ impl Mode {
     /// Which way results are rounded.
     #[inline(always)]
     pub fn direction(self, precision: Precision) -> Direction {
-        use Direction::{Down, Nearest, Up, Zero};
-        [Nearest, Up, Down, Zero][(self.0 >> precision as u32 & 3) as usize]
+        match self.0 >> precision as u32 & 3 {
+            0 => Direction::Nearest,
+            1 => Direction::Up,
+            2 => Direction::Down,
+            _ => Direction::Zero,
+        }
     }
 
     /// Whether a denormal source keeps its value.

@@ -17,11 +17,60 @@ pub struct Scalars {
     pub scc: bool,
 }
 
-/// Replaces the variables that its instruction writes.
-pub type ScalarFunction = fn(&mut Scalars);
+/// A variable of a scalar line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variable {
+    /// The first source.
+    A,
+    /// The second source.
+    B,
+    /// The destination.
+    D,
+    /// `exec`
+    Exec,
+    /// `scc`, as 0 or 1.
+    Scc,
+}
+
+/// What holds the variables of scalar lines. A line reads all that it needs before it writes.
+pub trait ScalarStore {
+    /// Where the operands of one instruction are.
+    type Places;
+
+    /// The value of a variable. A line ignores the bits above its type.
+    fn read(&self, places: &Self::Places, variable: Variable) -> u64;
+
+    /// Gives a variable its new value.
+    fn write(&mut self, places: &Self::Places, variable: Variable, value: u64);
+}
+
+impl ScalarStore for Scalars {
+    type Places = ();
+
+    fn read(&self, (): &(), variable: Variable) -> u64 {
+        [self.sources[0], self.sources[1], self.d, self.exec, self.scc.into()][variable as usize]
+    }
+
+    fn write(&mut self, (): &(), variable: Variable, value: u64) {
+        match variable {
+            Variable::A | Variable::B => self.sources[variable as usize] = value,
+            Variable::D => self.d = value,
+            Variable::Exec => self.exec = value,
+            Variable::Scc => self.scc = value != 0,
+        }
+    }
+}
+
+/// A scalar line, compiled for one kind of store.
+pub type ScalarFunction<S> = fn(&mut S, &<S as ScalarStore>::Places);
 
 /// The function of a scalar opcode that works on integers.
-pub fn scalar_function(opcode: Opcode) -> Option<ScalarFunction> {
+pub fn scalar_function(opcode: Opcode) -> Option<ScalarFunction<Scalars>> {
+    scalar_function_for(opcode)
+}
+
+/// The same function, compiled to read and write another store in place.
+pub fn scalar_function_for<S: ScalarStore>(opcode: Opcode) -> Option<ScalarFunction<S>> {
     crate::lines::scalar(opcode.index())
 }
 
@@ -61,7 +110,7 @@ pub fn evaluate(instruction: &Instruction, mut read: impl FnMut(Registers) -> Op
     };
     let mut values =
         Scalars { sources: [value(a)?, value(b)?], d: value(d)?, exec: value(exec)?, scc: value(scc)? != 0 };
-    function(&mut values);
+    function(&mut values, &());
     let writes = |operand: Option<TypedOperand>| operand.is_some_and(|operand| operand.writes);
     Some(Evaluated {
         result: writes(d).then_some(values.d),

@@ -24,7 +24,7 @@ impl Logic {
         let function = scalar_function(opcode).filter(|_| Meaning::of(opcode).is(Words::BITWISE))?;
         let (a, b) = (Logic::A.into(), Logic::B.into());
         let mut values = Scalars { sources: [a, b], exec: b, ..Scalars::default() };
-        function(&mut values);
+        function(&mut values, &());
         Some([values.d, values.exec].map(|table| Logic(table as u8 & 0xf)))
     }
 

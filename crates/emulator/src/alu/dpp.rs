@@ -1,7 +1,5 @@
 //! DPP: the first source comes from another lane.
 
-use std::sync::Arc;
-
 use wavelens_isa::{Field, Instruction};
 
 use super::Step;
@@ -40,7 +38,7 @@ impl Dpp {
 
     /// Copies one row to another, and leaves to later steps only the lanes that may write.
     pub fn step(self, source: u16, copy: u16) -> Step {
-        Arc::new(move |wave, lanes| lanes & self.allowed & shuffle(&self, wave, source, copy))
+        Box::new(move |wave, lanes| lanes & self.allowed & shuffle(&self, wave, source, copy))
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use wavelens_isa::{Instruction, Opcode, Traits, Unit};
 
-use super::{Step, compile};
+use super::{Work, compile};
 use crate::wave::{GPR_INDEXING, Wave};
 
 /// What is added to the register numbers of the three sources, in the order of the text, and of the destination.
@@ -14,26 +14,26 @@ pub struct Offsets(pub [u16; 4]);
 /// The place of the destination among [`Offsets`].
 pub const DESTINATION: usize = 3;
 
-/// An instruction, and its steps for some of the offsets that it has met.
+/// An instruction, and its work for some of the offsets that it has met.
 pub struct Indexed {
     instruction: Instruction,
     remembered: OnceLock<Box<[Remembered; 32]>>,
 }
 
-type Remembered = OnceLock<(Offsets, Option<Step>)>;
+type Remembered = OnceLock<(Offsets, Option<Work>)>;
 
 impl Indexed {
     pub fn new(instruction: Instruction) -> Indexed {
         Indexed { instruction, remembered: OnceLock::new() }
     }
 
-    pub fn run(&self, wave: &mut Wave, lanes: u64) -> u64 {
+    pub fn run(&self, wave: &mut Wave) {
         let offsets = self.offsets(wave);
         let remembered = self.remembered.get_or_init(Box::default);
         let place = usize::from(offsets.0.into_iter().max().unwrap_or(0)) % remembered.len();
-        let mut run = |step: &Option<Step>| step.as_ref().map_or(lanes, |step| step(wave, lanes));
+        let mut run = |work: &Option<Work>| work.iter().for_each(|work| work.run(wave));
         match remembered[place].get_or_init(|| (offsets, compile(&self.instruction, offsets))) {
-            (known, step) if *known == offsets => run(step),
+            (known, work) if *known == offsets => run(work),
             _ => run(&compile(&self.instruction, offsets)),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wavelens_meaning::{Context, Input, Lanewise, Mode, Precision, Rounding, Visitor};
+use wavelens_meaning::{Context, Input, Lanewise, Mode, Output, Precision, Rounding, Visitor};
 
 use super::Step;
 use super::scalar::Place;
@@ -10,7 +10,7 @@ use crate::simd::vectorized;
 use crate::wave::{LANES, Lanes, Wave};
 
 /// The lanes that are computed together: a wave has one such half, or two.
-const HALF: usize = LANES / 2;
+pub const HALF: usize = LANES / 2;
 
 /// One word in each lane.
 #[derive(Clone)]
@@ -51,15 +51,24 @@ impl Overrides {
     }
 }
 
+/// One word of a scalar operand, which every lane of a working row gets.
+pub struct Broadcast {
+    pub place: Place,
+    pub shift: u32,
+    pub row: u16,
+}
+
 /// What a loop over lanes reads and writes.
 pub struct Loop {
+    /// What comes first.
+    pub broadcasts: Vec<Broadcast>,
     /// The low and the high word of `a`, `b`, `c` and the old `d`.
     pub inputs: [[Row; 2]; 4],
     /// The first row of the result.
     pub output: u16,
     pub mask_in: Place,
     /// Where the mask that it computes goes: to a destination, to exec, or to both.
-    pub masks_out: Option<[Place; 2]>,
+    pub masks_out: [Place; 2],
     pub overrides: Overrides,
     /// The part of the mode that says how it rounds.
     pub precision: Precision,
@@ -69,7 +78,7 @@ pub struct Loop {
 
 impl Loop {
     pub fn step(self, function: impl Lanewise) -> Step {
-        Arc::new(move |wave, lanes| each_lane(&function, &self, wave, lanes))
+        Box::new(move |wave, lanes| each_lane(&function, &self, wave, lanes))
     }
 
     #[inline(always)]
@@ -96,62 +105,87 @@ impl Visitor for Compiler {
         Line { reads: F::READS, step: |plan| plan.step(F::default()) }
     }
 
-    fn visit_rounding<Nearest: Lanewise + Default, Directed: Lanewise + Default>(self) -> Line {
+    fn visit_rounding<F: Lanewise + Default>(self) -> Line {
         let step = |plan: Loop| -> Step {
-            Arc::new(move |wave, lanes| match plan.rounding(wave) {
-                Rounding::NEAREST => each_lane(&Nearest::default(), &plan, wave, lanes),
-                _ => each_lane(&Directed::default(), &plan, wave, lanes),
+            if plan.context.rounding.is_first_of_two {
+                return plan.step(F::default());
+            }
+            Box::new(move |wave, lanes| match plan.overrides.apply(wave).0 & (Mode::ROUNDING | Mode::DENORMALS) {
+                Mode::DENORMALS => each_lane(&InUsualMode(F::default()), &plan, wave, lanes),
+                _ => each_lane(&F::default(), &plan, wave, lanes),
             })
         };
-        Line { reads: Nearest::READS, step }
+        Line { reads: F::READS, step }
     }
 }
+
+/// A function, compiled for the mode that compilers ask for. There its arithmetic is the host's, with nothing added.
+#[derive(Clone, Copy)]
+struct InUsualMode<F>(F);
+
+impl<F: Lanewise> Lanewise for InUsualMode<F> {
+    const READS: [usize; 4] = F::READS;
+    const WRITES: usize = F::WRITES;
+    const READS_MASK: bool = F::READS_MASK;
+    const WRITES_MASK: bool = F::WRITES_MASK;
+
+    #[inline(always)]
+    fn lane(&self, input: Input, context: &Context) -> Output {
+        let mode = Mode(context.mode.0 | Mode::DENORMALS);
+        self.0.lane(input, &Context { mode, rounding: Rounding::NEAREST, ..*context })
+    }
+}
+
+/// The bit of each lane of a half.
+static BITS: [u32; HALF] = {
+    let (mut bits, mut lane) = ([0; HALF], 0);
+    while lane < HALF {
+        bits[lane] = 1 << lane;
+        lane += 1;
+    }
+    bits
+};
 
 vectorized! {
     /// Computes every lane of each half that has one on, and keeps the results of those that are on.
     fn each_lane<F: Lanewise>(function: &F, plan: &Loop, wave: &mut Wave, lanes: u64) -> u64 {
+        if !plan.broadcasts.is_empty() {
+            broadcast(wave, &plan.broadcasts);
+        }
+        // A compiler that knows the bits tests the highest by its sign, and then fails to vectorise the lanes near it.
+        let bits = std::hint::black_box(&BITS);
         let context = Context { mode: plan.overrides.apply(wave), rounding: plan.rounding(wave), ..plan.context };
-        let (mask_in, mut mask_out) = (plan.mask_in.read(wave), 0);
+        let mask_in = if F::READS_MASK { plan.mask_in.read(wave) } else { 0 };
+        let mut mask_out = 0;
         for half in 0..if lanes >> HALF == 0 { 1 } else { 2 } {
             let first = half * HALF;
-            let mut results = [[0; HALF]; 2];
-            let mask = compute(function, plan, &context, wave, first, (mask_in >> first) as u32, &mut results);
+            let (on, mask_in) = ((lanes >> first) as u32, (mask_in >> first) as u32);
+            let [a, b, c, d] = &plan.inputs;
+            let a = Words::of(a, F::READS[0], wave, half);
+            let b = Words::of(b, F::READS[1], wave, half);
+            let c = Words::of(c, F::READS[2], wave, half);
+            let d = Words::of(d, F::READS[3], wave, half);
+            let (mut low, mut high, mut mask) = ([0; HALF], [0; HALF], 0);
+            for lane in 0..HALF {
+                let values = [a.at(lane), b.at(lane), c.at(lane), d.at(lane)];
+                let input = Input { values, mask: mask_in & bits[lane] != 0, lane: (first + lane) as u32 };
+                let output = function.lane(input, &context);
+                (low[lane], high[lane]) = (output.value as u32, (output.value >> 32) as u32);
+                mask |= bits[lane] & u32::from(output.mask).wrapping_neg();
+            }
             mask_out |= u64::from(mask) << first;
-            for (row, results) in (plan.output..).zip(&results[..F::WRITES]) {
-                merge(&mut wave.row_mut(row).as_chunks_mut().0[half], results, (lanes >> first) as u32);
+            if F::WRITES > 0 {
+                merge(&mut wave.row_mut(plan.output).as_chunks_mut().0[half], &low, on, bits);
+            }
+            if F::WRITES > 1 {
+                merge(&mut wave.row_mut(plan.output + 1).as_chunks_mut().0[half], &high, on, bits);
             }
         }
-        if let Some(places) = &plan.masks_out {
-            write_masks(wave, places, mask_out & lanes);
+        if F::WRITES_MASK {
+            plan.masks_out.iter().for_each(|place| place.write(wave, mask_out & lanes));
         }
         lanes
     }
-}
-
-#[inline(always)]
-fn compute<F: Lanewise>(
-    function: &F,
-    plan: &Loop,
-    context: &Context,
-    wave: &Wave,
-    first: usize,
-    mask_in: u32,
-    results: &mut [[u32; HALF]; 2],
-) -> u32 {
-    let [a, b, c, d] = &plan.inputs;
-    let a = Words::of(a, F::READS[0], wave, first);
-    let b = Words::of(b, F::READS[1], wave, first);
-    let c = Words::of(c, F::READS[2], wave, first);
-    let d = Words::of(d, F::READS[3], wave, first);
-    let mut mask_out = 0;
-    for lane in 0..HALF {
-        let values = [a.at(lane), b.at(lane), c.at(lane), d.at(lane)];
-        let input = Input { values, mask: mask_in & 1 << lane != 0, lane: (first + lane) as u32 };
-        let output = function.lane(input, context);
-        (results[0][lane], results[1][lane]) = (output.value as u32, (output.value >> 32) as u32);
-        mask_out |= if output.mask { 1 << lane } else { 0 };
-    }
-    mask_out
 }
 
 /// The low and the high word of a value, in half of the lanes.
@@ -159,11 +193,11 @@ struct Words<'a>(&'a [u32; HALF], &'a [u32; HALF]);
 
 impl<'a> Words<'a> {
     #[inline(always)]
-    fn of([low, high]: &'a [Row; 2], count: usize, wave: &'a Wave, first: usize) -> Words<'a> {
+    fn of([low, high]: &'a [Row; 2], count: usize, wave: &'a Wave, half: usize) -> Words<'a> {
         const ZEROS: &[u32; HALF] = &[0; HALF];
         Words(
-            if count > 0 { &low.lanes(wave).as_chunks().0[first / HALF] } else { ZEROS },
-            if count > 1 { &high.lanes(wave).as_chunks().0[first / HALF] } else { ZEROS },
+            if count > 0 { &low.lanes(wave).as_chunks().0[half] } else { ZEROS },
+            if count > 1 { &high.lanes(wave).as_chunks().0[half] } else { ZEROS },
         )
     }
 
@@ -174,20 +208,17 @@ impl<'a> Words<'a> {
 }
 
 #[inline(always)]
-fn merge(old: &mut [u32; HALF], new: &[u32; HALF], lanes: u32) {
+fn merge(old: &mut [u32; HALF], new: &[u32; HALF], on: u32, bits: &[u32; HALF]) {
     for lane in 0..HALF {
-        old[lane] = std::hint::select_unpredictable(lanes & 1 << lane != 0, new[lane], old[lane]);
+        old[lane] = std::hint::select_unpredictable(on & bits[lane] != 0, new[lane], old[lane]);
     }
 }
 
-#[inline(never)]
-fn write_masks(wave: &mut Wave, places: &[Place; 2], mask: u64) {
-    places.iter().for_each(|place| place.write(wave, mask));
-}
-
 vectorized! {
-    /// Gives every lane of a row the same word.
-    pub fn broadcast(wave: &mut Wave, row: u16, word: u32) {
-        wave.row_mut(row).fill(word);
+    fn broadcast(wave: &mut Wave, all: &[Broadcast]) {
+        for Broadcast { place, shift, row } in all {
+            let word = (place.read(wave) >> shift) as u32;
+            wave.row_mut(*row).fill(word);
+        }
     }
 }

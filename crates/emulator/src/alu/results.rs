@@ -1,7 +1,6 @@
 //! The steps that put the result of a line in its place.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use wavelens_isa::{Field, File, Part, TypedOperand};
 use wavelens_meaning::{Format, Precision};
@@ -100,7 +99,7 @@ impl Builder<'_> {
         let &Destination { operand, row, start, width, rest } = destination;
         let Some(first_row) = row else {
             let (place, shift) = (Place::of(Some(operand), 0)?, element * width);
-            self.steps.push(Arc::new(move |wave, lanes| {
+            self.steps.push(Box::new(move |wave, lanes| {
                 let earlier = place.read(wave) & ((1 << shift) - 1);
                 place.write(wave, earlier | u64::from(wave.row(from)[0]) << shift);
                 lanes

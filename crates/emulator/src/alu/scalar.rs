@@ -1,11 +1,9 @@
 //! Scalar instructions on integers.
 
-use std::sync::Arc;
-
 use wavelens_isa::{Content, Instruction, Registers, TypedOperand};
-use wavelens_meaning::{Operands, ScalarFunction, Scalars};
+use wavelens_meaning::{Operands, ScalarFunction, ScalarStore, Variable};
 
-use super::Step;
+use super::Work;
 use super::indexing::{DESTINATION, Offsets};
 use crate::wave::Wave;
 
@@ -13,12 +11,14 @@ use crate::wave::Wave;
 #[derive(Clone, Copy)]
 pub enum Place {
     Constant(u64),
-    Register(u16),
-    Pair(u16),
+    Register(u8),
+    Pair(u8),
+    /// A value that the wave works out, such as vccz, and whether it has 64 bits.
+    Derived(u16, bool),
 }
 
 impl Place {
-    const NULL: Place = Place::Constant(0);
+    pub const NULL: Place = Place::Constant(0);
 
     /// `None` if the operand names nothing that can be read. An offset that leaves the SGPRs gives `null`.
     pub fn of(operand: Option<TypedOperand>, offset: u16) -> Option<Place> {
@@ -27,44 +27,70 @@ impl Place {
             Content::Constant(constant) => Some(Place::Constant(constant.bits)),
             Content::Null => Some(Place::NULL),
             Content::Nothing | Content::Registers(Registers { first: Registers::LDS_DIRECT, .. }) => None,
-            Content::Registers(Registers { first, count, .. }) => Some(match first + offset {
-                code if offset != 0 && code + count > Registers::M0 => Place::NULL,
-                code if count == 2 || operand.ty.total_bits() == 64 => Place::Pair(code),
-                code => Place::Register(code),
-            }),
+            Content::Registers(Registers { first, count, .. }) => {
+                let is_wide = count == 2 || operand.ty.total_bits() == 64;
+                Some(match first + offset {
+                    code if offset != 0 && code + count > Registers::M0 => Place::NULL,
+                    code @ 128.. if is_wide || code != Registers::SCC => Place::Derived(code, is_wide),
+                    code if is_wide => Place::Pair(code as u8),
+                    code => Place::Register(code as u8),
+                })
+            }
         }
     }
 
     #[inline(always)]
-    pub fn read(self, wave: &Wave) -> u64 {
-        match self {
+    pub fn read(&self, wave: &Wave) -> u64 {
+        let word = |code: u8| u64::from(wave.scalars[usize::from(code)]);
+        match *self {
             Place::Constant(bits) => bits,
-            Place::Register(code) => wave.scalar(code).into(),
-            Place::Pair(code) => wave.scalar64(code),
+            Place::Register(code) => word(code),
+            Place::Pair(code) => word(code) | word(code.wrapping_add(1)) << 32,
+            Place::Derived(code, is_wide) => {
+                std::hint::cold_path();
+                derived(wave, code, is_wide)
+            }
         }
     }
 
     #[inline(always)]
-    pub fn write(self, wave: &mut Wave, value: u64) {
-        match self {
-            Place::Constant(_) => {}
-            Place::Register(code) => wave.set_scalar(code, value as u32),
-            Place::Pair(code) => wave.set_scalar64(code, value),
+    pub fn write(&self, wave: &mut Wave, value: u64) {
+        match *self {
+            Place::Register(code) => wave.set_scalar(code.into(), value as u32),
+            Place::Pair(code) => wave.set_scalar64(code.into(), value),
+            Place::Constant(_) | Place::Derived(..) => {}
         }
     }
 }
 
-pub fn compile(instruction: &Instruction, function: ScalarFunction, offsets: Offsets) -> Option<Step> {
+#[inline(never)]
+fn derived(wave: &Wave, code: u16, is_wide: bool) -> u64 {
+    if is_wide { wave.scalar64(code) } else { wave.scalar(code).into() }
+}
+
+/// Where `a`, `b`, `d` and `exec` are.
+pub struct Places([Place; 4]);
+
+impl ScalarStore for Wave {
+    type Places = Places;
+
+    #[inline(always)]
+    fn read(&self, places: &Places, variable: Variable) -> u64 {
+        if variable == Variable::Scc { self.scc().into() } else { places.0[variable as usize].read(self) }
+    }
+
+    #[inline(always)]
+    fn write(&mut self, places: &Places, variable: Variable, value: u64) {
+        if variable == Variable::Scc {
+            self.set_scc(value != 0)
+        } else {
+            places.0[variable as usize].write(self, value)
+        }
+    }
+}
+
+pub fn compile(instruction: &Instruction, function: ScalarFunction<Wave>, offsets: Offsets) -> Option<Work> {
     let [Operands { d, sources: [a, b, _], exec, .. }, _] = Operands::of(instruction);
-    let (a, b) = (Place::of(a, offsets.0[0])?, Place::of(b, 0)?);
-    let (d, exec) = (Place::of(d, offsets.0[DESTINATION])?, Place::of(exec, 0)?);
-    Some(Arc::new(move |wave, lanes| {
-        let sources = [a.read(wave), b.read(wave)];
-        let mut values = Scalars { sources, d: d.read(wave), exec: exec.read(wave), scc: wave.scc() };
-        function(&mut values);
-        d.write(wave, values.d);
-        exec.write(wave, values.exec);
-        wave.set_scc(values.scc);
-        lanes
-    }))
+    let (a, d) = (Place::of(a, offsets.0[0])?, Place::of(d, offsets.0[DESTINATION])?);
+    Some(Work::Scalar(function, Box::new(Places([a, Place::of(b, 0)?, d, Place::of(exec, 0)?]))))
 }

@@ -1,13 +1,11 @@
 //! The steps that bring a source into the form that a line expects.
 
-use std::sync::Arc;
-
 use wavelens_isa::{Content, Field, File, Number, Part, TypedOperand, Variant};
 use wavelens_meaning::Format;
 
 use super::dpp::Dpp;
 use super::indexing::DESTINATION;
-use super::lanes::{Row, broadcast};
+use super::lanes::{Broadcast, Row};
 use super::modifiers::{Extract, Widen};
 use super::scalar::Place;
 use super::vector::Builder;
@@ -67,6 +65,12 @@ impl Builder<'_> {
             }
         }
         Some([Row::InWave(spare), Row::UNUSED])
+    }
+
+    /// The row of the vector register in which a value starts.
+    pub fn row_of(&self, operand: &TypedOperand, slot: usize, piece: Piece) -> Option<u16> {
+        let registers = operand.registers().filter(|registers| registers.file != File::Scalar)?;
+        Some(self.row(registers, slot) + (self.locate(operand, slot, piece, operand.ty.bits.into()).0 / 32) as u16)
     }
 
     /// The first bit of a value within its operand, and how to take it from the words that hold it.
@@ -150,12 +154,9 @@ impl Builder<'_> {
             }
             _ => {
                 let place = Place::of(Some(*operand), 0)?;
-                let is_single = self.processor().has_packed_single_sgpr() || matches!(place, Place::Register(_));
+                let is_single = self.processor().has_packed_single_sgpr() || !matches!(place, Place::Pair(_));
                 let shift = if is_repeated && is_single { 0 } else { 32 * index.min(1) };
-                self.steps.push(Arc::new(move |wave, lanes| {
-                    broadcast(wave, spare, (place.read(wave) >> shift) as u32);
-                    lanes
-                }));
+                self.broadcasts.push(Broadcast { place, shift, row: spare });
             }
         }
         Some(Row::InWave(spare))

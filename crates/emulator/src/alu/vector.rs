@@ -1,13 +1,11 @@
 //! Plans the steps of a vector instruction. Scalar floats take the same steps, in one lane.
 
-use std::sync::Arc;
-
 use wavelens_isa::{Field, File, Instruction, Number, Opcode, Processor, Registers, Traits, TypedOperand, Unit};
 use wavelens_meaning::{Context, Format, Lanewise, Meaning, Mode, Operands, Precision, Rounding, Words};
 
 use super::Step;
 use super::indexing::{DESTINATION, Offsets};
-use super::lanes::{Compiler, Line, Loop, Overrides, Row};
+use super::lanes::{Broadcast, Compiler, Line, Loop, Overrides, Row};
 use super::results::Destination;
 use super::scalar::Place;
 use super::sources::{Piece, elements};
@@ -20,6 +18,8 @@ const RESULT_ROWS: u16 = 4;
 pub struct Builder<'a> {
     pub instruction: &'a Instruction,
     pub steps: Vec<Step>,
+    /// Those that the next loop begins with.
+    pub broadcasts: Vec<Broadcast>,
     offsets: Offsets,
     /// That of the half that is being planned.
     opcode: Opcode,
@@ -29,11 +29,12 @@ pub struct Builder<'a> {
 
 pub fn compile(instruction: &Instruction, offsets: Offsets) -> Option<Vec<Step>> {
     let opcode = instruction.opcode()?;
-    let mut builder = Builder { instruction, steps: Vec::new(), offsets, opcode, waiting: Vec::new() };
+    let mut builder =
+        Builder { instruction, steps: Vec::new(), broadcasts: Vec::new(), offsets, opcode, waiting: Vec::new() };
     let [first, second] = Operands::of(instruction);
     let is_scalar = |operand: TypedOperand| operand.registers().is_none_or(|it| it.file == File::Scalar);
     if instruction.unit() == Unit::Salu || first.d.is_some_and(is_scalar) {
-        builder.steps.push(Arc::new(|_, _| 1));
+        builder.steps.push(Box::new(|_, _| 1));
     }
     if let Some(second_opcode) = instruction.second_opcode() {
         let written = first.d?.registers()?;
@@ -72,8 +73,10 @@ impl Builder<'_> {
             if self.waiting.len() >= RESULT_ROWS.into() {
                 self.store_waiting()?;
             }
-            let is_last = !waits && element + 1 == count.unwrap_or(1);
-            let direct = destination.whole_row(element).filter(|_| is_last);
+            let is_last = element + 1 == count.unwrap_or(1);
+            let is_free =
+                |row| is_last || width == 32 && self.is_packed_math() && !self.second_element_reads(operands, row);
+            let direct = destination.whole_row(element).filter(|&row| !waits && is_free(row));
             let working = self.waiting.last().map_or(0, |&(earlier, _, row)| row + earlier.rows_of_element());
             let row = direct.unwrap_or(working);
             let plan = self.computation(line, operands, count.map(|count| (element, count)), row)?;
@@ -102,19 +105,10 @@ impl Builder<'_> {
         element: Option<(u32, u32)>,
         output: u16,
     ) -> Option<Loop> {
-        let meaning = Meaning::of(self.opcode);
         let [a, b, c] = operands.sources;
         let mut inputs = [const { [Row::UNUSED; 2] }; 4];
         for (slot, input) in inputs.iter_mut().enumerate().filter(|&(slot, _)| line.reads[slot] > 0) {
-            let (slot, piece) = match element {
-                None if meaning.is(Words::BITS) => (slot, Piece::Bits),
-                None => (slot, Piece::Whole),
-                Some(_) if meaning.is(Words::SLIDES) && slot < 2 => (slot, Piece::Whole),
-                Some((index, count)) if meaning.is(Words::PAIRS) && slot == 0 => {
-                    (index as usize % 2, Piece::Element(index / 2, count / 2))
-                }
-                Some((index, count)) => (slot, Piece::Element(index, count)),
-            };
+            let (slot, piece) = self.piece(slot, element);
             *input = self.source([a, b, c, operands.d][slot]?, slot, piece)?;
         }
 
@@ -141,10 +135,28 @@ impl Builder<'_> {
         let writes = |operand: Option<TypedOperand>| operand.filter(|operand| operand.writes);
         let masks_out = [operands.mask_out.or(writes(operands.scc)), writes(operands.exec)];
         plan.mask_in = Place::of(operands.mask_in, 0)?;
-        if masks_out.iter().any(Option::is_some) {
-            plan.masks_out = Some([Place::of(masks_out[0], 0)?, Place::of(masks_out[1], 0)?]);
-        }
+        plan.masks_out = [Place::of(masks_out[0], 0)?, Place::of(masks_out[1], 0)?];
         Some(plan)
+    }
+
+    /// Which operand a variable of the line stands for, and which value of it.
+    fn piece(&self, variable: usize, element: Option<(u32, u32)>) -> (usize, Piece) {
+        let meaning = Meaning::of(self.opcode);
+        match element {
+            None if meaning.is(Words::BITS) => (variable, Piece::Bits),
+            None => (variable, Piece::Whole),
+            Some(_) if meaning.is(Words::SLIDES) && variable < 2 => (variable, Piece::Whole),
+            Some((index, count)) if meaning.is(Words::PAIRS) && variable == 0 => {
+                (index as usize % 2, Piece::Element(index / 2, count / 2))
+            }
+            Some((index, count)) => (variable, Piece::Element(index, count)),
+        }
+    }
+
+    /// Whether the second element of packed f32 math reads a row.
+    fn second_element_reads(&self, operands: &Operands, row: u16) -> bool {
+        let mut pieces = (0..3).map(|variable| self.piece(variable, Some((1, 2))));
+        pieces.any(|(slot, piece)| operands.sources[slot].and_then(|it| self.row_of(&it, slot, piece)) == Some(row))
     }
 
     fn store_waiting(&mut self) -> Option<()> {
@@ -155,7 +167,7 @@ impl Builder<'_> {
     }
 
     /// A loop that reads one value and writes one.
-    pub fn plan(&self, a: [Row; 2], output: u16) -> Loop {
+    pub fn plan(&mut self, a: [Row; 2], output: u16) -> Loop {
         let context = Context {
             mode: Mode(0),
             rounding: Rounding::NEAREST,
@@ -166,11 +178,21 @@ impl Builder<'_> {
         };
         let inputs = [a, [Row::UNUSED; 2], [Row::UNUSED; 2], [Row::UNUSED; 2]];
         let (overrides, precision) = (self.overrides(), Precision::Other);
-        Loop { inputs, output, mask_in: Place::Constant(0), masks_out: None, overrides, precision, context }
+        Loop {
+            broadcasts: std::mem::take(&mut self.broadcasts),
+            inputs,
+            output,
+            mask_in: Place::NULL,
+            masks_out: [Place::NULL; 2],
+            overrides,
+            precision,
+            context,
+        }
     }
 
     pub fn push(&mut self, function: impl Lanewise, a: [Row; 2], output: u16) {
-        self.steps.push(self.plan(a, output).step(function));
+        let plan = self.plan(a, output);
+        self.steps.push(plan.step(function));
     }
 
     /// Of the narrow formats, only f16 follows the mode's denormals and rounding.
@@ -178,18 +200,17 @@ impl Builder<'_> {
         let mut plan = self.plan(a, output);
         if format != Format::F16 {
             plan.overrides.cleared |= Mode::ROUNDING;
-            plan.overrides.set |= Mode::DENORMAL_SOURCES | Mode::DENORMAL_RESULTS;
+            plan.overrides.set |= Mode::DENORMALS;
         }
         self.steps.push(plan.step(function));
     }
 
     fn overrides(&self) -> Overrides {
-        const DENORMALS: u32 = Mode::DENORMAL_SOURCES | Mode::DENORMAL_RESULTS;
         let (meaning, processor) = (Meaning::of(self.opcode), self.processor());
         let only_selects = meaning.is(Words::SELECTS) && !processor.has_flushing_min_max();
         let rules = [
-            (meaning.is(Words::FLUSHES), DENORMALS, 0),
-            (meaning.is(Words::KEEPS), 0, DENORMALS),
+            (meaning.is(Words::FLUSHES), Mode::DENORMALS, 0),
+            (meaning.is(Words::KEEPS), 0, Mode::DENORMALS),
             (meaning.is(Words::READS_DENORMALS) || only_selects, 0, Mode::DENORMAL_SOURCES),
             (meaning.is(Words::SELECTS), 0, Mode::DENORMAL_RESULTS),
             (meaning.is(Words::NEAREST), Mode::ROUNDING, 0),

@@ -126,7 +126,7 @@ fn round(exact: i128, bits: u32, direction: Direction) -> i128 {
     let step = 1 << (128 - exact.unsigned_abs().leading_zeros()).saturating_sub(bits);
     let below = exact.div_euclid(step) * step;
     let goes_up = match direction {
-        Direction::Nearest => 2 * (exact - below) + (below / step & 1) > step,
+        Direction::Nearest => 2 * (exact - below) + ((below / step) & 1) > step,
         Direction::Up => exact != below,
         Direction::Down => false,
         Direction::Zero => exact != below && exact < 0,
@@ -189,7 +189,8 @@ fn approximate_functions_keep_to_their_stated_error() {
         for ([a, ..], found) in trials(&format!("{name} v0, v2"), USUAL_MODE, 50, draw) {
             let expected = function(single(a).into()) as f32;
             // At a zero of the sine, the reference has the error of 2π.
-            let is_near = expected.to_bits().abs_diff(found as u32) <= allowed || (expected - single(found)).abs() < 1e-13;
+            let is_near =
+                expected.to_bits().abs_diff(found as u32) <= allowed || (expected - single(found)).abs() < 1e-13;
             assert!(is_near || expected.is_nan() && single(found).is_nan(), "{name} of {a:x} gave {found:x}");
         }
     };

@@ -29,15 +29,18 @@ fn has_a_line(instruction: &Instruction) -> bool {
 fn every_form_with_a_line_runs_and_changes_only_what_it_writes() {
     const VECTORS: u16 = 320;
     let (mut random, mut count) = (fastrand::Rng::with_seed(1), 0);
-    let mut wave = Wave::new("gfx900".parse().unwrap(), VECTORS.into());
-    (0..VECTORS).for_each(|register| wave.vector_mut(register).fill_with(|| random.u32(..)));
+    let mut waves = ["gfx1100", "gfx900"].map(|processor| Wave::new(processor.parse().unwrap(), VECTORS.into()));
+    for wave in &mut waves {
+        (0..VECTORS).for_each(|register| wave.vector_mut(register).fill_with(|| random.u32(..)));
+    }
     for instruction in all().filter(has_a_line) {
         let operation = alu::decode(&instruction).unwrap_or_else(|| panic!("{instruction:?} has no operation"));
+        let wave = &mut waves[instruction.target().wave.lanes() as usize / 64];
         wave.scalars[..128].fill_with(|| random.u32(..));
         (wave.target, wave.mode, wave.scalars[usize::from(Registers::M0)]) =
             (instruction.target(), random.u32(..1024), 0);
         let before = wave.clone();
-        operation.run(&mut wave);
+        operation.run(wave);
 
         let mut written = Vec::new();
         instruction.accesses(|access| written.extend(access.writes.then_some(access.registers)));

@@ -4,10 +4,11 @@ use wavelens_isa::{Content, Field, File, Instruction, Number, Traits, TypedOpera
 use wavelens_meaning::{Direction, Float, Format, Location, Matrix, Mode, Product};
 
 use crate::alu::indexing::Offsets;
+use crate::alu::lanes::HALF;
 use crate::alu::modifiers::Extract;
 use crate::alu::scalar::Place;
 use crate::simd::vectorized;
-use crate::wave::{LANES, Lanes, Wave, vector_number};
+use crate::wave::{Wave, vector_number};
 
 #[derive(Clone, Copy)]
 enum Home {
@@ -91,27 +92,57 @@ impl Elements {
 
     pub fn unpack<T: Float>(&self, wave: &Wave) -> Vec<T> {
         let mut numbers = vec![T::ZERO; self.items as usize * self.lanes];
-        for (item, numbers) in (0..).zip(numbers.chunks_exact_mut(self.lanes)) {
-            let (bit, extract) = (self.start + item * self.stride, self.extracts[item as usize % 2]);
-            match self.home {
-                Home::Vectors(first) => {
-                    let words = [0, 1].map(|next| wave.vector(first + (bit / 32) as u16 + next));
-                    unpack_item(self.kind, Extract { shift: bit % 32, ..extract }, words, Mode(wave.mode), numbers);
-                }
-                Home::Uniform(place) => {
-                    let [low, high] = [0, 32].map(|shift| Lanes([(place.read(wave) >> shift) as u32; LANES]));
-                    unpack_item(self.kind, extract, [&low, &high], Mode(wave.mode), numbers);
-                }
-            }
-        }
+        unpack_all(self, wave, &mut numbers);
         numbers
     }
 
     pub fn pack<T: Float>(&self, wave: &mut Wave, numbers: &[T]) {
-        let Home::Vectors(first) = self.home else { return };
-        for (item, numbers) in (0..).zip(numbers.chunks_exact(self.lanes)) {
-            let bit = self.start + item * self.stride;
-            pack_item(self.kind, wave, first + (bit / 32) as u16, bit % 32, numbers);
+        if let Home::Vectors(first) = self.home {
+            pack_all(self, wave, first, numbers);
+        }
+    }
+
+    /// The item, its first bit, and the half of the wave, for each run of [`HALF`] unpacked numbers.
+    #[inline(always)]
+    fn run(&self, index: usize) -> (usize, u32, usize) {
+        let (item, half) = if self.lanes == HALF { (index, 0) } else { (index / 2, index % 2) };
+        (item, self.start + item as u32 * self.stride, half)
+    }
+
+    /// Fills in each number from the two words in which it starts and ends.
+    #[inline(always)]
+    fn unpack_with<T>(&self, wave: &Wave, numbers: &mut [T], convert: impl Fn(&Extract, u32, u32) -> T) {
+        let mut uniform;
+        for (index, numbers) in numbers.as_chunks_mut::<HALF>().0.iter_mut().enumerate() {
+            let (item, bit, half) = self.run(index);
+            let mut extract = self.extracts[item % 2];
+            let (low, high) = match self.home {
+                Home::Vectors(first) => {
+                    let register = first + (bit / 32) as u16;
+                    extract.shift = bit % 32;
+                    (&wave.vector(register).as_chunks().0[half], &wave.vector(register + 1).as_chunks().0[half])
+                }
+                Home::Uniform(place) => {
+                    let bits = place.read(wave);
+                    uniform = [[bits as u32; HALF], [(bits >> 32) as u32; HALF]];
+                    (&uniform[0], &uniform[1])
+                }
+            };
+            for lane in 0..HALF {
+                numbers[lane] = convert(&extract, low[lane], high[lane]);
+            }
+        }
+    }
+
+    /// Replaces each word, given its number, the old word and the bit at which the element starts.
+    #[inline(always)]
+    fn pack_with<T: Copy>(&self, wave: &mut Wave, first: u16, numbers: &[T], convert: impl Fn(T, u32, u32) -> u32) {
+        for (index, numbers) in numbers.as_chunks::<HALF>().0.iter().enumerate() {
+            let (_, bit, half) = self.run(index);
+            let words = &mut wave.vector_mut(first + (bit / 32) as u16).as_chunks_mut::<HALF>().0[half];
+            for lane in 0..HALF {
+                words[lane] = convert(numbers[lane], words[lane], bit % 32);
+            }
         }
     }
 }
@@ -128,63 +159,48 @@ impl Home {
 }
 
 vectorized! {
-    fn unpack_item<T: Float>(kind: Kind, extract: Extract, words: [&Lanes; 2], mode: Mode, numbers: &mut [T]) {
-        let lanes = numbers.iter_mut().zip(words[0].iter().zip(words[1].iter()));
-        match kind {
-            Kind::Integer { .. } => {
-                for (number, (&low, _)) in lanes {
-                    *number = T::nearest((extract.apply(low, 0) as i32).into());
-                }
-            }
-            Kind::Narrow { format, flushes } => {
-                for (number, (&low, &high)) in lanes {
-                    let code = extract.apply(low, high);
-                    *number = T::nearest(format.widen(if flushes { format.flush(code) } else { code }).into());
-                }
-            }
+    fn unpack_all<T: Float>(elements: &Elements, wave: &Wave, numbers: &mut [T]) {
+        match elements.kind {
+            Kind::Integer { .. } => elements.unpack_with(wave, numbers, |extract, low, _| {
+                T::nearest((extract.apply(low, 0) as i32).into())
+            }),
+            Kind::Narrow { format, flushes } => elements.unpack_with(wave, numbers, #[inline(always)] |extract, low, high| {
+                let code = extract.apply(low, high);
+                T::nearest(format.widen(if flushes { format.flush(code) } else { code }).into())
+            }),
             Kind::Single { follows_mode } => {
-                let mode = if follows_mode { mode } else { Mode(Mode::DENORMAL_SOURCES) };
-                for (number, (&low, _)) in lanes {
-                    *number = T::nearest(f32::read(extract.apply(low, 0).into(), mode).into());
-                }
+                let mode = Mode(if follows_mode { wave.mode } else { Mode::DENORMALS });
+                elements.unpack_with(wave, numbers, |extract, low, _| {
+                    T::nearest(f32::read(extract.apply(low, 0).into(), mode).into())
+                });
             }
-            Kind::Double => {
-                for (number, (&low, &high)) in lanes {
-                    *number = T::with_bits(u64::from(extract.apply(high, 0)) << 32 | u64::from(low));
-                }
-            }
+            Kind::Double => elements.unpack_with(wave, numbers, |extract, low, high| {
+                T::with_bits(u64::from(extract.apply(high, 0)) << 32 | u64::from(low))
+            }),
         }
     }
 }
 
 vectorized! {
-    fn pack_item<T: Float>(kind: Kind, wave: &mut Wave, register: u16, shift: u32, numbers: &[T]) {
-        let saturates_floats = Mode(wave.mode).has(Mode::FP16_OVERFLOW);
-        let lanes = wave.vector_mut(register).iter_mut().zip(numbers);
-        match kind {
-            Kind::Integer { saturates } => {
-                for (word, &number) in lanes {
-                    let sum: f64 = number.into();
-                    *word = if saturates { sum as i32 as u32 } else { sum as i64 as u32 };
-                }
-            }
+    fn pack_all<T: Float>(elements: &Elements, wave: &mut Wave, first: u16, numbers: &[T]) {
+        match elements.kind {
+            Kind::Integer { saturates } => elements.pack_with(wave, first, numbers, |number, _, _| {
+                let sum: f64 = number.into();
+                if saturates { sum as i32 as u32 } else { sum as i64 as u32 }
+            }),
             Kind::Narrow { format, .. } => {
-                for (word, &number) in lanes {
-                    let code = format.narrow(f32::nearest(number.into()), Direction::Nearest, saturates_floats);
-                    *word = *word & !(0xffff << shift) | code << shift;
-                }
+                let saturates = Mode(wave.mode).has(Mode::FP16_OVERFLOW);
+                elements.pack_with(wave, first, numbers, #[inline(always)] |number, old, shift| {
+                    let code = format.narrow(f32::nearest(number.into()), Direction::Nearest, saturates);
+                    old & !(0xffff << shift) | code << shift
+                });
             }
             Kind::Single { .. } => {
-                for (word, &number) in lanes {
-                    *word = f32::nearest(number.into()).to_bits();
-                }
+                elements.pack_with(wave, first, numbers, |number, _, _| f32::nearest(number.into()).to_bits());
             }
             Kind::Double => {
-                for (register, shift) in [(register, 0), (register + 1, 32)] {
-                    for (word, number) in wave.vector_mut(register).iter_mut().zip(numbers) {
-                        *word = (number.bits() >> shift) as u32;
-                    }
-                }
+                elements.pack_with(wave, first, numbers, |number, _, _| number.bits() as u32);
+                elements.pack_with(wave, first + 1, numbers, |number, _, _| (number.bits() >> 32) as u32);
             }
         }
     }

@@ -6,8 +6,6 @@
 mod elements;
 mod scales;
 
-use std::sync::Arc;
-
 use wavelens_isa::Instruction;
 use wavelens_meaning::{Float, Matrix, Product};
 
@@ -60,7 +58,7 @@ pub fn compile(instruction: &Instruction, offsets: Offsets) -> Option<Step> {
     let sum = product.storage(Matrix::D);
     let needs_f64 = sum.format.is_none() || sum.bits == 64 || plan.scales.is_some();
     let run = if needs_f64 { run::<f64> } else { run::<f32> };
-    Some(Arc::new(move |wave, lanes| {
+    Some(Box::new(move |wave, lanes| {
         run(&plan, wave);
         lanes
     }))
