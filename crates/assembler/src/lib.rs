@@ -162,6 +162,10 @@ impl Assembly {
         let object = self.object.as_ref()?;
         let written = match format {
             Format::Loadable => elf::loadable(object),
+            Format::Relocatable if object.sections.iter().any(|section| section.is_fixed) => {
+                let refusal = Diagnostic::error("fixed-data", "a linker would move data that must keep its address");
+                Err(vec![refusal.with_help("write a loadable code object; `.wavelens_fixed` marks the data")])
+            }
             Format::Relocatable => elf::relocatable(object),
             Format::Raw => elf::raw(object),
         };

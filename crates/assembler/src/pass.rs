@@ -77,6 +77,10 @@ pub struct Pass<'a> {
     pub conditions: Conditions,
     pub kernels: Kernels,
     pub agreement: Agreement,
+    /// The kernels that `.wavelens_second_entry` has named.
+    pub second_entries: Vec<usize>,
+    /// The names that `.wavelens_name` gives. Until the end, symbols go by those in the source.
+    pub renames: Vec<(usize, std::sync::Arc<[u8]>)>,
     pub line_table: LineTable,
     pub frames: Frames,
     pub sources: SourceMap,
@@ -106,6 +110,8 @@ impl<'a> Pass<'a> {
             format_version: None,
             fills_sources: options.fills_sources,
             is_movable: false,
+            second_entries: Vec::new(),
+            renames: Vec::new(),
             reached_pins: FxHashSet::default(),
             abi: options.abi.unwrap_or(Abi::DEFAULT),
             elf_flags: None,
@@ -202,12 +208,20 @@ impl<'a> Pass<'a> {
         generated.into_iter().for_each(|step| _ = self.reported(step));
         self.complete_symbols();
         self.name_versions();
+        for (symbol, name) in std::mem::take(&mut self.renames) {
+            self.symbols.entries[symbol].name = name;
+        }
         self.resolve_fixups();
         let symbols = self.final_symbols();
         let sections = std::mem::take(&mut self.sections.all);
         let object = Object { target, abi: self.abi, flags: self.elf_flags, sections, symbols };
+        self.check_guards(&object);
         self.check_agreement(&object);
         Some(object)
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(|found| found.severity == wavelens_isa::Severity::Error)
     }
 
     pub fn file(&mut self, input: &Input) {

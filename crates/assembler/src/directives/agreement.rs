@@ -70,9 +70,8 @@ impl Pass<'_> {
     pub fn check_agreement(&mut self, object: &Object) {
         let Agreement { blocks, known } = std::mem::take(&mut self.agreement);
         // After an error a descriptor may be blank. Metadata with no code is meant to be linked with some.
-        let is_sound = self.diagnostics.iter().all(|found| found.severity != Severity::Error);
         let has_code = object.sections.iter().any(|section| section.is_code() && !section.data.is_empty());
-        if self.options.allows_disagreements || blocks.is_empty() || !is_sound || !has_code {
+        if self.options.allows_disagreements || blocks.is_empty() || self.has_errors() || !has_code {
             return;
         }
         let descriptors = descriptors(object);
@@ -102,7 +101,7 @@ impl Pass<'_> {
 }
 
 /// Each descriptor and the index of its symbol, by the name of that.
-fn descriptors(object: &Object) -> FxHashMap<&[u8], (Descriptor, usize)> {
+pub(super) fn descriptors(object: &Object) -> FxHashMap<&[u8], (Descriptor, usize)> {
     let read = |symbol: &Symbol| {
         let Home::Section(section) = symbol.home else { return None };
         let bytes = object.sections[section].data.get(usize::try_from(symbol.value).ok()?..)?;

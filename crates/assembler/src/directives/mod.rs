@@ -4,6 +4,7 @@ mod agreement;
 mod amdgpu;
 mod conditions;
 mod data;
+mod guards;
 mod info;
 mod kernels;
 mod sections;
@@ -145,6 +146,7 @@ directives! {
     ".wavelens_name" => ECHO |pass, s| pass.rename(s),
     ".wavelens_number" => ECHO |pass, s| pass.plain_number(s),
     ".wavelens_second_entry" => ECHO |pass, s| pass.second_entry(s),
+    ".wavelens_fixed" => ECHO |pass, s| pass.fixed_place(s),
     ".wavelens_movable" => ECHO |pass, _| pass.movable(),
     ".wavelens_copy" => ECHO |pass, s| pass.copy_original(s),
     ".wavelens_wave" => ECHO |pass, s| pass.wave(s),

@@ -282,16 +282,14 @@ impl Pass<'_> {
         self.enter(current, s.span).map(|()| self.sections.previous = previous)
     }
 
-    /// `.wavelens_address ADDRESS[, fixed]`
+    /// `.wavelens_address ADDRESS`
     pub(super) fn section_address(&mut self, s: Statement) -> Outcome {
         let address: u64 = self.constant(s.cursor)?;
         if address.leading_zeros() < 16 {
             return Err(error("out-of-range", s.span, "this is past any address space"));
         }
-        let is_fixed = s.cursor.eat(",") && s.cursor.expect("fixed").map(|()| true)?;
         let index = self.sections.current().fragment.map_or(self.sections.current, |fragment| fragment.section);
-        let section = &mut self.sections.all[index];
-        (section.address, section.is_fixed) = (Some(address), is_fixed);
+        self.sections.all[index].address = Some(address);
         Ok(())
     }
 

@@ -1,9 +1,6 @@
 //! The directives that only [`source`](wavelens_edit::source) writes.
 
-use wavelens_object::code_object::PRELOAD_ENTRY;
-
 use super::Statement;
-use super::data::NOP;
 use crate::cursor::Cursor;
 use crate::expression::Expression;
 use crate::numbers::wide_integer;
@@ -36,24 +33,6 @@ impl Pass<'_> {
         Err(refusal)
     }
 
-    /// `.wavelens_second_entry KERNEL`: pads to where a launch enters that has preloaded the kernel's arguments.
-    pub(super) fn second_entry(&mut self, s: Statement) -> Outcome {
-        let kernel = self.symbols.named(&s.cursor.name()?);
-        let used = self.symbols.point_of(kernel).and_then(|start| self.symbols.distance(start, self.sections.point()));
-        let used = used.and_then(|used| u64::try_from(used).ok());
-        let used = used.ok_or_else(|| error("second-entry", s.span, "this must follow the kernel's label"))?;
-        let gap = PRELOAD_ENTRY.checked_sub(used).ok_or_else(|| {
-            error(
-                "second-entry",
-                s.span,
-                format!("the code before this has {used} bytes, and only {PRELOAD_ENTRY} fit"),
-            )
-            .help("a launch that preloads arguments skips that code; put what must always run after this line")
-        })?;
-        self.sections.repeat(&[0], gap % 4, s.span)?;
-        self.sections.repeat(&NOP, gap / 4, s.span)
-    }
-
     /// `.wavelens_movable`
     pub(super) fn movable(&mut self) -> Outcome {
         self.is_movable = true;
@@ -74,7 +53,7 @@ impl Pass<'_> {
     pub(super) fn rename(&mut self, s: Statement) -> Outcome {
         let symbol = self.symbols.named(&s.cursor.name()?);
         s.cursor.expect(",")?;
-        self.symbols.entries[symbol].name = s.cursor.string()?.into();
+        self.renames.push((symbol, s.cursor.string()?.into()));
         Ok(())
     }
 

@@ -231,7 +231,7 @@ impl Pass<'_> {
         }
         draft.close_length(header);
         for &(section, ref rows) in &table.sequences {
-            sequence(section, rows, self.sections.all[section].size(), &mut draft);
+            sequence(section, rows, self.described_size(section), &mut draft);
         }
         draft.close_length(unit);
         self.in_section(".debug_line", 0, &table.span, |pass| pass.write_draft(draft, &table.span))

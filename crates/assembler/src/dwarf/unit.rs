@@ -2,6 +2,7 @@
 
 use gimli::constants::*;
 use rustc_hash::FxHashMap;
+use wavelens_object::code_object::unpadded_size;
 
 use super::Draft;
 use crate::Outcome;
@@ -52,6 +53,13 @@ impl Pass<'_> {
         self.write_unit("patched code", "")
     }
 
+    /// How much of a section its lines cover. Other code may take the place of the padding that ends a fragment.
+    pub(super) fn described_size(&self, index: usize) -> u64 {
+        let section = &self.sections.all[index];
+        let target = self.target.filter(|_| self.options.pins.is_some());
+        target.map_or(section.size(), |target| unpadded_size(&section.data, target) as u64)
+    }
+
     fn write_unit(&mut self, name: &str, folder: &str) -> Outcome {
         let mut abbreviations = vec![1, DW_TAG_compile_unit.0 as u8, DW_CHILDREN_no.0];
         abbreviations.extend(ATTRIBUTES.iter().flat_map(|(name, form)| [name.0 as u8, form.0 as u8]).chain([0; 3]));
@@ -60,7 +68,7 @@ impl Pass<'_> {
             // A new base address, and a range that counts from it.
             ranges.bytes.extend([0xff; 8]);
             ranges.refer(Point { section, offset: 0 }, 8, false);
-            ranges.bytes.extend([0, self.sections.all[section].size()].map(u64::to_le_bytes).as_flattened());
+            ranges.bytes.extend([0, self.described_size(section)].map(u64::to_le_bytes).as_flattened());
         }
         ranges.bytes.extend([0; 16]);
 

@@ -340,9 +340,8 @@ impl<'a> Linker<'a> {
                 let (name, address) = (shown(&section.name), self.address(spot));
                 let message =
                     format!("`{name}` must stay at {wanted:#x}, but what lies before it pushes it to {address:#x}");
-                let help =
-                    "the code makes an address outside the data that it is for; `patch` makes room without moving data";
-                self.errors.push(Diagnostic::error("section", message).with_help(help));
+                let help = "code may reach its data by an address that lies outside it; `patch` makes room without moving data";
+                self.errors.push(Diagnostic::error("fixed-data", message).with_help(help));
             }
         }
     }

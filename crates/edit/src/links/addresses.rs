@@ -1,11 +1,12 @@
 //! Tells the addresses that lead to code from those that only look as if they did.
 
 use object::elf;
-use wavelens_object::code_object::{FunctionKind, Section, SymbolKind};
+use wavelens_object::code_object::{FunctionKind, Section, Symbol, SymbolKind};
 use wavelens_object::descriptor::Descriptor;
 use wavelens_object::stream::pc_relative::Purpose;
 use wavelens_object::{CodeObject, Function};
 
+use super::tables::is_virtual_table;
 use super::{Cause, Concern, Inspection, Spot, Stretch, StretchKind, Survey, pointee, start_of};
 
 /// What an address in a section of code stands for.
@@ -28,12 +29,17 @@ pub fn holds_data(object: &CodeObject, index: usize) -> bool {
     }
 }
 
+/// Whether a symbol names data, other than a descriptor.
+pub fn is_variable(symbol: &Symbol) -> bool {
+    symbol.kind == SymbolKind::Object && !symbol.name.ends_with(b".kd")
+}
+
 pub(super) fn is_in_descriptor(object: &CodeObject, (section, address): Spot) -> bool {
     let first = address.saturating_sub(Descriptor::SIZE as u64 - 1);
     object.symbols_in(section, first..=address).any(|symbol| symbol.name.ends_with(b".kd"))
 }
 
-pub(super) fn is_data(section: &Section) -> bool {
+pub fn is_data(section: &Section) -> bool {
     let is_bookkeeping =
         [&b".eh_frame"[..], b".got", b".relro_padding"].iter().any(|name| section.name.starts_with(name));
     matches!(section.kind, elf::SHT_PROGBITS | elf::SHT_NOBITS) && section.is_loaded() && !is_bookkeeping
@@ -97,6 +103,9 @@ impl<'a> Survey<'a> {
             let is_by_name = relocation.symbol.as_ref().is_some_and(|it| !it.is_local && it.address != target.1);
             let meaning = match &relocation.symbol {
                 _ if is_by_name || is_relative && target.1 != function.address => Meaning::Unclear,
+                None if object.symbols_in(spot.0, 0..=spot.1).next_back().is_some_and(is_virtual_table) => {
+                    Meaning::Place
+                }
                 // A table of the arms of a jump.
                 None if self.has_unknown_jump(function) && !self.inspect(function).gaps.is_empty() => Meaning::Place,
                 None => self.meaning(function, target, Purpose::Unknown, has_data),
@@ -105,6 +114,9 @@ impl<'a> Survey<'a> {
             match meaning {
                 Meaning::Place => labels.push(target),
                 Meaning::Biased => _ = self.links.biased_pointers.insert(spot),
+                Meaning::Unclear if relocation.symbol.is_none() => {
+                    self.doubt(spot, Cause::UnclearAddress, Concern::Function(start_of(function)));
+                }
                 Meaning::Unclear => self.doubt(spot, Cause::Distance, Concern::Function(start_of(function))),
             }
         }
@@ -131,9 +143,15 @@ impl<'a> Survey<'a> {
             let is_biased = purpose != Purpose::Code && has_data && !is_before_data;
             return if is_biased { Meaning::Biased } else { Meaning::Place };
         }
-        let is_callee = address == function.address && !function.is_entry();
+        // With no symbols, one stretch of code holds many functions. Each follows the return of another.
+        let follows_return = function.kind == FunctionKind::Unnamed
+            && purpose == Purpose::Unknown
+            && self.inspect(function).stream.transfers.iter().any(|it| it.end() == address && it.target.is_none());
+        let is_callee = address == function.address && !function.is_entry() || follows_return;
         if is_callee && purpose != Purpose::Data {
-            return Meaning::Place;
+            // Where nothing calls through a pointer, an address with a bias may have hit the function by chance.
+            let is_idle = purpose == Purpose::Unknown && has_data && self.unknown_transfers.is_empty();
+            return if is_idle { Meaning::Unclear } else { Meaning::Place };
         }
         let is_only_data = function.kind == FunctionKind::Unnamed
             && !self.entered.contains_key(&start_of(function))

@@ -17,6 +17,7 @@ pub struct Doubt {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
     LostPc,
+    PastReturn,
     UnclearAddress,
     UnknownJump,
     /// A word of data.
@@ -34,6 +35,8 @@ pub enum Concern {
     Function(Spot),
     /// The same, or any instruction of a function that is no kernel.
     FunctionAndCallees(Spot),
+    /// Any instruction at all moves.
+    Anything,
     /// This function gets another address.
     Address(Spot),
     /// These two places change their order.
@@ -57,12 +60,17 @@ impl Doubt {
 
     /// Says why a function cannot be moved. `subject` names what is in doubt.
     pub fn refusal(&self, subject: &str, moved: &Function) -> Diagnostic {
-        let code = if moved.name.is_empty() { "code".into() } else { format!("code of `{}`", printable(&moved.name)) };
+        let code = if moved.name.is_empty() {
+            format!("the code at {:#x}", moved.address)
+        } else {
+            format!("code of `{}`", printable(&moved.name))
+        };
         let cause = match self.cause {
             Cause::LostPc => "reads the program counter for an address that cannot be worked out",
+            Cause::PastReturn => "makes another address from the return address",
             Cause::UnclearAddress => "makes an address that may be meant for that code, or for data far from it",
             Cause::UnknownJump => "jumps to a place that cannot be worked out",
-            Cause::Distance => "may be a distance to it",
+            Cause::Distance => "may be a distance to that code",
             Cause::OneWay => "holds a distance that works in one direction only",
             Cause::Number => "holds a distance that cannot be written with labels",
         };

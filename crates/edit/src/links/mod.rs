@@ -16,7 +16,7 @@ use wavelens_object::stream::pc_relative::{Purpose, Reference, Uses};
 use wavelens_object::stream::{Reached, Transfer};
 use wavelens_object::{CodeObject, Function, Stream};
 
-pub use addresses::holds_data;
+pub use addresses::{holds_data, is_data, is_variable};
 pub use doubt::{Cause, Concern, Doubt};
 
 /// A section's index, and an address in that section.
@@ -164,7 +164,7 @@ impl<'a> Survey<'a> {
             }
         }
         let is_code = |at| locate(object, section, at).is_some_and(|(index, _)| object.sections()[index].is_code());
-        let Uses { references, tables, lost, unknown_transfers } = stream.pc_uses(&is_code);
+        let Uses { references, tables, lost, past_returns, unknown_transfers } = stream.pc_uses(&is_code);
         let first = self.links.addresses.len();
         for (reference, purpose) in references {
             let target = self.target_of(section, &reference);
@@ -177,11 +177,8 @@ impl<'a> Survey<'a> {
             jump.base.into_iter().for_each(|base| self.links.addresses[first + base].purpose = Purpose::Code);
         }
         let concern = Concern::FunctionAndCallees(start_of(function));
-        self.links.doubts.extend(lost.into_iter().map(|at| Doubt {
-            spot: (section, at),
-            cause: Cause::LostPc,
-            concern,
-        }));
+        lost.into_iter().for_each(|at| self.doubt((section, at), Cause::LostPc, concern));
+        past_returns.into_iter().for_each(|at| self.doubt((section, at), Cause::PastReturn, Concern::Anything));
         self.unknown_transfers.extend(unknown_transfers.into_iter().map(|transfer| (section, transfer)));
         self.find_stretches(&stream);
         self.find_continuation(&stream);

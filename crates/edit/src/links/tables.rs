@@ -49,7 +49,7 @@ impl<'a> Reader<'a> {
 }
 
 /// Whether it is a table of virtual functions, or one for constructors, by the Itanium ABI's names.
-fn is_virtual_table(symbol: &Symbol) -> bool {
+pub(super) fn is_virtual_table(symbol: &Symbol) -> bool {
     symbol.kind == SymbolKind::Object && (symbol.name.starts_with(b"_ZTV") || symbol.name.starts_with(b"_ZTC"))
 }
 
@@ -191,7 +191,9 @@ impl<'a> Survey<'a> {
     /// Doubts each word that leads to a function from itself, or from the start of what it lies in.
     fn find_distances(&mut self) {
         let (object, reader) = (self.object, Reader::new(self.object));
-        let known: FxHashSet<_> = self.links.entries.iter().map(|entry| entry.spot).collect();
+        // The loader writes a pointer over whatever the file has there.
+        let pointers = object.relocations(0).filter_map(|row| Some((object.section_at(row.address)?, row.address)));
+        let known: FxHashSet<_> = self.links.entries.iter().map(|entry| entry.spot).chain(pointers).collect();
         let made: BTreeSet<_> = self.links.addresses.iter().filter_map(|address| address.target).collect();
         let sections =
             object.sections().iter().enumerate().filter(|(_, it)| object.is_linked() && is_data(it) && !it.is_code());

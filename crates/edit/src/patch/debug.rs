@@ -61,7 +61,7 @@ pub fn carry_over(original: &Original, object: &mut Object, moves: &Moves) -> Re
 fn carry_relocations(old: &CodeObject, object: &mut Object, homes: &FxHashMap<usize, usize>) -> Result<()> {
     let named = object.symbols.iter().enumerate().filter(|(_, symbol)| symbol.binding != elf::STB_LOCAL);
     let by_name: FxHashMap<_, _> = named.map(|(index, symbol)| (symbol.name.to_vec(), index)).collect();
-    let mut starts = FxHashMap::default();
+    let mut labels = FxHashMap::default();
     for (&index, &home) in homes {
         for row in old.relocations(index) {
             let lost = || Error::unsupported("its DWARF refers to something that the source no longer has");
@@ -74,14 +74,14 @@ fn carry_relocations(old: &CodeObject, object: &mut Object, homes: &FxHashMap<us
                 }
                 Some(symbol) => {
                     let section = symbol.section.ok_or_else(lost)?;
-                    addend = addend.wrapping_add_unsigned(symbol.address);
-                    if !starts.contains_key(&section) {
-                        let home = homes.get(&section).copied().or_else(|| counterpart(old, section, object));
-                        let home = Home::Section(home.ok_or_else(lost)?);
-                        starts.insert(section, object.symbols.len());
-                        object.symbols.push(Symbol { home, is_temporary: true, ..Symbol::default() });
-                    }
-                    Some(starts[&section])
+                    // A label with no addend becomes its section's symbol, which a linker needs where it merges strings.
+                    let value = symbol.address.wrapping_add_signed(std::mem::take(&mut addend));
+                    let home = homes.get(&section).copied().or_else(|| counterpart(old, section, object));
+                    let home = Home::Section(home.ok_or_else(lost)?);
+                    Some(*labels.entry((section, value)).or_insert_with(|| {
+                        object.symbols.push(Symbol { home, value, is_temporary: true, ..Symbol::default() });
+                        object.symbols.len() - 1
+                    }))
                 }
             };
             object.sections[home].relocations.push(Relocation {
@@ -110,6 +110,7 @@ pub fn warning(original: &Original, moves: &Moves, is_in_place: bool) -> Option<
         more => format!("`{}` and {more} more", printable(&first.function.name)),
     };
     let loss = match is_in_place || first.distance == 0 && original.has_dwarf() {
+        _ if first.is_gone => format!("the debug information of {names} describes code that is gone"),
         true => format!("the debug information of {names} still describes the old order of the instructions"),
         false => format!("the debug information of {names} is lost, but for the source lines"),
     };

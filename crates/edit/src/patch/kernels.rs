@@ -5,6 +5,7 @@ use wavelens_analysis::flow::Graph;
 use wavelens_analysis::{Highest, RegisterUse};
 use wavelens_assembler::Object;
 use wavelens_assembler::object::Home;
+use wavelens_base::names::printable;
 use wavelens_isa::{Diagnostic, Target};
 use wavelens_object::agreement::{self, Disagreement};
 use wavelens_object::code_object::{Abi, FunctionKind, Note};
@@ -26,7 +27,7 @@ pub struct Edited<'a> {
     pub before: Option<(Descriptor, Highest)>,
 }
 
-fn registers(object: &CodeObject, kernel: &Function) -> Highest {
+pub fn registers(object: &CodeObject, kernel: &Function) -> Highest {
     RegisterUse::of(object, kernel, &Graph::of(kernel)).possible
 }
 
@@ -35,7 +36,12 @@ pub fn edited<'a>(original: &CodeObject, new: &'a CodeObject) -> Vec<Edited<'a>>
     let is_as_it_was = |function: &Function| {
         by_name.get(&function.name).is_some_and(|old| old.code == function.code && old.kind == function.kind)
     };
-    let has_new_callee = new.functions().iter().any(|function| !function.is_entry() && !is_as_it_was(function));
+    let pointers = |it: &CodeObject| {
+        let rows = it.sections().iter().filter(|table| table.is_loaded()).flat_map(|table| it.relocations_of(table));
+        Vec::from_iter(rows.map(|row| (row.address, row.addend, row.symbol.map(|symbol| symbol.name))))
+    };
+    let has_new_callee = new.functions().iter().any(|function| !function.is_entry() && !is_as_it_was(function))
+        || pointers(original) != pointers(new);
     let edited = |kernel: &'a Function| {
         let before = by_name.get(&kernel.name).and_then(|old| Some((old.descriptor()?, registers(original, old))));
         let target = new.allocation_target(kernel);
@@ -60,10 +66,17 @@ pub fn bring_in_step(original: &CodeObject, new: &CodeObject, edited: &[Edited],
             [original, new].map(|it| FxHashMap::from_iter(it.kernels().map(|it| (&it.name[..], it))));
         let edited: FxHashMap<_, _> = edited.iter().map(|edited| (&edited.kernel.name[..], edited)).collect();
         let mut follow = |entry: &mut Value| {
-            let (&symbol, &old_entry) = entries.get_key_value(descriptor_name(entry)?)?;
-            let name = symbol.strip_suffix(b".kd")?;
-            let (old, kernel) = (old_kernels.get(name)?.descriptor()?, *new_kernels.get(name)?);
+            let symbol = descriptor_name(entry)?;
+            let (&name, &kernel) = new_kernels.get_key_value(symbol.strip_suffix(b".kd")?)?;
             let mut descriptor = kernel.descriptor()?;
+            let Some((old, &old_entry)) = old_kernels.get(name).and_then(|it| it.descriptor()).zip(entries.get(symbol))
+            else {
+                // The counts of a kernel with a new name can only rise.
+                let Edited { target, registers, .. } = edited.get(name)?;
+                let none = (&descriptor, Default::default());
+                agreement::follow_registers(entry, *target, none, (&descriptor, registers.counts()));
+                return Some(());
+            };
             // What conflicts is still a disagreement afterwards, and is refused as that.
             _ = agreement::reconcile((&old, old_entry), (&mut descriptor, entry));
             if let Some(Edited { target, registers, before: Some((_, before)), .. }) = edited.get(name) {
@@ -115,5 +128,34 @@ pub fn disagreements(original: &CodeObject, new: &CodeObject) -> Vec<Diagnostic>
         );
         Diagnostic::error("metadata-mismatch", found.to_string()).with_help(help)
     };
-    found.iter().map(refusal).collect()
+    let inherited = FxHashSet::from_iter(flaws_of_entries(original));
+    let is_new = |flaw: &String| !inherited.contains(flaw) && original.notes().any(|note| note.is_metadata());
+    let flaws = flaws_of_entries(new).into_iter().filter(is_new);
+    found.iter().map(refusal).chain(flaws.map(|flaw| Diagnostic::error("metadata-mismatch", flaw))).collect()
+}
+
+/// What keeps HIP from launching a kernel rightly, although its entry in the metadata agrees with its descriptor.
+fn flaws_of_entries(object: &CodeObject) -> Vec<String> {
+    let notes = object.notes().filter(|note| note.is_metadata() && matches!(object.abi(), Abi::Hsa(_)));
+    let trees = Vec::from_iter(notes.filter_map(|note| Value::read(note.data).ok()));
+    let mut entries = FxHashMap::<_, Vec<_>>::default();
+    for entry in trees.iter().filter_map(|tree| tree.get(KERNELS)).flat_map(Value::items) {
+        entries.entry(descriptor_name(entry).and_then(|name| name.strip_suffix(b".kd"))).or_default().push(entry);
+    }
+    let number = |map: &Value, key| map.get(key).and_then(Value::as_u64).unwrap_or(0);
+    let has_header = |kernel: &Function| matches!(&kernel.kind, FunctionKind::Kernel { descriptor, .. } if descriptor.len() != Descriptor::SIZE);
+    let flaw = |kernel: &Function| {
+        let name = printable(&kernel.name);
+        match entries.get(&Some(&kernel.name[..])).map_or(&[][..], Vec::as_slice) {
+            [] => Some(format!("`{name}` has no entry in the metadata, so HIP cannot launch it")),
+            [entry] => {
+                let arguments = entry.get(".args").map_or(&[][..], Value::items).iter();
+                let end = arguments.map(|it| number(it, ".offset").saturating_add(number(it, ".size"))).max()?;
+                let size = number(entry, ".kernarg_segment_size");
+                (end > size).then(|| format!("the arguments of `{name}` take {end} bytes, but their size is {size}"))
+            }
+            _ => Some(format!("`{name}` has more than one entry in the metadata")),
+        }
+    };
+    object.kernels().filter(|kernel| !has_header(kernel)).filter_map(flaw).collect()
 }

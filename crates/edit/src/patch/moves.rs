@@ -7,10 +7,10 @@ use wavelens_assembler::Object;
 use wavelens_assembler::object::Home;
 use wavelens_base::names::printable;
 use wavelens_isa::Diagnostic;
-use wavelens_object::code_object::PRELOAD_ENTRY;
+use wavelens_object::code_object::{PRELOAD_ENTRY, has_preload_prologue};
 use wavelens_object::{CodeObject, Function};
 
-use super::layout::{Plan, is_rearranged};
+use super::layout::{Contents, Plan, is_rearranged};
 use super::original::Original;
 use crate::links::{Concern, Doubt, Spot, start_of};
 
@@ -25,6 +25,8 @@ pub struct Move {
     pub function: Function,
     /// How far the whole of it has gone.
     pub distance: u64,
+    /// Whether the edit has deleted it, or given it another name.
+    pub is_gone: bool,
     /// Whether its first instruction is where it was.
     keeps_start: bool,
     /// Whether the instruction at its second entry, if it has one, is still so far into it.
@@ -34,7 +36,7 @@ pub struct Move {
 impl Moves {
     /// Takes the object before its fragments are joined.
     pub fn of(original: &Original, object: &Object, plans: &[Plan]) -> Moves {
-        let (mut moves, mut symbols) = (Moves::default(), None);
+        let (mut moves, mut symbols, contents) = (Moves::default(), None, Contents::of(object));
         for (plan, part) in plans.iter().flat_map(|plan| plan.parts.iter().map(move |part| (plan, part))) {
             let Some(old) = &part.old else { continue };
             let start = original.object().sections()[plan.original].address.wrapping_add(old.start);
@@ -52,6 +54,7 @@ impl Moves {
                 let moved = Move {
                     function: function.clone(),
                     distance: part.offset.wrapping_sub(old.start),
+                    is_gone: function.address != start && function.address - start >= contents.body(part),
                     keeps_start: !part.moves && function.address == start,
                     keeps_second_entry: function.second_entry().is_none_or(is_at),
                 };
@@ -77,6 +80,7 @@ impl Moves {
         let concerned = |doubt: &Doubt| match doubt.concern {
             Concern::Function(start) => self.0.get(&start),
             Concern::FunctionAndCallees(start) => self.0.get(&start).or(callee),
+            Concern::Anything => self.all().next(),
             Concern::Address(start) => self.0.get(&start).filter(|moved| !moved.keeps_start),
             Concern::Order(first, second) => {
                 let now = |spot: Spot| spot.1.wrapping_add(self.at(spot).map_or(0, |moved| moved.distance));
@@ -93,11 +97,18 @@ impl Moves {
     }
 
     /// The errors for kernels of `new` that a launch would enter at another instruction than before.
-    pub fn second_entries(&self, new: &CodeObject) -> Vec<Diagnostic> {
-        let preloads = |name: &[u8]| new.kernels().any(|kernel| kernel.name == name && kernel.second_entry().is_some());
-        let strayed = self.all().filter(|moved| !moved.keeps_second_entry && preloads(&moved.function.name));
-        let refusal = |moved: &Move| {
-            let name = printable(&moved.function.name);
+    pub fn second_entries(&self, old: &CodeObject, new: &CodeObject) -> Vec<Diagnostic> {
+        let before: FxHashMap<_, _> = old.kernels().filter(|it| it.preloads()).map(|it| (&it.name, it)).collect();
+        let has_strayed = |kernel: &&Function| match before.get(&kernel.name) {
+            Some(old) => {
+                self.0.get(&start_of(old)).is_some_and(|moved| !moved.keeps_second_entry)
+                    || old.second_entry().is_some() && kernel.second_entry().is_none()
+            }
+            None => !has_preload_prologue(&kernel.code, kernel.target),
+        };
+        let strayed = new.kernels().filter(|kernel| kernel.preloads()).filter(has_strayed);
+        let refusal = |kernel: &Function| {
+            let name = printable(&kernel.name);
             let message = format!(
                 "a launch that preloads the arguments enters `{name}` {PRELOAD_ENTRY} bytes in, and the edit may have put \
                  another instruction there"

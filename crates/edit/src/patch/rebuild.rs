@@ -118,7 +118,8 @@ impl Rebuild<'_> {
     fn check_kernels(&mut self, new: CodeObject) -> Result<Option<CodeObject>> {
         let old = self.original.object();
         new.kernels().try_for_each(|kernel| kernel.check_size("patched"))?;
-        self.assembly.diagnostics.extend(self.moves.second_entries(&new));
+        self.assembly.diagnostics.extend(self.moves.second_entries(old, &new));
+        self.assembly.diagnostics.extend(registers::of_shaders(old, &new));
         let edited = kernels::edited(old, &new);
         let excesses = Vec::from_iter(edited.iter().flat_map(registers::excesses));
         if !excesses.is_empty() {

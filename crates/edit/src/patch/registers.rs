@@ -8,7 +8,10 @@ use wavelens_object::CodeObject;
 use wavelens_object::code_object::FunctionKind;
 use wavelens_object::descriptor::KernelCode;
 
-use super::kernels::Edited;
+use super::kernels::{Edited, registers};
+
+/// No processor allocates VGPRs in smaller steps.
+const SMALLEST_BLOCK: u32 = 4;
 
 /// A kernel that needs more registers of one file than it has.
 pub struct Excess<'a> {
@@ -29,6 +32,21 @@ pub fn excesses<'a>(edited: &'a Edited<'a>) -> impl Iterator<Item = Excess<'a>> 
         });
         (!came_so).then_some(Excess { edited, highest, allocated })
     })
+}
+
+/// The errors for the shaders that have no descriptor, and now use more VGPRs than the pipeline's metadata gives them.
+pub fn of_shaders(original: &CodeObject, new: &CodeObject) -> Vec<Diagnostic> {
+    let vgprs = |object, shader| registers(object, shader).of(File::Vector).map_or(0, |highest| highest.operand.end());
+    let shaders = new.functions().iter().filter(|function| function.is_entry() && function.descriptor().is_none());
+    let excess = |shader| {
+        let (stated, used) = (new.resources(shader).vgprs?, vgprs(new, shader));
+        let before = original.functions().iter().find(|old| old.name == shader.name).map(|old| vgprs(original, old));
+        let message = format!("`{}` uses {used} VGPRs, but its metadata gives it {stated}", printable(&shader.name));
+        let help = "raise its `.vgpr_count`, and the count in its `PGM_RSRC1` register if the metadata has that";
+        (used > stated.next_multiple_of(SMALLEST_BLOCK) && Some(used) > before)
+            .then(|| Diagnostic::error("register-allocation", message).with_help(help))
+    };
+    shaders.filter_map(excess).collect()
 }
 
 impl Excess<'_> {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use wavelens_base::Result;
+use wavelens_base::names::append_symbol;
 use wavelens_base::wording::byte_directive;
 use wavelens_isa::{Instruction, Skimmer, Status, Text};
 use wavelens_object::Function;
@@ -39,8 +40,14 @@ impl Writer<'_> {
         if outline.wave.is_none() {
             self.wave(function.target.wave, out);
         }
+        let stretches = outline.references.links.stretches_in(function);
+        if self.is_exact() && function.preloads() && stretches.iter().all(|it| it.kind != StretchKind::EntryPadding) {
+            out.push(".wavelens_second_entry ");
+            append_symbol(&function.name, out);
+            out.push(", none\n");
+        }
         let mut at = function.address;
-        for Stretch { range, kind, .. } in outline.references.links.stretches_in(function) {
+        for Stretch { range, kind, .. } in stretches {
             let is_plain = self.marks.iter().take_while(|mark| mark.0.1 < range.end).all(|mark| mark.0.1 < range.start);
             if *kind == StretchKind::EntryPadding && (!is_plain || self.is_edited(function.section, range.clone())) {
                 self.instructions(function, at..range.end, sheet)?;

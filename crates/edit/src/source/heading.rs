@@ -10,7 +10,6 @@ use wavelens_object::code_object::{Abi, Section};
 
 use super::stamp::{Fingerprint, place_in_file};
 use super::writer::Writer;
-use crate::links::holds_data;
 
 /// The oldest code object version that LLVM still writes.
 const OLDEST_FOR_LLVM: u8 = 4;
@@ -83,9 +82,7 @@ impl Writer<'_> {
         }
         // Nothing refers to a note by its address.
         if self.is_exact() && object.is_linked() && section.is_loaded() && section.kind != SHT_NOTE {
-            let is_fixed =
-                self.outline.references.has_biased_address && !section.is_code() && holds_data(object, index);
-            _ = writeln!(out, ".wavelens_address {:#x}{}", section.address, if is_fixed { ", fixed" } else { "" });
+            _ = writeln!(out, ".wavelens_address {:#x}", section.address);
         }
     }
 

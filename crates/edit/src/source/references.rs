@@ -14,7 +14,7 @@ use wavelens_object::{CodeObject, Function};
 use super::Spot;
 use super::names::Names;
 use super::outline::{Mark, is_spelled_out};
-use crate::links::{Address, Base, Cause, Concern, Doubt, Entry, Links, holds_data, start_of};
+use crate::links::{Address, Base, Cause, Concern, Doubt, Entry, Links, holds_data, is_variable, start_of};
 
 /// What source says at one instruction beyond its text. Ranges are in [`References::text`].
 #[derive(Clone, Debug)]
@@ -29,11 +29,21 @@ pub enum Remark {
     Inline(Range<usize>, i64),
 }
 
+/// How sure it is that some address lies outside the data that it is for.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub enum Bias {
+    /// Each address of data is that of a symbol.
+    #[default]
+    Unlikely,
+    /// One leads into the middle of some data, and may be meant for other data.
+    Possible,
+    Sure,
+}
+
 #[derive(Default)]
 pub struct References {
     pub links: Links,
-    /// Whether some address lies outside the data that it is for.
-    pub has_biased_address: bool,
+    pub bias: Bias,
     /// The entries of `.eh_frame` that have steps, each as the place of its size and the start of its function.
     pub unwinding_steps: Vec<(Spot, Spot)>,
     /// The expressions, end to end.
@@ -85,12 +95,28 @@ impl References {
             links.doubts.iter().filter(|doubt| !matches!(doubt.cause, Cause::Distance | Cause::OneWay));
         found.remarks.extend(of_instructions.map(|doubt| (doubt.spot, Remark::Doubt)));
         found.remarks.sort_by_key(|&(spot, _)| spot);
-        let has_biased_address = !links.biased_pointers.is_empty() || links.addresses.iter().any(|it| it.is_biased);
-        References { links, has_biased_address, ..found }
+        References { bias: Bias::of(object, &links), links, ..found }
     }
 
     pub fn expression(&self, range: &Range<usize>) -> &[u8] {
         &self.text.as_bytes()[range.clone()]
+    }
+}
+
+impl Bias {
+    fn of(object: &CodeObject, links: &Links) -> Bias {
+        let pointers = object.relocations(0).filter(|row| row.symbol.is_none()).filter_map(|row| row.addend);
+        let pointees = pointers.filter_map(|addend| Some((object.section_at(addend as u64)?, addend as u64)));
+        let is_amid_data = |(index, address): Spot| {
+            let section = &object.sections()[index];
+            !section.is_code() && section.name != ".got" && object.symbols_in(index, address..=address).next().is_none()
+        };
+        let mut targets = links.addresses.iter().filter_map(|address| address.target).chain(pointees);
+        match () {
+            _ if !links.biased_pointers.is_empty() || links.addresses.iter().any(|it| it.is_biased) => Bias::Sure,
+            _ if object.is_linked() && targets.any(is_amid_data) => Bias::Possible,
+            _ => Bias::Unlikely,
+        }
     }
 }
 
@@ -147,13 +173,10 @@ impl Finder<'_> {
     fn nearest_data(&self, address: u64) -> Option<Spot> {
         let object = self.object;
         let sections = (0..object.sections().len()).filter(|&index| holds_data(object, index));
-        let (among_code, apart): (Vec<_>, Vec<_>) = sections.partition(|&index| object.sections()[index].is_code());
-        self.nearest(apart.into_iter(), address).or_else(|| {
-            let symbols = among_code.into_iter().flat_map(|index| object.symbols_in(index, 0..=u64::MAX));
-            let data = symbols.filter(|symbol| symbol.kind == SymbolKind::Object);
-            data.filter_map(|symbol| Some((symbol.section?, symbol.address)))
-                .min_by_key(|spot| spot.1.abs_diff(address))
-        })
+        let variables = sections.clone().flat_map(|index| object.symbols_in(index, 0..=u64::MAX));
+        let starts = variables.filter(|symbol| is_variable(symbol)).filter_map(|it| Some((it.section?, it.address)));
+        let without_symbols = || self.nearest(sections.filter(|&index| !object.sections()[index].is_code()), address);
+        starts.min_by_key(|spot| spot.1.abs_diff(address)).or_else(without_symbols)
     }
 
     fn push_place(&mut self, spot: Spot) {

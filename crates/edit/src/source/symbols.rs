@@ -10,7 +10,9 @@ use wavelens_object::code_object::SymbolKind;
 
 use super::Spot;
 use super::outline::Mark;
+use super::references::Bias;
 use super::writer::Writer;
+use crate::links::{is_data, is_variable};
 
 impl Writer<'_> {
     /// Writes a mark that lies `ahead` bytes past where the text stands.
@@ -34,6 +36,7 @@ impl Writer<'_> {
             Mark::Label => {
                 names.append_label(".L", spot, out);
                 define(out);
+                self.fix(spot, ahead, false, out);
             }
             Mark::EndOfCode(start) => {
                 names.append_label(".Lend", (spot.0, start), out);
@@ -44,6 +47,9 @@ impl Writer<'_> {
                 names.append_symbol(symbol, out);
                 define(out);
                 self.rename(symbol, out);
+                if is_variable(&self.outline.object.symbols()[symbol]) {
+                    self.fix(spot, ahead, true, out);
+                }
             }
             Mark::End(symbol) => {
                 self.directive(".size ", symbol, ", ", out);
@@ -60,6 +66,15 @@ impl Writer<'_> {
                 out.push(self.outline.references.expression(expression));
                 out.byte(b'\n');
             }
+        }
+    }
+
+    /// States that data must keep its address, if an address with a bias may be meant for it.
+    fn fix(&self, (section, address): Spot, ahead: i64, is_variable: bool, out: &mut Text) {
+        let (bias, section) = (self.outline.references.bias, self.section(section));
+        let is_needed = if section.is_code() { is_variable && bias == Bias::Sure } else { bias >= Bias::Possible };
+        if is_needed && is_data(section) && self.is_exact() {
+            _ = writeln!(out, ".wavelens_fixed {:#x}", address.wrapping_sub(ahead as u64));
         }
     }
 

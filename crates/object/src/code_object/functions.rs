@@ -94,10 +94,14 @@ impl Function {
 
     /// Where a launch that has preloaded its arguments enters it, if it is a kernel that asks for that.
     pub fn second_entry(&self) -> Option<u64> {
-        let may_preload = self.target.processor.has_kernarg_preload() && self.code.len() as u64 > PRELOAD_ENTRY;
-        let FunctionKind::Kernel { descriptor, .. } = &self.kind else { return None };
-        let descriptor = (may_preload && descriptor.len() == Descriptor::SIZE).then(|| self.descriptor())??;
-        (descriptor.get(Field::PreloadLength) != 0).then(|| self.address.wrapping_add(PRELOAD_ENTRY))
+        (self.code.len() as u64 > PRELOAD_ENTRY && self.preloads()).then(|| self.address.wrapping_add(PRELOAD_ENTRY))
+    }
+
+    /// Whether it is a kernel whose descriptor asks for arguments to be preloaded.
+    pub fn preloads(&self) -> bool {
+        self.target.processor.has_kernarg_preload()
+            && matches!(&self.kind, FunctionKind::Kernel { descriptor, .. } if descriptor.len() == Descriptor::SIZE)
+            && self.descriptor().is_some_and(|descriptor| descriptor.get(Field::PreloadLength) != 0)
     }
 
     /// Its first instruction, and its [second entry](Function::second_entry).
@@ -353,4 +357,12 @@ fn set_waves(object: &CodeObject, functions: &mut [Function]) {
     for function in functions {
         function.target.wave = stated(function).unwrap_or(usual);
     }
+}
+
+/// Whether a kernel's code goes on past its second entry, and comes to that by padding or by a branch.
+pub fn has_preload_prologue(code: &[u8], target: Target) -> bool {
+    let ends_prologue = |word: &[u8]| {
+        is_padding(word) || target.decode(word).is_some_and(|last| matches!(last.flow(), wavelens_isa::Flow::Jump(_)))
+    };
+    code.len() as u64 > PRELOAD_ENTRY && ends_prologue(&code[PRELOAD_ENTRY as usize - 4..][..4])
 }

@@ -20,7 +20,7 @@ use wavelens_isa::{Target, Wave};
 pub use elf::is_code_object;
 pub(crate) use elf::is_version_1;
 pub use elf::{NT_AMD_HSA_CODE_OBJECT_VERSION, NT_AMD_HSA_ISA_VERSION, NT_AMDGPU_METADATA, STT_AMDGPU_HSA_KERNEL};
-pub use functions::{Function, FunctionKind, PRELOAD_ENTRY, is_padding, unpadded_size};
+pub use functions::{Function, FunctionKind, PRELOAD_ENTRY, has_preload_prologue, is_padding, unpadded_size};
 pub use lines::{Line, Lines};
 pub use places::Place;
 pub use relocations::{Relocation, RelocationKind};

@@ -248,3 +248,62 @@ fn source_of_version_1_is_refused_where_it_would_not_follow() {
         assert!(message.contains("make the source again with this release"), "{message}");
     }
 }
+
+#[test]
+fn data_that_a_biased_address_may_be_meant_for_keeps_its_address() {
+    let bench = Bench::new();
+    bench.build("old", &caller_and_callees(), "");
+    let source = bench.source("old");
+    let (k, table) = (bench.address("old", "k"), bench.address("old", "table"));
+    let biased = |file| bench.made(file, k + 24);
+    let appended = source.replace("\n.section .rodata", "\n.data\n.type more,@object\nmore: .long 4\n.section .rodata");
+    for edited in [format!("{source}\n.data\nmore: .long 4"), source.replace("table", "list")] {
+        bench.patch("old", &edited).ok();
+        assert_eq!(biased("patched"), biased("old"));
+    }
+    bench.write("edited.s", appended);
+    let message = bench.run("asm --no-check edited.s -o new").refused();
+    assert!(message.contains(&format!("must stay at {table:#x}")), "{message}");
+    bench.write("edited.s", source);
+    assert!(bench.run("asm --no-check --format object edited.s -o new").refused().contains("must keep its address"));
+}
+
+#[test]
+fn what_a_callee_adds_to_its_caller_s_address_is_refused() {
+    let bench = Bench::new();
+    let call = "s_getpc_b64 s[4:5]\n1: s_add_u32 s8, s4, f-1b\ns_addc_u32 s9, s5, 0\ns_swappc_b64 s[30:31], s[8:9]";
+    let own_call = "s_getpc_b64 s[8:9]\n1: s_add_u32 s8, s8, f-1b\ns_addc_u32 s9, s9, 0\ns_swappc_b64 s[30:31], s[8:9]";
+    let skip = "s_add_u32 s30, s30, 4\ns_addc_u32 s31, s31, 0\ns_setpc_b64 s[30:31]";
+    let rest = "s_sleep 1\ns_sleep 2\ns_endpgm";
+    let read = "s_load_dword s6, s[4:5], 20\ns_waitcnt lgkmcnt(0)\ns_setpc_b64 s[30:31]";
+    for (text, culprit) in [
+        (program(&format!("{own_call}\n{rest}"), &function("f", skip)), "s_add_u32 s30"),
+        (program(&format!("{own_call}\n{rest}\nf: {skip}"), ""), "s_add_u32 s30"),
+        (program(&format!("{call}\n{rest}"), &function("f", read)), "s_getpc_b64"),
+    ] {
+        bench.build("old", &text, "");
+        let message = bench.patch("old", &bench.source("old").replace("\ts_sleep 1", "s_nop 0\n\ts_sleep 1")).refused();
+        assert!(message.contains(culprit), "{message}");
+    }
+}
+
+#[test]
+fn a_pointer_to_a_name_that_is_gone_is_refused() {
+    let bench = Bench::new();
+    let rest = format!("{}.data\n.quad f", function("f", "s_setpc_b64 s[30:31]"));
+    bench.build("old", &program("s_endpgm", &rest), "");
+    let source = bench.source("old").replace(".quad f", ".quad f2");
+    assert!(bench.patch("old", &source).refused().contains("`f2` is not defined"));
+    bench.patch("old", &format!("{source}\n.globl f2")).ok();
+}
+
+#[test]
+fn a_symbol_with_the_name_of_a_label_comes_back() {
+    let bench = Bench::new();
+    let string = ".section .rodata.str1.1, \"aMS\", @progbits, 1\n.type .L.str,@object\n.L.str: .asciz \"text\"\n.size .L.str, 5";
+    let code =
+        "s_getpc_b64 s[4:5]\ns_add_u32 s4, s4, .L.str@rel32@lo+4\ns_addc_u32 s5, s5, .L.str@rel32@hi+12\ns_endpgm";
+    bench.build("old", &program(code, string), "--format object");
+    bench.patch("old", &bench.source("old")).ok();
+    assert_eq!(bench.read("patched"), bench.read("old"));
+}

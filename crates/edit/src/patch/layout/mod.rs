@@ -18,8 +18,7 @@ use wavelens_object::code_object::{Abi, Section};
 use super::original::Original;
 use crate::source::is_spelled_out;
 pub use join::{counterpart, join};
-use parts::Contents;
-pub use parts::{Part, is_rearranged};
+pub use parts::{Contents, Part, is_rearranged};
 use pins::Home;
 
 const PAGE: u64 = 4096;
@@ -135,8 +134,8 @@ impl Layout<'_> {
             part.size = if old.end == section.size { part.size } else { part.size.min(old.end - old.start) };
             return Ok(());
         }
-        if part.size > old.end - old.start && self.pin_additions(contents, part, section) {
-            part.size = old.end - old.start;
+        if (!has_moved || part.size > old.end - old.start) && self.pin_additions(contents, part, section) {
+            part.size = part.size.min(old.end - old.start);
             return Ok(());
         }
         let name = self.name_of(index, old.start);

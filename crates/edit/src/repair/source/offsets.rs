@@ -181,6 +181,7 @@ impl Mover<'_> {
             Concern::FunctionAndCallees(start) => {
                 own(start).or_else(|| functions.iter().filter(|it| !it.is_entry()).find(has_moved))
             }
+            Concern::Anything => functions.iter().find(has_moved),
             Concern::Order(..) => None,
         };
         let Some(function) = moved else { return Ok(()) };

@@ -6,7 +6,7 @@ use super::scalar;
 use crate::stream::{Stream, Transfer};
 
 /// Where compiled functions keep their return address.
-const RETURN_ADDRESS: u16 = 30;
+pub(super) const RETURN_ADDRESS: u16 = 30;
 
 /// The registers that hold return addresses in one function: the usual pair, and those that its calls write.
 #[derive(Clone, Copy)]

@@ -90,6 +90,8 @@ pub struct Uses {
     pub tables: Vec<TableJump>,
     /// The instructions that read the program counter for an address that is not known.
     pub lost: Vec<u64>,
+    /// The instructions that make an address among its caller's code from the return address.
+    pub past_returns: Vec<u64>,
     /// The jumps and calls, other than returns, that lead to none of these addresses.
     pub unknown_transfers: Vec<Transfer>,
 }
@@ -126,7 +128,13 @@ impl Stream<'_> {
         // The return address of a subroutine is the program counter too.
         let calls = self.subroutine_calls().filter(|call| matches!(call.instruction.flow(), Flow::Call(_)));
         let readers: Vec<_> = self.pc_readers.iter().copied().chain(calls.map(|call| call.address)).collect();
-        if readers.is_empty() {
+        let is_way_back = |it: &&Transfer| it.target.is_none() && !it.is_call() && !self.function().is_entry();
+        let ways_back = self.transfers.iter().filter(is_way_back).filter_map(|it| scalar(&it.instruction, Role::Src0));
+        let ways_back = ways_back.map(|register| (self.function().address, register));
+        let swaps = self.subroutine_calls().filter(|call| call.instruction.flow() == Flow::IndirectCall);
+        let swaps = swaps.filter_map(|call| call.target.zip(scalar(&call.instruction, Role::Dst)));
+        let ways_back = std::collections::BTreeSet::from_iter(ways_back.chain(swaps));
+        if readers.is_empty() && ways_back.is_empty() {
             return Uses { unknown_transfers, ..Uses::default() };
         }
 
@@ -134,6 +142,7 @@ impl Stream<'_> {
         let is_wanted = |target: u64| !unknown_transfers.is_empty() || is_code(target);
         let mut walk = Walk::new(self.code(), Some(Whole { landings, is_wanted: &is_wanted }));
         readers.into_iter().for_each(|reader| walk.follow_pc(reader));
+        ways_back.into_iter().for_each(|(entry, register)| walk.follow_return(entry, register));
         let (uses, explained) = walk.finish();
         unknown_transfers.retain(|transfer| !explained.contains(&transfer.address));
         Uses { unknown_transfers, ..uses }

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use wavelens_isa::{Access, File, Flow, Instruction, Opcode, Registers, Role, Traits, Unit, Variant};
 
 use super::constants::{Constant, Constants};
-use super::landings::Landings;
+use super::landings::{Landings, RETURN_ADDRESS};
 use super::{Purpose, Reference, TableJump, Uses, constant, scalar};
 use crate::stream::{Code, direct_target};
 
@@ -26,6 +26,10 @@ enum Value {
     Derived(Option<usize>, u64),
     /// So many bytes that were loaded through a reference.
     Entry(usize, u8),
+    /// What a caller left in a register that the function jumps through.
+    Return,
+    /// Something worked out from that, by the instruction at an address.
+    PastReturn(u64),
 }
 
 /// A register, or the one lane of a VGPR that an SGPR was spilled to.
@@ -65,6 +69,10 @@ pub(super) struct Walk<'a> {
     lost: Vec<u64>,
     /// Whether the program counter itself may have reached other code.
     has_left: bool,
+    /// Whether it has surely reached a function that is called or jumped to.
+    has_entered_other: bool,
+    /// The instructions that make another address from a return address.
+    past_returns: Vec<u64>,
     /// The jumps that an address reaches unchanged.
     explained: FxHashSet<u64>,
     /// The jumps to derived values: the jump, the start and the reference that it derives from, and the addition.
@@ -86,6 +94,8 @@ impl<'a> Walk<'a> {
             by_carrier: FxHashMap::default(),
             lost: Vec::new(),
             has_left: false,
+            has_entered_other: false,
+            past_returns: Vec::new(),
             explained: FxHashSet::default(),
             computed: Vec::new(),
             added_entries: FxHashMap::default(),
@@ -97,11 +107,23 @@ impl<'a> Walk<'a> {
         let Some(reader) = self.code.at(start) else { return };
         let Some(register) = scalar(&reader, Role::Dst) else { return };
         let address = direct_target(start, reader.flow()).unwrap_or(start.wrapping_add(reader.size() as u64));
-        let holder = Holder { file: File::Scalar, register, lane: None };
         let known = self.references.len();
-        (self.start, self.has_left, self.steps_left) = (start, false, self.steps_left + STEPS);
+        self.follow(start, Fact { address, holder: Holder::scalar(register), value: Value::Pc(Constants::default()) });
+        // Beside its sums, the program counter is only left over in a register. Without any, it was read to be passed on.
+        let is_passed_on = self.has_entered_other || self.has_left && self.references.len() == known;
+        self.lost.extend((is_passed_on && reader.flow() == Flow::GetPc).then_some(start));
+    }
+
+    /// Follows what a register holds when a function or a subroutine is entered at an address.
+    pub fn follow_return(&mut self, address: u64, register: u16) {
+        self.follow(address, Fact { address, holder: Holder::scalar(register), value: Value::Return });
+    }
+
+    fn follow(&mut self, start: u64, first: Fact) {
+        (self.start, self.steps_left) = (start, self.steps_left + STEPS);
+        (self.has_left, self.has_entered_other) = (false, false);
         self.seen.clear();
-        self.waiting.push((Fact { address, holder, value: Value::Pc(Constants::default()) }, Some(0)));
+        self.waiting.push((first, Some(0)));
         while let Some((fact, straight)) = self.waiting.pop() {
             if self.steps_left == 0 {
                 self.lost.push(start);
@@ -109,10 +131,6 @@ impl<'a> Walk<'a> {
             }
             self.steps_left -= 1;
             self.step(fact, straight);
-        }
-        // Beside its sums, the program counter is only left over in a register. Without any, it was read to be passed on.
-        if self.has_left && self.references.len() == known && reader.flow() == Flow::GetPc {
-            self.lost.push(start);
         }
     }
 
@@ -122,17 +140,24 @@ impl<'a> Walk<'a> {
         for (jump, start, base, addition) in self.computed {
             match self.added_entries.get(&addition) {
                 Some(&(table, entry_size)) => tables.push(TableJump { jump, table, base, start, entry_size }),
-                None => self.lost.push(start),
+                None => {
+                    self.lost.push(start);
+                    base.into_iter().for_each(|base| self.references[base].1 = Purpose::Code);
+                }
             }
             self.explained.insert(jump);
         }
         self.lost.sort_unstable();
         self.lost.dedup();
-        (Uses { references: self.references, tables, lost: self.lost, unknown_transfers: Vec::new() }, self.explained)
+        let Walk { references, lost, past_returns, explained, .. } = self;
+        (Uses { references, tables, lost, past_returns, unknown_transfers: Vec::new() }, explained)
     }
 
     fn step(&mut self, mut fact: Fact, straight: Option<u32>) {
-        let Some(instruction) = self.code.at(fact.address) else { return self.leave(fact) };
+        let Some(instruction) = self.code.at(fact.address) else {
+            self.has_entered_other |= matches!(fact.value, Value::Pc(_));
+            return self.leave(fact);
+        };
         let (mut read, mut is_overwritten) = (None, false);
         instruction.accesses(|access| {
             if fact.holder.is_in(access.registers) {
@@ -192,6 +217,8 @@ impl<'a> Walk<'a> {
             Value::Address(index) => is_wanted(index) || straight.is_some(),
             Value::Derived(Some(index), _) | Value::Entry(index, _) => is_wanted(index),
             Value::Derived(None, _) => self.whole.is_some(),
+            // Compiled code spills it to a lane, and does nothing else with it there.
+            Value::Return | Value::PastReturn(_) => fact.holder.file == File::Scalar,
         };
         if is_followed {
             self.waiting.push((fact, straight));
@@ -226,6 +253,10 @@ impl<'a> Walk<'a> {
                 return;
             }
             (Unit::Salu | Unit::Valu, _) => (self.arithmetic(fact, instruction, access.role), 0),
+            // Data may follow a call. Other registers than the usual one more likely hold an argument.
+            (_, Value::Return) if access.role != Role::Data && fact.holder.register == RETURN_ADDRESS => {
+                return self.past_returns.push(fact.address);
+            }
             (_, Value::Pc(_) | Value::Derived(None, _)) => return self.lost.push(self.start),
             (_, Value::Address(index) | Value::Derived(Some(index), _)) if access.role != Role::Data => {
                 self.note(index, Purpose::Data);
@@ -264,7 +295,8 @@ impl<'a> Walk<'a> {
                 *transfer = transfer.or(straight.map(|_| fact.address));
             }
             Value::Derived(base, addition) => return self.computed.push((fact.address, self.start, base, addition)),
-            Value::Entry(..) => return,
+            Value::PastReturn(addition) => return self.past_returns.push(addition),
+            Value::Entry(..) | Value::Return => return,
             Value::Pc(_) => {}
         }
         self.explained.insert(fact.address);
@@ -286,6 +318,8 @@ impl<'a> Walk<'a> {
             }
             // Whatever is done after the first addition, the value is no longer a base plus an entry.
             Value::Derived(base, _) => Value::Derived(base, u64::MAX),
+            Value::Return => Value::PastReturn(fact.address),
+            Value::PastReturn(_) => fact.value,
             _ => Value::Derived(None, fact.address),
         }
     }
@@ -354,7 +388,11 @@ impl<'a> Walk<'a> {
 }
 
 impl Holder {
-    const SCC: Holder = Holder { file: File::Scalar, register: Registers::SCC, lane: None };
+    const SCC: Holder = Holder::scalar(Registers::SCC);
+
+    const fn scalar(register: u16) -> Holder {
+        Holder { file: File::Scalar, register, lane: None }
+    }
 
     fn is_in(self, registers: Registers) -> bool {
         self.file == registers.file && (registers.first..registers.first + registers.count).contains(&self.register)
