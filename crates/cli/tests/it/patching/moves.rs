@@ -92,13 +92,13 @@ fn every_distance_follows_a_repair() {
         for format in ["", "--format object"] {
             bench.build("old", &faulty, format);
             bench.build("expected", &repaired, format);
-            assert_eq!(bench.run("check --fix old -o new").status, 0, "{code}");
+            assert_eq!(bench.run("check --allow unwritten-register --fix old -o new").status, 0, "{code}");
             assert_eq!(bench.contents("new"), bench.contents("expected"), "{code}");
             let relocations = |file| bench.source(file).lines().skip(2).map(String::from).collect::<Vec<_>>();
             assert_eq!(relocations("new"), relocations("expected"), "{code}");
         }
         bench.write("faulty.s", faulty);
-        assert_eq!(bench.run("check --fix faulty.s -o fixed.s").status, 0, "{code}");
+        assert_eq!(bench.run("check --allow unwritten-register --fix faulty.s -o fixed.s").status, 0, "{code}");
         assert_eq!(bench.read("fixed.s"), repaired.as_bytes());
     }
 }
@@ -108,7 +108,7 @@ fn a_repair_corrects_a_number_in_source() {
     let bench = Bench::new();
     let code = "s_getpc_b64 s[4:5]\ns_cbranch_execz 2f\ns_add_u32 s4, s4, 28\ns_addc_u32 s5, s5, 0\nFAULT\n2: s_setpc_b64 s[4:5]\ns_endpgm";
     bench.write("faulty.s", program(&code.replace("FAULT", FAULT), ""));
-    assert_eq!(bench.run("check --fix faulty.s -o fixed.s").status, 0);
+    assert_eq!(bench.run("check --allow unwritten-register --fix faulty.s -o fixed.s").status, 0);
     assert_eq!(bench.read("fixed.s"), program(&code.replace("FAULT", REPAIRED).replace("28", "28+4"), "").as_bytes());
 }
 
@@ -186,7 +186,7 @@ fn new_code_and_data_move_nothing_and_old_data_cannot_grow() {
         assert_eq!(bench.word("patched", bench.address("patched", "wider") + 8), 3);
         assert_eq!(bench.word("patched", bench.address("patched", "h")) as u32, 0xbf81_0000);
     }
-    let message = bench.patch("old", &bench.source("old").replace("table:\n", "table: .long 0\n")).refused();
+    let message = bench.patch("old", &bench.source("old").replace(".size table", ".long 0\n.size table")).refused();
     assert!(message.contains("the data at `table` has outgrown its place"), "{message}");
 }
 
