@@ -2,13 +2,19 @@
 //! how many waves of it fit.
 
 pub mod check;
+mod cost;
 pub mod flow;
 mod liveness;
 mod mix;
 mod occupancy;
+mod origins;
+mod rates;
 mod register_use;
 
+pub use cost::{Cost, Costs, LoopCost, Spill};
 pub use liveness::{Liveness, Peak, Pressure};
 pub use mix::{Kind, Mix};
 pub use occupancy::{Occupancy, Resource, Saving};
-pub use register_use::{Highest, RegisterMention, RegisterUse};
+pub use origins::{ArgumentLoad, Origins};
+pub use rates::Cycles;
+pub use register_use::{Call, Callee, Highest, RegisterMention, RegisterUse};

@@ -20,7 +20,7 @@ listed! {
         Salu,
         /// Buffers, images, tensors, and flat and global memory.
         Vmem,
-        /// The `scratch_` instructions.
+        /// The `scratch_` instructions. [`Costs`](crate::Costs) also counts buffer instructions on scratch as this.
         Scratch,
         /// Scalar memory.
         Smem,
@@ -90,6 +90,10 @@ impl Mix {
         mixes
     }
 
+    pub(crate) fn count(&mut self, kind: Kind) {
+        self.0[kind as usize] += 1;
+    }
+
     /// How many instructions there are.
     pub fn total(&self) -> u32 {
         self.0.iter().sum()
@@ -109,7 +113,7 @@ impl Mix {
 impl FromIterator<Instruction> for Mix {
     fn from_iter<I: IntoIterator<Item = Instruction>>(instructions: I) -> Mix {
         let mut mix = Mix::default();
-        instructions.into_iter().for_each(|instruction| mix.0[Kind::of(&instruction) as usize] += 1);
+        instructions.into_iter().for_each(|instruction| mix.count(Kind::of(&instruction)));
         mix
     }
 }

@@ -1,12 +1,12 @@
-//! How many waves of a kernel fit on a SIMD, counted as clang counts them.
+//! How many waves of a kernel fit on a SIMD.
 
 use std::fmt;
 
 use wavelens_base::listed;
-use wavelens_isa::Target;
-use wavelens_object::Function;
+use wavelens_isa::{Instruction, Target, Unit};
 use wavelens_object::code_object::Resources;
 use wavelens_object::descriptor::{Descriptor, Field};
+use wavelens_object::{Function, Stream};
 
 const LARGEST_WORKGROUP: u32 = 1024;
 /// Each work-group of several waves takes one of a compute unit's barriers.
@@ -59,27 +59,39 @@ pub struct Saving {
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Occupancy {
-    /// Waves for each SIMD.
+    /// Waves for each SIMD; 0 if the kernel cannot be launched so.
     pub waves: u32,
     /// The most that the processor holds.
     pub most: u32,
+    /// Whether the kernel uses LDS whose size only a launch decides, so that fewer waves may fit.
+    pub is_ceiling: bool,
     demand: Demand,
 }
 
 impl Occupancy {
     /// That of a kernel or a shader; `None` where the file does not say how many registers it takes.
     pub fn of(function: &Function, resources: &Resources) -> Option<Occupancy> {
+        let stated = Occupancy::as_stated(function, resources)?;
+        let is_open = resources.launch.lds.is_none() && function.descriptor().is_some();
+        let is_ceiling = is_open && (resources.has_dynamic_lds || reaches_past(function, resources.lds.unwrap_or(0)));
+        Some(Occupancy { is_ceiling, ..stated })
+    }
+
+    /// The same without a look at the code, and so never [a ceiling](Occupancy::is_ceiling).
+    #[doc(hidden)]
+    pub fn as_stated(function: &Function, resources: &Resources) -> Option<Occupancy> {
         let demand = Demand::of(function.target, function.descriptor(), resources)?;
         let waves = Resource::ALL.into_iter().map(|resource| demand.waves(resource)).min()?;
-        Some(Occupancy { waves, most: function.target.processor.max_waves(), demand })
+        Some(Occupancy { waves, most: function.target.processor.max_waves(), is_ceiling: false, demand })
     }
 
     /// The resources that allow no more waves than there are; none if the SIMD is full.
     pub fn limits(&self) -> impl Iterator<Item = Resource> + use<> {
-        let Occupancy { waves, most, demand } = *self;
+        let Occupancy { waves, most, demand, .. } = *self;
         Resource::ALL.into_iter().filter(move |&resource| {
-            // LDS is counted in work-groups, and is to blame only if it allows fewer than would fit without it.
-            let is_own = resource != Resource::Lds || demand.waves(Resource::Workgroup) > waves;
+            // What is counted in work-groups is to blame only if it allows fewer than would fit without it.
+            let is_in_groups = resource == Resource::Lds || demand.is_size_fixed && resource != Resource::Workgroup;
+            let is_own = !is_in_groups || demand.waves(Resource::Workgroup) > waves;
             waves < most && demand.waves(resource) == waves && is_own
         })
     }
@@ -108,7 +120,19 @@ impl Occupancy {
 
 impl fmt::Display for Occupancy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.is_ceiling {
+            return self.describe(f);
+        }
+        f.write_str("at most ")?;
+        self.describe(f)?;
+        f.write_str(". That is a ceiling: the launch adds LDS, and `--lds` says how much")
+    }
+}
+
+impl Occupancy {
+    fn describe(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} of {} waves per SIMD", self.waves, self.most)?;
+        f.write_str(if self.waves == 0 { ", so the launch fails" } else { "" })?;
         if self.limits().any(|resource| resource == Resource::Workgroup) {
             return f.write_str(", limited by the size of a work-group");
         }
@@ -123,8 +147,26 @@ impl fmt::Display for Occupancy {
                 Resource::Lds | Resource::Workgroup => write!(f, "byte{plural} of LDS"),
             }?;
         }
-        if self.waves < self.most { write!(f, " fewer would give {}", self.waves_after_savings()) } else { Ok(()) }
+        let verb = if self.is_ceiling { "could" } else { "would" };
+        if self.waves < self.most { write!(f, " fewer {verb} give {}", self.waves_after_savings()) } else { Ok(()) }
     }
+}
+
+/// Whether the code has an access to LDS that lies past its first `size` bytes, going by the offset alone.
+fn reaches_past(function: &Function, size: u32) -> bool {
+    // On every processor such a word has these top bits, and its offset in the low half. That spares decoding the others.
+    const ENCODING: u32 = 0b110110;
+    let is_past = |it: Instruction| {
+        let is_access =
+            it.unit() == Unit::Lds && it.memory_type().is_some() && it.field(wavelens_isa::Field::Gds) != Some(1);
+        is_access && it.field(wavelens_isa::Field::Offset).unwrap_or(0) >= size
+    };
+    let stream = std::cell::LazyCell::new(|| Stream::of(function));
+    let words = function.code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+    words.enumerate().filter(|&(_, word)| word >> 26 == ENCODING && word & 0xffff >= size).any(|(index, _)| {
+        function.target.decode(&function.code[4 * index..]).is_some_and(is_past)
+            && stream.has_instruction_at(function.address.wrapping_add(4 * index as u64))
+    })
 }
 
 /// What one wave and its work-group ask for.
@@ -134,6 +176,8 @@ struct Demand {
     /// By [`Resource`]; the last is the most lanes in a work-group.
     amounts: [u32; Resource::ALL.len()],
     is_size_fixed: bool,
+    /// Whether the kernel takes work-groups of that size.
+    takes_size: bool,
     shares_agprs: bool,
     /// The compute units that a work-group may spread over.
     units: u32,
@@ -148,7 +192,7 @@ impl Demand {
         }
         let mut sgprs = resources.sgprs.unwrap_or(0);
         // A shader's work-groups are the driver's choice, so only its registers count.
-        let (mut lds, mut lanes, mut units) = (0, 1, 1);
+        let (mut lds, mut lanes, mut units, mut takes_size) = (0, 1, 1, true);
         if let Some(descriptor) = descriptor {
             // A descriptor counts in blocks, and may ask for more of them than the code uses.
             let (least_vgprs, least_sgprs) = descriptor.least_registers();
@@ -156,12 +200,17 @@ impl Demand {
                 vgprs = descriptor.vgprs();
             }
             (agprs, sgprs) = (agprs.min(descriptor.vgprs()), sgprs.max(least_sgprs));
-            lds = descriptor.get(Field::LdsSize);
+            lds = resources.total_lds().unwrap_or(0);
             lanes = resources.workgroup_size.unwrap_or(LARGEST_WORKGROUP).clamp(1, LARGEST_WORKGROUP);
+            if let Some(block) = resources.launch.block {
+                takes_size = block == lanes || block < lanes && !resources.is_workgroup_size_fixed;
+                lanes = block.clamp(1, LARGEST_WORKGROUP);
+            }
             units += descriptor.get(Field::WgpMode);
         }
-        let is_size_fixed = resources.is_workgroup_size_fixed;
-        Some(Demand { target, amounts: [vgprs, agprs, sgprs, lds, lanes], is_size_fixed, shares_agprs, units })
+        let is_size_fixed = resources.is_workgroup_size_fixed || resources.launch.block.is_some();
+        let amounts = [vgprs, agprs, sgprs, lds, lanes];
+        Some(Demand { target, amounts, is_size_fixed, takes_size, shares_agprs, units })
     }
 
     fn amount(&self, resource: Resource) -> u32 {
@@ -179,14 +228,27 @@ impl Demand {
         let halves = 64 / self.target.wave.lanes();
         let waves = match resource {
             Resource::Vgprs | Resource::Agprs => {
-                shares(halves * processor.vgpr_file(), halves * processor.vgpr_granule())
+                self.in_whole_groups(shares(halves * processor.vgpr_file(), halves * processor.vgpr_granule()))
             }
             Resource::Sgprs if processor.sgpr_file() == 0 => u32::MAX,
-            Resource::Sgprs => shares(processor.sgpr_file(), processor.sgpr_step()).max(processor.sgpr_fewest_waves()),
-            Resource::Lds => self.waves_of_groups(self.units * processor.lds_per_unit() / amount.max(1)),
-            Resource::Workgroup => self.waves_of_groups(u32::MAX),
+            Resource::Sgprs => self.in_whole_groups(
+                shares(processor.sgpr_file(), processor.sgpr_step()).max(processor.sgpr_fewest_waves()),
+            ),
+            Resource::Lds if amount > processor.lds_per_unit() => 0,
+            Resource::Lds if amount > 0 => {
+                self.waves_of_groups(shares(self.units * processor.lds_per_unit(), processor.lds_granule()))
+            }
+            Resource::Workgroup if !self.takes_size => 0,
+            Resource::Lds | Resource::Workgroup => self.waves_of_groups(u32::MAX),
         };
-        waves.clamp(1, processor.max_waves())
+        waves.min(processor.max_waves())
+    }
+
+    /// A work-group starts only when all of its waves fit.
+    fn in_whole_groups(&self, waves: u32) -> u32 {
+        let (waves, simds) = (waves.max(1), self.units * self.target.processor.simds_per_unit());
+        let size = self.amount(Resource::Workgroup).div_ceil(self.target.wave.lanes());
+        if self.is_size_fixed { self.waves_of_groups(waves * simds / size) } else { waves }
     }
 
     /// The waves of the fullest SIMD when at most `groups` work-groups share the compute units.

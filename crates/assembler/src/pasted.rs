@@ -49,7 +49,7 @@ fn attempts(source: &Input, options: &Options) -> Assembly {
 }
 
 fn needs_wave64(refusal: &Diagnostic) -> bool {
-    refusal.message.ends_with(" in wave32")
+    refusal.message.ends_with("one register in wave32")
 }
 
 /// The name in a line such as `0000000000001700 <name>:`, with which `llvm-objdump` starts a function.
@@ -131,8 +131,9 @@ pub fn explained(mut refusal: Box<Diagnostic>, text: &[u8]) -> Box<Diagnostic> {
         [b'>' | b'`' | b'|' | b'+' | b'-' | b'0'..=b'9', ..] => {
             refusal.help("take out what a mail, a page or an editor has put around the code, such as line numbers")
         }
-        _ if refusal.help.is_none() && needs_wave64(&refusal) => {
-            refusal.help("if this is code for waves of 64 lanes, say `--wave 64`")
+        _ if needs_wave64(&refusal) => {
+            let first = refusal.help.take().map_or(String::new(), |help| help + "; or ");
+            refusal.help(first + "if this is code for waves of 64 lanes, say `--wave 64`")
         }
         _ => refusal,
     }

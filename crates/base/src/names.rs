@@ -98,11 +98,22 @@ pub fn demangle(name: &[u8]) -> Option<String> {
 #[derive(Debug, Default)]
 pub struct Demangler {
     known: FxHashMap<Box<[u8]>, Box<str>>,
+    short: FxHashMap<Box<[u8]>, Box<str>>,
     bytes: usize,
 }
 
 impl Demangler {
     const MOST_BYTES: usize = 4 << 20;
+
+    /// The name for a table: as [`Demangler::show`] gives it, and [`shortened`].
+    pub fn show_short(&mut self, name: &[u8]) -> &str {
+        if !self.short.contains_key(name) {
+            let short: Box<str> = shortened(self.show(name)).into();
+            self.bytes += name.len() + short.len() + 64;
+            self.short.insert(name.into(), short);
+        }
+        &self.short[name]
+    }
 
     /// The name to show: demangled where it can be, and [`printable`].
     pub fn show(&mut self, name: &[u8]) -> &str {
@@ -116,6 +127,99 @@ impl Demangler {
         }
         &self.known[name]
     }
+}
+
+/// A demangled name in its parts.
+#[derive(Clone, Copy, Debug)]
+pub struct Signature<'a> {
+    /// With its namespaces and its template's arguments, but with neither the result's type nor the parameters.
+    pub name: &'a str,
+    /// From the start of `name` to the end.
+    call: &'a str,
+}
+
+impl<'a> Signature<'a> {
+    /// Divides a name. One that is no C++ signature is all `name`.
+    pub fn of(text: &'a str) -> Signature<'a> {
+        let parameters = text.ends_with(')').then(|| outside_brackets(text).rfind(|&at| text.as_bytes()[at] == b'('));
+        let Some(end) = parameters.flatten().filter(|&end| end > 0) else {
+            return Signature { name: text, call: text };
+        };
+        let start = outside_brackets(text).rfind(|&at| at < end && text.as_bytes()[at] == b' ').map_or(0, |at| at + 1);
+        Signature { name: &text[start..end], call: &text[start..] }
+    }
+
+    /// The name with the parameters.
+    pub fn call(&self) -> &'a str {
+        self.call
+    }
+
+    /// The name without its template's arguments.
+    pub fn template(&self) -> &'a str {
+        let arguments = outside_brackets(self.name).rfind(|&at| self.name.as_bytes()[at] == b'<');
+        &self.name[..arguments.filter(|_| self.name.ends_with('>')).unwrap_or(self.name.len())]
+    }
+}
+
+/// Each byte's place, and how many brackets lie around it. A bracket itself is outside its pair.
+fn depths(text: &str) -> impl Iterator<Item = (usize, usize)> {
+    text.bytes().enumerate().scan(0usize, |depth, (at, byte)| {
+        let before = *depth;
+        match byte {
+            b'(' | b'<' | b'{' | b'[' => *depth += 1,
+            b')' | b'>' | b'}' | b']' => *depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        Some((at, before.min(*depth)))
+    })
+}
+
+fn outside_brackets(text: &str) -> std::vec::IntoIter<usize> {
+    Vec::from_iter(depths(text).filter(|&(_, depth)| depth == 0).map(|(at, _)| at)).into_iter()
+}
+
+/// A demangled name for a table. A long one loses its result's type and its parameters, and a very long one also the
+/// innermost of its template's arguments. `…` marks what is left out.
+///
+/// ```
+/// # use wavelens_base::names::shortened;
+/// let long = format!("void ns::fill<(kind)8, 64>(float*{})", ", unsigned int".repeat(8));
+/// assert_eq!(shortened(&long), "ns::fill<(kind)8, 64>(…)");
+/// assert_eq!(shortened(&format!("void k<a<{}>, 4>(int)", "b<c>, ".repeat(40))), "k<a<…>, 4>(…)");
+/// assert_eq!(shortened("scale(float*, float)"), "scale(float*, float)");
+/// ```
+pub fn shortened(text: &str) -> Cow<'_, str> {
+    const LONG: usize = 80;
+    const VERY_LONG: usize = 160;
+    let Some(name) = (text.len() > LONG).then(|| Signature::of(text).name).filter(|name| name.len() < text.len())
+    else {
+        return text.into();
+    };
+    let mut bytes_at = Vec::new();
+    for (_, depth) in depths(name) {
+        bytes_at.resize(bytes_at.len().max(depth + 1), 0);
+        bytes_at[depth] += 1;
+    }
+    let mut room = Some(VERY_LONG);
+    let fitting = bytes_at.iter().take_while(|&&bytes| {
+        room = room.and_then(|room| room.checked_sub(bytes));
+        room.is_some()
+    });
+    let deepest = fitting.count().max(2) - 1;
+    let (mut short, mut opened) = (String::new(), 0);
+    let mut is_hiding = false;
+    for (at, depth) in depths(name) {
+        // Only a template's arguments go: a cast is short, and a number means little without it.
+        let hides = depth > deepest && (is_hiding || depth == deepest + 1 && name.as_bytes()[at - 1] == b'<');
+        match (is_hiding, hides) {
+            (false, true) => short.extend([&name[opened..at], "…"]),
+            (true, false) => opened = at,
+            _ => {}
+        }
+        is_hiding = hides;
+    }
+    short.extend([if is_hiding { "" } else { &name[opened..] }, "(…)"]);
+    short.into()
 }
 
 struct Bounded(String);

@@ -5,6 +5,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use wavelens::code_object::LaunchSize;
 use wavelens::container::{is_capture, is_recognised};
 use wavelens::isa::{Target, Wave};
 use wavelens::select::Pattern;
@@ -20,9 +21,10 @@ pub struct CodeArguments {
     pub files: Vec<PathBuf>,
     #[command(flatten)]
     pub target: TargetArguments,
-    /// Only the functions with this name, mangled or not; if there are none, those that have it as a part
+    /// Only the functions with this name, mangled or not; if there are none, those that have it as a part. It takes `*`
+    /// and `?`, and may be repeated
     #[arg(short, long)]
-    pub kernel: Option<String>,
+    pub kernel: Vec<String>,
     /// How many threads to use [default: one for each core]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZero<usize>>,
@@ -33,7 +35,7 @@ pub struct CodeArguments {
 impl CodeArguments {
     pub fn options(&self) -> ReadOptions {
         ReadOptions {
-            kernel: self.kernel.as_deref().map(Pattern::new),
+            kernel: Pattern::any_of(&self.kernel),
             threads: self.jobs,
             observer: Some(Arc::new(Terminal::with_progress(&self.files))),
             ..self.source.read_options(self.target.options())
@@ -83,6 +85,36 @@ impl BareArguments {
         };
         code.open(ReadOptions { read_as, ..options })
     }
+}
+
+/// `--lds` and `--block`.
+#[derive(clap::Args)]
+pub struct LaunchArguments {
+    /// For occupancy: the LDS that a launch adds, such as 4096 or 64k [default: what Triton's .json beside FILE says]
+    #[arg(long, value_name = "BYTES", value_parser = bytes)]
+    lds: Option<u32>,
+    /// For occupancy: the lanes in a work-group [default: what Triton's .json says, else the best size]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = lanes)]
+    block: Option<u32>,
+}
+
+impl LaunchArguments {
+    pub fn add_to(&self, options: ReadOptions) -> ReadOptions {
+        ReadOptions { launch: LaunchSize { lds: self.lds, block: self.block }, ..options }
+    }
+}
+
+fn bytes(text: &str) -> Result<u32, &'static str> {
+    let text = text.trim().to_ascii_lowercase();
+    let in_kibibytes = ["k", "kb", "kib"].iter().find_map(|unit| text.strip_suffix(unit));
+    let (number, unit) = in_kibibytes.map_or((&*text, 1), |number| (number.trim(), 1024));
+    let number = number.strip_prefix("0x").map_or(number.parse(), |digits| u32::from_str_radix(digits, 16));
+    number.ok().and_then(|number| number.checked_mul(unit)).ok_or("give a number of bytes, such as 4096 or 64k")
+}
+
+fn lanes(text: &str) -> Result<u32, &'static str> {
+    let product = text.split([',', 'x']).try_fold(1u32, |all, size| all.checked_mul(size.trim().parse().ok()?));
+    product.filter(|lanes| (1..=1024).contains(lanes)).ok_or("a work-group has 1 to 1024 lanes, as in 256 or 16,16")
 }
 
 /// `--trace`.

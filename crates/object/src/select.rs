@@ -1,8 +1,9 @@
 //! Chooses functions by name.
 
-use wavelens_base::names::Demangler;
+use wavelens_base::names::{Demangler, Signature};
 use wavelens_base::parallel::{self, Destination};
 use wavelens_base::{Error, Result};
+use wildmatch::WildMatch;
 
 use crate::{CodeObject, Function};
 
@@ -37,7 +38,8 @@ impl Selection {
         self.indices().map(move |index| &all[index])
     }
 
-    fn indices(&self) -> impl Iterator<Item = usize> {
+    /// Their indices in [`CodeObject::functions`].
+    pub fn indices(&self) -> impl Iterator<Item = usize> {
         let count = self.chosen.as_ref().map_or(self.object.functions().len(), Vec::len);
         (0..count).map(|at| self.chosen.as_ref().map_or(at, |chosen| chosen[at]))
     }
@@ -62,6 +64,10 @@ impl Selection {
 /// How well a name answers a [`Pattern`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
+    /// With its wildcards, the pattern is a part of the name.
+    WildPart,
+    /// With its wildcards, it is the whole name, or all of it before the template's arguments or the parameters.
+    Wild,
     /// The pattern is a part of the name.
     Part,
     /// It is the whole name, in another demangler's spelling.
@@ -70,7 +76,8 @@ pub enum Fit {
     Whole,
 }
 
-/// A function's name as a user gives it: mangled, demangled in any tool's spelling, or a part of either.
+/// Names of functions as a user gives them: mangled, demangled in any tool's spelling, or a part of either. `*` and `…`
+/// stand for any text, and `?` for one character.
 ///
 /// ```
 /// # use wavelens_object::select::{Fit, Pattern};
@@ -78,15 +85,25 @@ pub enum Fit {
 /// assert_eq!(fit("_Z4fillILj256EfEvPKT0_"), Some(Fit::Whole));
 /// assert_eq!(fit("void fill<256u, float>(const float *) [clone .kd]"), Some(Fit::Respelled));
 /// assert_eq!(fit("fill<256, float>"), Some(Fit::Part));
+/// assert_eq!((fit("f?l*"), fit("fill<*, float>"), fit("il*256")), (Some(Fit::Wild), Some(Fit::Wild), Some(Fit::WildPart)));
 /// assert_eq!(fit("fill<25, float>"), None);
 /// ```
 #[derive(Clone, Debug)]
-pub struct Pattern {
+pub struct Pattern(Vec<Name>);
+
+/// How well a function fits each name of a [`Pattern`]. Empty if it fits none.
+pub type Fits = Vec<Option<Fit>>;
+
+/// One name of a [`Pattern`].
+#[derive(Clone, Debug)]
+struct Name {
     text: String,
     /// It without what demanglers disagree on.
     plain: String,
     /// A word that the mangled name of anything that fits must have too. This spares most demangling.
     clue: String,
+    /// If it has wildcards: for a whole name, and for a part of one.
+    wild: Option<[WildMatch; 2]>,
 }
 
 /// Words that a demangler writes and a mangled name does not hold.
@@ -96,18 +113,19 @@ const IMPLIED_WORDS: &str = "void bool char char8_t char16_t char32_t wchar_t si
     namespace lambda unnamed type __vector std allocator basic_string char_traits basic_istream basic_ostream \
     basic_iostream clone abi parm this static_cast const_cast reinterpret_cast dynamic_cast throw typeid default arg";
 
-impl Pattern {
-    /// A pattern. The `.kd` that profilers leave on a kernel's name does not count.
-    pub fn new(text: &str) -> Pattern {
+impl Name {
+    fn new(text: &str) -> Name {
         let text = text.trim();
         let text =
             ["[clone .kd]", "(.kd)", ".kd"].iter().find_map(|end| text.strip_suffix(end)).unwrap_or(text).trim_end();
         let clue = spelled_words(text).max_by_key(|word| word.len());
-        Pattern { text: text.into(), plain: plain(text), clue: clue.unwrap_or_default().into() }
+        let starred = plain(&text.replace('…', "*"));
+        let wild =
+            starred.contains(['*', '?']).then(|| [WildMatch::new(&starred), WildMatch::new(&format!("*{starred}*"))]);
+        Name { text: text.into(), plain: plain(text), clue: clue.unwrap_or_default().into(), wild }
     }
 
-    /// How well a symbol's name fits, if at all.
-    pub fn fit(&self, name: &[u8], demangler: &mut Demangler) -> Option<Fit> {
+    fn fit(&self, name: &[u8], demangler: &mut Demangler) -> Option<Fit> {
         let has = |part: &str| memchr::memmem::find(name, part.as_bytes()).is_some();
         if name == self.text.as_bytes() {
             return Some(Fit::Whole);
@@ -133,16 +151,62 @@ impl Pattern {
         }
         let is_part =
             has(&self.text) || shown.contains(&self.text) || !self.plain.is_empty() && respelled.contains(&self.plain);
-        is_part.then_some(Fit::Part)
+        if is_part {
+            return Some(Fit::Part);
+        }
+        let ([whole, part], signature) = (self.wild.as_ref()?, Signature::of(shown));
+        let forms = [
+            String::from_utf8_lossy(name).into(),
+            respelled,
+            plain(signature.call()),
+            plain(signature.name),
+            plain(signature.template()),
+        ];
+        let fits = |wild: &WildMatch| forms.iter().any(|form| wild.matches(form));
+        if fits(whole) { Some(Fit::Wild) } else { fits(part).then_some(Fit::WildPart) }
+    }
+}
+
+impl Pattern {
+    /// A pattern of one name. The `.kd` that profilers leave on a kernel's name does not count.
+    pub fn new(text: &str) -> Pattern {
+        Pattern(vec![Name::new(text)])
     }
 
-    /// The error for a pattern that nothing fits.
-    pub fn no_fit(&self) -> Error {
-        Error::usage(format_args!("no function has `{}` in its name; `wavelens ls` lists the kernels", self.text))
+    /// One that chooses what any of these would; `None` if there are none.
+    pub fn any_of(texts: impl IntoIterator<Item: AsRef<str>>) -> Option<Pattern> {
+        let names = Vec::from_iter(texts.into_iter().map(|text| Name::new(text.as_ref())));
+        (!names.is_empty()).then_some(Pattern(names))
+    }
+
+    /// How well a symbol's name fits, if at all.
+    pub fn fit(&self, name: &[u8], demangler: &mut Demangler) -> Option<Fit> {
+        self.0.iter().filter_map(|own| own.fit(name, demangler)).max()
+    }
+
+    /// How well a symbol's name fits each of its names.
+    #[doc(hidden)]
+    pub fn fits(&self, name: &[u8], demangler: &mut Demangler) -> Fits {
+        match self.fit(name, demangler) {
+            Some(_) => self.0.iter().map(|own| own.fit(name, demangler)).collect(),
+            None => Fits::new(),
+        }
+    }
+
+    /// Given the fits of all functions: a test of whether one is chosen, and an error for each name that none fits.
+    #[doc(hidden)]
+    pub fn choose(&self, all: Vec<&Fits>) -> (impl Fn(&Fits) -> bool + use<>, Vec<Error>) {
+        let mut best = vec![None; self.0.len()];
+        all.iter().for_each(|&fits| best.iter_mut().zip(fits).for_each(|(best, &fit)| *best = fit.max(*best)));
+        let no_fit = |(name, _): (&Name, _)| {
+            Error::usage(format_args!("no function has `{}` in its name; `wavelens ls` lists the kernels", name.text))
+        };
+        let errors = self.0.iter().zip(&best).filter(|(_, best)| best.is_none()).map(no_fit).collect();
+        (move |fits: &Fits| fits.iter().zip(&best).any(|(fit, best)| fit.is_some() && fit == best), errors)
     }
 
     /// The functions that fit best: where some have the whole name, those that only hold it are left out. Errors
-    /// among `objects` are passed on, and one is added if nothing fits.
+    /// among `objects` are passed on, and one is added for each name that nothing fits.
     pub fn select(
         &self,
         objects: impl Iterator<Item = Result<CodeObject>> + Send,
@@ -162,8 +226,8 @@ impl Pattern {
         let numbered = items.enumerate().map(|(number, item)| Ok((number, item?)));
         let outcome = parallel::ordered(numbered, destination, |demangler, (number, mut item), _| {
             let selection = item.as_mut();
-            let fit = |(index, function): (usize, &Function)| Some((self.fit(&function.name, demangler)?, index));
-            let fits: Vec<_> = selection.indices().zip(selection.functions()).filter_map(fit).collect();
+            let all = selection.functions().map(|function| self.fits(&function.name, demangler));
+            let fits: Vec<_> = all.zip(selection.indices()).filter(|(fits, _)| !fits.is_empty()).collect();
             if let (false, Ok(mut found)) = (fits.is_empty(), found.lock()) {
                 found.push((number, item, fits));
             }
@@ -171,14 +235,14 @@ impl Pattern {
         });
         let mut found = found.into_inner().unwrap_or_default();
         found.sort_by_key(|&(number, ..)| number);
-        let best = found.iter().flat_map(|(_, _, fits)| fits).map(|&(fit, _)| fit).max();
+        let (is_best, unfitted) =
+            self.choose(found.iter().flat_map(|(_, _, fits)| fits).map(|(fits, _)| fits).collect());
         errors.extend(outcome.err());
-        if best.is_none() && errors.is_empty() {
-            errors.push(self.no_fit());
+        if errors.is_empty() {
+            errors = unfitted;
         }
         let selections = found.into_iter().filter_map(|(_, mut item, fits)| {
-            let chosen: Vec<_> =
-                fits.into_iter().filter(|&(fit, _)| Some(fit) == best).map(|(_, index)| index).collect();
+            let chosen: Vec<_> = fits.into_iter().filter(|(fits, _)| is_best(fits)).map(|(_, index)| index).collect();
             let is_chosen = !chosen.is_empty();
             item.as_mut().chosen = Some(chosen);
             is_chosen.then_some(Ok(item))

@@ -1,12 +1,14 @@
 //! `open`, and the files and code objects that it gives.
 
 use std::io::Write;
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
+use wavelens::code_object::LaunchSize;
 use wavelens::listing::Listing;
 use wavelens::names::printable;
 use wavelens::parallel::{self, Destination};
@@ -15,30 +17,37 @@ use wavelens::source::Source;
 use wavelens::{Error, Output, ReadOptions};
 use wavelens_base::wording::counted;
 
+use crate::answers::Site;
 use crate::arguments::{Given, options, read_options};
 use crate::failure::{Failure, Outcome};
 use crate::function::Function;
 use crate::long_text::LongText;
 use crate::metadata::Described;
+use crate::records::Record;
 use crate::sequence::Instructions;
 
 /// Reads a code object, a library, a wheel, a folder, assembly, or whatever else holds GPU code, from a path or from bytes.
 ///
 /// `target` selects among a file's targets, and says what bare code is. A damaged file raises `Error`; with `partial`,
-/// what is sound in it is given, and `File.errors` says what was not.
+/// what is sound in it is given, and `File.errors` says what was not. `lds` and `block` say what the kernels are launched
+/// with, which decides their occupancy.
 #[pyfunction]
-#[pyo3(signature = (file, target=None, *, wave=None, partial=false))]
+#[pyo3(signature = (file, target=None, *, wave=None, partial=false, lds=None, block=None))]
 pub fn open<'py>(
     file: &Bound<'py, PyAny>,
     target: Option<&str>,
     wave: Option<u32>,
     partial: bool,
+    lds: Option<u32>,
+    block: Option<NonZero<u32>>,
 ) -> Outcome<Bound<'py, File>> {
     let (given, options) = (Given::file(file)?, options(target, wave)?);
     let (mut objects, mut errors) = (Vec::new(), Vec::new());
     let name = file.py().detach(|| -> Outcome<_> {
         let input = given.search()?;
-        for selection in wavelens::Code::of_input(input.clone(), read_options(options, None, None, None)).selections() {
+        let launch = LaunchSize { lds, block: block.map(NonZero::get) };
+        let options = ReadOptions { launch, ..read_options(options, None, None, None) };
+        for selection in wavelens::Code::of_input(input.clone(), options).selections() {
             match selection {
                 Ok(selection) => objects.push(Described::new(selection.object)),
                 Err(error) if partial => errors.push(PyErr::from(Failure::from(error))),
@@ -136,6 +145,13 @@ impl Code {
         Err(PyKeyError::new_err(format!("{count} functions fit `{name}`, and `find` gives them all: {first}{more}")))
     }
 
+    /// The instruction at an address with its source lines, once for each code object that has code there. `base` is
+    /// where the object was loaded. Raises `Error` if there is none.
+    #[pyo3(signature = (address, base=None))]
+    fn at(&self, py: Python, address: u64, base: Option<u64>) -> Outcome<Vec<Record<Site>>> {
+        Ok(py.detach(|| self.code(ReadOptions::default()).locate(address, base))?.into_iter().map(Site::new).collect())
+    }
+
     /// The instructions of all its functions.
     #[getter]
     fn instructions(&self) -> Instructions {
@@ -225,6 +241,12 @@ impl CodeObject {
     #[getter]
     fn target(&self) -> String {
         self.0.object.target().to_string()
+    }
+
+    /// Its name in ROCm's messages, which `open` takes too; `None` unless it is an uncompressed part of a file.
+    #[getter]
+    fn uri(&self) -> Option<String> {
+        self.0.object.uri()
     }
 
     /// Its bytes, which a runtime can load.

@@ -21,8 +21,10 @@ use crate::records::Record;
 ///
 /// With `ignore_registers`, so does code that keeps the same values in other registers.
 /// With `stray_bits`, bits that the hardware ignores count too.
+/// `new_target` is the target of the new build, to compare it with another of the old one.
 #[pyfunction]
-#[pyo3(signature = (old, new, target=None, *, wave=None, kernel=None, ignore_registers=false, stray_bits=false))]
+#[pyo3(signature = (old, new, target=None, *, wave=None, kernel=None, ignore_registers=false, stray_bits=false, new_target=None))]
+#[allow(clippy::too_many_arguments)]
 pub fn diff(
     old: &Bound<PyAny>,
     new: &Bound<PyAny>,
@@ -31,13 +33,14 @@ pub fn diff(
     kernel: Option<&str>,
     ignore_registers: bool,
     stray_bits: bool,
+    new_target: Option<&str>,
 ) -> Outcome<Diff> {
-    let (py, options) = (old.py(), options(target, wave)?);
-    let build = |code: &Bound<PyAny>| match code.is_instance_of::<Function>() {
+    let py = old.py();
+    let build = |code: &Bound<PyAny>, target| match code.is_instance_of::<Function>() {
         true => Err(Error::usage("give the function's `code_object`, and its name as `kernel`").into()),
-        false => any_code(code, read_options(options, None, None, None)),
+        false => any_code(code, read_options(options(target, wave)?, None, None, None)),
     };
-    let (old, new) = (build(old)?, build(new)?);
+    let (old, new) = (build(old, target)?, build(new, new_target.or(target))?);
     let comparison = Comparison { kernel: kernel.map(Pattern::new), ignore_registers, stray_bits, threads: None };
     Ok(Diff(py.detach(|| old.compare(&new, comparison))?.into()))
 }

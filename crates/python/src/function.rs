@@ -1,18 +1,21 @@
 //! Kernels, shaders and the functions that they call.
 
 use std::collections::BTreeMap;
+use std::num::NonZero;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use wavelens::analysis::Occupancy;
+use wavelens::analysis::{Call, Callee, Insights, Occupancy, loops_of};
 use wavelens::code_object::FunctionKind;
 use wavelens::descriptor::Settings;
-use wavelens::listing::Listing;
+use wavelens::listing::{Listing, OneLoop, SourceLines};
 use wavelens::names::{Demangler, demangle};
 use wavelens::select::Selection;
 use wavelens::source::Source;
+use wavelens::{Code, ReadOptions, parallel};
 
+use crate::answers::{Argument, Loop};
 use crate::code::CodeObject;
 use crate::failure::Outcome;
 use crate::metadata::Described;
@@ -37,6 +40,9 @@ struct Resources {
     sgpr_spills: Option<u32>,
     workgroup_size: Option<u32>,
     occupancy: Option<u32>,
+    occupancy_is_ceiling: bool,
+    launch_lds: Option<u32>,
+    launch_block: Option<u32>,
 }
 
 impl Function {
@@ -130,6 +136,7 @@ impl Function {
     fn resources(&self) -> Outcome<Record<Resources>> {
         self.described.object.check_metadata()?;
         let uses = self.described.object.resources(self.get());
+        let occupancy = Occupancy::of(self.get(), &uses);
         let resources = Resources {
             vgprs: uses.vgprs,
             agprs: uses.agprs.or(uses.vgprs.and(Some(0))),
@@ -139,7 +146,10 @@ impl Function {
             vgpr_spills: uses.vgpr_spills,
             sgpr_spills: uses.sgpr_spills,
             workgroup_size: uses.workgroup_size,
-            occupancy: Occupancy::of(self.get(), &uses).map(|occupancy| occupancy.waves),
+            occupancy: occupancy.map(|occupancy| occupancy.waves),
+            occupancy_is_ceiling: occupancy.is_some_and(|occupancy| occupancy.is_ceiling),
+            launch_lds: uses.launch.lds,
+            launch_block: uses.launch.block,
         };
         Ok(Record("Resources", resources))
     }
@@ -162,9 +172,43 @@ impl Function {
         Instructions::of([self.get()])
     }
 
-    /// What `wavelens dis -k` prints.
-    fn listing(&self, py: Python) -> Outcome<String> {
-        Ok(py.detach(|| Listing::default().render(self.selection()))?)
+    /// A kernel's arguments as its metadata lists them, hidden ones too.
+    #[getter]
+    fn arguments(&self) -> Outcome<Vec<Record<Argument>>> {
+        self.described.object.check_metadata()?;
+        Ok(self.described.object.arguments(self.get()).into_iter().map(Argument::new).collect())
+    }
+
+    /// Its loops, as `wavelens ls --loops` lists them.
+    #[getter]
+    fn loops(&self, py: Python) -> Outcome<Vec<Record<Loop>>> {
+        Ok(py.detach(|| loops_of(self.get()))?.into_iter().map(Loop::new).collect())
+    }
+
+    /// The functions of its code object that it calls by name.
+    #[getter]
+    fn callees(&self, py: Python) -> Vec<Function> {
+        let calls = py.detach(|| self.described.object.remembered(Call::all_in));
+        let callee = |call: &Call| match call.callee {
+            Callee::Direct(index) if call.caller == self.index => Some(Function::new(self.described.clone(), index)),
+            _ => None,
+        };
+        calls.iter().filter_map(callee).collect()
+    }
+
+    /// What `wavelens dis -k` prints, with the flags `--annotate`, `--lines` and `--loop`.
+    #[pyo3(signature = (*, annotate=false, lines=false, r#loop=None))]
+    fn listing(&self, py: Python, annotate: bool, lines: bool, r#loop: Option<NonZero<usize>>) -> Outcome<String> {
+        Ok(py.detach(|| {
+            let (code, mut listing) =
+                (Code::of_selections([self.selection()], ReadOptions::default()), Listing::default());
+            listing.annotators.extend(annotate.then(|| Box::new(Insights) as _));
+            listing.annotators.extend(lines.then(|| Box::new(SourceLines) as _));
+            parallel::to_string(|destination| match r#loop {
+                Some(number) => code.list_loop(OneLoop(number), listing, destination),
+                None => code.list(listing, destination),
+            })
+        })?)
     }
 
     /// Its source with its descriptor and metadata, to edit and give to `patch`.
@@ -177,6 +221,6 @@ impl Function {
     }
 
     fn _repr_html_<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        py.import("wavelens._notebook")?.call_method1("listing", (self.listing(py)?,))
+        py.import("wavelens._notebook")?.call_method1("listing", (self.listing(py, false, false, None)?,))
     }
 }

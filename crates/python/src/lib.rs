@@ -1,5 +1,6 @@
 //! The native part of the Python package `wavelens`. Plain records and exceptions are defined in Python, beside it.
 
+mod answers;
 mod arguments;
 mod assemble;
 mod check;
@@ -18,6 +19,7 @@ mod sequence;
 mod _wavelens {
     #[pymodule_export]
     use crate::{
+        answers::explain,
         assemble::{assemble, patch},
         check::{check, fix, save_baseline},
         code::{Code, CodeObject, File, open},

@@ -8,6 +8,7 @@ pub mod inventory;
 pub mod listing;
 pub mod mesa;
 pub mod objdump;
+mod place;
 pub mod profile;
 pub mod report;
 mod spelling;

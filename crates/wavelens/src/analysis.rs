@@ -2,6 +2,7 @@
 //!
 //! [`Occupancy`], [`Liveness`] and [`Mix`] hold the results. [`Liveness`] also gives the registers that are live at an
 //! instruction, the writes that a read may see, and the reads that see a write. [`Insights`] adds all of it to a listing.
+//! [`loops_of`] gives the [`Cost`] of each loop, [`Origins`] the loads of arguments, and [`Call::all_in`] who calls whom.
 //!
 //! ```
 //! use wavelens::analysis::{Liveness, Occupancy};
@@ -19,5 +20,9 @@
 //! # Ok::<(), wavelens::Error>(())
 //! ```
 
-pub use wavelens_analysis::{Kind, Liveness, Mix, Occupancy, Peak, Pressure, Resource, Saving};
+pub use wavelens_analysis::{
+    ArgumentLoad, Call, Callee, Cost, Costs, Cycles, Kind, Liveness, LoopCost, Mix, Occupancy, Origins, Peak, Pressure,
+    Resource, Saving, Spill,
+};
+pub use wavelens_views::inventory::loops_of;
 pub use wavelens_views::listing::Insights;

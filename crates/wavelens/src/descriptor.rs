@@ -1,7 +1,7 @@
 //! Kernel descriptors: what the hardware is told about a kernel, and the directives that spell it.
 //!
 //! ```
-//! use wavelens::descriptor::{Field, Settings};
+//! use wavelens::descriptor::{InitialValue, Field, Settings};
 //!
 //! let mut settings = Settings::new("gfx1100".parse()?);
 //! settings.set(Field::VgprBlocks, 30)?; // .amdhsa_next_free_vgpr 30

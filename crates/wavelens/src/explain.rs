@@ -1,4 +1,4 @@
-//! What one instruction's bits mean, and which forms a mnemonic has.
+//! What an instruction does and what its bits mean, which forms a mnemonic has, and what a rule or a directive is.
 //!
 //! [`Explanation`] gives all that the command prints. [`Instruction::pieces`](crate::isa::Instruction::pieces) and
 //! [`Mnemonic::forms`](crate::isa::Mnemonic::forms) give the raw facts.
@@ -15,4 +15,4 @@
 //! # Ok::<(), wavelens::Error>(())
 //! ```
 
-pub use wavelens_views::explain::{Explanation, Reading, Shared};
+pub use wavelens_views::explain::{Directive, Explanation, Reading, Shared};

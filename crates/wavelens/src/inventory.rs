@@ -11,4 +11,4 @@
 //! # Ok::<(), wavelens::Error>(())
 //! ```
 
-pub use wavelens_views::inventory::{Filter, Inventory, Order};
+pub use wavelens_views::inventory::{Filter, Inventory, Order, Rows};

@@ -52,15 +52,15 @@ pub mod source;
 pub mod trace;
 
 pub use bytes::Bytes;
-pub use jobs::{Code, Observer, ReadAs, ReadOptions, Repaired, ReportFormat, ReportOptions};
+pub use jobs::{Address, Code, Observer, ReadAs, ReadOptions, Repaired, ReportFormat, ReportOptions};
 pub use wavelens_base::{Error, ErrorKind, Output, Result, limits};
 pub use wavelens_object::{CodeObject, Function, Input, Options};
 
 /// The parts of a [`CodeObject`].
 pub mod code_object {
     pub use wavelens_object::code_object::{
-        Abi, FunctionKind, Line, Lines, Note, Place as SymbolOffset, Relocation, RelocationKind, Resources, Section,
-        Symbol, SymbolKind, is_code_object,
+        Abi, Frame, FunctionKind, KernelArgument, LaunchSize, Line, Lines, Note, Place as SymbolOffset, Relocation,
+        RelocationKind, Resources, Section, Symbol, SymbolKind, is_code_object,
     };
 }
 

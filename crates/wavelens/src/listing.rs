@@ -38,4 +38,4 @@
 //! # Ok::<(), wavelens::Error>(())
 //! ```
 
-pub use wavelens_views::listing::{Annotations, Annotator, Listing, ListingFormat, SourceLines};
+pub use wavelens_views::listing::{Annotations, Annotator, Listing, ListingFormat, OneLoop, Site, SourceLines};

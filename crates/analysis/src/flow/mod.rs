@@ -3,6 +3,7 @@
 //! Instructions and blocks go by their index, in the order of their addresses.
 
 mod blocks;
+mod distance;
 mod facts;
 mod feasible;
 mod list;

@@ -7,12 +7,14 @@
 //! - If the caller takes no address itself, it got one from elsewhere, and reaches every function whose address is taken.
 //! - Any other caller may have got one from elsewhere too. Those functions are only [possible](RegisterUse::possible).
 
+mod calls;
 mod highest;
 mod links;
 mod program;
 
 use wavelens_object::{CodeObject, Function};
 
+pub use self::calls::{Call, Callee};
 pub(crate) use self::highest::uses_vcc;
 pub use self::highest::{Highest, RegisterMention, RegisterUse};
 pub(crate) use self::links::leaves;

@@ -30,7 +30,8 @@ fn kernels(processor: Processor) -> String {
         kernel(small, taking(format!("\"s{last}\"")));
     }
     for lanes in [64, 128, 448, 1024] {
-        for words in [1, 820, 1638, 8192] {
+        // Whole blocks, since clang does not round up to them.
+        for words in [1u32, 820, 1638, 8192].map(|words| words.next_multiple_of(processor.lds_granule() / 4)) {
             let body = format!("volatile local int shared[{words}]; shared[*p] = 1;");
             kernel(&format!("amdgpu_flat_work_group_size(1, {lanes})"), body.clone());
             kernel(&format!("reqd_work_group_size({lanes}, 1, 1)"), body);

@@ -380,6 +380,21 @@ impl<'a> Linker<'a> {
         let symbols = &self.object.symbols;
         let (symbol, span) = (relocation.symbol.map(|symbol| &symbols[symbol]), &relocation.span);
         match symbol {
+            Some(Symbol { name, home: Home::Undefined, .. })
+                if let [file @ (b'v' | b's' | b'a'), number @ ..] = &name[..]
+                    && !number.is_empty()
+                    && number.iter().all(u8::is_ascii_digit) =>
+            {
+                let (file, number) = (char::from(*file), shown(number));
+                error(
+                    "undefined-symbol",
+                    span,
+                    format!("`{}` is taken for a symbol, which is not defined", shown(name)),
+                )
+                .help(format!(
+                    "a symbol can only hold a register's number: as in `acc = {number}`, used as `{file}[acc]`"
+                ))
+            }
             Some(Symbol { name, home: Home::Undefined, .. }) => {
                 let defined = symbols
                     .iter()

@@ -4,9 +4,10 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use wavelens::diff::{Comparison, DiffStyle};
+use wavelens::isa::Target;
 use wavelens::listing::ListingFormat;
 use wavelens::select::Pattern;
-use wavelens::{Code, Error, Output, Result};
+use wavelens::{Code, Error, Options, Output, Result};
 
 use crate::Exit;
 use crate::arguments::{SourceArguments, TargetArguments};
@@ -24,9 +25,12 @@ pub struct Diff {
     new: PathBuf,
     #[command(flatten)]
     target: TargetArguments,
-    /// Only the functions with this name, mangled or not, with their instructions
+    /// The target of the new build, to compare it with another target of the old one [default: that of `-t`]
+    #[arg(long, value_name = "TARGET")]
+    new_target: Option<Target>,
+    /// Only the functions with this name, mangled or not, with their instructions. It takes `*` and `?`, and may be repeated
     #[arg(short, long)]
-    kernel: Option<String>,
+    kernel: Vec<String>,
     /// Count code that keeps the same values in other registers as the same
     #[arg(short = 'r', long)]
     ignore_registers: bool,
@@ -70,9 +74,11 @@ impl Diff {
         if self.old == Path::new("-") && self.new == self.old {
             return Err(Error::usage("only one of the builds can come from standard input"));
         }
-        let [old, new] =
-            [&self.old, &self.new].map(|path| Code::open([path], self.source.read_options(self.target.options())));
-        let kernel = self.kernel.as_deref().map(Pattern::new);
+        let options = self.target.options();
+        let for_new = Options { target: self.new_target.or(options.target), ..options };
+        let [old, new] = [(&self.old, options), (&self.new, for_new)]
+            .map(|(path, it)| Code::open([path], self.source.read_options(it)));
+        let kernel = Pattern::any_of(&self.kernel);
         let comparison = Comparison {
             kernel,
             ignore_registers: self.ignore_registers,
@@ -86,7 +92,7 @@ impl Diff {
             Format::Json => (ListingFormat::Json, Colour::Never),
         };
         let are_few = diff.changes.iter().filter_map(|change| change.versions()).count() <= FEW;
-        let are_wanted = self.all || self.kernel.is_some() || self.format == Format::Json || are_few;
+        let are_wanted = self.all || !self.kernel.is_empty() || self.format == Format::Json || are_few;
         let style = DiffStyle { format, instructions: are_wanted && !self.brief, context: self.context };
         let output = Output::create(&self.output)?;
         let exit = terminal::deliver(output, colour, self.jobs, |destination| diff.write(style, destination))?;

@@ -1,14 +1,15 @@
 //! `wavelens dis`
 
+use std::num::NonZero;
 use std::path::PathBuf;
 
 use wavelens::analysis::Insights;
-use wavelens::listing::{Listing, ListingFormat, SourceLines};
+use wavelens::listing::{Listing, ListingFormat, OneLoop, Site, SourceLines};
 use wavelens::source::{Dialect, Source};
-use wavelens::{Error, Output, Result};
+use wavelens::{Address, Error, Output, Result};
 
 use crate::Exit;
-use crate::arguments::{BareArguments, CodeArguments, TraceArguments};
+use crate::arguments::{BareArguments, CodeArguments, LaunchArguments, TraceArguments};
 use crate::terminal::{self, Colour};
 
 /// Disassemble a library, a code object, assembly, raw bytes or hex
@@ -20,12 +21,26 @@ pub struct Dis {
     bare: BareArguments,
     #[command(flatten)]
     traces: TraceArguments,
+    #[command(flatten)]
+    launch: LaunchArguments,
     #[arg(long, value_enum, default_value_t = Format::Listing, help = "The form of the output")]
     format: Format,
-    /// Show source lines, where the code has DWARF
+    /// Show only the code around this address, with its source line and the calls that were inlined
+    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["only_loop", "traces"])]
+    at: Option<Address>,
+    /// With `--at`: where the code object was loaded
+    #[arg(long, value_name = "LOAD_ADDRESS", requires = "at")]
+    base: Option<Address>,
+    /// With `--at`: how many instructions to show on either side
+    #[arg(short = 'C', long, value_name = "N", default_value_t = 8, requires = "at")]
+    context: usize,
+    /// Show only the loop with this number in `ls --loops`
+    #[arg(long = "loop", value_name = "N")]
+    only_loop: Option<NonZero<usize>>,
+    /// Show source lines and the calls that were inlined, where the code has DWARF
     #[arg(short, long)]
     lines: bool,
-    /// Show live registers, loops with their mix of instructions, and what each wait is for
+    /// Show arguments, live registers, loops with their costs, and what each wait is for
     #[arg(short, long)]
     annotate: bool,
     /// With `--format source`, write the nearest source that llvm-mc accepts
@@ -54,8 +69,10 @@ enum Format {
 impl Dis {
     pub fn run(mut self) -> Result<Exit> {
         self.traces.give_back_code(&mut self.code);
-        if self.annotate && !matches!(self.format, Format::Listing | Format::Json) {
-            return Err(Error::usage("`--annotate` goes with `--format listing` or `--format json`"));
+        let flags = [(self.annotate, "annotate"), (self.at.is_some(), "at"), (self.only_loop.is_some(), "loop")];
+        let is_listing = matches!(self.format, Format::Listing | Format::Json);
+        if let Some((_, flag)) = flags.iter().find(|&&(is_given, _)| is_given && !is_listing) {
+            return Err(Error::usage(format_args!("`--{flag}` goes with `--format listing` or `--format json`")));
         }
         if self.llvm && self.format != Format::Source {
             return Err(Error::usage("`--llvm` goes with `--format source`"));
@@ -63,23 +80,28 @@ impl Dis {
         if self.format == Format::Aco && (self.lines || self.traces.are_given()) {
             return Err(Error::usage("`--format aco` has no place for source lines or traces"));
         }
-        let code = self.bare.open(&self.code, self.traces.options(&self.code))?;
+        let code = self.bare.open(&self.code, self.launch.add_to(self.traces.options(&self.code)))?;
+        let sites = self.at.map(|address| code.locate(address, self.base.map(Address::value))).transpose()?;
         let colour = if self.format == Format::Json { Colour::Never } else { self.color };
         let dialect = if self.llvm { Dialect::Llvm } else { Dialect::Exact };
         terminal::deliver(Output::create(&self.output)?, colour, self.code.jobs, |destination| match self.format {
-            Format::Listing => code.list(self.listing(ListingFormat::Text), destination),
-            Format::Json => code.list(self.listing(ListingFormat::Json), destination),
+            Format::Listing | Format::Json => match (&sites, self.only_loop) {
+                (Some(sites), _) => Site::write(sites, self.listing(), self.context, destination),
+                (_, Some(number)) => code.list_loop(OneLoop(number), self.listing(), destination),
+                _ => code.list(self.listing(), destination),
+            },
             Format::Source => code.write_source(Source { dialect }, destination),
             Format::Aco => code.list_as_aco(destination),
         })
     }
 
-    fn listing(&self, format: ListingFormat) -> Listing<'static> {
+    fn listing(&self) -> Listing<'static> {
+        let format = if self.format == Format::Json { ListingFormat::Json } else { ListingFormat::Text };
         let mut listing = Listing { format, annotators: Vec::new() };
         if self.annotate {
             listing.annotators.push(Box::new(Insights));
         }
-        if self.lines {
+        if self.lines || self.at.is_some() && self.format == Format::Json {
             listing.annotators.push(Box::new(SourceLines));
         }
         listing

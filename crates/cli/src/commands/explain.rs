@@ -9,11 +9,11 @@ use crate::Exit;
 use crate::arguments::TargetArguments;
 use crate::terminal::Colour;
 
-/// Draw one instruction field by field, or list the forms of a mnemonic
+/// Say what an instruction does and draw its fields, or explain a mnemonic, a rule or a directive
 #[derive(clap::Args)]
 pub struct Explain {
-    /// Words such as 'd761000b 042d4001', an instruction such as 'v_add_f32 v0, 1.0, v1', or a mnemonic; `-` is standard
-    /// input
+    /// Words such as 'd761000b 042d4001', an instruction such as 'v_add_f32 v0, 1.0, v1', a mnemonic, a pattern such as
+    /// 'v_mfma*', a rule such as missing-wait, or a directive; `-` is standard input
     #[arg(value_name = "WORDS|TEXT", required = true)]
     question: Vec<String>,
     #[command(flatten)]

@@ -57,7 +57,7 @@ impl Profile {
             Some(capture) => trace::Profile::of_capture(capture, options, self.code.jobs)?,
             None => code.profile(&selections)?,
         };
-        let chosen = (capture.is_some() && self.code.kernel.is_some()).then_some(selections);
+        let chosen = (capture.is_some() && !self.code.kernel.is_empty()).then_some(selections);
         if profile.coverage().traced_waves == 0 {
             profile.caveats().iter().for_each(terminal::warning);
         }

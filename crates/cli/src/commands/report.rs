@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use wavelens::{Error, Output, ReportFormat, ReportOptions, Result};
 
 use crate::Exit;
-use crate::arguments::{BareArguments, CodeArguments, TraceArguments};
+use crate::arguments::{BareArguments, CodeArguments, LaunchArguments, TraceArguments};
 use crate::terminal::{self, Colour};
 
 /// Show kernels on one self-contained page, or write their flow graphs as DOT
@@ -18,6 +18,8 @@ pub struct Report {
     bare: BareArguments,
     #[command(flatten)]
     traces: TraceArguments,
+    #[command(flatten)]
+    launch: LaunchArguments,
     /// The form of the output [default: dot if OUT ends in .dot or .gv, else html]
     #[arg(long, value_enum)]
     format: Option<Format>,
@@ -50,7 +52,7 @@ impl Report {
             return Err(Error::usage("name a file for the page, as in `-o report.html`"));
         }
         self.traces.give_back_code(&mut self.code);
-        let code = self.bare.open(&self.code, self.traces.options(&self.code))?;
+        let code = self.bare.open(&self.code, self.launch.add_to(self.traces.options(&self.code)))?;
         let format = if format == Format::Html { ReportFormat::Html } else { ReportFormat::Dot };
         let options = ReportOptions { format, list_all: self.all, omit_source: self.no_source };
         terminal::deliver(output, Colour::Never, self.code.jobs, |destination| {

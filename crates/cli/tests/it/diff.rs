@@ -191,3 +191,51 @@ fn changed_data_is_a_change_but_moved_data_is_not() {
                     0 changed, 0 added, 0 removed, 1 unchanged; data: 1 changed, 0 added, 0 removed\n";
     assert_eq!(diff(&build(&[&a]), &build(&[&other_a]), &[]).out, expected);
 }
+
+#[test]
+fn a_changed_flow_of_values_shows_across_labels() {
+    let build = |a, b, stored| {
+        let code = format!("v_mov_b32 {a}, 1|v_mov_b32 {b}, 2|s_cbranch_scc0 .L1|v_not_b32 {a}, {a}|.L1:");
+        k("f", &format!("{code}|global_store_dword v[8:9], {stored}, off|s_endpgm"))
+    };
+    let old = build("v1", "v2", "v1");
+    assert_eq!(edits(&old, &build("v2", "v5", "v2"), &["-r"]), NONE);
+    let wrong = edits(&old, &build("v1", "v2", "v2"), &["-r"]);
+    assert_eq!(wrong, ["-global_store_dword v[8:9], v1, off", "+global_store_dword v[8:9], v2, off"]);
+    // The lane's ID, which the kernel starts with, and a register that holds nothing.
+    assert_eq!(edits(&build("v1", "v2", "v0"), &build("v1", "v2", "v7"), &["-r"]).len(), 2);
+}
+
+#[test]
+fn a_value_for_other_lanes_or_for_a_callee_is_followed() {
+    let branches =
+        |first| k("f", &format!("v_mov_b32 {first}, 1|s_not_b64 exec, exec|v_mov_b32 v1, 2|ds_write_b32 v0, v1"));
+    assert_eq!(edits(&branches("v1"), &branches("v2"), &["-r"]).len(), 2);
+    let call = |argument| k("f", &format!("v_mov_b32 {argument}, 1|s_swappc_b64 s[30:31], s[4:5]|s_endpgm"));
+    assert_eq!(edits(&call("v0"), &call("v1"), &["-r"]).len(), 2);
+}
+
+#[test]
+fn a_moved_load_is_not_taken_for_another() {
+    let load = |to, from| format!("ds_read_b32 {to}, {from}");
+    let build = |loads: [String; 3], [a, b, c]: [&str; 3]| {
+        let start = "v_add_nc_u32 v1, 4, v0|v_add_nc_u32 v2, 8, v0|v_add_nc_u32 v3, 12, v0";
+        k("f", &format!("{start}|{}|s_waitcnt 0|v_fma_f32 v1, {a}, {b}, {c}|ds_write_b32 v0, v1", loads.join("|")))
+    };
+    let old = build([load("v4", "v1"), load("v5", "v2"), load("v6", "v3")], ["v4", "v5", "v6"]);
+    let new = build([load("v7", "v2"), load("v8", "v3"), load("v9", "v1")], ["v9", "v7", "v8"]);
+    assert_eq!(edits(&old, &new, &["-r"]), ["-ds_read_b32 v4, v1", "+ds_read_b32 v9, v1"]);
+}
+
+#[test]
+fn one_kernel_is_compared_across_targets() {
+    let folder = tempfile::tempdir().unwrap();
+    assemble(folder.path(), "old.hsaco", "gfx1030", &k("f", "ds_read_b32 v1, v0|s_endpgm"));
+    assemble(folder.path(), "new.hsaco", "gfx1100", &k("f", "ds_load_b32 v1, v0|s_nop 1|s_endpgm"));
+    for builds in [&["old.hsaco", "new.hsaco"][..], &[".", ".", "-t", "gfx1030", "--new-target", "gfx1100"]] {
+        let text = run_in(folder.path(), &[&["diff"], builds].concat(), b"").out;
+        assert!(text.contains("changed  gfx1030→gfx1100") && text.contains("1 changed, 0 added, 0 removed"), "{text}");
+        let hunk = text.split_once("@@\n").unwrap().1;
+        assert_eq!(String::from_iter(hunk.lines().map(|line| &line[..1])), " + ");
+    }
+}

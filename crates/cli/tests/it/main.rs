@@ -2,6 +2,7 @@
 
 mod agreement;
 mod analysis;
+mod answers;
 mod assembler;
 mod checking;
 mod diff;

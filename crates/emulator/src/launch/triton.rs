@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use wavelens_base::Result;
+use wavelens_object::code_object::LaunchSize;
 use wavelens_object::{CodeObject, Function};
 
 use super::signature::Signature;
@@ -15,15 +16,12 @@ impl Launch {
     pub fn complete_from_triton(&mut self, json: &[u8], object: &CodeObject, kernel: &Function) -> Result<()> {
         let facts: Value = serde_json::from_slice(json).unwrap_or_default();
         let number = |key: &str| facts[key].as_u64().and_then(|number| u32::try_from(number).ok());
-        let is_its_own = facts["name"].as_str().is_some_and(|name| name.as_bytes() == kernel.name);
-        let (Some(warps), Some(shared), true) = (number("num_warps"), number("shared"), is_its_own) else {
-            return Ok(());
-        };
+        let Some(size) = LaunchSize::of_triton(&facts, kernel) else { return Ok(()) };
         if self.block.is_empty() {
-            self.block.push(warps.saturating_mul(kernel.target.wave.lanes()));
+            self.block.extend(size.block);
         }
         if self.lds == 0 {
-            self.lds = shared;
+            self.lds = size.lds.unwrap_or(0);
         }
         // Earlier releases add only the first pointer.
         let added = &ADDED[..if number(ADDED[1]).is_some() { 2 } else { 1 }];

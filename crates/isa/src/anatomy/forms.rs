@@ -61,7 +61,6 @@ impl Instruction {
 impl Mnemonic {
     /// The forms that it has on a target, in the order in which the assembler tries them.
     pub fn forms(self, target: Target) -> Vec<Form> {
-        const UNREAL: Properties = Properties::NEVER_PRINTED.or(Properties::NO_SUCH_FORM).or(Properties::OTHER_BITS);
         let mut forms = Vec::new();
         for (shape, opcode) in InstructionName(self.0).forms(target.processor).filter(|(shape, _)| !shape.is(UNREAL)) {
             let form = Form::of(self, target, shape, opcode);
@@ -71,7 +70,18 @@ impl Mnemonic {
         }
         forms
     }
+
+    /// An instruction of its first form on a target, with no modifier and 0 in each operand's field. It may be illegal.
+    #[doc(hidden)]
+    pub fn example(self, target: Target) -> Option<Instruction> {
+        let (shape, opcode) = InstructionName(self.0).forms(target.processor).find(|(shape, _)| !shape.is(UNREAL))?;
+        let mut bytes = [0; 20];
+        bytes[..16].copy_from_slice(&(shape.base | shape.op.place(opcode.into())).to_le_bytes());
+        target.decode(&bytes).filter(|example| example.opcode() == self.opcode_on(target.processor))
+    }
 }
+
+const UNREAL: Properties = Properties::NEVER_PRINTED.or(Properties::NO_SUCH_FORM).or(Properties::OTHER_BITS);
 
 impl Form {
     /// The same operation on another target, under that target's name: in the same encoding, or else in its first.

@@ -94,6 +94,7 @@ impl Refusal {
         let (target, place) = (cursor.target, self.start as usize..self.end as usize);
         let text = String::from_utf8_lossy(cursor.text().get(place.clone()).unwrap_or_default());
         let text: String = text.chars().take(60).flat_map(char::escape_debug).collect();
+        let before = String::from_utf8_lossy(cursor.text().get(..place.start).unwrap_or_default()).into_owned();
         let error = |rule, message: String| Diagnostic::error(rule, message);
         let expected = |what: &str| {
             error("syntax", if text.is_empty() { format!("expected {what} here") } else { format!("expected {what}") })
@@ -114,6 +115,10 @@ impl Refusal {
                 error("form", format!("`{text}` does not exist in this form or place on {}", target.processor))
             }
             Problem::Expected(what) => expected(what),
+            Problem::Word("off") if text.starts_with('s') => {
+                error("operand", "with a base in SGPRs, the VGPR is an offset of 32 bits".into())
+                    .with_help("name one VGPR, or write `off` for the base")
+            }
             Problem::Word(word) => expected(&format!("`{word}`")),
             Problem::Missing(byte) => expected(&format!("`{}`", char::from(byte))),
             Problem::Surplus | Problem::Size(_) => error("syntax", "the instruction is complete before this".into()),
@@ -158,7 +163,11 @@ impl Refusal {
             ),
             Problem::Tuple => error("register-range", format!("`{text}` is no tuple that an instruction can have")),
             Problem::Width(width) => {
-                error("width", format!("expected {} in wave{}", registers(width), target.wave.lanes()))
+                let wrong = error("width", format!("expected {} in wave{}", registers(width), target.wave.lanes()));
+                match (text.as_str(), width) {
+                    ("vcc" | "exec", 1) => wrong.with_help(format!("write `{text}_lo`")),
+                    _ => wrong,
+                }
             }
             Problem::ImpliedWidth(0) => {
                 error("width", "expected `off`, since no modifier calls for a register here".into())
@@ -167,8 +176,17 @@ impl Refusal {
             Problem::Address(width) => {
                 error("address-size", format!("the opcode, dim and a16 call for an address of {}", registers(width)))
             }
+            Problem::Operand(operand) if operand.field == Field::Saddr && text == "off" && !before.contains("off") => {
+                let pair = address_pair(&before, target).unwrap_or("v[0:1]".into());
+                error("operand", "with `off` for the base, the address takes two VGPRs".into())
+                    .with_help(format!("write the address as `{pair}`, or give a base in SGPRs"))
+            }
             Problem::Operand(operand) => {
-                error("operand", format!("{} takes {}", operand.field.name(), describe(operand)))
+                let wrong = error("operand", format!("{} takes {}", operand.field.name(), describe(operand)));
+                match symbol_as_register(&text, &wrong.message, target) {
+                    Some(help) => wrong.with_help(help),
+                    None => wrong,
+                }
             }
             Problem::Conflict(operand) if operand.acc.exists() => {
                 error("operand", "these operands must be all VGPRs or all AGPRs".into())
@@ -198,6 +216,33 @@ impl Refusal {
         };
         Box::new(diagnostic.at(Place::Text(place)))
     }
+}
+
+/// The pair that makes an instruction right, whose text up to `off` is given, in place of one of its single VGPRs.
+fn address_pair(before: &str, target: Target) -> Option<String> {
+    before.match_indices(" v").chain(before.match_indices(",v")).chain(before.match_indices("\tv")).find_map(
+        |(at, _)| {
+            let (number, rest) = before[at + 2..].split_once(',')?;
+            let first: u16 = number.trim().parse().ok()?;
+            let pair = format!("v[{first}:{}]", u32::from(first) + 1);
+            target.assemble(&format!("{}{pair},{rest}off", &before[..=at])).is_ok().then_some(pair)
+        },
+    )
+}
+
+/// What to write if a symbol stands where only a register can.
+fn symbol_as_register(text: &str, wanted: &str, target: Target) -> Option<String> {
+    let is_word = text.starts_with(char::is_alphabetic) && text.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let is_numbered = text.get(1..).is_some_and(|number| number.parse::<u16>().is_ok());
+    let is_special = || {
+        text == "off"
+            || target.assemble(&format!("s_mov_b32 s0, {text}")).is_ok()
+            || target.assemble(&format!("s_mov_b64 s[0:1], {text}")).is_ok()
+    };
+    let (_, file) =
+        [("VGPR", 'v'), ("AGPR", 'a'), ("SGPR", 's')].into_iter().find(|(name, _)| wanted.contains(name))?;
+    (is_word && !is_numbered && !is_special())
+        .then(|| format!("a symbol can only hold a register's number: set `{text} = 4`, and write `{file}[{text}]`"))
 }
 
 fn suggest(diagnostic: Diagnostic, words: &str, names: &[&str]) -> Diagnostic {

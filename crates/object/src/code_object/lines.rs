@@ -23,9 +23,25 @@ pub struct Lines {
 }
 
 #[derive(Debug)]
-struct File {
-    path: String,
+pub(super) struct File {
+    pub path: String,
     text: OnceLock<Vec<String>>,
+}
+
+impl File {
+    pub fn new(path: String) -> File {
+        File { path, text: OnceLock::new() }
+    }
+
+    /// The text of a line, if the file is on this machine.
+    pub fn line(&self, number: u32) -> Option<&str> {
+        let lines = self.text.get_or_init(|| {
+            let path = std::path::Path::new(&self.path);
+            let source = (path.is_file() && path != "-").then(|| Input::open(path).ok()).flatten();
+            source.map_or(Vec::new(), |source| source.text().lines().map(String::from).collect())
+        });
+        Some(lines.get(number.checked_sub(1)? as usize)?)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,19 +77,12 @@ impl<'a> Line<'a> {
 
     /// The line's text, if the file is on this machine.
     pub fn text(&self) -> Option<&'a str> {
-        let lines = self.file.text.get_or_init(|| {
-            let path = std::path::Path::new(self.path());
-            let source = (path.is_file() && path != "-").then(|| Input::open(path).ok()).flatten();
-            source.map_or(Vec::new(), |source| {
-                String::from_utf8_lossy(source.bytes()).lines().map(String::from).collect()
-            })
-        });
-        Some(lines.get(self.number.checked_sub(1)? as usize)?)
+        self.file.line(self.number)
     }
 }
 
 /// In a relocatable object every section starts at 0, so each is given an address of its own.
-fn section_base(section: usize) -> u64 {
+pub(super) fn section_base(section: usize) -> u64 {
     (section as u64) << 40
 }
 
@@ -115,7 +124,7 @@ impl Lines {
                 let file = *unit_files.entry(row.file_index()).or_insert_with(|| {
                     let path = path(unit.unit_ref(&dwarf), header, row.file_index());
                     *numbers.entry(path).or_insert_with_key(|path: &String| {
-                        lines.files.push(File { path: path.clone(), text: OnceLock::new() });
+                        lines.files.push(File::new(path.clone()));
                         lines.files.len() as u32 - 1
                     })
                 });
@@ -129,7 +138,7 @@ impl Lines {
 }
 
 /// A section of DWARF with its relocations applied.
-fn debug_section<'a>(object: &'a CodeObject, name: &str) -> Result<Cow<'a, [u8]>, String> {
+pub(super) fn debug_section<'a>(object: &'a CodeObject, name: &str) -> Result<Cow<'a, [u8]>, String> {
     let Some(index) = object.sections().iter().position(|section| section.name == name) else {
         return Ok(Cow::default());
     };
@@ -192,8 +201,10 @@ impl CodeObject {
     /// Its source lines.
     pub fn lines(&self) -> Result<&Lines> {
         let lines = self.0.derived.lines.get_or_init(|| Lines::read(self).map_err(|error| error.to_string()));
-        lines
-            .as_ref()
-            .map_err(|cause| self.origin().blame(Error::damaged(format_args!("cannot read its DWARF: {cause}"))))
+        lines.as_ref().map_err(|cause| self.damaged_dwarf(cause))
+    }
+
+    pub(super) fn damaged_dwarf(&self, cause: impl std::fmt::Display) -> Error {
+        self.origin().blame(Error::damaged(format_args!("cannot read its DWARF: {cause}")))
     }
 }

@@ -1,7 +1,10 @@
 //! One code object: its target, sections, symbols and functions.
 
+mod arguments;
 mod elf;
+mod frames;
 mod functions;
+mod launch;
 mod lines;
 mod places;
 mod relocations;
@@ -17,10 +20,13 @@ use rustc_hash::FxHashMap;
 use wavelens_base::{Error, Result};
 use wavelens_isa::{Target, Wave};
 
+pub use arguments::KernelArgument;
 pub use elf::is_code_object;
 pub(crate) use elf::is_version_1;
 pub use elf::{NT_AMD_HSA_CODE_OBJECT_VERSION, NT_AMD_HSA_ISA_VERSION, NT_AMDGPU_METADATA, STT_AMDGPU_HSA_KERNEL};
+pub use frames::Frame;
 pub use functions::{Function, FunctionKind, PRELOAD_ENTRY, has_preload_prologue, is_padding, unpadded_size};
+pub use launch::LaunchSize;
 pub use lines::{Line, Lines};
 pub use places::Place;
 pub use relocations::{Relocation, RelocationKind};
@@ -40,7 +46,7 @@ pub struct Options {
 
 /// GPU code for one target: an ELF file, or bare instructions. It owns a share of its bytes, and a clone is cheap.
 #[derive(Clone, Debug)]
-pub struct CodeObject(Arc<Parts>);
+pub struct CodeObject(Arc<Parts>, LaunchSize);
 
 #[derive(Debug)]
 struct Parts {
@@ -83,7 +89,10 @@ impl CodeObject {
         };
         let (sections, abi, wave) = (vec![Section::default(), text], Abi::Raw, Some(target.wave));
         let derived = Derived::default();
-        CodeObject(Arc::new(Parts { origin, bytes, abi, target, wave, is_linked: true, sections, derived }))
+        CodeObject(
+            Arc::new(Parts { origin, bytes, abi, target, wave, is_linked: true, sections, derived }),
+            LaunchSize::default(),
+        )
     }
 
     /// Bare instructions with labels, as one shader. With an empty `name` it is unnamed.
@@ -124,7 +133,10 @@ impl CodeObject {
         let target = options.wave.and_then(|wave| target.with_wave(wave).ok()).unwrap_or(target);
         let sections = elf.sections(&mut |fault| faults.push(blame(fault)));
         let (abi, is_linked, wave, derived) = (elf.abi(), elf.is_linked(), options.wave, Derived::default());
-        Ok(CodeObject(Arc::new(Parts { origin, bytes, abi, target, wave, is_linked, sections, derived })))
+        Ok(CodeObject(
+            Arc::new(Parts { origin, bytes, abi, target, wave, is_linked, sections, derived }),
+            LaunchSize::default(),
+        ))
     }
 
     /// The target that an ELF file names, if it is a known one.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use wavelens_base::{Error, Result};
 use wavelens_isa::{Setting, Target, Wave};
 
-use super::{Abi, CodeObject, Function, FunctionKind, Note};
+use super::{Abi, CodeObject, Function, FunctionKind, LaunchSize, Note};
 use crate::descriptor::{Field, KernelCode};
 use crate::metadata::{self, Value};
 
@@ -36,10 +36,19 @@ pub struct Resources {
     pub workgroup_size: Option<u32>,
     /// Whether every work-group has just that many.
     pub is_workgroup_size_fixed: bool,
+    /// Whether the metadata says that a launch adds LDS. Compilers do not always say so.
+    pub has_dynamic_lds: bool,
+    /// What is known of its launch.
+    pub launch: LaunchSize,
     pub(super) wave: Option<Wave>,
 }
 
 impl Resources {
+    /// Bytes of LDS for each work-group, with what a launch is known to add.
+    pub fn total_lds(&self) -> Option<u32> {
+        Some(self.lds?.saturating_add(self.launch.lds.unwrap_or(0)))
+    }
+
     /// Spills of both kinds.
     pub fn spills(&self) -> Option<u32> {
         self.vgpr_spills.into_iter().chain(self.sgpr_spills).reduce(u32::saturating_add)
@@ -49,17 +58,24 @@ impl Resources {
 /// What the metadata says, by the name of the function.
 #[derive(Debug, Default)]
 pub(super) struct Records {
-    by_name: FxHashMap<Bytes, Resources>,
+    /// With the entry of `amdhsa.kernels`.
+    by_name: FxHashMap<Bytes, (Resources, Bytes)>,
     fault: Option<(u64, String)>,
 }
 
 impl Records {
     pub fn of(&self, function: &Function) -> Option<&Resources> {
-        self.by_name.get(&function.name)
+        Some(&self.by_name.get(&function.name)?.0)
+    }
+
+    pub fn entry_of(&self, function: &Function) -> Option<&[u8]> {
+        Some(&self.by_name.get(&function.name)?.1)
     }
 
     fn read_hsa(&mut self, object: &CodeObject, note: Note) -> Result<(), metadata::Error> {
         let kernels = metadata::kernels(note.data)?.kernels;
+        // Searching for these kinds of argument spares reading each one.
+        let dynamic = ["hidden_dynamic_lds_size", "dynamic_shared_pointer"].map(memchr::memmem::Finder::new);
         self.by_name.extend(kernels.iter().map(|kernel| {
             let resources = Resources {
                 vgprs: kernel.vgpr_count,
@@ -72,9 +88,11 @@ impl Records {
                 sgpr_spills: kernel.sgpr_spill_count,
                 workgroup_size: kernel.max_flat_workgroup_size,
                 is_workgroup_size_fixed: kernel.has_reqd_workgroup_size,
+                has_dynamic_lds: dynamic.iter().any(|kind| kind.find(kernel.entry).is_some()),
                 ..Resources::default()
             };
-            (object.bytes().slice_ref(kernel.symbol.strip_suffix(b".kd").unwrap_or(kernel.name)), resources)
+            let name = kernel.symbol.strip_suffix(b".kd").unwrap_or(kernel.name);
+            (object.bytes().slice_ref(name), (resources, object.bytes().slice_ref(kernel.entry)))
         }));
         Ok(())
     }
@@ -88,11 +106,12 @@ impl Records {
                 let symbol = [".entry_point_symbol", ".entry_point"].iter().find_map(|key| facts.get(key)?.as_str());
                 // Newer compilers write a word of their own as the entry point, and keep the usual symbol.
                 for name in symbol.map(String::from).into_iter().chain([usual]) {
-                    self.by_name.insert(name.into(), pal_resources(facts));
+                    self.by_name.insert(name.into(), (pal_resources(facts), Bytes::new()));
                 }
             }
             for (name, facts) in entries(".shader_functions") {
-                self.by_name.insert(name.as_str().unwrap_or_default().to_owned().into(), pal_resources(facts));
+                self.by_name
+                    .insert(name.as_str().unwrap_or_default().to_owned().into(), (pal_resources(facts), Bytes::new()));
             }
         }
         Ok(())
@@ -160,6 +179,7 @@ impl CodeObject {
             sgprs: resources.sgprs.into_iter().chain(descriptor.sgprs()).min(),
             lds: resources.lds.or(Some(descriptor.get(Field::LdsSize))),
             scratch: resources.scratch.or(Some(descriptor.get(Field::ScratchSize))),
+            launch: self.launch_size(),
             ..resources
         }
     }

@@ -56,6 +56,38 @@ pub(super) fn all_rows() -> impl Iterator<Item = &'static Row> + Clone {
     ROWS.iter().flat_map(|rows| rows.iter())
 }
 
+/// Where a directive of `.amdhsa_kernel` puts its value.
+#[derive(Clone, Copy, Debug)]
+pub struct FieldPlace {
+    /// Such as `.amdhsa_ieee_mode`.
+    pub directive: &'static str,
+    /// The offset of its word in the descriptor, in bytes.
+    pub offset: usize,
+    /// Its lowest bit in that word, and how many it has; `None` if it only helps to work out other fields.
+    pub bits: Option<(u32, u32)>,
+    /// Its value where source leaves it out, unless that follows from other directives.
+    pub default: Option<u32>,
+    /// Whether a processor has it so.
+    pub exists: fn(Processor) -> bool,
+}
+
+impl FieldPlace {
+    /// Of every directive. One that lies in different places has one for each.
+    pub fn all() -> impl Iterator<Item = FieldPlace> {
+        all_rows().map(|row| FieldPlace {
+            directive: row.directive,
+            offset: 4 * row.word,
+            bits: (row.width > 0).then_some((row.shift, row.width)),
+            default: match row.kind {
+                Kind::Bits(default) => Some(default),
+                Kind::UserSgprs(_) | Kind::Rest => Some(0),
+                Kind::Derived => None,
+            },
+            exists: row.exists,
+        })
+    }
+}
+
 impl Field {
     pub(super) const COUNT: usize = ROWS.len();
 

@@ -7,7 +7,8 @@ mod kernel_code;
 mod settings;
 
 pub use allocation::RegisterCounts;
-pub use fields::Field;
+pub use dispatch::InitialValue;
+pub use fields::{Field, FieldPlace};
 pub use kernel_code::KernelCode;
 pub use settings::{Fault, Settings, extra_sgprs};
 

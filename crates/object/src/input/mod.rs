@@ -2,6 +2,7 @@
 
 pub mod hex;
 pub(crate) mod lfs;
+mod uri;
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -18,6 +19,7 @@ use wavelens_base::{Error, Result, limits};
 
 use crate::container::{self, CodeObjects, Origin};
 use crate::{CodeObject, Options};
+use uri::Uri;
 
 /// Files up to this size are read: that costs less than a mapping with its page faults.
 const LARGEST_READ: u64 = 64 << 10;
@@ -34,7 +36,7 @@ pub struct Input {
 }
 
 impl Input {
-    /// Maps a file. `-` is standard input.
+    /// Maps a file. `-` is standard input, and `file://PATH#offset=N&size=N` a part of a file, as ROCm names a code object.
     pub fn open(path: impl AsRef<Path>) -> Result<Input> {
         let (input, file) = load(path.as_ref())?;
         if lfs::is_pointer(&input.bytes) {
@@ -189,6 +191,10 @@ fn load(path: &Path) -> Result<(Input, Option<Seen>)> {
     }
     let name = &*path.to_string_lossy();
     let load = || -> Result<_> {
+        if let Some(uri) = Uri::parse(path)? {
+            let (whole, file) = load(&uri.path)?;
+            return Ok((Input::from_bytes(name, whole.bytes.slice(uri.range(whole.bytes.len())?)), file));
+        }
         let file = File::open(path)?;
         let facts = file.metadata()?;
         let input = if !facts.is_file() || facts.len() <= LARGEST_READ {

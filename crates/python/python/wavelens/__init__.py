@@ -9,7 +9,7 @@
 from collections.abc import Sequence as _Sequence
 
 from ._errors import AssemblyError, AssemblyWarning, Error, KernelError
-from ._records import Diagnostic, Edit, Finding, Fixed, Group, Line, Related, Resources
+from ._records import Argument, Diagnostic, Edit, Finding, Fixed, Frame, Group, Line, Loop, Related, Resources, Site
 from ._run import Local, run
 from ._wavelens import (
     Change,
@@ -24,6 +24,7 @@ from ._wavelens import (
     check,
     diff,
     disassemble,
+    explain,
     fix,
     patch,
     save_baseline,
@@ -33,6 +34,7 @@ from ._wavelens import open as open
 
 # `open` is left out, so that `import *` does not hide the built-in one.
 __all__ = [
+    "Argument",
     "AssemblyError",
     "AssemblyWarning",
     "Change",
@@ -45,6 +47,7 @@ __all__ = [
     "File",
     "Finding",
     "Fixed",
+    "Frame",
     "Function",
     "Group",
     "Instruction",
@@ -52,12 +55,15 @@ __all__ = [
     "KernelError",
     "Line",
     "Local",
+    "Loop",
     "Related",
     "Resources",
+    "Site",
     "assemble",
     "check",
     "diff",
     "disassemble",
+    "explain",
     "fix",
     "patch",
     "run",

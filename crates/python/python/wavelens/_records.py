@@ -1,9 +1,12 @@
 """Plain results, which the native module fills in."""
 
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 
 from . import _notebook
+
+if TYPE_CHECKING:
+    from ._wavelens import Function
 
 Content = TypeVar("Content", str, bytes, covariant=True)
 
@@ -127,6 +130,68 @@ class Resources:
     """The most lanes in a work-group."""
     occupancy: int | None
     """Waves for each SIMD."""
+    occupancy_is_ceiling: bool = False
+    """Whether a launch adds LDS of a size that is not known, so that fewer waves may fit."""
+    launch_lds: int | None = None
+    """The bytes of LDS that a launch adds, as `open` was told or as Triton's cache says."""
+    launch_block: int | None = None
+    """The lanes in a work-group of that launch."""
+
+
+@dataclass(frozen=True)
+class Argument:
+    """An argument of a kernel."""
+
+    position: int | None
+    """Counted from 0; `None` for one that the runtime fills in."""
+    name: str | None
+    type_name: str | None
+    kind: str
+    """Such as `global_buffer`, `by_value` or `hidden_block_count_x`."""
+    offset: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Loop:
+    """A loop, with the loops inside it. Each instruction counts once."""
+
+    number: int
+    address: int
+    depth: int
+    parent: int | None
+    """The number of the loop around it."""
+    mix: dict[str, int]
+    spills: int
+    reloads: int
+    sgpr_spills: int
+    sgpr_reloads: int
+    matrix_cycles: int | None
+    """The least for one wave; `None` where the rate is not published."""
+    valu_cycles: int
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A place in one function of the source."""
+
+    function: str
+    file: str
+    line: int
+    column: int
+    text: str | None
+    """The line, if the file is on this machine."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """The instruction at an address."""
+
+    function: "Function"
+    address: int
+    text: str
+    frames: list[Frame]
+    """Its source line, then each call that was inlined, outwards. Empty without DWARF."""
 
 
 @dataclass(frozen=True)

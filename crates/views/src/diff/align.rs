@@ -49,13 +49,20 @@ const MATCHES_IN_A_PART: usize = 1 << 13;
 
 pub(super) fn are_same(code: &[Code; 2]) -> bool {
     let count = code[0].rows.len();
-    code[0].keys().eq(code[1].keys()) && confirm(code, (0..count).map(|row| [row; 2]).collect()).len() == count
+    code[0].keys().eq(code[1].keys())
+        && confirm(code, renaming(code), (0..count).map(|row| [row; 2]).collect()).len() == count
+}
+
+fn renaming(code: &[Code; 2]) -> Option<Renaming> {
+    code.iter().all(|code| code.ignores_registers).then(|| Renaming::new(code))
 }
 
 fn matches(code: &[Code; 2]) -> Vec<Match> {
-    let mut input = InternedInput::default();
-    input.update_before(code[0].keys());
-    input.update_after(code[1].keys());
+    let (mut input, mut renaming) = (InternedInput::default(), renaming(code));
+    renaming.iter_mut().for_each(|renaming| renaming.pair_by_sources(code));
+    let pair_of = |side, row| renaming.as_ref().and_then(|renaming| renaming.pair_of(side, row));
+    input.update_before(code[0].keys().enumerate().map(|(row, key)| (key, pair_of(0, row))));
+    input.update_after(code[1].keys().enumerate().map(|(row, key)| (key, pair_of(1, row))));
     let align = |from: Match, to: Match, slides: bool| {
         let (before, after) = (&input.before[from[0]..to[0]], &input.after[from[1]..to[1]]);
         let mut diff = Diff::default();
@@ -73,17 +80,16 @@ fn matches(code: &[Code; 2]) -> Vec<Match> {
         cuts.extend(align([0, 0], end, false).into_iter().step_by(MATCHES_IN_A_PART).skip(1));
     }
     cuts.push(end);
-    confirm(code, cuts.windows(2).flat_map(|part| align(part[0], part[1], true)).collect())
+    confirm(code, renaming, cuts.windows(2).flat_map(|part| align(part[0], part[1], true)).collect())
 }
 
 /// Keys leave out labels, and perhaps registers. This drops the matches that differ in those.
-fn confirm(code: &[Code; 2], matches: Vec<Match>) -> Vec<Match> {
-    let mut renaming = code[0].ignores_registers.then(|| Renaming::new(code));
-    let is_confirmed = |&[old, new]: &Match| {
-        let reads_agree = renaming.as_mut().is_none_or(|renaming| renaming.advance([old, new]));
-        reads_agree && code[0].target(old).map(|label| partner(&matches, label)) == code[1].target(new).map(Some)
-    };
-    matches.iter().copied().filter(is_confirmed).collect()
+fn confirm(code: &[Code; 2], renaming: Option<Renaming>, matches: Vec<Match>) -> Vec<Match> {
+    let mut confirmed = renaming.map_or_else(|| matches.clone(), |renaming| renaming.keep_agreeing(&matches));
+    confirmed.retain(|&[old, new]| {
+        code[0].target(old).map(|label| partner(&matches, label)) == code[1].target(new).map(Some)
+    });
+    confirmed
 }
 
 fn partner(matches: &[Match], old: usize) -> Option<usize> {

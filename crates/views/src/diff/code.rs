@@ -4,7 +4,8 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use wavelens_base::names::{append_symbol, printable};
-use wavelens_isa::{Instruction, Role, Text};
+use wavelens_isa::{Instruction, Processor, Role, Text};
+use wavelens_object::Function;
 
 use super::renaming;
 use super::version::Version;
@@ -52,7 +53,9 @@ struct Reference {
 }
 
 impl<'a> Code<'a> {
-    pub fn of(version: &'a Version, Strictness { ignores_registers, keeps_stray_bits }: Strictness) -> Code<'a> {
+    /// Its keys have the mnemonics of the processor `spelling`.
+    pub fn of(version: &'a Version, strictness: Strictness, spelling: Processor) -> Code<'a> {
+        let Strictness { ignores_registers, keeps_stray_bits } = strictness;
         let function = version.function();
         let marks = Marks::of(version.object(), function);
         let references = references(version, &marks);
@@ -74,12 +77,21 @@ impl<'a> Code<'a> {
             if labels.next_if_eq(&address).is_some() {
                 code.rows.push(Row { address, content: Content::Label, key_end: keys.len() });
             }
+            plain.clear();
+            code.print(address, &instruction, true, |_, _| {}, &mut plain);
+            let mut text = plain.as_bytes();
+            if spelling != function.target.processor
+                && let (Some(own), Some(opcode)) = (instruction.mnemonic(), instruction.opcode())
+                && let (Some(rest), Some(other)) =
+                    (text.strip_prefix(own.name().as_bytes()), opcode.mnemonic_on(spelling))
+            {
+                keys.push(other.name());
+                text = rest;
+            }
             if ignores_registers {
-                plain.clear();
-                code.print(address, &instruction, true, |_, _| {}, &mut plain);
-                renaming::append_without_numbers(plain.as_bytes(), &mut keys);
+                renaming::append_without_numbers(text, &mut keys)
             } else {
-                code.print(address, &instruction, true, |_, _| {}, &mut keys);
+                keys.push(text)
             }
             code.rows.push(Row { address, content: Content::Instruction(instruction), key_end: keys.len() });
         }
@@ -88,6 +100,10 @@ impl<'a> Code<'a> {
             code.rows.push(Row { address, content: Content::Leftover(text), key_end: keys.len() });
         }
         Code { keys, ..code }
+    }
+
+    pub fn function(&self) -> Option<&Function> {
+        self.version.as_ref().map(|(version, _)| version.function())
     }
 
     /// Each row's key. That of a label is empty.

@@ -56,6 +56,7 @@ fn figures(version: &Version) -> Value {
     let (function, resources) = (version.function(), version.resources());
     let mut figures: Map<_, _> =
         COLUMNS.iter().map(|column| (column.key.into(), (column.value)(function, &resources).into())).collect();
+    figures.insert("target".into(), version.object().target().to_string().into());
     figures.insert("address".into(), function.address.into());
     figures.insert("object".into(), version.object().origin().to_string().into());
     figures.insert("mix".into(), version.mix().to_json());

@@ -8,6 +8,7 @@ mod metadata;
 mod pairing;
 mod renaming;
 mod text;
+mod values;
 mod version;
 
 use std::num::NonZero;
@@ -21,6 +22,7 @@ pub use version::Version;
 
 use wavelens_base::Result;
 use wavelens_base::parallel::{self, Destination};
+use wavelens_isa::Target;
 use wavelens_object::CodeObject;
 use wavelens_object::descriptor::Settings;
 use wavelens_object::select::Pattern;
@@ -88,8 +90,8 @@ impl Comparison {
         Strictness { ignores_registers: self.ignore_registers, keeps_stray_bits: self.stray_bits }
     }
 
-    /// Matches the functions of two builds by name and target, and compares them. It fails on damaged metadata, and if
-    /// no function has the name that was asked for.
+    /// Matches the functions of two builds by name and target, and compares them. Where each build is for one processor and
+    /// they have no target in common, the name alone counts. It fails on damaged metadata, and if no function has the name that was asked for.
     pub fn compare(&self, old: &[CodeObject], new: &[CodeObject]) -> Result<Diff> {
         let objects = pairing::objects(old, new);
         let (pairs, identical) = pairing::functions(&objects, self)?;
@@ -151,7 +153,7 @@ impl Change {
 
     /// All the instructions and labels of both versions, with those that they share once.
     pub fn lines(&self) -> Vec<DiffLine> {
-        let code = [&self.old, &self.new].map(|version| version.as_ref().map(|it| Code::of(it, self.strictness)));
+        let code = [&self.old, &self.new].map(|version| version.as_ref().map(|it| self.code_of(it)));
         align::lines(&code.map(Option::unwrap_or_default))
     }
 
@@ -175,11 +177,23 @@ impl Change {
         old.changes_to(&new)
     }
 
+    /// The targets of both versions, if they differ.
+    pub fn targets(&self) -> Option<[Target; 2]> {
+        let both = self.versions()?;
+        (pairing::any_wave(both[0].object()) != pairing::any_wave(both[1].object()))
+            .then(|| both.map(|it| it.object().target()))
+    }
+
+    fn code_of<'a>(&self, version: &'a Version) -> Code<'a> {
+        Code::of(version, self.strictness, self.latest().function().target.processor)
+    }
+
     fn is_real(&self) -> bool {
         let Some([old, new]) = self.versions() else { return true };
-        old.resources() != new.resources()
+        self.targets().is_some()
+            || old.resources() != new.resources()
             || old.settings() != new.settings()
             || !self.metadata().is_empty()
-            || !align::are_same(&[old, new].map(|version| Code::of(version, self.strictness)))
+            || !align::are_same(&[old, new].map(|version| self.code_of(version)))
     }
 }

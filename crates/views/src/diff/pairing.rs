@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::hash::Hash;
 
 use bytes::Bytes;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavelens_base::{Result, parallel};
 use wavelens_isa::{Target, Wave};
 use wavelens_object::CodeObject;
@@ -23,10 +23,20 @@ pub(super) fn objects(old: &[CodeObject], new: &[CodeObject]) -> Objects {
     [old_only, new_only, objects.partners[1].iter().flatten().map(|&at| old[at].clone()).collect()]
 }
 
-pub(super) fn changed_data([old, new, _]: &Objects, how: &Comparison) -> Vec<DataChange> {
+/// What must be equal of the objects that hold two partners: the target, unless the builds are one for each of two.
+fn home([old, new, shared]: &Objects) -> impl Fn(&CodeObject) -> Option<Target> + Sync + use<> {
+    let [old, new] = [old, new].map(|objects| FxHashSet::from_iter(objects.iter().map(any_wave)));
+    let has_one_processor =
+        |targets: &FxHashSet<Target>| FxHashSet::from_iter(targets.iter().map(|it| it.processor)).len() == 1;
+    let is_across = shared.is_empty() && old.is_disjoint(&new) && has_one_processor(&old) && has_one_processor(&new);
+    move |object| (!is_across).then(|| any_wave(object))
+}
+
+pub(super) fn changed_data(groups @ [old, new, _]: &Objects, how: &Comparison) -> Vec<DataChange> {
+    let home = home(groups);
     let [old, new] = [old, new].map(|all| parallel::map(all, how.threads, |_: &mut (), it| Data::all_in(it)).concat());
     let mut data = Pairing::new([&old, &new]);
-    let identity = |data: &Data| (any_wave(&data.object), data.name.clone());
+    let identity = |data: &Data| (home(&data.object), data.name.clone());
     data.join_by(|all| all.iter().map(|&data| (identity(data), &data.content)).collect());
     data.join_by(|all| all.iter().map(|&data| identity(data)).collect());
     let differ = |(old, new): &(Option<&Data>, Option<&Data>)| old.map(|it| &it.content) != new.map(|it| &it.content);
@@ -35,6 +45,8 @@ pub(super) fn changed_data([old, new, _]: &Objects, how: &Comparison) -> Vec<Dat
 
 /// The pairs that may differ, and how many functions lie in code objects that are the same byte for byte.
 pub(super) fn functions(groups: &Objects, how: &Comparison) -> Result<(Vec<Change>, usize)> {
+    let home = home(groups);
+    let identity = |version: &Version| (home(&version.object), version.function().name.clone());
     let versions = |object: &CodeObject| {
         let object = object.clone();
         (0..object.functions().len()).map(move |index| Version { object: object.clone(), index })
@@ -65,7 +77,8 @@ pub(super) fn functions(groups: &Objects, how: &Comparison) -> Result<(Vec<Chang
     });
     functions.join_by(|versions| {
         parallel::map(versions, how.threads, |_: &mut (), &version| {
-            (identity(version), has_choice(version).then(|| Code::of(version, how.strictness()).fingerprint()))
+            let code = || Code::of(version, how.strictness(), version.object.target().processor);
+            (identity(version), has_choice(version).then(|| code().fingerprint()))
         })
     });
     functions.join_by(|versions| versions.iter().map(|&version| identity(version)).collect());
@@ -78,22 +91,19 @@ pub(super) fn functions(groups: &Objects, how: &Comparison) -> Result<(Vec<Chang
     Ok((functions.pairs().map(change).collect(), shared.len()))
 }
 
-fn any_wave(object: &CodeObject) -> Target {
+pub(super) fn any_wave(object: &CodeObject) -> Target {
     Target { wave: Wave::W64, ..object.target() }
-}
-
-fn identity(version: &Version) -> (Target, Bytes) {
-    (any_wave(&version.object), version.function().name.clone())
 }
 
 fn keep_best_fits(groups: &mut [Vec<Version>; 3], pattern: &Pattern, how: &Comparison) -> Result<()> {
     let fits = groups.each_ref().map(|versions| {
-        parallel::map(versions, how.threads, |demangler, version| pattern.fit(&version.function().name, demangler))
+        parallel::map(versions, how.threads, |demangler, version| pattern.fits(&version.function().name, demangler))
     });
-    let best = fits.iter().flatten().flatten().max().ok_or_else(|| pattern.no_fit())?;
+    let (is_best, unfitted) = pattern.choose(fits.iter().flatten().collect());
+    unfitted.into_iter().next().map_or(Ok(()), Err)?;
     for (versions, fits) in groups.iter_mut().zip(&fits) {
         let mut fits = fits.iter();
-        versions.retain(|_| fits.next() == Some(&Some(*best)));
+        versions.retain(|_| fits.next().is_some_and(&is_best));
     }
     Ok(())
 }

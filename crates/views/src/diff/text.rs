@@ -28,8 +28,8 @@ pub(super) fn write(diff: &Diff, style: DiffStyle, destination: Destination) -> 
     })
 }
 
-fn name(version: &Version, demangler: &mut Demangler) -> String {
-    let shown = demangler.show(&version.function().name);
+/// `shown` is what its symbol stands for.
+fn name(version: &Version, shown: &str) -> String {
     let name = if shown.is_empty() { "(code with no name)" } else { shown };
     // Every pipeline of a capture has the same few names.
     let origin = version.object().origin();
@@ -47,8 +47,17 @@ fn cells(change: &Change, demangler: &mut Demangler) -> Vec<String> {
             both.map(|(function, uses)| (column.value)(function, &uses).map_or("-".into(), |it| it.to_string()));
         before_and_after(old, new)
     });
-    let start = [change.kind().into(), latest.object().target().to_string()];
-    start.into_iter().chain(figures).chain([mix(change), name(latest, demangler)]).collect()
+    let start = [change.kind().into(), target(change)];
+    start
+        .into_iter()
+        .chain(figures)
+        .chain([mix(change), name(latest, demangler.show_short(&latest.function().name))])
+        .collect()
+}
+
+fn target(change: &Change) -> String {
+    let [old, new] = change.targets().unwrap_or([change.latest().object().target(); 2]);
+    before_and_after(old.to_string(), new.to_string())
 }
 
 /// Such as `+3 valu -1 wait`.
@@ -114,7 +123,12 @@ fn table(figures: &[&str], texts: &[&str], rows: &[Vec<String>], out: &mut Text)
 }
 
 fn details(change: &Change, context: usize, demangler: &mut Demangler, out: &mut Text) {
-    _ = writeln!(out, "\n; {}: {}", change.latest().object().target(), name(change.latest(), demangler));
+    _ = writeln!(
+        out,
+        "\n; {}: {}",
+        target(change),
+        name(change.latest(), demangler.show(&change.latest().function().name))
+    );
     for (mark, version) in ["---", "+++"].into_iter().zip(change.versions().into_iter().flatten()) {
         _ = writeln!(out, "{mark} {}", printable(version.object().origin().to_string().as_bytes()));
     }

@@ -1,6 +1,7 @@
 //! One side of a comparison.
 
-use wavelens_analysis::Mix;
+use wavelens_analysis::flow::Graph;
+use wavelens_analysis::{Costs, Mix, Origins};
 use wavelens_object::code_object::Resources;
 use wavelens_object::descriptor::Settings;
 use wavelens_object::{CodeObject, Function};
@@ -30,7 +31,14 @@ impl Version {
 
     /// How many instructions of each kind it has.
     pub fn mix(&self) -> Mix {
-        self.function().instructions().map(|(_, instruction)| instruction).collect()
+        let function = self.function();
+        let uses_descriptor =
+            self.resources().scratch != Some(0) && !function.target.processor.has_hardware_scratch_setup();
+        if uses_descriptor && function.check_size("analysed").is_ok() {
+            let graph = Graph::of(function);
+            return Costs::of(&graph, &Origins::of(function, &graph)).whole.mix;
+        }
+        function.instructions().map(|(_, instruction)| instruction).collect()
     }
 
     pub(super) fn settings(&self) -> Option<Settings> {

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 use wavelens_analysis::check::{self, Waits};
-use wavelens_isa::{Form, FormOperand, Instruction, Piece};
+use wavelens_isa::{Form, FormOperand, Instruction, Mnemonic, Piece, Processor, Target};
+use wavelens_object::descriptor::FieldPlace;
 
-use super::{Explanation, Reading, Shared, accessed, generations};
+use super::{Explanation, Reading, Shared, accessed, generations, matrix, meaning, spells};
 
 pub(super) fn render(explanation: &Explanation) -> Value {
     match explanation {
@@ -12,9 +13,24 @@ pub(super) fn render(explanation: &Explanation) -> Value {
         Explanation::Mnemonic(mnemonic, target) => json!({
             "mnemonic": mnemonic.name(),
             "target": target.to_string(),
+            "does": does(*mnemonic, *target),
+            "matrix": mnemonic.example(*target).as_ref().and_then(matrix::to_json),
             "forms": mnemonic.forms(*target).iter().map(form).collect::<Value>(),
             "generations": mnemonic.forms(*target).iter().take(1).flat_map(kin).collect::<Value>(),
         }),
+        Explanation::Matches(all) => {
+            let one = |&(mnemonic, target): &(Mnemonic, Target)| json!({"mnemonic": mnemonic.name(), "does": does(mnemonic, target), "targets": processors(|it| spells(it, mnemonic))});
+            json!({"matches": all.iter().map(one).collect::<Value>()})
+        }
+        Explanation::Rule(rule) => json!({"rule": rule.name, "summary": rule.summary}),
+        Explanation::Directive(it) => {
+            let place = |it: &FieldPlace| {
+                let bits = it.bits.map(|(low, width)| [low + width - 1, low]);
+                json!({"offset": bits.map(|_| it.offset), "bits": bits, "default": it.default, "targets": processors(it.exists)})
+            };
+            let places: Value = it.places.iter().map(place).collect();
+            json!({"directive": it.name, "operands": it.operands, "summary": it.summary, "descriptor": places})
+        }
         Explanation::Readings(readings) => {
             let reading = |shared: &Shared<Reading>| {
                 let instructions = shared.value.as_ref().map(|all| all.iter().map(brief).collect::<Value>());
@@ -23,6 +39,14 @@ pub(super) fn render(explanation: &Explanation) -> Value {
             json!({"readings": readings.iter().map(reading).collect::<Value>()})
         }
     }
+}
+
+fn does(mnemonic: Mnemonic, target: Target) -> Option<String> {
+    Some(meaning::does(mnemonic.opcode_on(target.processor)?, mnemonic.example(target).as_ref()).0)
+}
+
+fn processors(is_meant: impl Fn(Processor) -> bool) -> Value {
+    generations::processors().filter(|&it| is_meant(it)).map(Processor::name).collect()
 }
 
 fn brief(instruction: &Instruction) -> Value {
@@ -45,6 +69,9 @@ fn whole(instruction: &Instruction) -> Value {
     object["target"] = target.to_string().into();
     object["encoding"] = forms.first().map(|form| form.encoding.trim_end_matches(" X")).into();
     object["fields"] = instruction.pieces().iter().map(field).collect();
+    let lines = Vec::from_iter(meaning::of_instruction(instruction).into_iter().map(|(line, _)| line));
+    object["does"] = (!lines.is_empty()).then(|| lines.join(" :: ")).into();
+    object["matrix"] = matrix::to_json(instruction).into();
     object["reads"] = registers(false);
     object["writes"] = registers(true);
     object["raises"] = check::counters(instruction).iter().map(|counter| counter.name(target.processor)).collect();

@@ -1,18 +1,24 @@
-//! What one instruction's bits mean, and which forms a mnemonic has.
+//! What an instruction does and what its bits mean, which forms a mnemonic has, and what a rule or a directive is.
 
 mod diagram;
+mod directive;
 mod generations;
 mod json;
+mod matrix;
+mod meaning;
 mod page;
 mod text;
 
+pub use directive::Directive;
 pub use generations::{Reading, Shared};
 
+use wavelens_analysis::check::Rule;
 use wavelens_base::{Error, ErrorKind, Result, limits};
 use wavelens_isa::{
     Access, Diagnostic, Instruction, Mnemonic, Place, Processor, Target, Wave, name_processors, nearest,
 };
 use wavelens_object::{Options, input};
+use wildmatch::WildMatch;
 
 /// An answer to a question about an instruction.
 #[derive(Clone, Debug)]
@@ -23,11 +29,17 @@ pub enum Explanation {
     Mnemonic(Mnemonic, Target),
     /// What the processors make of some words or text, where no target was given.
     Readings(Vec<Shared<Reading>>),
+    /// The mnemonics that fit a pattern, each with the target that it is shown for.
+    Matches(Vec<(Mnemonic, Target)>),
+    /// A rule of the checker.
+    Rule(&'static Rule),
+    /// A directive of the assembler.
+    Directive(Directive),
 }
 
 impl Explanation {
-    /// Explains words or bytes in hexadecimal, a line of a listing, the text of an instruction, or a mnemonic. Words that
-    /// hold several instructions give an explanation for each.
+    /// Explains words or bytes in hexadecimal, a line of a listing, the text of an instruction, a mnemonic, a pattern such
+    /// as `v_mfma*`, a rule's name or a directive. Words that hold several instructions give an explanation for each.
     pub fn of(question: &str, Options { target, wave }: Options) -> Result<Vec<Explanation>> {
         let target = target.map(|target| target.with_wave(wave.unwrap_or(target.wave))).transpose()?;
         Ok(match (Question::read(question)?, target) {
@@ -39,6 +51,11 @@ impl Explanation {
                     |target: Target| Some(target.instructions(&code).map(|(_, instruction)| instruction).collect());
                 vec![Explanation::Readings(generations::readings(wave, read))]
             }
+            (Question::Directive(name), _) => {
+                Directive::find(name, target.map(|it| it.processor))?.into_iter().map(Explanation::Directive).collect()
+            }
+            (Question::Rule(name), _) => vec![Explanation::Rule(Rule::find(name)?)],
+            (Question::Pattern(pattern), _) => vec![Explanation::Matches(matches(pattern, target, wave)?)],
             (Question::Text(text), _) => vec![Explanation::of_text(text, target, wave)?],
         })
     }
@@ -63,13 +80,7 @@ impl Explanation {
         let Some(target) = target else {
             if is_one_word {
                 let mnemonic = find_mnemonic(text)?;
-                let spells_it = |&processor: &Processor| mnemonic.renamed_on(processor) == Some(mnemonic);
-                // The newest of the usual processors, which have both wave sizes or only the larger.
-                let newest = generations::processors().filter(spells_it).max_by_key(|it| (it.has_wave64(), *it));
-                return Ok(Explanation::Mnemonic(
-                    mnemonic,
-                    generations::target(newest.ok_or_else(|| unknown(text))?, wave),
-                ));
+                return Ok(Explanation::Mnemonic(mnemonic, usual_target(mnemonic, wave).ok_or_else(|| unknown(text))?));
             }
             let assemble = |target: Target| Some(vec![target.assemble(text).ok()?]);
             let readings = generations::readings(wave, assemble);
@@ -96,7 +107,37 @@ impl Explanation {
     }
 }
 
+/// The newest processor that spells a mnemonic so, of the usual ones, which have both wave sizes or only the larger.
+fn usual_target(mnemonic: Mnemonic, wave: Option<Wave>) -> Option<Target> {
+    let newest = generations::processors().filter(|&it| spells(it, mnemonic)).max_by_key(|it| (it.has_wave64(), *it));
+    Some(generations::target(newest?, wave))
+}
+
+fn spells(processor: Processor, mnemonic: Mnemonic) -> bool {
+    mnemonic.renamed_on(processor) == Some(mnemonic)
+}
+
+fn matches(pattern: &str, target: Option<Target>, wave: Option<Wave>) -> Result<Vec<(Mnemonic, Target)>> {
+    let wild = WildMatch::new(&pattern.to_ascii_lowercase());
+    let mut found =
+        Vec::from_iter(Mnemonic::all().filter(|it| wild.matches(it.name())).filter_map(|it| match target {
+            Some(target) => Some((it.renamed_on(target.processor)?, target)),
+            None => Some((it, usual_target(it, wave)?)),
+        }));
+    found.sort_by_key(|(mnemonic, _)| mnemonic.name());
+    found.dedup();
+    let whose = target.map_or("no processor has an".into(), |target| format!("{} has no", target.processor));
+    if found.is_empty() {
+        Err(Error::usage(format_args!("{whose} instruction that fits `{pattern:.60}`")))
+    } else {
+        Ok(found)
+    }
+}
+
 enum Question<'a> {
+    Directive(&'a str),
+    Rule(&'a str),
+    Pattern(&'a str),
     Code(Vec<u8>),
     Text(&'a str),
 }
@@ -108,6 +149,16 @@ impl Question<'_> {
         let line = line.strip_prefix("/*").and_then(|rest| rest.split_once("*/")).map_or(line, |(_, rest)| rest.trim());
         let text = line.split([';', '#']).next().and_then(|text| text.split("//").next()).unwrap_or_default().trim();
         let first = text.split_whitespace().next().unwrap_or_default();
+        // A finding names its rule as in `error[missing-wait]`.
+        let rule = first.split_once('[').and_then(|(_, rest)| rest.split_once(']')).map_or(text, |(inside, _)| inside);
+        let is_hyphenated = rule.contains('-') && rule.split('-').all(|word| word.chars().all(char::is_alphanumeric));
+        if first.starts_with('.') {
+            return Ok(Question::Directive(first));
+        } else if Rule::find(rule).is_ok() || is_hyphenated && input::hex::parse(line.as_bytes()).is_err() {
+            return Ok(Question::Rule(rule));
+        } else if first == text && text.contains(['*', '?']) {
+            return Ok(Question::Pattern(text));
+        }
         let is_name = first.starts_with(|c: char| c.is_ascii_alphabetic())
             && (first.contains('_') || !first.contains(|c: char| c.is_ascii_digit()));
         match input::hex::parse(line.as_bytes()) {

@@ -50,6 +50,26 @@ impl Page {
         self.text.push('\n');
     }
 
+    /// Appends rows in a box, with a line under the first and between the columns. All have as many cells.
+    pub fn grid(&mut self, rows: &[Vec<String>]) {
+        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        let widths = Vec::from_iter((0..rows[0].len()).map(width));
+        let bars = Vec::from_iter(widths.iter().map(|width| "─".repeat(width + 2)));
+        let rule = |[left, middle, right]: [&str; 3]| [(FAINT, format!("{left}{}{right}", bars.join(middle)))];
+        self.line(rule(["┌", "┬", "┐"]));
+        for (number, row) in rows.iter().enumerate() {
+            let cells = row
+                .iter()
+                .zip(&widths)
+                .map(|(text, &width)| [(FAINT, "│ ".into()), (PLAIN, format!("{text:width$} "))]);
+            self.line(cells.flatten().chain([(FAINT, "│".into())]));
+            if number == 0 {
+                self.line(rule(["├", "┼", "┤"]));
+            }
+        }
+        self.line(rule(["└", "┴", "┘"]));
+    }
+
     /// Appends rows in columns. The last column is wrapped, and a row with fewer cells lets its last one run on.
     pub fn table(&mut self, rows: &[Vec<Cell>]) {
         let width = |column: usize| {

@@ -1,11 +1,15 @@
 //! An explanation for a person.
 
 use anstyle::Style;
-use wavelens_analysis::check::{self, Waits};
-use wavelens_isa::{Access, Form, FormOperand, Instruction, Mnemonic, Piece, Purpose, Severity, Status, Target};
+use wavelens_analysis::check::{self, Rule, Waits};
+use wavelens_isa::{
+    Access, Form, FormOperand, Instruction, Mnemonic, Piece, Purpose, Severity, Status, Target, name_processors,
+};
 
 use super::page::{Cell, FAINT, ILLEGAL, PLAIN, Page, STRAY, STRONG, style_of};
-use super::{Explanation, Reading, Shared, accessed, diagram, generations};
+use super::{
+    Directive, Explanation, Reading, Shared, accessed, diagram, directive, generations, matrix, meaning, spells,
+};
 
 pub(super) fn render(explanation: &Explanation, coloured: bool) -> String {
     let mut page = Page { text: String::new(), coloured };
@@ -13,6 +17,9 @@ pub(super) fn render(explanation: &Explanation, coloured: bool) -> String {
         Explanation::Instruction(one) => instruction(one, &mut page),
         Explanation::Mnemonic(name, target) => mnemonic(*name, *target, &mut page),
         Explanation::Readings(all) => readings(all, &mut page),
+        Explanation::Matches(all) => matches(all, &mut page),
+        Explanation::Rule(one) => rule(one, &mut page),
+        Explanation::Directive(one) => directive(one, &mut page),
     }
     page.text
 }
@@ -57,11 +64,12 @@ fn instruction(instruction: &Instruction, page: &mut Page) {
         let rows = shown.map(|(piece, key)| field(piece, key));
         page.table(&[headings(["", "BITS", "FIELD", "VALUE", "MEANING"])].into_iter().chain(rows).collect::<Vec<_>>());
     }
-    let effects = effects(instruction);
+    let effects = [does(instruction), effects(instruction)].concat();
     if !effects.is_empty() {
         page.gap();
         page.table(&effects);
     }
+    matrix::draw(instruction, true, page);
     for form in &forms {
         page.gap();
         kin(form, target, page);
@@ -87,6 +95,20 @@ fn field(piece: &Piece, key: Option<char>) -> Vec<Cell> {
         (style, number(piece.value)),
         meaning,
     ]
+}
+
+fn labelled(label: &str, text: impl ToString) -> Vec<Cell> {
+    vec![cell(STRONG, label), cell(PLAIN, text)]
+}
+
+fn does(instruction: &Instruction) -> Vec<Vec<Cell>> {
+    let mut rows = Vec::new();
+    for (line, variables) in meaning::of_instruction(instruction) {
+        rows.push(labelled("does", line));
+        rows.extend((!variables.is_empty()).then(|| labelled("where", variables.join(", "))));
+    }
+    rows.extend(meaning::duration(instruction).map(|duration| labelled("takes", duration)));
+    rows
 }
 
 /// What it reads, writes, raises and waits for, and what is wrong with it.
@@ -134,7 +156,17 @@ fn kin(like: &Form, target: Target, page: &mut Page) {
 
 fn mnemonic(mnemonic: Mnemonic, target: Target, page: &mut Page) {
     page.line([cell(STRONG, mnemonic), (PLAIN, format!(" on {target}, wave{}", target.wave.lanes()))]);
-    let forms = mnemonic.forms(target);
+    let (forms, example) = (mnemonic.forms(target), mnemonic.example(target));
+    if let Some(opcode) = mnemonic.opcode_on(target.processor) {
+        let (line, clamped) = meaning::does(opcode, example.as_ref());
+        let (clamped, duration) =
+            (clamped.map(|it| labelled("with clamp", it)), example.as_ref().and_then(meaning::duration));
+        page.gap();
+        page.table(&Vec::from_iter(
+            [labelled("does", line)].into_iter().chain(clamped).chain(duration.map(|it| labelled("takes", it))),
+        ));
+    }
+    example.iter().for_each(|example| matrix::draw(example, false, page));
     for form in &forms {
         let (shown, implicit): (Vec<_>, Vec<_>) = form.operands.iter().partition(|operand| !operand.implicit);
         let names: Vec<_> =
@@ -162,6 +194,36 @@ fn mnemonic(mnemonic: Mnemonic, target: Target, page: &mut Page) {
         page.gap();
         kin(first, target, page);
     }
+}
+
+fn matches(all: &[(Mnemonic, Target)], page: &mut Page) {
+    let mut rows = Vec::new();
+    for &(mnemonic, target) in all {
+        let example = mnemonic.example(target);
+        let summary = mnemonic.opcode_on(target.processor).map(|opcode| meaning::summary(opcode, example.as_ref()));
+        let takes = example.as_ref().and_then(meaning::duration).map(|it| format!("; on {target} {it}"));
+        let on = name_processors(|processor| spells(processor, mnemonic)).unwrap_or_default();
+        rows.push(labelled(mnemonic.name(), summary.unwrap_or_default()));
+        rows.push(vec![cell(PLAIN, ""), (FAINT, on + &takes.unwrap_or_default())]);
+    }
+    page.table(&rows);
+}
+
+fn rule(Rule { name, summary, .. }: &Rule, page: &mut Page) {
+    page.line([cell(STRONG, name), cell(PLAIN, ", a rule of `wavelens check`")]);
+    page.gap();
+    page.table(&[
+        labelled("finds", summary),
+        labelled("to repair", "`check --fix` makes the edit that a finding's help names, if it names one"),
+        labelled("to change", format!("`--allow {name}` drops its findings, and `--deny {name}` makes them errors")),
+    ]);
+}
+
+fn directive(Directive { name, operands, summary, places }: &Directive, page: &mut Page) {
+    page.line([cell(STRONG, name), (PLAIN, format!(" {operands}"))]);
+    let places = places.iter().map(|place| labelled("    in `.amdhsa_kernel`", directive::describe(place)));
+    page.table(&[vec![cell(PLAIN, "  "), cell(PLAIN, summary)]]);
+    page.table(&Vec::from_iter(places));
 }
 
 fn usage(operand: &FormOperand) -> &'static str {

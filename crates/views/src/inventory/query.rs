@@ -60,7 +60,7 @@ impl Filter {
             Test::Figure(column, ways, number) => {
                 (column.value)(function, resources).is_some_and(|value| ways.contains(&u64::from(value).cmp(&number)))
             }
-            Test::Limit(resource) => Occupancy::of(function, resources)
+            Test::Limit(resource) => Occupancy::as_stated(function, resources)
                 .is_some_and(|occupancy| occupancy.limits().any(|limit| limit == resource)),
         }
     }

@@ -18,6 +18,11 @@ pub trait Annotator: Sync {
 /// What is added to the instructions of one function. They come in order of address, and each method appends to `out`.
 #[allow(unused_variables)]
 pub trait Annotations {
+    /// Whether an instruction is listed at all. If any says no, no other method hears of it.
+    fn shows(&mut self, address: u64) -> bool {
+        true
+    }
+
     /// Text: whole lines, each starting with `;`, above the function's label.
     fn heading(&mut self, out: &mut Text) {}
 

@@ -5,13 +5,15 @@ use std::fmt::Write;
 use serde::Serialize;
 use wavelens_analysis::check::{self, Retired, Wait};
 use wavelens_analysis::flow::{Graph, Operand, bank};
-use wavelens_analysis::{Liveness, Mix, Occupancy, Peak, Pressure};
+use wavelens_analysis::{Costs, Liveness, LoopCost, Occupancy, Origins, Peak, Pressure};
 use wavelens_base::wording::counted;
 use wavelens_base::{Error, json};
 use wavelens_isa::{File, Instruction, Text};
 use wavelens_object::{CodeObject, Function};
 
 use super::annotations::{Annotations, Annotator};
+use super::arguments::Arguments;
+use super::loops::{self, CostRecord};
 
 /// Each file with its name in text and its key in JSON.
 const FILES: [(File, &str, &str); 3] =
@@ -21,7 +23,7 @@ const NAMED_OPERATIONS: usize = 3;
 /// Text has a bar for each loop around an instruction, up to this many.
 const MOST_BARS: usize = 8;
 
-/// Adds occupancy, live registers, loops with their mix of instructions, and what each wait is for.
+/// Adds occupancy, arguments, live registers, loops with their costs, and what each wait is for.
 #[derive(Clone, Copy, Debug)]
 pub struct Insights;
 
@@ -32,11 +34,13 @@ impl Annotator for Insights {
         }
         let graph = Graph::of(function);
         let liveness = Liveness::of(object, function, &graph);
+        let origins = Origins::of(function, &graph);
         Some(Box::new(Analysed {
             occupancy: Occupancy::of(function, &object.resources(function)).filter(|_| function.is_entry()),
             peaks: FILES.map(|(file, ..)| liveness.peak(file)),
             waits: check::waits(&graph),
-            mixes: Mix::of_loops(&graph),
+            costs: Costs::of(&graph, &origins),
+            arguments: Arguments::of(object, function, origins.argument_loads),
             bars: graph.loops().all().iter().map(|each| each.depth).max().unwrap_or(0).min(MOST_BARS),
             has_liveness: liveness.check().is_ok(),
             graph,
@@ -63,8 +67,8 @@ struct Analysed {
     occupancy: Option<Occupancy>,
     peaks: [Option<Peak>; 3],
     waits: Vec<Wait>,
-    /// Of each loop.
-    mixes: Vec<Mix>,
+    costs: Costs,
+    arguments: Arguments,
     bars: usize,
     /// How far the listing has come.
     instruction: usize,
@@ -98,6 +102,14 @@ impl Analysed {
         Some(&self.waits[found].retired)
     }
 
+    /// How many instructions back each operation lies from its wait.
+    fn distances(&self, operations: &[Retired], wait: usize) -> Vec<Option<usize>> {
+        if operations.is_empty() {
+            return Vec::new();
+        }
+        self.graph.distances(&Vec::from_iter(operations.iter().map(|one| one.instruction)), wait)
+    }
+
     /// Such as `v[2:3] from global_load_b64 at 1a2c`.
     fn describe(&self, operation: usize, out: &mut Text) {
         let is_result = |operand: &&Operand| operand.writes() && operand.is_in(bank::VECTOR | bank::SCALAR);
@@ -105,7 +117,10 @@ impl Analysed {
             out.push(result.registers().name(self.graph.target()));
             out.push(" from ");
         }
-        out.push(self.graph.instructions()[operation].mnemonic().map_or("", |mnemonic| mnemonic.name()));
+        match self.costs.spills[operation] {
+            Some(spill) => _ = write!(out, "the {}", spill.name()),
+            None => out.push(self.graph.instructions()[operation].mnemonic().map_or("", |mnemonic| mnemonic.name())),
+        }
         let _ = write!(out, " at {:04x}", self.graph.address(operation));
     }
 }
@@ -113,8 +128,10 @@ impl Analysed {
 impl Annotations for Analysed {
     fn heading(&mut self, out: &mut Text) {
         self.occupancy.iter().for_each(|occupancy| _ = writeln!(out, "; occupancy: {occupancy}"));
-        let mix: Mix = self.graph.instructions().iter().copied().collect();
-        let _ = writeln!(out, "; {}: {mix}", counted(mix.total(), "instruction"));
+        self.arguments.heading(out);
+        let (mix, spills) =
+            (self.costs.whole.mix, loops::spills(&self.costs.whole).map(|spills| format!("; {spills}")));
+        let _ = writeln!(out, "; {}: {mix}{}", counted(mix.total(), "instruction"), spills.unwrap_or_default());
         self.liveness.check().err().iter().for_each(|refusal| _ = writeln!(out, "; {refusal}"));
         let peak = |(_, name, peak): (File, &str, Peak)| {
             format!("{} at {:04x}", counted(peak.registers, name), self.graph.address(peak.instruction))
@@ -129,8 +146,10 @@ impl Annotations for Analysed {
     fn above(&mut self, address: u64, _: &Instruction, out: &mut Text) {
         let here = self.seek(address);
         if let Some((number, _)) = self.innermost().filter(|&(_, header)| Some(header) == here) {
-            let (depth, mix) = (self.graph.loops().all()[number].depth, self.mixes[number]);
-            let _ = writeln!(out, "; loop of depth {depth}, {}: {mix}", counted(mix.total(), "instruction"));
+            let LoopCost { number, depth, cost, .. } = &self.costs.loops[number];
+            let _ = writeln!(out, "; loop {number}, each round: {}", loops::describe(cost));
+            let _ =
+                writeln!(out, "; loop of depth {depth}, {}: {}", counted(cost.mix.total(), "instruction"), cost.mix);
         }
     }
 
@@ -151,14 +170,18 @@ impl Annotations for Analysed {
 
     fn remark(&mut self, address: u64, _: &Instruction, out: &mut Text) {
         let Some(index) = self.seek(address) else { return };
+        self.arguments.remark(index, out);
+        self.costs.spills[index].into_iter().for_each(|spill| _ = write!(out, " ; {}", spill.name()));
         // The latest first, since a wait is as long as its slowest operation. One with two counters is named once.
         let mut operations = self.retired(index).unwrap_or_default().to_vec();
         operations.sort_unstable_by_key(|one| (one.instruction, one.distance));
         operations.dedup_by_key(|one| one.instruction);
         operations.sort_unstable_by_key(|one| (one.distance, index.wrapping_sub(one.instruction)));
-        for (place, operation) in operations.iter().take(NAMED_OPERATIONS).enumerate() {
+        let named = &operations[..operations.len().min(NAMED_OPERATIONS)];
+        for (place, (operation, steps)) in named.iter().zip(self.distances(named, index)).enumerate() {
             out.push(if place == 0 { " ; waits for " } else { ", " });
             self.describe(operation.instruction, out);
+            steps.into_iter().for_each(|steps| _ = write!(out, " ({steps} back)"));
         }
         if operations.len() > NAMED_OPERATIONS {
             let _ = write!(out, " and {} more", operations.len() - NAMED_OPERATIONS);
@@ -187,7 +210,10 @@ impl Annotations for Analysed {
         if let Some((number, header)) = self.innermost() {
             json::member(out, "loop", &self.graph.address(header));
             if header == index {
-                json::member(out, "loop_mix", &self.mixes[number].to_json());
+                let LoopCost { number, cost, .. } = &self.costs.loops[number];
+                json::member(out, "loop_number", number);
+                json::member(out, "loop_mix", &cost.mix.to_json());
+                json::member(out, "loop_cost", &CostRecord::from(cost));
             }
         }
         if let Some(retired) = self.retired(index) {
@@ -196,7 +222,10 @@ impl Annotations for Analysed {
                 counter: one.counter.name(self.graph.target().processor),
             };
             json::member(out, "waits_for", &Vec::from_iter(retired.iter().map(operation)));
+            json::member(out, "wait_distances", &self.distances(retired, index));
         }
+        self.arguments.json(index, out);
+        self.costs.spills[index].into_iter().for_each(|spill| json::member(out, "spill", spill.name()));
     }
 }
 

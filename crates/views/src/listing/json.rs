@@ -12,7 +12,7 @@ use super::notes::{LEFTOVER, leftover};
 use super::subject::{Caches, Subject};
 
 pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Page) -> Result<()> {
-    let Subject { object, function, annotations } = subject;
+    let Subject { object, function, annotations, place } = subject;
     let mut ending = Text::new();
     json::member(&mut ending, "target", &function.target.to_string());
     if !function.name.is_empty() {
@@ -20,8 +20,13 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
     }
     ending.push("}\n");
     let marks = Marks::of(object, function);
-    let mut ahead = &marks.all[..];
+    let (mut ahead, mut place, mut is_shown) = (&marks.all[..], place.as_bytes(), true);
     for (address, ref instruction) in marks.stream.instructions() {
+        let here = ahead.split_off(..ahead.iter().take_while(|(at, _)| *at == address).count()).unwrap_or_default();
+        is_shown = annotations.iter_mut().all(|annotations| annotations.shows(address));
+        if !is_shown {
+            continue;
+        }
         let out = &mut page.text;
         out.push("{\"address\":");
         json::value(out, &address);
@@ -48,15 +53,17 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
             }
         }
         out.byte(b']');
-        let here = ahead.split_off(..ahead.iter().take_while(|(at, _)| *at == address).count()).unwrap_or_default();
         if !here.is_empty() {
             append_marks(&marks, here, &mut caches.demangler, out);
         }
         annotations.iter_mut().for_each(|annotations| annotations.json(address, instruction, out));
+        if !place.is_empty() {
+            out.push(std::mem::take(&mut place));
+        }
         out.push(ending.as_bytes());
         page.release()?;
     }
-    if let Some((address, text)) = leftover(function) {
+    if let Some((address, text)) = leftover(function).filter(|_| is_shown) {
         let (out, note) = (&mut page.text, LEFTOVER);
         let _ = write!(
             out,

@@ -8,12 +8,15 @@
 //! 4. Between those, `plain` looks each instruction up in a `Memo`, and copies its text. Only a miss is printed.
 
 mod annotations;
+mod arguments;
 mod comment;
 mod insights;
 mod json;
+mod loops;
 pub(crate) mod marks;
 mod notes;
 mod plain;
+mod site;
 mod source_lines;
 mod subject;
 mod text;
@@ -22,17 +25,24 @@ pub use annotations::{Annotations, Annotator};
 pub(crate) use comment::Comment;
 pub use comment::append_words;
 pub use insights::Insights;
+pub(crate) use loops::CostRecord;
+pub use loops::OneLoop;
 pub use notes::append_notes;
 pub(crate) use notes::{LEFTOVER, leftover};
 pub(crate) use plain::{PlainLines, is_plain};
+pub use site::Site;
 pub use source_lines::SourceLines;
 pub(crate) use subject::Caches;
 use subject::Subject;
 
 use wavelens_base::Result;
 use wavelens_base::parallel::{self, Destination, Page};
+use wavelens_isa::Text;
+use wavelens_object::code_object::Abi;
 use wavelens_object::select::JOB_BYTES;
 use wavelens_object::select::Selection;
+
+use crate::place::Place;
 
 /// The form of a [`Listing`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -76,10 +86,14 @@ impl Listing<'_> {
         if is_first && self.format == ListingFormat::Text {
             text::object_heading(object, &mut page.text);
         }
+        let mut place = Text::new();
+        if self.format == ListingFormat::Json && object.abi() != Abi::Raw {
+            Place::of(object).append_members(&mut place);
+        }
         for function in selection.functions() {
             let annotations =
                 self.annotators.iter().filter_map(|annotator| annotator.function(object, function)).collect();
-            let mut subject = Subject { object, function, annotations };
+            let mut subject = Subject { object, function, annotations, place: &place };
             match self.format {
                 ListingFormat::Text => text::function(&mut subject, caches, page)?,
                 ListingFormat::Json => json::function(&mut subject, caches, page)?,

@@ -2,6 +2,7 @@
 
 use wavelens_base::Memo;
 use wavelens_base::names::Demangler;
+use wavelens_isa::Text;
 use wavelens_object::{CodeObject, Function};
 
 use super::annotations::Annotations;
@@ -18,4 +19,6 @@ pub(super) struct Subject<'a> {
     pub object: &'a CodeObject,
     pub function: &'a Function,
     pub annotations: Vec<Box<dyn Annotations + 'a>>,
+    /// Where the object lies, as members of a JSON object.
+    pub place: &'a Text,
 }

@@ -45,7 +45,7 @@ pub(super) fn object_heading(object: &CodeObject, out: &mut Text) {
 }
 
 fn function_heading(subject: &mut Subject, caches: &mut Caches, out: &mut Text) {
-    let Subject { object, function, annotations } = subject;
+    let Subject { object, function, annotations, .. } = subject;
     if object.abi() != Abi::Raw {
         let shown = caches.demangler.show(&function.name);
         if shown.as_bytes() != function.name {
@@ -68,6 +68,8 @@ fn function_heading(subject: &mut Subject, caches: &mut Caches, out: &mut Text) 
             (if_any(resources.agprs), " AGPRs"),
             (resources.sgprs, " SGPRs"),
             (if_any(resources.lds), " bytes of LDS"),
+            (if_any(resources.launch.lds), " bytes of LDS at launch"),
+            (resources.launch.block, " lanes in a work-group"),
             (if_any(resources.scratch), " bytes of scratch"),
             (if_any(resources.vgpr_spills), " VGPR spills"),
             (if_any(resources.sgpr_spills), " SGPR spills"),
@@ -88,13 +90,13 @@ fn function_heading(subject: &mut Subject, caches: &mut Caches, out: &mut Text) 
 
 pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Page) -> Result<()> {
     function_heading(subject, caches, &mut page.text);
-    let Subject { object, function, annotations } = subject;
+    let Subject { object, function, annotations, .. } = subject;
     let marks = Marks::of(object, function);
     let (mut ahead, mut operand) = (&marks.all[..], Text::new());
     let digits = function.end().max(0x1000).ilog2() / 4 + 1;
     let mut lines = PlainLines::<false>::new(function.target, Comment::new(COMMENT_COLUMN, " ; ", digits));
     let mut runs = marks.stream.runs();
-    let (mut end, mut rest) = (function.address, &[][..]);
+    let (mut end, mut rest, mut is_skipping) = (function.address, &[][..], false);
     loop {
         page.release()?;
         let address_of = |rest: &[u8]| end.wrapping_sub(rest.len() as u64);
@@ -110,6 +112,12 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
             continue;
         };
         rest = &rest[instruction.size()..];
+        if !annotations.iter_mut().all(|annotations| annotations.shows(address)) {
+            ahead = &ahead[ahead.iter().take_while(|(at, _)| *at == address).count()..];
+            out.push(if std::mem::replace(&mut is_skipping, true) { "" } else { "; …\n" });
+            continue;
+        }
+        is_skipping = false;
         let mut reach = None;
         operand.clear();
         while let Some((_, mark)) = ahead.first().filter(|(at, _)| *at == address) {
@@ -143,7 +151,7 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
         out.byte(b'\n');
     }
     let out = &mut page.text;
-    if let Some((address, text)) = leftover(function) {
+    if let Some((address, text)) = leftover(function).filter(|_| !is_skipping) {
         let _ = writeln!(
             out,
             "\t{text:width$}; {address:0digits$x}: ; error: {}",

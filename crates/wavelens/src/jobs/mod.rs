@@ -2,6 +2,7 @@
 
 mod change;
 mod check;
+mod locate;
 mod options;
 mod read;
 mod run;
@@ -11,6 +12,7 @@ mod traces;
 use std::path::PathBuf;
 
 pub use change::Repaired;
+pub use locate::Address;
 pub use options::{Observer, ReadAs, ReadOptions};
 pub use run::{Kernel, Run};
 pub use show::{ReportFormat, ReportOptions};
@@ -25,6 +27,7 @@ use crate::check::report::Job;
 /// | Job | Call | Command |
 /// |---|---|---|
 /// | List | [`list`](Code::list), [`list_kernels`](Code::list_kernels) | `dis`, `ls` |
+/// | Find an address | [`locate`](Code::locate), then [`Site::write`](crate::listing::Site::write) | `dis --at` |
 /// | Check | [`check`](Code::check), [`write_findings`](Code::write_findings), [`baseline`](Code::baseline) | `check` |
 /// | Fix | [`fix`](Code::fix) | `check --fix` |
 /// | Patch | [`write_source`](Code::write_source), then [`patch`](Code::patch) | `dis --format source`, `patch` |

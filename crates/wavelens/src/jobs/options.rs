@@ -8,6 +8,7 @@ use std::sync::Arc;
 use wavelens_assembler as assembler;
 use wavelens_isa::{Target, Wave};
 use wavelens_object::Options;
+use wavelens_object::code_object::LaunchSize;
 use wavelens_object::select::Pattern;
 
 /// How [`Code`](crate::Code) is read, and which of it is meant.
@@ -19,6 +20,9 @@ pub struct ReadOptions {
     pub wave: Option<Wave>,
     /// Only the functions that fit this best.
     pub kernel: Option<Pattern>,
+    /// What the kernels are launched with, which decides their occupancy. What it leaves open is read from the `.json`
+    /// beside a binary of Triton's.
+    pub launch: LaunchSize,
     /// What the bytes are.
     pub read_as: ReadAs,
     /// Where `.include` and `.incbin` look, after the working folder and that of the source.

@@ -7,6 +7,7 @@ use wavelens_assembler::{Assembly, Format};
 use wavelens_base::{Error, Result};
 use wavelens_edit::repair::Source;
 use wavelens_isa::{Place, Severity};
+use wavelens_object::code_object::LaunchSize;
 use wavelens_object::container::is_recognised;
 use wavelens_object::input::hex;
 use wavelens_object::pasted::{self, Doubt, Excerpt, Survey};
@@ -58,7 +59,7 @@ impl Code {
         let mut bytes_read = 0;
         Box::new(self.items.iter().flat_map(move |item| -> Stream<Job> {
             let input = match item {
-                Item::Read(job) => return one(Ok(job.clone())),
+                Item::Read(job) => return one(Ok(self.launched(job.clone(), job.selection.object.launch_size()))),
                 Item::Input(input) => input.clone(),
                 Item::Path(path) => match Input::search(path) {
                     Ok(input) => input,
@@ -68,12 +69,21 @@ impl Code {
             on_open(&input);
             let start = bytes_read;
             bytes_read += input.bytes().len() as u64;
-            Box::new(self.read_file(&input, wanted).inspect(move |job| {
+            let launched = move |job: Job| {
+                let beside = (wanted != Wanted::Statements).then(|| LaunchSize::beside(&job.selection.object));
+                self.launched(job, beside.flatten().unwrap_or_default())
+            };
+            Box::new(self.read_file(&input, wanted).map(move |job| job.map(launched)).inspect(move |job| {
                 if let (Ok(job), Some(observer)) = (job, &self.options.observer) {
                     observer.progress(start + job.selection.object.origin().position());
                 }
             }))
         }))
+    }
+
+    fn launched(&self, mut job: Job, known: LaunchSize) -> Job {
+        job.selection.object = job.selection.object.launched_with(self.options.launch.or(known));
+        job
     }
 
     fn read_file(&self, input: &Input, wanted: Wanted) -> Stream<'static, Job> {

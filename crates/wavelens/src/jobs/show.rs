@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use wavelens_base::Result;
 use wavelens_base::parallel::{self, Destination};
 use wavelens_edit::source::Source;
+use wavelens_object::code_object::LaunchSize;
 use wavelens_object::select::Selection;
 use wavelens_object::{CodeObject, Input};
 use wavelens_views::diff::{Comparison, Diff};
@@ -87,7 +88,11 @@ impl Code {
             code.read(Wanted::Instructions, |_| {}).map(|job| Ok(job?.selection.object)).collect()
         };
         let threads = comparison.threads.or(self.options.threads);
-        let builds = parallel::map(&[self, new], threads, read).into_iter().collect::<Result<Vec<_>>>()?;
+        let mut builds = parallel::map(&[self, new], threads, read).into_iter().collect::<Result<Vec<_>>>()?;
+        // A copy that has left Triton's cache is launched as before, though nothing beside it says so.
+        if builds.iter().any(|build| build.iter().all(|object| object.launch_size() == LaunchSize::default())) {
+            builds.iter_mut().flatten().for_each(|object| *object = object.launched_with(LaunchSize::default()));
+        }
         let kernel = comparison.kernel.or_else(|| self.options.kernel.clone()).or_else(|| new.options.kernel.clone());
         Comparison { kernel, threads, ..comparison }.compare(&builds[0], &builds[1])
     }
