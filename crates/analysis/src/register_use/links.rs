@@ -67,6 +67,23 @@ impl Tables {
     }
 }
 
+/// Those of some functions that a word of linked data is the distance to, as in a relative vtable. A distance counts from
+/// its word, from its table, or from the first entry of a vtable.
+pub(super) fn at_a_distance(object: &CodeObject, functions: &FxHashSet<Spot>) -> Vec<Spot> {
+    let by_address: FxHashMap<_, _> = functions.iter().map(|&spot| (spot.1, spot)).collect();
+    let is_searched = object.is_linked() && !functions.is_empty();
+    let mut found = Vec::new();
+    for table in object.symbols().iter().filter(|symbol| is_searched && symbol.kind == SymbolKind::Object) {
+        let Some(section) = table.section.filter(|_| !table.name.ends_with(b".kd")) else { continue };
+        let bytes = object.sections()[section].data_at(table.address, table.size);
+        for (offset, word) in (0..).step_by(4).zip(bytes.as_chunks().0) {
+            let end = table.address.wrapping_add_signed(i32::from_le_bytes(*word).into());
+            found.extend([0, 8, offset].iter().filter_map(|base| by_address.get(&end.wrapping_add(*base))));
+        }
+    }
+    found
+}
+
 /// The start of the symbol that holds an address, or else of the gap between symbols.
 fn table_at(object: &CodeObject, (section, address): Spot) -> Spot {
     match object.symbols_in(section, 0..=address).next_back() {

@@ -1,10 +1,10 @@
 //! Adds up the registers along the calls of a code object.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavelens_object::{CodeObject, Function};
 
 use super::highest::RegisterUse;
-use super::links::{Links, Mention, Spot, Tables};
+use super::links::{Links, Mention, Spot, Tables, at_a_distance};
 use crate::flow::Graph;
 
 /// What holds for some functions together.
@@ -105,9 +105,14 @@ impl Program {
             takes.extend(entries.iter().map(|&entry| (table, entry, true)));
             handed_on.extend(entries);
         }
+        let mut unreached: FxHashSet<_> = summaries.keys().copied().collect();
+        calls.iter().chain(&takes).for_each(|(_, to, _)| _ = unreached.remove(to));
+        let distant = at_a_distance(object, &unreached);
+        handed_on.extend(&distant);
         let (called, named) =
             (Closure::new(summaries.clone(), &calls), Closure::new(summaries, &[&calls[..], &takes].concat()));
         let taken = named.add_to(Summary::default(), takes.iter().map(|&(_, taken, _)| (taken, true)));
+        let taken = named.add_to(taken, distant.into_iter().map(|spot| (spot, false)));
         let handed_on = named.add_to(Summary::default(), handed_on.into_iter().map(|spot| (spot, true)));
         Program { tables, called, named, taken, handed_on }
     }

@@ -307,3 +307,13 @@ fn a_symbol_with_the_name_of_a_label_comes_back() {
     bench.patch("old", &bench.source("old")).ok();
     assert_eq!(bench.read("patched"), bench.read("old"));
 }
+
+#[test]
+fn a_function_in_a_table_of_distances_counts_against_the_kernel() {
+    let bench = Bench::new();
+    let table = ".rodata\n.type _ZTV1A,@object\n_ZTV1A: .long 0, 0, f-_ZTV1A-8\n.size _ZTV1A, 12";
+    let rest = format!("{}{table}", function("f", "v_mov_b32 v1, 0\ns_setpc_b64 s[30:31]"));
+    bench.build("old", &program("s_swappc_b64 s[30:31], s[4:5]\ns_endpgm", &rest), "");
+    let message = bench.patch("old", &bench.source("old").replace("v1, 0", "v9, 0")).refused();
+    assert!(message.contains("v9 is past the 8 VGPRs"), "{message}");
+}
