@@ -4,6 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use wavelens::check::Checker;
+use wavelens::{Code, Input, ReadOptions};
 
 use crate::program::{Run, fixtures, json_lines, run_in};
 
@@ -87,6 +89,51 @@ fn uses_on_both_sides_of_a_branch_get_their_wait_before_it() {
     let source = "ds_read_b32 v1, v0\ns_cbranch_execz else\nv_not_b32 v2, v1\ns_endpgm\nelse: v_not_b32 v3, v1\n";
     let [found] = &errors_in(source)[..] else { panic!() };
     assert_eq!((each(&found["merged"], "line"), each(&found["repair"], "line")), (json!([5]), json!([2])));
+}
+
+/// Loads, uses, waits and branches forward, at random. Each label has a line of its own.
+fn random_program(random: &mut fastrand::Rng) -> Vec<String> {
+    let mut lines = Vec::new();
+    for block in 0..4 {
+        for _ in 0..random.usize(2..9) {
+            let (register, count) = (random.u32(2..9), random.u32(0..4));
+            lines.push(match random.u32(0..12) {
+                0..3 => format!("ds_read_b32 v{register}, v0"),
+                3..5 => format!("global_load_dword v{register}, v[0:1], off"),
+                5 => format!("s_load_dword s{register}, s[0:1], 0"),
+                6 => format!("v_add_u32 v9, s{register}, v{}", count + 2),
+                7 => format!("s_waitcnt {}({count})", ["vmcnt", "lgkmcnt"][random.usize(0..2)]),
+                _ => format!("v_not_b32 v9, v{register}"),
+            });
+        }
+        lines.push(format!("s_cbranch_execz .L{}", random.u32(block..4)));
+        lines.extend((random.u32(0..3) == 0).then(|| "s_endpgm".into()));
+        lines.push(format!(".L{block}:"));
+    }
+    lines.push("s_endpgm\n".into());
+    lines
+}
+
+#[test]
+fn the_repair_of_a_merged_finding_mends_all_of_it() {
+    let options = ReadOptions { target: Some("gfx942".parse().unwrap()), ..ReadOptions::default() };
+    let missing_waits = |lines: &[String]| {
+        let code = Code::of_input(Input::from_bytes("k.s", lines.join("\n")), options.clone());
+        let found = code.check(&Checker::default()).unwrap().into_iter().map(|(finding, _)| finding);
+        Vec::from_iter(found.filter(|finding| finding.diagnostic.rule == "missing-wait"))
+    };
+    let (mut random, mut merged) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..400 {
+        let program = random_program(&mut random);
+        let (found, mut repaired) = (missing_waits(&program), program.clone());
+        merged += found.iter().map(|finding| finding.merged.len()).sum::<usize>();
+        // Each wait goes in whole, also where it would replace a weaker one.
+        for (_, place, waits) in found.iter().flat_map(|finding| &finding.repair) {
+            repaired[place.position.unwrap().0 - 1].insert_str(0, &(waits.join("\n") + "\n"));
+        }
+        assert!(missing_waits(&repaired).is_empty(), "{}\nbecame\n{}", program.join("\n"), repaired.join("\n"));
+    }
+    assert!(merged > 50, "{merged}");
 }
 
 #[test]
