@@ -3,7 +3,7 @@
 //! [`Code::report`](crate::Code::report) does the whole job on any input.
 //!
 //! ```
-//! use wavelens::report::{Page, Report};
+//! use wavelens::report::Report;
 //! use wavelens::select::Selection;
 //! use wavelens::{parallel, Input, Options};
 //!
@@ -15,4 +15,4 @@
 //! # Ok::<(), wavelens::Error>(())
 //! ```
 
-pub use wavelens_views::report::Report;
+pub use wavelens_views::report::{Page, Report};
