@@ -181,6 +181,7 @@ pub(crate) fn decode(operands: &Operands, address: u64) -> Executed<Option<Opera
         Opcode::S_SENDMSG_RTN_B32 | Opcode::S_SENDMSG_RTN_B64 if operands.field(Field::Src0) == GET_REAL_TIME => {
             state(Change::Clock { result, is_wide: opcode == Opcode::S_SENDMSG_RTN_B64 })
         }
+        Opcode::S_WAKEUP_BARRIER => Operation::Nothing,
         Opcode::S_SENDMSG if constant == DEALLOCATE_VGPRS => Operation::Nothing,
         _ if opcode.is(Traits::MESSAGE) => return Err(Cause::unsupported("messages to the host or the GPU")),
         Opcode::S_ALLOC_VGPR => return Err(Cause::unsupported("dynamic VGPRs")),

@@ -1,5 +1,6 @@
 import array
 import ctypes
+import linecache
 import pickle
 import re
 import signal
@@ -68,10 +69,9 @@ def test_a_long_run_can_be_interrupted():
     signal.signal(signal.SIGALRM, previous)
 
 
-def test_the_task_page_works(root):
+def test_the_task_page_works(root, monkeypatch):
     pytest.importorskip("triton")
-    import linecache
-
+    monkeypatch.setenv("TRITON_DEFAULT_FP_FUSION", "1")
     (source, *_) = re.findall(r"```python\n(.*?)```", (root / "docs/tasks/test-a-kernel.md").read_text("utf-8"), re.S)
     # Triton reads a kernel's source.
     linecache.cache["page"] = (len(source), None, source.splitlines(True), "page")

@@ -135,7 +135,10 @@ impl Run {
         (launch.stack, launch.most_steps) = (self.stack, self.max_steps);
         self.arguments.iter().try_for_each(|argument| launch.push_text(argument))?;
         let started = std::time::Instant::now();
-        launch.progress = Some(Box::new(move |ended, all| Ok(progress::of_workgroups(started, ended, all))));
+        launch.progress = Some(Box::new(move |ended, all| {
+            progress::of_workgroups(started, ended, all);
+            Ok(())
+        }));
         Ok(launch)
     }
 }

@@ -172,7 +172,7 @@ impl Setup {
     /// How many workgroups may have begun and not ended, on all threads together.
     pub fn most_resident(&self) -> usize {
         let registers = (self.waves() * self.vectors() * size_of::<crate::wave::Lanes>()) as u64;
-        (limits::RESIDENT_BYTES.most / (registers + self.allocated_lds())).min(limits::RESIDENT_WORKGROUPS.most).max(1)
+        (limits::RESIDENT_BYTES.most / (registers + self.allocated_lds())).clamp(1, limits::RESIDENT_WORKGROUPS.most)
             as usize
     }
 

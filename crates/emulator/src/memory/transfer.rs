@@ -145,7 +145,8 @@ impl Transfer {
         let [first, second] = self.pair.unwrap_or([0; 2]);
         if !aim(&self.addressing, wave, unit.request, exec, first, self.bytes) {
             self.fetch(&self.addressing, wave, unit, exec, 0, self.bytes)?;
-            return Ok(merge(result.of_mut(wave)?, unit.words, exec));
+            merge(result.of_mut(wave)?, unit.words, exec);
+            return Ok(());
         }
         let (Unit { port, request, .. }, lanes) = (unit, wave.lanes());
         for (index, words) in result.of_mut(wave)?.chunks_mut(count).enumerate() {

@@ -89,6 +89,11 @@ impl Runner {
         // Straight code is counted when it ends.
         let (mut start, mut steps) = (at, self.steps);
         let (next, result) = loop {
+            // Most instructions are these, and a loop of their own spares them the jump through a table.
+            while !CAREFUL && let Operation::Alu(operation) = &operations[at] {
+                operation.run(wave);
+                at += 1;
+            }
             let site = if CAREFUL { program.sites[at].as_ref() } else { None };
             if let Some(site) = site {
                 if wave.mode & VSKIP != 0 && is_vector(site.instruction.unit()) {

@@ -61,13 +61,7 @@ impl Code {
             let is_kernel = |function: &&Function| is_bare || matches!(function.kind, FunctionKind::Kernel { .. });
             let is_one = is_bare && job.selection.chosen.is_none();
             for function in job.selection.functions().filter(is_kernel).take(if is_one { 1 } else { usize::MAX }) {
-                // A library has a copy of a template's kernel for each file that uses it.
-                let is_copy = |known: &Kernel| {
-                    (&known.function.name, known.function.target.processor)
-                        == (&function.name, function.target.processor)
-                        && (known.function.target != function.target
-                            || known.function.code.len() == function.code.len())
-                };
+                let is_copy = |known: &Kernel| is_copy(known, object, function);
                 if found.len() <= LISTED && !found.iter().any(is_copy) {
                     let (object, function, source) = (object.clone(), function.clone(), job.source.clone());
                     found.push(Kernel { object, function, source, triton: None, threads: self.options.threads });
@@ -95,6 +89,15 @@ impl Code {
         let json = Some(path.with_extension("json")).filter(|json| json.is_file())?;
         Some(Input::open(json).ok()?.bytes().to_vec())
     }
+}
+
+/// A library has a template's kernel once for each of its files that uses it, and for each setting of xnack. Such
+/// copies differ in the distances to their variables. In two files, only the same bytes are a copy.
+fn is_copy(known: &Kernel, object: &CodeObject, function: &Function) -> bool {
+    let (first, is_same_file) = (&known.function, known.object.origin().file == object.origin().file);
+    let is_alike = first.target != function.target || first.code.len() == function.code.len();
+    (&first.name, first.target.processor) == (&function.name, function.target.processor)
+        && (first.code == function.code || is_same_file && is_alike)
 }
 
 /// How many kernels an error names.
