@@ -78,10 +78,7 @@ impl Descriptor {
             match field {
                 Field::PrivateSegment if processor.has_hardware_scratch_setup() => {}
                 Field::WorkgroupIdX | Field::WorkgroupIdY | Field::WorkgroupIdZ
-                    if processor.has_workgroup_ids_in_ttmps() =>
-                {
-                    ()
-                }
+                    if processor.has_workgroup_ids_in_ttmps() => {}
                 _ => next = add(File::Scalar, next, self.get(field), field, meaning),
             }
         }

@@ -63,11 +63,9 @@ impl Renaming {
         let digests = [0, 1].map(|side| self.digests(side, &code[side]));
         for depth in (1..=DEPTH).rev() {
             let mut groups = FxHashMap::<u64, [(usize, usize); 2]>::default();
-            for side in 0..2 {
-                let single = self.rows[side]
-                    .iter()
-                    .zip(&digests[side][depth])
-                    .filter(|&(&row, _)| self.partners[side][row].is_none());
+            for (side, digests) in digests.iter().enumerate() {
+                let single =
+                    self.rows[side].iter().zip(&digests[depth]).filter(|&(&row, _)| self.partners[side][row].is_none());
                 for (&row, &digest) in single {
                     let group = &mut groups.entry(digest).or_default()[side];
                     *group = (group.0 + 1, row);
