@@ -10,6 +10,7 @@ mod cross_lane;
 mod fault;
 mod launch;
 mod memory;
+pub mod observe;
 mod operands;
 mod probe;
 mod program;
@@ -18,6 +19,6 @@ mod simd;
 pub mod wave;
 
 pub use fault::{Fault, FaultKind, WaveId};
-pub use launch::{Argument, Buffer, Dispatch, Element, Launch, Number, Outcome, Plain, Progress};
+pub use launch::{Argument, Buffer, Dispatch, Element, Launch, Number, Outcome, Plain, Progress, Tolerance};
 pub use memory::Owner;
 pub use probe::{Access, Effect, Probe, Site};

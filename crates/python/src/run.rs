@@ -56,7 +56,7 @@ pub fn run<'py>(
 
     let interruption = Arc::new(OnceLock::new());
     let noted = interruption.clone();
-    launch.progress = Some(Box::new(move |_, _| {
+    launch.progress = Some(Arc::new(move |_, _| {
         Python::attach(|py| py.check_signals()).map_err(|signal| Error::usage(noted.get_or_init(|| signal)))
     }));
     let run = py.detach(|| {

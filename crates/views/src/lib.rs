@@ -11,4 +11,5 @@ pub mod objdump;
 mod place;
 pub mod profile;
 pub mod report;
+pub mod run;
 mod spelling;

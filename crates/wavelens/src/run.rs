@@ -19,6 +19,8 @@
 //! # Ok::<(), wavelens::Error>(())
 //! ```
 
-pub use wavelens_emulator::{Argument, Buffer, Element, Launch, Number, Plain, Progress};
+pub use wavelens_emulator::observe::{Change, Count, Counts, Place, Step, Store};
+pub use wavelens_emulator::{Argument, Buffer, Element, Launch, Number, Plain, Progress, Tolerance, WaveId};
+pub use wavelens_views::run::{Build, Counted, Difference, Mismatch, Spot, StepWriter, Value};
 
-pub use crate::jobs::{Kernel, Run};
+pub use crate::jobs::{Compared, Kernel, Run};

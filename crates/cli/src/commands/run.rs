@@ -1,11 +1,16 @@
 //! `wavelens run`
 
+mod against;
+mod observe;
+
 use std::io::{IsTerminal, Write};
 use std::num::NonZero;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use wavelens::check::report::FindingFormat;
+use wavelens::listing::ListingFormat;
 use wavelens::run::Launch;
 use wavelens::select::Pattern;
 
@@ -78,6 +83,10 @@ pub struct Run {
     /// One for each of the kernel's parameters
     #[arg(last = true, value_name = "ARGUMENT")]
     arguments: Vec<String>,
+    #[command(flatten)]
+    against: against::AgainstArguments,
+    #[command(flatten)]
+    observe: observe::ObserveArguments,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -100,14 +109,17 @@ impl Run {
     pub fn run(self) -> Result<Exit> {
         let kernel = self.kernel.as_deref().map(Pattern::new);
         let options = ReadOptions { kernel, threads: self.jobs, ..self.source.read_options(self.target.options()) };
-        let kernel = Code::open([&self.file], options).kernel()?;
+        let kernel = Code::open([&self.file], options.clone()).kernel()?;
+        let other = self.against.kernel(&kernel, options)?;
         let mut launch = self.launch()?;
         if let Some(folder) = &self.output {
             std::fs::create_dir_all(folder).map_err(|cause| Error::from(cause).in_file(folder.display()))?;
         }
-        let run = kernel.run(&mut launch);
+        let lines = if self.format == Format::Text { ListingFormat::Text } else { ListingFormat::Json };
+        self.observe.show(&kernel, &mut launch, lines, self.color)?;
+        let ran = self.against.run(&kernel, other.as_ref(), &mut launch);
         progress::finish();
-        let run = run?;
+        let (run, compared) = ran?;
 
         let format = match self.format {
             Format::Text if self.color.is_on(std::io::stdout().is_terminal()) => FindingFormat::ColouredText,
@@ -116,7 +128,9 @@ impl Run {
         };
         let mut out = Output::stdout();
         run.findings.iter().try_for_each(|finding| out.write_all(finding.render(format).as_bytes()))?;
-        if self.output.is_none() {
+        let differences = compared.as_ref().map_or(&[][..], |compared| &compared.differences);
+        differences.iter().try_for_each(|difference| out.write_all(difference.render(format).as_bytes()))?;
+        if self.output.is_none() && compared.is_none() {
             out.write_all(launch.show_written(self.format == Format::Json).as_bytes())?;
         }
         let shown = out.finish();
@@ -126,7 +140,8 @@ impl Run {
             let (workgroups, steps) = (counted(run.workgroups, "workgroup"), counted(run.instructions, "instruction"));
             terminal::status("ran", format_args!("{workgroups}, {steps}"));
         }
-        Ok(if run.has_errors() { Exit::Found } else { Exit::Done })
+        compared.iter().for_each(|compared| self.against.conclude(compared, self.format == Format::Text));
+        Ok(if run.has_errors() || !differences.is_empty() { Exit::Found } else { Exit::Done })
     }
 
     fn launch(&self) -> Result<Launch> {
@@ -135,7 +150,7 @@ impl Run {
         (launch.stack, launch.most_steps) = (self.stack, self.max_steps);
         self.arguments.iter().try_for_each(|argument| launch.push_text(argument))?;
         let started = std::time::Instant::now();
-        launch.progress = Some(Box::new(move |ended, all| {
+        launch.progress = Some(Arc::new(move |ended, all| {
             progress::of_workgroups(started, ended, all);
             Ok(())
         }));

@@ -1,10 +1,12 @@
 //! Tests of the program.
 
+mod against;
 mod agreement;
 mod analysis;
 mod answers;
 mod assembler;
 mod checking;
+mod counts;
 mod diff;
 #[cfg(target_os = "linux")]
 mod gating;
@@ -21,6 +23,7 @@ mod program;
 mod reading;
 mod report;
 mod running;
+mod steps;
 #[cfg(unix)]
 mod tasks;
 mod text_inputs;

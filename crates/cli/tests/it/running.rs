@@ -5,9 +5,9 @@ use std::path::Path;
 
 use crate::program::{Run, assemble, json_lines, kernel, run_in};
 
-const SAXPY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/saxpy.hsaco");
+pub const SAXPY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/saxpy.hsaco");
 
-fn run(folder: &Path, file: &str, words: &str) -> Run {
+pub fn run(folder: &Path, file: &str, words: &str) -> Run {
     run_in(folder, &Vec::from_iter(["run", file].into_iter().chain(words.split(' '))), b"")
 }
 

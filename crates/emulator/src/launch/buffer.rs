@@ -47,6 +47,12 @@ impl Buffer {
         Ok(Buffer { pages, element, shape: shape.into(), header: None, is_written: false })
     }
 
+    /// A buffer of zeros with its type and shape.
+    pub(super) fn blank(&self) -> Result<Buffer> {
+        let (pages, shape, header) = (Pages::new(self.bytes().len() as u64)?, self.shape.clone(), self.header.clone());
+        Ok(Buffer { pages, element: self.element, shape, header, is_written: false })
+    }
+
     /// A copy of these values.
     pub fn of<T: Plain>(values: &[T]) -> Result<Buffer> {
         let (pages, shape) = (Pages::of(values.as_bytes())?, vec![values.len() as u64]);
@@ -122,19 +128,22 @@ impl Buffer {
 
     /// Its elements, in the order of memory.
     pub fn numbers(&self) -> impl DoubleEndedIterator<Item = Number> {
-        (0..self.count()).map(|index| {
-            let (bytes, shift, mask) = self.place(index);
-            let word = self.bytes()[bytes].iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
-            self.element.value(word >> shift & mask)
-        })
+        (0..self.count()).map(|index| self.element.value(self.bits_at(index)))
     }
 
-    fn count(&self) -> u64 {
+    /// The bits of an element. It panics unless the index is below [`Buffer::count`].
+    pub fn bits_at(&self, index: u64) -> u64 {
+        let (bytes, shift, mask) = self.place(index);
+        self.bytes()[bytes].iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)) >> shift & mask
+    }
+
+    /// How many elements it has.
+    pub fn count(&self) -> u64 {
         if self.bytes().is_empty() { 0 } else { self.shape.iter().product() }
     }
 
     /// The bytes that hold an element, and its shift and mask in them.
-    fn place(&self, index: u64) -> (std::ops::Range<usize>, u64, u64) {
+    pub(crate) fn place(&self, index: u64) -> (std::ops::Range<usize>, u64, u64) {
         let bits = u64::from(self.element.bits());
         ((index * bits / 8) as usize..((index + 1) * bits).div_ceil(8) as usize, index * bits % 8, !0 >> (64 - bits))
     }

@@ -94,6 +94,10 @@ impl<'a> Dispatch<'a> {
         self.image.layout.place_of(address)
     }
 
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.image.layout
+    }
+
     /// How many threads are worth starting, if so many are allowed; by default, one for each core.
     pub fn threads(&self, allowed: Option<NonZero<usize>>) -> usize {
         match self.setup.workgroups() {

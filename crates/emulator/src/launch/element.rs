@@ -16,7 +16,8 @@ pub enum Number {
 }
 
 impl Number {
-    fn as_float(self) -> f64 {
+    /// The nearest float.
+    pub fn as_float(self) -> f64 {
         match self {
             Number::Integer(value) => value as f64,
             Number::Float(value) => value,

@@ -21,6 +21,7 @@ pub(crate) struct Image {
 }
 
 /// Where the sections of a code object lie.
+#[derive(Clone)]
 pub(crate) struct Layout {
     /// By the index of the section.
     sections: Vec<Placed>,

@@ -2,6 +2,7 @@
 
 mod argument;
 mod buffer;
+mod compare;
 mod dispatch;
 mod element;
 mod host;
@@ -15,9 +16,11 @@ mod triton;
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use argument::Argument;
 pub use buffer::{Buffer, Plain};
+pub use compare::Tolerance;
 pub use dispatch::{Dispatch, Outcome};
 pub use element::{Element, Number};
 pub(crate) use pages::Pages;
@@ -48,7 +51,7 @@ pub struct Launch {
     /// How many instructions one wave may run.
     pub most_steps: u64,
     /// Who hears how far the run has come, a few times a second or more.
-    pub progress: Option<Box<Progress>>,
+    pub progress: Option<Arc<Progress>>,
 }
 
 impl Launch {

@@ -17,6 +17,7 @@ pub use located::{Located, Location};
 pub use sarif::SarifLog;
 pub use sieve::{Sieve, Sifted};
 pub use summary::{Group, Order, Summary};
+pub(crate) use text::Styles;
 use wavelens_isa::Severity;
 use wavelens_object::container::Origin;
 pub use writer::Writer;

@@ -12,7 +12,7 @@ use super::{Located, Location};
 const TEXT_WIDTH: usize = 64;
 
 /// How the parts of a finding look.
-pub(super) struct Styles {
+pub(crate) struct Styles {
     pub loud: Style,
     pub frame: Style,
     pub bold: Style,

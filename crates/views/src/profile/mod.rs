@@ -4,3 +4,4 @@ mod columns;
 mod summary;
 
 pub use summary::Summary;
+pub(crate) use summary::table;

@@ -154,7 +154,7 @@ fn write_text(
 }
 
 /// The last column is aligned to the left, and the others to the right.
-fn table<const N: usize>(
+pub(crate) fn table<const N: usize>(
     headings: [&str; N],
     rows: impl Iterator<Item = [String; N]>,
     out: &mut impl Write,

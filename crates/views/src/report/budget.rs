@@ -24,7 +24,7 @@ const REASONS: [fn(&Entry) -> u64; 6] = [
 
 /// Lists `most_code` bytes of functions: all that were traced, the first rows for each reason, and then the others.
 pub(super) fn spend(entries: &mut [Entry], most_code: u64) {
-    let (traced, rankings) = (ranking(entries, |entry| entry.latency()), REASONS.map(|it| ranking(entries, it)));
+    let (traced, rankings) = (ranking(entries, |entry| entry.heat()), REASONS.map(|it| ranking(entries, it)));
     let first_rows = (0..FIRST_ROWS).flat_map(|row| rankings.iter().filter_map(move |ranking| ranking.get(row)));
     let mut room = most_code;
     for &number in traced.iter().chain(first_rows).chain(rankings.iter().flatten()) {

@@ -177,15 +177,21 @@ fn source_line(line: Line, quotes: bool) -> Value {
     json!([printable(name.as_bytes()), line.number, printable(text.as_bytes())])
 }
 
+/// A list for each figure of a trace or of a run, if there was one.
 fn trace(entry: &Entry, graph: &Graph) -> Value {
-    if entry.figures.is_empty() {
-        return Value::Null;
-    }
-    let [mut hits, mut stall, mut latency] = [(); 3].map(|()| vec![0; graph.instructions().len()]);
-    for (site, figures) in entry.figures {
-        if let Some(index) = graph.index_at(site.address) {
-            (hits[index], stall[index], latency[index]) = (figures.hits, figures.stall, figures.latency);
+    let mut lists = BTreeMap::new();
+    let mut put = |address, figures: &[(&'static str, u64)]| {
+        let Some(index) = graph.index_at(address) else { return };
+        for &(key, figure) in figures {
+            lists.entry(key).or_insert_with(|| vec![0; graph.instructions().len()])[index] = figure;
         }
+    };
+    for (site, figures) in entry.figures {
+        put(site.address, &[("hits", figures.hits), ("stall", figures.stall), ("latency", figures.latency)]);
     }
-    json!({"hits": hits, "stall": stall, "latency": latency})
+    for &(address, count) in &entry.counts {
+        put(address, &crate::run::members(count));
+        put(address, &[("cost", count.cost())]);
+    }
+    if lists.is_empty() { Value::Null } else { json!(lists) }
 }

@@ -5,11 +5,14 @@ use std::num::NonZero;
 use wavelens_analysis::Occupancy;
 use wavelens_analysis::check::{Checker, Finding, Routine};
 use wavelens_base::parallel;
+use wavelens_emulator::observe::Count;
 use wavelens_isa::Severity;
 use wavelens_object::code_object::Resources;
 use wavelens_object::select::{JOB_BYTES, Selection};
 use wavelens_object::{CodeObject, Function};
-use wavelens_trace::{Figures, Profile, Site};
+use wavelens_trace::{Figures, Site};
+
+use super::Report;
 
 /// One function of a report.
 pub(super) struct Entry<'a> {
@@ -19,6 +22,8 @@ pub(super) struct Entry<'a> {
     pub function: &'a Function,
     pub resources: Resources,
     pub figures: &'a [(Site, Figures)],
+    /// What a run counted, by address.
+    pub counts: Vec<(u64, Count)>,
     /// What `check` finds, or why it passes over the function.
     pub findings: Result<Vec<Finding>, &'static str>,
     pub is_listed: bool,
@@ -26,7 +31,8 @@ pub(super) struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     /// One for each function, checked and not listed yet.
-    pub fn all_of(selections: &'a [Selection], profiles: &[&'a Profile], threads: Option<NonZero<usize>>) -> Vec<Self> {
+    pub fn all_of(report: &Report<'a>, threads: Option<NonZero<usize>>) -> Vec<Self> {
+        let Report { selections, ref profiles, counted, .. } = *report;
         let parts = Vec::from_iter(selections.iter().flat_map(|selection| selection.clone().split(JOB_BYTES)));
         let studied = parallel::map(&parts, threads, |_: &mut (), part| study(part)).into_iter().flatten();
         let functions = selections.iter().enumerate().flat_map(|(number, selection)| {
@@ -35,13 +41,16 @@ impl<'a> Entry<'a> {
         let entry = |((selection, object, function), (resources, findings))| {
             let mut traced = profiles.iter().map(|profile| profile.within(object, function));
             let figures = traced.find(|figures| !figures.is_empty()).unwrap_or_default();
-            Entry { selection, object, function, resources, figures, findings, is_listed: false }
+            let counts = counted.iter().flat_map(|counted| counted.within(object, function)).collect();
+            Entry { selection, object, function, resources, figures, counts, findings, is_listed: false }
         };
         functions.zip(studied).map(entry).collect()
     }
 
-    pub fn latency(&self) -> u64 {
-        self.figures.iter().map(|(_, figures)| figures.latency).fold(0, u64::saturating_add)
+    /// Its latency in a trace, or its cost in a run.
+    pub fn heat(&self) -> u64 {
+        let costs = self.counts.iter().map(|(_, count)| count.cost());
+        self.figures.iter().map(|(_, figures)| figures.latency).chain(costs).fold(0, u64::saturating_add)
     }
 
     pub fn count(&self, severity: Severity) -> usize {

@@ -19,6 +19,8 @@ use wavelens_base::parallel::{self, Destination};
 use wavelens_object::select::Selection;
 use wavelens_trace::Profile;
 
+use crate::run::Counted;
+
 /// The listings of this much code make a page of about 80 MB, which a browser still opens at once.
 const LISTED_BYTES: u64 = 16 << 20;
 
@@ -29,6 +31,8 @@ pub struct Report<'a> {
     pub selections: &'a [Selection],
     /// Where their hits and latency come from.
     pub profiles: Vec<&'a Profile>,
+    /// What a run of them counted, in place of a profile.
+    pub counted: Option<&'a Counted>,
     /// The page has listings for this many bytes of code, the traced and the worst functions first. The rest are only
     /// in its table.
     pub most_code: u64,
@@ -39,12 +43,12 @@ pub struct Report<'a> {
 impl<'a> Report<'a> {
     /// With no profile, and listings for as much code as a browser opens at once.
     pub fn new(selections: &'a [Selection]) -> Report<'a> {
-        Report { selections, profiles: Vec::new(), most_code: LISTED_BYTES, quotes_source: true }
+        Report { selections, profiles: Vec::new(), counted: None, most_code: LISTED_BYTES, quotes_source: true }
     }
 
     /// Checks every function on this many threads, or on all cores, and chooses those that get a listing.
     pub fn page(&self, threads: Option<NonZero<usize>>) -> Page<'a> {
-        let mut entries = Entry::all_of(self.selections, &self.profiles, threads);
+        let mut entries = Entry::all_of(self, threads);
         budget::spend(&mut entries, self.most_code);
         Page { entries, quotes_source: self.quotes_source }
     }

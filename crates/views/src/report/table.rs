@@ -31,7 +31,7 @@ pub(super) fn of(entries: &[Entry], threads: Option<NonZero<usize>>) -> Value {
             Err(reason) => reason.into(),
         };
         let name = names.number(entry.function.name.clone());
-        json!([name, object, kind, entry.is_listed, entry.latency(), figures, limits, findings])
+        json!([name, object, kind, entry.is_listed, entry.heat(), figures, limits, findings])
     };
     let rows: Vec<_> = entries.iter().map(row).collect();
     let names = parallel::map(&names.all, threads, |demangler: &mut Demangler, name| {
@@ -45,9 +45,15 @@ pub(super) fn of(entries: &[Entry], threads: Option<NonZero<usize>>) -> Value {
         json!({"target": target.to_string(), "file": show(file), "parts": parts, "isPipeline": origin.pipeline().is_some()})
     });
     let keys: Vec<_> = COLUMNS.iter().map(|column| column.key).collect();
-    let members =
-        [("keys", keys.into()), ("names", names.into()), ("objects", objects.collect()), ("rows", rows.into())];
-    Value::from_iter::<[(_, Value); 4]>(members)
+    let heat = if entries.iter().any(|entry| !entry.counts.is_empty()) { "Cost" } else { "Latency" };
+    let members = [
+        ("heat", heat.into()),
+        ("keys", keys.into()),
+        ("names", names.into()),
+        ("objects", objects.collect()),
+        ("rows", rows.into()),
+    ];
+    Value::from_iter::<[(_, Value); 5]>(members)
 }
 
 /// Gives equal things one number.

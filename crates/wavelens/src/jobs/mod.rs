@@ -14,7 +14,7 @@ use std::path::PathBuf;
 pub use change::Repaired;
 pub use locate::Address;
 pub use options::{Observer, ReadAs, ReadOptions};
-pub use run::{Kernel, Run};
+pub use run::{Compared, Kernel, Run};
 pub use show::{ReportFormat, ReportOptions};
 use wavelens_object::Input;
 use wavelens_object::select::Selection;

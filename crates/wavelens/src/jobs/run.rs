@@ -1,8 +1,12 @@
 //! The job that runs a kernel.
 
+mod against;
+mod observe;
+
 use std::num::NonZero;
 use std::sync::Arc;
 
+pub use against::Compared;
 use wavelens_base::names::{Demangler, printable};
 use wavelens_base::{Error, ErrorKind, Result};
 use wavelens_edit::repair::Source;
@@ -141,14 +145,20 @@ impl Kernel {
     /// the kernel needs something that is not modelled, or past a limit.
     pub fn run(&self, launch: &mut Launch) -> Result<Run> {
         let blame = |error| self.object.origin().blame(error);
-        if let Some(json) = &self.triton {
-            launch.complete_from_triton(json, &self.object, &self.function).map_err(blame)?;
-        }
+        self.complete(launch)?;
         let mut dispatch = Dispatch::new(&self.object, &self.function, launch).map_err(blame)?;
         let outcome = dispatch.run(dispatch.threads(self.threads))?;
         let findings =
             outcome.faults.into_iter().map(|fault| self.finding(fault).map_err(blame)).collect::<Result<_>>()?;
         Ok(Run { workgroups: outcome.workgroups, instructions: outcome.instructions, findings })
+    }
+
+    /// Adds what Triton leaves to its launcher.
+    fn complete(&self, launch: &mut Launch) -> Result<()> {
+        let Some(json) = &self.triton else { return Ok(()) };
+        launch
+            .complete_from_triton(json, &self.object, &self.function)
+            .map_err(|error| self.object.origin().blame(error))
     }
 
     fn finding(&self, Fault { kind, message, section, address, count, wave, lane, .. }: Fault) -> Result<Located> {

@@ -25,7 +25,8 @@ class Code {
     for (const [wait, retired] of Object.entries(this.waits)) {
       retired.forEach(([operation, counter]) => addTo(this.awaitedBy, operation, [Number(wait), counter]));
     }
-    if (this.trace) [this.totalLatency, this.mostLatency] = [sum, largest].map(of => of(this.trace.latency));
+    this.heat = this.trace?.latency ?? this.trace?.cost;
+    if (this.heat) [this.totalHeat, this.mostHeat] = [sum, largest].map(of => of(this.heat));
   }
 
   addressOf(index) {

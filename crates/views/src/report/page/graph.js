@@ -60,8 +60,8 @@ class Graph {
       this.order.length,
       4,
     );
-    this.latencies = code.trace && code.blocks.map(({ first, last }) => sum(code.trace.latency.slice(first, last + 1)));
-    this.mostLatency = largest(this.latencies ?? []);
+    this.heats = code.trace && code.blocks.map(({ first, last }) => sum(code.heat.slice(first, last + 1)));
+    this.mostHeat = largest(this.heats ?? []);
     byId('graph-count').textContent = `${counted(code.blocks.length, 'block')}, ${counted(code.loops.length, 'loop')}`;
     this.rows.reset(this.order.length);
   }
@@ -72,7 +72,7 @@ class Graph {
     const { first, last, runs, ends } = code.blocks[block];
     const mix = {};
     for (let index = first; index <= last; index++) mix[code.kindOf(index)] = (mix[code.kindOf(index)] ?? 0) + 1;
-    const latency = this.latencies?.[block];
+    const heat = this.heats?.[block];
     const isSelected = view.index !== null && first <= view.index && view.index <= last;
     return html(
       'div',
@@ -81,12 +81,12 @@ class Graph {
         'button',
         {
           class: `node${runs ? '' : ' dead'}${ends ? ' end' : ''}${isSelected ? ' selected' : ''}`,
-          style: `--share:${latency / this.mostLatency || 0}`,
+          style: `--share:${heat / this.mostHeat || 0}`,
           title: `${code.blockName(block)}: ${counted(last - first + 1, 'instruction')}${runs ? '' : ' that cannot run'}`,
           onclick: () => view.jump(first),
         },
         html('b', {}, code.blockName(block)),
-        html('span', 'dim', latency ? percent(latency, code.totalLatency) : number(last - first + 1)),
+        html('span', 'dim', heat ? percent(heat, code.totalHeat) : number(last - first + 1)),
         mixBar(mix),
       ),
     );

@@ -53,6 +53,7 @@ function showSelection(view) {
   }
   const [line, hits] = [code.source.lines[code.lineOf(index)], code.trace?.hits[index]];
   const cycles = total => `${counted(total, 'cycle')}, ${(total / hits).toFixed(1)} a hit`;
+  const figure = key => code.trace?.[key]?.[index];
   const facts = [
     ['Address', html('code', {}, code.addressOf(index))],
     ['Words', html('code', {}, code.words[index])],
@@ -60,8 +61,11 @@ function showSelection(view) {
     code.remarks[index] && ['Reaches', code.remarks[index]],
     line && ['Source', `${line[0]}:${line[1]}`],
     hits > 0 && ['Hits', number(hits)],
-    hits > 0 && ['Latency', cycles(code.trace.latency[index])],
-    hits > 0 && ['Stall', cycles(code.trace.stall[index])],
+    hits > 0 && code.trace.latency && ['Latency', cycles(figure('latency'))],
+    hits > 0 && code.trace.stall && ['Stall', cycles(figure('stall'))],
+    figure('lanes') > 0 && ['Lanes', `${percent(figure('active_lanes'), figure('lanes'))} active`],
+    figure('conflicts') > 0 && ['Conflicts', cycles(figure('conflicts'))],
+    figure('lines') > 0 && ['Lines', `${number(figure('lines'))} touched, ${number(figure('needed_lines'))} needed`],
   ];
   const link = ([other, tag]) => instructionLink(code, other, () => view.visit(other), tag);
   setChildren(
@@ -90,7 +94,7 @@ function showOverview(view) {
   const { code } = view;
   const { findings } = code;
   const { unchecked } = view.row;
-  const latency = code.trace?.latency ?? [];
+  const latency = code.heat ?? [];
   const hottest = [...latency.keys()]
     .filter(index => latency[index] > 0)
     .sort((a, b) => latency[b] - latency[a])
@@ -121,9 +125,9 @@ function showOverview(view) {
       html(
         'section',
         'hottest',
-        html('h3', {}, 'Most latency'),
+        html('h3', {}, `Most ${TABLE.heat.toLowerCase()}`),
         hottest.map(index =>
-          instructionLink(code, index, () => view.jump(index), percent(latency[index], code.totalLatency)),
+          instructionLink(code, index, () => view.jump(index), percent(latency[index], code.totalHeat)),
         ),
       ),
     code.loops.length > 0 && section('Loops', 'loop-list', code.loops, loop),

@@ -164,10 +164,10 @@ class Listing {
 
   margin(index) {
     const { code } = this;
-    const [hits, latency, live] = [code.trace?.hits[index], code.trace?.latency[index], code.vectors[index]];
+    const [hits, heat, live] = [code.trace?.hits[index], code.heat?.[index], code.vectors[index]];
     return [
       html('span', 'hits', hits > 0 && number(hits)),
-      html('span', 'heat', hits > 0 && meter(latency / (code.mostLatency || 1), number(latency))),
+      html('span', 'heat', hits > 0 && meter(heat / (code.mostHeat || 1), number(heat))),
       html('span', 'address', code.addressOf(index)),
       html(
         'span',

@@ -4,6 +4,7 @@ const functions = readFunctions();
 const files = [...new Set(functions.map(row => row.object.file))];
 const title = files.length === 1 ? files[0] : counted(files.length, 'file');
 const [table, kernelView] = [new Table(functions), new KernelView()];
+byId('listing-head').querySelector('.heat').textContent = TABLE.heat;
 
 /** Counts calls of `route`, so that one which was overtaken while it unpacked code gives way. */
 let routes = 0;

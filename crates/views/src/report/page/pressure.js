@@ -56,7 +56,7 @@ class Pressure {
     );
     const heat =
       code.trace &&
-      this.reduce(code.trace.latency).map(
+      this.reduce(code.heat).map(
         (latency, x) =>
           latency > 0 &&
           svg('rect', {
@@ -65,7 +65,7 @@ class Pressure {
             y: 91,
             width: 1,
             height: 9,
-            opacity: 0.1 + 0.9 * Math.sqrt(latency / code.mostLatency),
+            opacity: 0.1 + 0.9 * Math.sqrt(latency / code.mostHeat),
           }),
       );
     const findings = ['warning', 'error'].map(severity =>
@@ -102,7 +102,7 @@ class Pressure {
           ),
         ),
       code.loops.length > 0 && html('span', 'loops', 'loops'),
-      code.trace && html('span', 'hot', 'latency'),
+      code.trace && html('span', 'hot', TABLE.heat.toLowerCase()),
     );
   }
 

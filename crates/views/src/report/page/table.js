@@ -15,9 +15,11 @@ const HEADINGS = {
 /** Figures that are bad news unless they are zero. */
 const COSTLY = ['scratch', 'spills'];
 
-/** The rows that `table.rs` writes. */
+/** What `table.rs` writes. Its `heat` is `Latency` for a trace, and `Cost` for a run. */
+const TABLE = JSON.parse(byId('table').textContent);
+
 function readFunctions() {
-  const { keys, names, objects, rows } = JSON.parse(byId('table').textContent);
+  const { keys, names, objects, rows } = TABLE;
   const hasManyFiles = new Set(objects.map(object => object.file)).size > 1;
   const placeOf = object => (object.isPipeline ? object.parts.at(-1) : hasManyFiles ? object.file : '');
   return rows.map(([name, object, kind, isListed, latency, figures, limits, findings], id) => {
@@ -40,7 +42,7 @@ function readFunctions() {
 class Table {
   constructor(functions) {
     this.functions = this.shown = functions;
-    const totalLatency = sum(functions.map(row => row.latency));
+    const totalHeat = sum(functions.map(row => row.latency));
     const figure = ([key, heading]) => ({
       key,
       heading,
@@ -73,9 +75,9 @@ class Table {
       },
       {
         key: 'latency',
-        heading: 'Time',
+        heading: TABLE.heat === 'Latency' ? 'Time' : TABLE.heat,
         width: '110px',
-        cell: row => row.latency > 0 && meter(row.latency / totalLatency, percent(row.latency, totalLatency)),
+        cell: row => row.latency > 0 && meter(row.latency / totalHeat, percent(row.latency, totalHeat)),
       },
       ...Object.entries(HEADINGS).map(figure),
       { key: 'limit', heading: 'Limited by', width: '116px', isText: true, cell: row => row.limit },
@@ -92,7 +94,7 @@ class Table {
     byId('table-view').style.setProperty('--columns', this.columns.map(column => column.width).join(' '));
     const leastWidth = sum(this.columns.map(column => Number(/\d+/.exec(column.width))));
     byId('table-view').style.setProperty('--least-width', `${leastWidth + 28}px`);
-    this.order = this.firstOrder = totalLatency > 0 ? { key: 'latency', sign: -1 } : { key: 'id', sign: 1 };
+    this.order = this.firstOrder = totalHeat > 0 ? { key: 'latency', sign: -1 } : { key: 'id', sign: 1 };
     this.rows = new Rows(byId('table-rows'), 32, at => this.row(this.shown[at]), { heading: byId('table-head') });
     byId('table-head').onscroll = ({ target }) => (byId('table-rows').scrollLeft = target.scrollLeft);
     byId('search').oninput = () => (this.refresh(), Link.update());
