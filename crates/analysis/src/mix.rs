@@ -7,6 +7,7 @@ use wavelens_base::listed;
 use wavelens_isa::{Flow, Instruction, Opcode, Traits, Unit};
 
 use crate::flow::Graph;
+use crate::{Costs, Origins};
 
 listed! {
     /// What an instruction is, broadly. Each instruction is of one kind.
@@ -20,7 +21,7 @@ listed! {
         Salu,
         /// Buffers, images, tensors, and flat and global memory.
         Vmem,
-        /// The `scratch_` instructions. [`Costs`](crate::Costs) also counts buffer instructions on scratch as this.
+        /// The `scratch_` instructions. [`Costs`] also counts buffer instructions on scratch as this.
         Scratch,
         /// Scalar memory.
         Smem,
@@ -76,18 +77,9 @@ impl Kind {
 pub struct Mix([u32; Kind::ALL.len()]);
 
 impl Mix {
-    /// The mix of each loop of [`Graph::loops`], with the loops inside it.
+    /// The mix of each loop of [`Graph::loops`], with the loops inside it. [`Costs`] has more.
     pub fn of_loops(graph: &Graph) -> Vec<Mix> {
-        let loops = graph.loops().all();
-        let of_block = |&block: &usize| graph.instructions()[graph.blocks()[block].instructions()].iter().copied();
-        let mut mixes: Vec<Mix> = loops.iter().map(|each| each.blocks.iter().flat_map(of_block).collect()).collect();
-        for (number, inner) in loops.iter().enumerate().rev() {
-            if let Some(parent) = inner.parent {
-                let mix = mixes[number];
-                mixes[parent] += mix;
-            }
-        }
-        mixes
+        Costs::of(graph, &Origins::default()).loops.iter().map(|each| each.cost.mix).collect()
     }
 
     pub(crate) fn count(&mut self, kind: Kind) {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use wavelens_analysis::check::{self, Finding, Routine};
 use wavelens_analysis::flow::{Graph, Reach};
-use wavelens_analysis::{Kind, Liveness, Mix};
+use wavelens_analysis::{Costs, Kind, Liveness, Origins};
 use wavelens_base::names::{Demangler, printable};
 use wavelens_isa::{File, Flow};
 use wavelens_object::code_object::Line;
@@ -82,13 +82,14 @@ pub(super) fn of(
     let liveness = Liveness::of(object, function, graph);
     let faults = [object.check_metadata().err(), object.lines().err(), liveness.check().err()];
     let all = || 0..graph.instructions().len();
+    let costs = Costs::of(graph, &Origins::of(function, graph));
     let live = |file| liveness.pressure().iter().map(|pressure| pressure[file]).collect();
     Code {
         address: function.address.to_string(),
         texts: all().map(|index| spelling.text(index)).collect(),
         words: all().map(|index| words(&routine, index)).collect(),
         kind_names: Kind::ALL.map(Kind::name),
-        kinds: graph.instructions().iter().map(|instruction| Kind::of(instruction) as u8).collect(),
+        kinds: costs.kinds.iter().map(|&kind| kind as u8).collect(),
         remarks: all().filter_map(|index| Some((index, spelling.reach(index, demangler)?))).collect(),
         callees: all().filter_map(|index| Some((index, row_of(spelling.symbol(index)?)?))).collect(),
         labels: all().filter(|&index| spelling.has_label(index)).map(|index| (index, spelling.label(index))).collect(),
@@ -98,9 +99,9 @@ pub(super) fn of(
         agprs: live(File::Accumulator),
         sgprs: live(File::Scalar),
         blocks: (0..graph.blocks().len()).map(|number| block(graph, number)).collect(),
-        loops: loops(graph),
+        loops: loops(graph, &costs),
         waits: waits(graph),
-        mix: graph.instructions().iter().copied().collect::<Mix>().to_json(),
+        mix: costs.whole.mix.to_json(),
         findings: findings.iter().map(|found| finding(found, graph)).collect(),
         source: source(&routine, quotes_source),
         trace: trace(entry, graph),
@@ -130,8 +131,8 @@ fn block(graph: &Graph, number: usize) -> Block {
     }
 }
 
-fn loops(graph: &Graph) -> Value {
-    let each = graph.loops().all().iter().zip(Mix::of_loops(graph));
+fn loops(graph: &Graph, costs: &Costs) -> Value {
+    let each = graph.loops().all().iter().zip(costs.loops.iter().map(|each| each.cost.mix));
     each.map(|(it, mix)| json!({"header": it.header, "parent": it.parent, "depth": it.depth, "mix": mix.to_json()}))
         .collect()
 }

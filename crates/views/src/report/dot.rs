@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use wavelens_analysis::Mix;
 use wavelens_analysis::check::Routine;
 use wavelens_analysis::flow::Reach;
+use wavelens_analysis::{Costs, Origins};
 use wavelens_base::names::Demangler;
 use wavelens_isa::Text;
 use wavelens_object::{CodeObject, Function};
@@ -43,7 +43,7 @@ pub(super) fn write(object: &CodeObject, function: &Function, demangler: &mut De
     }
 
     // Each loop comes before those inside it, but not always just before.
-    let (loops, mixes) = (graph.loops().all(), Mix::of_loops(graph));
+    let (loops, costs) = (graph.loops().all(), Costs::of(graph, &Origins::of(&function, graph)));
     let mut inner = vec![Vec::new(); loops.len() + 1];
     for (number, each) in loops.iter().enumerate().rev() {
         inner[each.parent.unwrap_or(loops.len())].push(number);
@@ -55,7 +55,7 @@ pub(super) fn write(object: &CodeObject, function: &Function, demangler: &mut De
             out.push(if open.is_empty() { "" } else { "  }\n" });
             continue;
         };
-        let (depth, mix) = (loops[number].depth, mixes[number]);
+        let (depth, mix) = (loops[number].depth, costs.loops[number].cost.mix);
         _ = writeln!(
             out,
             "  subgraph cluster_{number} {{\n    label=\"loop, depth {depth}: {mix}\"; style=rounded; color=purple;"

@@ -24,7 +24,9 @@ pub(super) fn of(entries: &[Entry], threads: Option<NonZero<usize>>) -> Value {
         };
         let object = objects.number((entry.object.origin().clone(), entry.object.target()));
         let figures = Vec::from_iter(COLUMNS.iter().map(|column| (column.value)(entry.function, &entry.resources)));
-        let limits = Vec::from_iter(entry.occupancy().iter().flat_map(|it| it.limits()).map(|it| it.name()));
+        let occupancy = entry.occupancy();
+        let unsized_lds = occupancy.filter(|it| it.is_ceiling).map(|_| "LDS at launch?");
+        let limits = Vec::from_iter(occupancy.iter().flat_map(|it| it.limits()).map(|it| it.name()).chain(unsized_lds));
         // The counts of errors and warnings, or why there are none.
         let findings = match entry.findings {
             Ok(_) => json!([entry.count(Severity::Error), entry.count(Severity::Warning)]),
