@@ -55,9 +55,10 @@ impl<W: Write> StepWriter<W> {
                 writeln!(self.out, "{left:width$}  {} = {value}", change.register)?;
             }
         }
-        Ok(if !left.is_empty() {
-            writeln!(self.out, "{left}")?
-        })
+        if !left.is_empty() {
+            writeln!(self.out, "{left}")?;
+        }
+        Ok(())
     }
 }
 

@@ -41,6 +41,13 @@ fn the_page_works_in_chromium() {
     browser.open(&folder.join("frame.html"));
     assert_eq!(browser.texts("#listing .hits"), ["1", "1", "1"]);
     assert!(browser.texts(".hottest .link")[0].contains("s_waitcnt"));
+    let counted = "-k saxpy --grid 1 --block 32 --page run.html -- 2.0 f32[8] f32[8] 8";
+    assert_eq!(crate::running::run(folder, crate::running::SAXPY, counted).status, 0);
+    browser.open(&folder.join("run.html"));
+    assert_eq!(browser.texts("#listing-head .heat"), ["Cost"]);
+    browser.click("#listing .row.instruction .text .vmem", "global_load_b32");
+    let selection = browser.texts("#selection").concat();
+    assert!(selection.contains("25.0% active") && selection.contains("1 touched, 1 needed"), "{selection}");
     browser.open(&source);
     assert!(marked(browser, "source").contains(&"saxpy.hip:13 if (i < count)".into()));
 
