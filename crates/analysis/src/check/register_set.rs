@@ -5,8 +5,11 @@ use crate::flow::RegisterSpan;
 /// How many registers are looked at together. No operand has more.
 const WINDOW: usize = 56;
 
+/// A power of two, so that a place in the set needs no check of its bounds.
+const BYTES: usize = RegisterSpan::REGISTERS.next_power_of_two() / 8;
+
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct RegisterSet([u8; RegisterSpan::REGISTERS / 8 + 8]);
+pub(super) struct RegisterSet([u8; BYTES + 8]);
 
 impl RegisterSet {
     pub const EMPTY: RegisterSet = RegisterSet([0; _]);
@@ -62,5 +65,5 @@ impl RegisterSet {
 #[inline]
 fn window(span: RegisterSpan) -> (usize, u64) {
     let numbers = span.numbers();
-    (numbers.start / 8, ((1 << (numbers.end - numbers.start).min(WINDOW)) - 1) << (numbers.start % 8))
+    (numbers.start / 8 % BYTES, (1u64.wrapping_shl((numbers.end - numbers.start) as u32) - 1) << (numbers.start % 8))
 }

@@ -1,8 +1,11 @@
 //! Each instruction as the rules see it.
 
+use std::cell::RefCell;
+
+use wavelens_base::recent::{self, Recent};
 use wavelens_isa::{
-    self as isa, Field, Instruction, MatrixShape, Number, Opcode, Processor, Registers, Role, Traits, Type, Unit,
-    Variant,
+    self as isa, Field, Instruction, MatrixShape, Number, Opcode, Processor, RawInstruction, Registers, Role, Traits,
+    Type, Unit, Variant,
 };
 
 use super::class::*;
@@ -38,6 +41,18 @@ pub(super) struct Step {
     pub queue: Option<Queue>,
 }
 
+/// The step of an instruction that was met lately.
+#[derive(Clone, Copy)]
+struct Known {
+    key: u128,
+    step: Step,
+}
+
+impl recent::Slot for Known {
+    const EMPTY: Known = Known { key: 0, step: Step { class: 0, detail: 0, states: 0, queue: None } };
+    const MOST: usize = 1 << 13;
+}
+
 impl Step {
     #[inline]
     pub fn is(&self, any_of: Class) -> bool {
@@ -50,9 +65,23 @@ impl Step {
     }
 
     pub fn all_of(graph: &Graph) -> Vec<Step> {
+        thread_local!(static RECENT: RefCell<Recent<Known>> = RefCell::default());
         let processor = graph.target().processor;
-        let instructions = graph.instructions().iter().enumerate();
-        instructions.map(|(index, instruction)| Step::of(processor, instruction, graph.operands(index))).collect()
+        RECENT.with_borrow_mut(|recent| {
+            let step = |(index, instruction): (usize, &Instruction)| {
+                let raw = instruction.raw();
+                if let Some(known) = recent.get(raw.hash()).filter(|known| known.key == raw.key()) {
+                    return known.step;
+                }
+                let step = Step::of(processor, instruction, graph.operands(index));
+                // Indexing hides operands, and that differs from place to place.
+                if raw.size() <= RawInstruction::HELD_BYTES && !graph.has_indexed_operands() {
+                    *recent.claim(raw.hash()) = Known { key: raw.key(), step };
+                }
+                step
+            };
+            graph.instructions().iter().enumerate().map(step).collect()
+        })
     }
 
     #[inline]

@@ -91,7 +91,7 @@ impl Undefined {
         let has_gaps = graph.has_indexed_operands() || context.present & UNKNOWN != 0;
         for index in block.instructions() {
             let operands = graph.operands(index);
-            if operands.iter().fold(false, |meets, operand| meets | self.registers.meets(operand.span)) {
+            if operands.iter().any(|operand| self.registers.meets(operand.span)) {
                 self.step(context, index, uses);
             }
             if has_gaps
@@ -106,6 +106,7 @@ impl Undefined {
     }
 
     /// Lets an instruction go by that names an undefined register.
+    #[inline(never)]
     fn step(&mut self, context: &Context, index: usize, uses: &mut Vec<Use>) {
         let (step, operands) = (&context.steps[index], context.graph.operands(index));
         let second_half = operands.iter().rposition(|operand| step.is(DUAL) && operand.role() == Role::Dst);

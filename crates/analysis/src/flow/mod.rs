@@ -54,9 +54,7 @@ pub struct Graph {
 impl Graph {
     /// The graph of a function of a code object.
     pub fn of(function: &Function) -> Graph {
-        let stream = Stream::of(function);
-        let mut instructions = Vec::with_capacity(function.code.len() / 5);
-        stream.relocated_instructions().for_each(|(_, instruction)| instructions.push(instruction));
+        let (stream, instructions) = Stream::with_instructions(function);
         Graph::connect(&stream, instructions).with_operands()
     }
 

@@ -111,7 +111,11 @@ impl Entry {
 pub fn disagreements(object: &CodeObject) -> Vec<Disagreement> {
     let entries_in = |note: Note| {
         let yaml = || Value::from_yaml(str::from_utf8(note.data).ok()?.trim_end_matches('\0')).ok();
-        let tree = if note.is_metadata() { Value::read(note.data).ok() } else { note.is_yaml_metadata().then(yaml)? };
+        let tree = if note.is_metadata() {
+            Value::read_without(note.data, ".args").ok()
+        } else {
+            note.is_yaml_metadata().then(yaml)?
+        };
         Some(Entry::all_in(&tree?))
     };
     if !matches!(object.abi(), Abi::Hsa(_)) {

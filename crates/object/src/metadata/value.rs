@@ -44,15 +44,28 @@ pub enum Kind<'a> {
 impl<'a> Value<'a> {
     /// Reads the MessagePack value at the start of `bytes`.
     pub fn read(bytes: &'a [u8]) -> Result<Value<'a>, Error> {
-        Value::next(&mut Reader::new(bytes), 0)
+        Value::next(&mut Reader::new(bytes), 0, None)
     }
 
-    fn next(reader: &mut Reader<'a>, depth: usize) -> Result<Value<'a>, Error> {
+    /// The same, but a key of this name has nil for its value. That saves the time of a large part that is not needed.
+    pub(crate) fn read_without(bytes: &'a [u8], key: &str) -> Result<Value<'a>, Error> {
+        Value::next(&mut Reader::new(bytes), 0, Some(key))
+    }
+
+    fn next(reader: &mut Reader<'a>, depth: usize, skipped: Option<&str>) -> Result<Value<'a>, Error> {
         let (offset, start) = (reader.offset(), reader.rest());
         Error::check_depth(offset, depth)?;
         let token = reader.token()?;
         let encoded = Kind::Encoded(start[..reader.offset() - offset].into());
-        let mut child = || Value::next(reader, depth + 1);
+        let child = |reader: &mut Reader<'a>| Value::next(reader, depth + 1, skipped);
+        let entry = |reader: &mut Reader<'a>| {
+            let key = child(reader)?;
+            if skipped.is_none() || key.as_str() != skipped {
+                return Ok((key, child(reader)?));
+            }
+            let nil = Value { kind: Kind::Nil, format: None, offset: reader.offset() };
+            reader.skip().map(|_| (key, nil))
+        };
         let kind = match token {
             Token::Nil => Kind::Nil,
             Token::Bool(value) => Kind::Bool(value),
@@ -61,8 +74,8 @@ impl<'a> Value<'a> {
             Token::Float(value) if value.is_finite() => Kind::Float(value),
             Token::String(bytes) => str::from_utf8(bytes).map_or(encoded, |text| Kind::String(text.into())),
             Token::Float(_) | Token::Binary(_) => encoded,
-            Token::Array(count) => Kind::Array(several(count, child)?),
-            Token::Map(count) => Kind::Map(several(count, || Ok((child()?, child()?)))?),
+            Token::Array(count) => Kind::Array(several(count, || child(reader))?),
+            Token::Map(count) => Kind::Map(several(count, || entry(reader))?),
         };
         let format =
             Some(Marker::from_u8(start[0])).filter(|&format| kind.usual_format().is_some_and(|usual| usual != format));

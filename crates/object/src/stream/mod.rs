@@ -89,39 +89,71 @@ impl<'a> Code<'a> {
 impl<'a> Stream<'a> {
     /// The stream of a function.
     pub fn of(function: &'a Function) -> Stream<'a> {
-        let swept = Stream::swept(function);
-        let is_astray = |address: u64| swept.code().word(address).is_some_and(|word| !swept.starts[word]);
-        if !swept.transfers.iter().filter_map(|transfer| transfer.target).chain(function.entries()).any(is_astray) {
-            return swept;
-        }
-        Stream::new(function, swept.reached([]).restarts())
+        Stream::in_step(function, |restarts| Stream::skimming(function, restarts))
+    }
+
+    /// The same with its [relocated instructions](Stream::relocated_instructions), which are then decoded only once.
+    pub fn with_instructions(function: &'a Function) -> (Stream<'a>, Vec<Instruction>) {
+        let mut instructions = Vec::with_capacity(function.code.len() / 5);
+        let stream = Stream::in_step(function, |restarts| {
+            instructions.clear();
+            Stream::new(function, restarts, |stream, start, run| {
+                for (offset, instruction) in function.target.instructions(run) {
+                    stream.starts[(start + offset) / 4] = true;
+                    stream.note_flow(start + offset, &instruction);
+                    instructions.push(instruction);
+                }
+            })
+        });
+        (stream, instructions)
     }
 
     /// As a plain sweep reads it, data and all. That is LLVM's way.
     pub fn swept(function: &'a Function) -> Stream<'a> {
-        Stream::new(function, Vec::new())
+        Stream::skimming(function, Vec::new())
     }
 
-    fn new(function: &'a Function, restarts: Vec<u64>) -> Stream<'a> {
-        let (code, skimmer) = (Code::of(function), Skimmer::new(function.target));
-        let (mut starts, mut transfers, mut pc_readers) = (vec![false; code.bytes.len() / 4], Vec::new(), Vec::new());
-        for (start, run) in runs(code.address, code.bytes, &restarts[..]) {
-            let (first_word, mut offset) = (start.wrapping_sub(code.address) as usize / 4, 0);
+    /// `sweep` reads the code, and starts again at the addresses that it is given.
+    fn in_step(function: &'a Function, mut sweep: impl FnMut(Vec<u64>) -> Stream<'a>) -> Stream<'a> {
+        let swept = sweep(Vec::new());
+        let is_astray = |address: u64| swept.code().word(address).is_some_and(|word| !swept.starts[word]);
+        if !swept.transfers.iter().filter_map(|transfer| transfer.target).chain(function.entries()).any(is_astray) {
+            return swept;
+        }
+        sweep(swept.reached([]).restarts())
+    }
+
+    /// It decodes only what may jump.
+    fn skimming(function: &'a Function, restarts: Vec<u64>) -> Stream<'a> {
+        let skimmer = Skimmer::new(function.target);
+        Stream::new(function, restarts, |stream, start, run| {
+            let mut offset = 0;
             while let Some(raw) = skimmer.skim(&run[offset..]) {
-                starts[first_word + offset / 4] = true;
+                stream.starts[(start + offset) / 4] = true;
                 if skimmer.may_jump(raw)
-                    && let Some(instruction) = code.target.decode(&run[offset..])
+                    && let Some(instruction) = function.target.decode(&run[offset..])
                 {
-                    let address = start.wrapping_add(offset as u64);
-                    match instruction.flow() {
-                        Flow::Next | Flow::End => {}
-                        Flow::GetPc => pc_readers.push(address),
-                        flow => transfers.push(Transfer { address, instruction, target: direct_target(address, flow) }),
-                    }
+                    stream.note_flow(start + offset, &instruction);
                 }
                 offset += raw.size();
             }
+        })
+    }
+
+    /// `read` is given each run of code with its offset in the function, and notes its instructions.
+    fn new(
+        function: &'a Function,
+        restarts: Vec<u64>,
+        mut read: impl FnMut(&mut Stream<'a>, usize, &[u8]),
+    ) -> Stream<'a> {
+        let code = Code::of(function);
+        let (transfers, pc_readers, references) = Default::default();
+        let starts = vec![false; code.bytes.len() / 4];
+        let mut stream = Stream { function, restarts: Vec::new(), starts, transfers, pc_readers, references };
+        for (start, run) in runs(code.address, code.bytes, &restarts[..]) {
+            read(&mut stream, start.wrapping_sub(code.address) as usize, run);
         }
+        let Stream { starts, mut transfers, pc_readers, .. } = stream;
         let references = pc_relative::references(code, &pc_readers);
         // An offset of 0 is one that a linker has yet to fill in, as in a listing of an object file.
         let filled = references.iter().filter(|made| made.target != made.start.wrapping_add(4));
@@ -131,6 +163,20 @@ impl<'a> Stream<'a> {
             }
         }
         Stream { function, restarts, starts, transfers, pc_readers, references }
+    }
+
+    #[inline(always)]
+    fn note_flow(&mut self, offset: usize, instruction: &Instruction) {
+        let address = self.function.address.wrapping_add(offset as u64);
+        match instruction.flow() {
+            Flow::Next | Flow::End => {}
+            Flow::GetPc => self.pc_readers.push(address),
+            flow => self.transfers.push(Transfer {
+                address,
+                instruction: *instruction,
+                target: direct_target(address, flow),
+            }),
+        }
     }
 
     fn code(&self) -> Code<'a> {

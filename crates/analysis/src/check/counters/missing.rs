@@ -45,10 +45,12 @@ fn replays_groups(context: &Context) -> bool {
 struct Held {
     results: RegisterSet,
     sources: RegisterSet,
+    /// Whether one will write LDS with what it loads.
+    lds: bool,
 }
 
 impl Held {
-    const NONE: Held = Held { results: RegisterSet::EMPTY, sources: RegisterSet::EMPTY };
+    const NONE: Held = Held { results: RegisterSet::EMPTY, sources: RegisterSet::EMPTY, lds: false };
 
     fn reset(&mut self, pending: &Pending) {
         *self = Held::NONE;
@@ -60,6 +62,7 @@ impl Held {
         match entry.hold {
             hold if hold.is_result() => self.results.insert(entry.span),
             Hold::Data | Hold::Address => self.sources.insert(entry.span),
+            Hold::Lds => self.lds = true,
             _ => {}
         }
     }
@@ -100,7 +103,8 @@ impl Analysis<'_> {
                         self.test_operand(index, operand, pending);
                     }
                 }
-                if step.is(ORDERING) {
+                // An LDS instruction is common, and minds only loads to LDS.
+                if step.is(ORDERING) && (self.held.lds || !step.is(LDS)) {
                     self.test_order(index, pending);
                 }
                 if index == block.last() && block.destination == Some(Destination::Return) {
@@ -160,10 +164,6 @@ impl Analysis<'_> {
     }
 
     fn test_order(&mut self, index: usize, pending: &Pending) {
-        // An LDS instruction is common, and minds only loads to LDS.
-        if self.context.steps[index].is(LDS) && self.context.present & TO_LDS == 0 {
-            return;
-        }
         for entry in pending.entries.iter() {
             if let Some(conflict) = self.model.order_conflict(index, entry) {
                 self.hit(index, conflict, entry);

@@ -162,6 +162,7 @@ impl<'a> Model<'a> {
     }
 
     /// What is wrong with an [`ORDERING`] instruction under a hold.
+    #[inline]
     pub fn order_conflict<T: Tag>(&self, index: usize, entry: &Entry<T>) -> Option<Conflict> {
         let step = &self.steps[index];
         let is_load = matches!(entry.queue, Queue::Load | Queue::Sample | Queue::Bvh | Queue::Scalar);
