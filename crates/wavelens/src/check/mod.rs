@@ -30,7 +30,7 @@ mod tally;
 
 pub use checker::Checker;
 pub use wavelens_analysis::check::{
-    Breach, Checker as RuleSet, Counter, Edit as Repair, Finding, Level, Retired, Routine, Rule, SourceHints, Start,
-    Subject, Wait, Waits, waits,
+    Breach, Checker as RuleSet, Compiler, Counter, Edit as Repair, Finding, Level, Retired, Routine, Rule, SourceHints,
+    Start, Subject, Wait, Waits, waits,
 };
 pub use wavelens_edit::repair::{Fixed, FixedBinary, Source, Unrepaired};

@@ -194,6 +194,9 @@ impl Analysis<'_> {
             fault.severity = Severity::Note;
             fault.wording = "{second} {does} {registers} with no wait for {first}, which is done only if issue stalls at a full counter".into();
         }
+        if entry.hold == Hold::ResultBeforeFlat && fault.severity == Severity::Warning {
+            fault.severity = self.context.unless_compiled();
+        }
         // Later LLVM does not wait for the address of an async copy.
         let is_async = self.context.steps[entry.operation as usize].is(ASYNC);
         if entry.hold == Hold::Address && (!self.replays_groups || is_async) {
