@@ -162,9 +162,7 @@ fn hazards_that_aco_disputes_are_warnings_in_its_listings() {
     for (target, rule, source, severity) in [
         ("tahiti", "salu-sgpr-smem", "s_mov_b32 s0, 0\ns_buffer_load_dword s1, s[4:7], s0".into(), "warning"),
         ("tahiti", "salu-sgpr-smem", "s_mov_b32 s4, 0\ns_buffer_load_dword s1, s[4:7], s0".into(), "error"),
-        ("vega10", "valu-sgpr-vmem", format!("v_cmpx_eq_u32 vcc, 0, v0\n{load}"), "warning"),
         ("vega10", "valu-sgpr-vmem", format!("v_readfirstlane_b32 s4, v0\n{load}"), "error"),
-        ("vega10", "valu-sgpr-vmem", format!("{reloaded}\n{load}"), "warning"),
         ("vega10", "valu-sgpr-vmem", format!("{}\n{load}", reloaded.replace("x4 s[4:7]", " s8")), "error"),
         ("navi10", "exec-read-cmpx", format!("{load}\nv_cmpx_eq_u32 0, v0"), "warning"),
         ("navi10", "exec-read-cmpx", "s_mov_b32 s0, exec_lo\nv_cmpx_eq_u32 0, v0".into(), "error"),
@@ -174,6 +172,13 @@ fn hazards_that_aco_disputes_are_warnings_in_its_listings() {
         let last = source.lines().count();
         assert_eq!(findings(target, &listed(target, &source)), [format!("{rule} {severity} {}", last + 1)], "{source}");
         assert_eq!(findings(target, &format!("{source}\ns_endpgm")), [format!("{rule} error {last}")], "{source}");
+    }
+    // These two are warnings in any code.
+    for source in [format!("v_cmpx_eq_u32 vcc, 0, v0\n{load}"), format!("{reloaded}\n{load}")] {
+        let warning = |line: usize| [format!("valu-sgpr-vmem warning {line}")];
+        let last = source.lines().count();
+        assert_eq!(findings("vega10", &listed("vega10", &source)), warning(last + 1), "{source}");
+        assert_eq!(findings("vega10", &format!("{source}\ns_endpgm")), warning(last), "{source}");
     }
 }
 

@@ -15,7 +15,8 @@ struct Desk(tempfile::TempDir);
 impl Desk {
     fn new() -> Desk {
         let desk = Desk(tempfile::tempdir().unwrap());
-        let code = kernel("k", "s_load_dword s4, s[0:1], 0\ns_mov_b32 s5, s4\ns_endpgm", "");
+        let arguments = ".amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_kernarg_size 4";
+        let code = kernel("k", "s_load_dword s4, s[0:1], 0\ns_mov_b32 s5, s4\ns_endpgm", arguments);
         let source = format!(".amdgcn_target \"amdgcn-amd-amdhsa--gfx900\"\n{code}");
         fs::write(desk.path("k.s"), &source).unwrap();
         assemble(desk.0.path(), "k.co", "gfx900", &source);

@@ -23,14 +23,12 @@ fn uses_vccz(pair: &Pair) -> Need {
     if pair.second.is(VCC_BRANCH) { Need::ALL } else { Need::at_best(1) }
 }
 
-/// The manual names only SGPRs, and shipped kernels load right after `v_cmpx`.
+/// The manual names only SGPRs, and shipped kernels load right after `v_cmpx`. ACO also takes a scalar load over the
+/// register to end the hazard.
 fn vmem_source(pair: &Pair) -> Need {
     let need = Need::when(!pair.is_rewritten_by_salu());
-    if pair.operand.is_some_and(|operand| operand.is_implicit() && operand.is_in(EXEC)) {
-        need.as_warning()
-    } else {
-        need
-    }
+    let is_exec = pair.operand.is_some_and(|operand| operand.is_implicit() && operand.is_in(EXEC));
+    if is_exec || pair.is_rewritten_by(SMEM) { need.as_warning() } else { need }
 }
 
 #[rustfmt::skip]

@@ -106,10 +106,15 @@ impl Pair<'_> {
     /// Whether the SALU has since written all of the first's registers that the second uses. That write waits for the
     /// first one, and the second then reads the SALU's value.
     pub fn is_rewritten_by_salu(&self) -> bool {
+        self.is_rewritten_by(SALU)
+    }
+
+    /// The same for an instruction of any of these classes.
+    pub fn is_rewritten_by(&self, any_of: Class) -> bool {
         let overlapping = self.operand.map(|operand| operand.span).filter(|span| span.overlaps(self.span));
         let used = overlapping.map_or(self.span, |span| span.common(self.span));
         let rewrites = |operand: &Operand| operand.writes() && operand.span.covers(used);
-        self.between().any(|index| self.steps[index].is(SALU) && self.graph.operands(index).iter().any(rewrites))
+        self.between().any(|index| self.steps[index].is(any_of) && self.graph.operands(index).iter().any(rewrites))
     }
 }
 
