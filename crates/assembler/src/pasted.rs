@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use wavelens_isa::{Diagnostic, Severity, Wave};
 use wavelens_object::Input;
-use wavelens_object::code_object::STT_AMDGPU_HSA_KERNEL;
+use wavelens_object::code_object::{Abi, STT_AMDGPU_HSA_KERNEL};
+use wavelens_object::pasted::evidence::wave_of_code;
 use wavelens_object::pasted::{Survey, as_source};
 
 use super::cursor::word_length;
 use super::lines::{Line, Lines};
-use super::object::Symbol;
+use super::object::{Object, Symbol};
 use super::pass::Pass;
 use super::{Assembly, Explain, Options, Outcome, Span, assemble, error};
 
@@ -32,20 +33,28 @@ pub fn assemble_pasted(source: &Input, options: &Options) -> Assembly {
 
 fn attempts(source: &Input, options: &Options) -> Assembly {
     let mut assembly = assemble(source, options);
-    if !assembly.has_errors() {
+    let tidied = assembly.has_errors().then(|| Input::from_bytes(source.name(), as_source(source.bytes())));
+    let tidied = tidied.filter(|tidied| tidied.text() != source.text());
+    if let Some(tidied) = &tidied {
+        assembly = assemble(tidied, options);
+    }
+    let is_wave64 = || assembly.diagnostics.iter().any(needs_wave64) || assembly.object.iter().any(uses_exec_as_wave64);
+    if options.wave.is_some() || is_described(&assembly) || !is_wave64() {
         return assembly;
     }
-    let tidied = Input::from_bytes(source.name(), as_source(source.bytes()));
-    if tidied.text() != source.text() {
-        assembly = assemble(&tidied, options);
-    }
-    if options.wave.is_some() || !assembly.diagnostics.iter().any(needs_wave64) {
-        return assembly;
-    }
-    let wide = assemble(&tidied, &Options { wave: Some(Wave::W64), ..options.clone() });
+    let wide = assemble(tidied.as_ref().unwrap_or(source), &Options { wave: Some(Wave::W64), ..options.clone() });
+    if wide.has_errors() { assembly } else { wide }
+}
+
+/// Whether a descriptor states the wave size.
+fn is_described(assembly: &Assembly) -> bool {
     let is_descriptor = |symbol: &Symbol| symbol.name.ends_with(b".kd") || symbol.kind == STT_AMDGPU_HSA_KERNEL;
-    let is_described = wide.object.iter().flat_map(|object| &object.symbols).any(is_descriptor);
-    if wide.has_errors() || is_described { assembly } else { wide }
+    assembly.object.iter().flat_map(|object| &object.symbols).any(is_descriptor)
+}
+
+fn uses_exec_as_wave64(object: &Object) -> bool {
+    let mut code = object.sections.iter().filter(|section| section.is_code() && object.abi != Abi::Pal);
+    object.target.wave == Wave::W32 && code.any(|section| wave_of_code(object.target, &section.data) == Some(Wave::W64))
 }
 
 fn needs_wave64(refusal: &Diagnostic) -> bool {

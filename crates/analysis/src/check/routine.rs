@@ -81,6 +81,9 @@ impl<'a> Routine<'a> {
         {
             graph = up_to(end);
         }
+        if object.origin().excerpt().is_some_and(|excerpt| !excerpt.is_from_aco) {
+            graph.open_to_any_entry();
+        }
         Routine { object, function, graph, source }
     }
 

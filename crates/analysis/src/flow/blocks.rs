@@ -219,12 +219,23 @@ impl Graph {
         // The first entry last, so that it comes first in the order.
         entries.into_iter().rev().for_each(|entry| self.explore_from(entry, Reach::Reached));
         if self.order().any(|block| self.blocks[block].destination == Some(Destination::Unknown)) {
-            for block in 0..self.blocks.len() {
-                if self.blocks[block].reach == Reach::Never {
-                    self.explore_from(block, Reach::Perhaps);
-                }
+            self.explore_the_rest();
+        }
+        self.order.reverse();
+    }
+
+    fn explore_the_rest(&mut self) {
+        for block in 0..self.blocks.len() {
+            if self.blocks[block].reach == Reach::Never {
+                self.explore_from(block, Reach::Perhaps);
             }
         }
+    }
+
+    /// For a part of a function, to any block of which the rest may lead.
+    pub(crate) fn open_to_any_entry(&mut self) {
+        self.order.reverse();
+        self.explore_the_rest();
         self.order.reverse();
     }
 

@@ -150,3 +150,34 @@ fn what_is_not_understood_gets_one_message() {
     assert_eq!(run("dis -t gfx600", &text("rocgdb.txt")).refused().lines().count(), 1);
     assert!(run("dis -t gfx900", &text("array.h").repeat(2)).refused().contains("several arrays"));
 }
+
+#[test]
+fn a_missing_wait_is_found_however_the_listing_came_to_lack_it() {
+    let (load, wait, read) = (
+        "s_load_dword s0, s[4:5], 0x0 // 1004: C0020002 00000000",
+        "s_waitcnt lgkmcnt(0) // 100C: BF8CC07F",
+        "v_mov_b32_e32 v0, s0 // 1010: 7E000200",
+    );
+    let taken_out = [format!("# {wait}"), format!("/* {wait} */"), format!("/*\n{wait}\n*/"), format!("- {wait}")];
+    let in_a_window =
+        "0x1000 <k+256>: s_endpgm\n0x1004 <k+260>: s_load_dword s0, s[4:5], 0\n0x100c <k+268>: v_mov_b32 v0, s0";
+    for paste in taken_out.map(|wait| format!("{load}\n{wait}\n{read}")).into_iter().chain([in_a_window.into()]) {
+        assert!(run("check -t gfx942", &paste).out.contains("error[missing-wait]"), "{paste}");
+    }
+    assert_eq!(run("check -t gfx942", &format!("{load}\n{wait}\n{read}")).status, 0);
+    // Only in wave64 does the branch read the upper half.
+    let wide = "s_load_dword vcc_hi, s[4:5], 0\ns_or_b64 exec, exec, s[2:3]\ns_cbranch_vccz 0\ns_endpgm";
+    assert!(run("check -t gfx1030", wide).out.contains("error[missing-wait]"));
+}
+
+#[test]
+fn an_array_is_read_by_its_type_or_refused() {
+    assert_eq!(read("gfx900", "uint32_t code[] = { 0x80, 0x02 };").0, "00000080 00000002");
+    for (array, cause) in [
+        ("uint16_t code[] = { 0x0280, 0x7e00 };", "2 bytes"),
+        ("int code[] = {\n#if 0\n0xbf800000,\n#endif\n0xbf810000 };", "preprocessor"),
+        ("char code[] = { 0x7f, 0x45, 0x4c, 0x46 };", "ELF"),
+    ] {
+        assert!(run("dis -t gfx900", array).refused().contains(cause), "{array}");
+    }
+}

@@ -26,6 +26,10 @@ pub(crate) fn files(folder: &Path) -> Contents {
                     .transpose()
                     .map(|file| Ok(Piece::found_in(Some(searched.clone()), &file?)))
             }
+            Ok(entry) if !entry.path().exists() => {
+                let path = entry.path().display().to_string();
+                Some(Err(super::found::may_hold_code(&path, &[]).err()?.in_file(path)))
+            }
             Ok(_) => None,
             Err(error) => {
                 let path = error.path().unwrap_or(Path::new("")).display().to_string();

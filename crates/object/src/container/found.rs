@@ -14,7 +14,7 @@ const OWN_ENDINGS: [&str; 5] = ["hsaco", "hipfb", "kpack", "aks2", "ukdb"];
 const SHARED_ENDINGS: [&str; 3] = ["co", "kdb", "rgp"];
 
 /// Endings of files that may carry GPU code.
-const HOST_ENDINGS: [&str; 9] = ["so", "dll", "pyd", "a", "lib", "o", "obj", "elf", "whl"];
+const HOST_ENDINGS: [&str; 10] = ["so", "dll", "pyd", "a", "lib", "o", "obj", "elf", "whl", "zip"];
 
 /// Whether a file is worth reading, going by its first bytes. Fails for one that cannot be read, if its name says that it
 /// should be.
@@ -34,7 +34,9 @@ pub(crate) fn may_hold_code(path: &str, start: &[u8]) -> Result<bool> {
         Err(Error::unsupported("it is compressed; unpack it first"))
     } else if is_recognised(start) {
         Ok(!is_packed)
-    } else if OWN_ENDINGS.contains(ending) && !start.is_empty() {
+    } else if is_named_for_code && start.is_empty() {
+        Err(Error::damaged("the file is empty, or a link that leads nowhere"))
+    } else if OWN_ENDINGS.contains(ending) {
         Err(Error::damaged(format_args!("it does not start as a .{ending} file does")).at(0))
     } else {
         Ok(false)

@@ -20,8 +20,12 @@ use crate::pasted::uncoloured;
 pub fn parse(text: &[u8]) -> Result<Vec<u8>> {
     let text = uncoloured(text);
     let array = array_values(&text).transpose()?;
+    let has_words = array.is_some() && element_size(&text)? == Some(4);
     let (is_array, text) = (array.is_some(), array.unwrap_or(text));
-    let in_bytes = numbers(&text).all(|number| number.digits().len() <= 2);
+    if let Some((_, line)) = lines(&text).zip(1..).find(|(line, _)| is_array && line.trim_start().starts_with('#')) {
+        return Err(Error::usage(format_args!("line {line}: the array depends on the preprocessor; run `cpp` first")));
+    }
+    let in_bytes = !has_words && numbers(&text).all(|number| number.digits().len() <= 2);
     let mut code = Vec::new();
     for number in numbers(&text) {
         let digits = number.digits();
@@ -43,6 +47,9 @@ pub fn parse(text: &[u8]) -> Result<Vec<u8>> {
     }
     match code.len() {
         0 => Err(Error::damaged("there are no hexadecimal words or bytes")),
+        _ if code.starts_with(b"\x7fELF") => Err(Error::usage(
+            "these are the bytes of an ELF file, not instructions; write them to a file, and open that",
+        )),
         count if count % 4 != 0 => Err(Error::damaged(format_args!("{count} bytes are no whole number of words"))),
         _ => Ok(code),
     }
@@ -93,6 +100,23 @@ fn array_values(text: &str) -> Option<Result<String>> {
         rest = after;
     }
     Some(Ok(values + rest))
+}
+
+/// The bytes in each element of the array in C source, if its type says.
+fn element_size(text: &str) -> Result<Option<usize>> {
+    let before = text[..array_start(text).unwrap_or(0)].rsplit_once('[').map_or("", |(before, _)| before);
+    let declaration = lines(before).last().unwrap_or_default();
+    let size = |word: &str| match word {
+        "char" | "int8_t" | "uint8_t" => Some(1),
+        "short" | "int16_t" | "uint16_t" => Some(2),
+        "int" | "int32_t" | "uint32_t" => Some(4),
+        "int64_t" | "uint64_t" => Some(8),
+        _ => None,
+    };
+    match declaration.split([' ', '\t', ':']).find_map(size) {
+        Some(size @ (2 | 8)) => Err(Error::usage(format_args!("the array's elements have {size} bytes, not 1 or 4"))),
+        size => Ok(size),
+    }
 }
 
 /// The position after the first `= {`.

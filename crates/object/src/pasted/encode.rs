@@ -153,13 +153,15 @@ impl Listing<'_> {
         starts.push(code.len());
         let mut encoded = Encoded { code, starts };
         if !is_astray {
-            self.aim_branches(&mut encoded, target)?;
+            self.excerpt.stale_branch = self.aim_branches(&mut encoded, target)?;
         }
         Ok(encoded)
     }
 
     /// Makes each branch reach the label that it names, or else the line that had the address of its destination.
-    fn aim_branches(&self, Encoded { code, starts }: &mut Encoded, target: Target) -> Result<()> {
+    /// Gives the line of the first whose number has to change for that.
+    fn aim_branches(&self, Encoded { code, starts }: &mut Encoded, target: Target) -> Result<Option<usize>> {
+        let mut stale = None;
         let labels: FxHashMap<_, _> = self.labels.iter().map(|&(index, name)| (name, starts[index])).collect();
         let mut listed: Vec<_> =
             self.statements.iter().zip(&*starts).filter_map(|(it, &start)| Some((it.row.address?, start))).collect();
@@ -188,10 +190,14 @@ impl Listing<'_> {
                 {
                     return Err(statement.refusal(&format!("the listing has no label `{name}`")));
                 }
-                (None, Some(address)) if has_moved => {
+                // A number that was edited counts in the code as it now is.
+                (None, Some(address))
+                    if has_moved && code[start..].starts_with(&self.listed[statement.bytes.clone()]) =>
+                {
                     let Some(wanted) = branch.branch_target(address) else { continue };
                     let after = listed.get(listed.partition_point(|&(address, _)| address < wanted));
                     let Some(&(_, start)) = after.filter(|_| wanted >= listed[0].0) else { continue };
+                    stale = stale.or((reached != start as u64).then_some(statement.line));
                     start
                 }
                 (None, _) => continue,
@@ -203,6 +209,6 @@ impl Listing<'_> {
                 code[start..start + 2].copy_from_slice(&field.to_le_bytes());
             }
         }
-        Ok(())
+        Ok(stale)
     }
 }

@@ -7,7 +7,7 @@ use super::shape::mnemonic;
 
 /// So many lines settle which chips a listing is for, and fewer than [`FEWEST_LINES`] do not.
 const MOST_LINES: usize = 256;
-const FEWEST_LINES: usize = 16;
+const FEWEST_LINES: usize = 4;
 
 /// The wave size of the first instruction whose text assembles under only one.
 pub(super) fn wave_of_text(target: Target, statements: &[Statement]) -> Option<Wave> {

@@ -11,6 +11,8 @@ pub struct Excerpt {
     pub constants: Vec<u32>,
     /// Whether Mesa's shader compiler wrote it.
     pub is_from_aco: bool,
+    /// The line of the first branch whose number no longer leads to its destination, since lines have come or gone.
+    pub stale_branch: Option<usize>,
     /// The address of the first word of each line that has code, and the line's number.
     pub(super) lines: Vec<(u64, usize)>,
     /// The first line of each kind, and how many there are.

@@ -74,7 +74,17 @@ impl<'a> Words<'a> {
 
 /// Each line with its number.
 pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, Line<'_>)> {
-    (1..).zip(input::lines(text).map(Line::parse))
+    let mut is_in_comment = false;
+    (1..).zip(input::lines(text).map(move |line| {
+        let was_in_comment = is_in_comment || line.trim_start().starts_with("/*") && !line.contains("*/");
+        is_in_comment = was_in_comment && !line.contains("*/");
+        if was_in_comment { Line::Filler } else { Line::parse(line) }
+    }))
+}
+
+/// Whether it is a comment as a whole, or a line that a diff removes.
+fn is_taken_out(line: &str) -> bool {
+    line.starts_with(['#', '-']) && !line.starts_with("->") || line.starts_with("/*") && line.ends_with("*/")
 }
 
 impl<'a> Line<'a> {
@@ -87,7 +97,7 @@ impl<'a> Line<'a> {
             return Line::Filler;
         }
         if let Some(row) = Row::read(line) {
-            return Line::Instruction(row);
+            return if is_taken_out(line) { Line::Filler } else { Line::Instruction(row) };
         }
         let lower = line.to_ascii_lowercase();
         if let Some(heading) = heading(line, &lower) {

@@ -143,6 +143,11 @@ impl Code {
         if Survey::of(input.bytes()).is_listing() {
             let options = Options { target: Some(source.object().target()), wave: self.options.wave };
             let all = pasted::shaders(input, options);
+            if let Some(line) = all.iter().flatten().find_map(|object| object.origin().excerpt()?.stale_branch) {
+                let why =
+                    "lines were added or deleted, so this branch's number misses its destination; give it a label";
+                return Err(Error::damaged(format_args!("line {line}: {why}")).in_file(input.name()));
+            }
             let edits = all.iter().flatten().flat_map(warnings).filter(|(doubt, _)| *doubt == Doubt::Edited);
             edits.for_each(|(_, warning)| self.options.warn(warning));
         }

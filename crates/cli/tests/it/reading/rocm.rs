@@ -189,13 +189,13 @@ fn files_that_should_hold_code_are_named_and_others_are_passed_over() {
         ("photo.png", POINTER),
         ("ld.so.8.zst", &zipped),
         ("rules.co", b"define flow"),
-        ("failed.hsaco", b""),
         ("tuning.db", &other_database),
     ];
     let loud = [
         ("libk.so.1.2", POINTER, "Git LFS"),
         ("gfx90a.kdb.bz2", POINTER, "Git LFS"),
         ("k.co.zst", &zipped, "unpack it"),
+        ("failed.hsaco", b"", "is empty"),
         ("K.HSACO", b"<html>", "does not start as a .hsaco file"),
     ];
     let both_ways =
