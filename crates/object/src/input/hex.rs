@@ -125,7 +125,7 @@ fn array_start(text: &str) -> Option<usize> {
 }
 
 fn is_instruction(text: &str) -> bool {
-    words(text).next().is_some_and(|word| word.contains('_') || word.starts_with("exp"))
+    words(text).next().is_some_and(|word| word.contains('_') && !word.ends_with("_t") || word.starts_with("exp"))
 }
 
 struct Number<'a> {

@@ -187,7 +187,11 @@ fn built(mut source: Source) -> CodeObject {
 /// Whether text that does not assemble was meant to. A check gives it the benefit of the doubt.
 fn is_meant_as_source(input: &Input, wanted: Wanted) -> bool {
     let is_statement = |word: &str| {
-        word.starts_with('.') || word.starts_with(char::is_alphabetic) && word.contains('_') && !word.contains('(')
+        word.starts_with('.')
+            || word.starts_with(char::is_alphabetic)
+                && word.contains('_')
+                && !word.contains('(')
+                && !word.ends_with("_t")
     };
     Source::is_named(input)
         || wanted == Wanted::Statements && hex::has_instructions(input.bytes())
