@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use wavelens_analysis::check::Rule;
+
 /// One wave of a launch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct WaveId {
@@ -18,8 +20,8 @@ impl fmt::Display for WaveId {
     }
 }
 
-/// What went wrong. Each ends the run at once, but for an access just past the end of a buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What went wrong. A run goes on after what only the checks find, and after an access just past the end of a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum FaultKind {
     /// An access or a jump reached memory that is not the kernel's, or that it may not write.
     OutOfBounds,
@@ -33,6 +35,16 @@ pub enum FaultKind {
     Unsupported,
     /// A wave ran more instructions than the launch allows.
     TooManySteps,
+    /// Two waves touched a byte of LDS, one of them writing, with no barrier between.
+    LdsRace,
+    /// The same in memory.
+    GlobalRace,
+    /// A value that nothing wrote decided a store to a buffer, an address or a branch.
+    Uninitialized,
+    /// An instruction came too soon after another, by this rule of the checker.
+    TooSoon(&'static Rule),
+    /// A check has reached a limit.
+    Unchecked,
 }
 
 /// An instruction that went wrong, and how.
@@ -53,6 +65,19 @@ pub struct Fault {
     pub wave: WaveId,
     /// The first lane that is to blame, if one is.
     pub lane: Option<u32>,
+    /// The other accesses of a race, the load that is pending, or the one that read what nothing wrote.
+    pub related: Vec<Related>,
+}
+
+/// Another instruction that has a part in a fault.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Related {
+    /// What it does.
+    pub message: String,
+    /// The index of its section.
+    pub section: usize,
+    /// Its address, as a listing shows it.
+    pub address: u64,
 }
 
 /// A fault as an instruction sees it, which knows neither its place nor its wave.

@@ -91,7 +91,7 @@ impl Program {
         self.sites.iter().take(index + 1).rev().flatten().next()
     }
 
-    fn decode(&self, instruction: &Instruction, address: u64, vgpr_msb: u8) -> Executed<Operation> {
+    pub fn decode(&self, instruction: &Instruction, address: u64, vgpr_msb: u8) -> Executed<Operation> {
         match instruction.status() {
             Status::Unknown => return Err(Cause::new(FaultKind::Unsupported, "is no instruction that wavelens knows")),
             Status::Illegal => return Err(Cause::new(FaultKind::Trap, "is illegal; `wavelens check` says why")),

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+use wavelens::check::Rule;
 use wavelens::run::{Argument, Buffer, Launch, Number};
 use wavelens::{Error, ReadOptions};
 
@@ -29,6 +30,7 @@ pub fn run<'py>(
     sizes: Sizes,
     arguments: Vec<Bound<'py, PyAny>>,
     views: Vec<(String, usize, usize)>,
+    (is_checked, allow): (bool, Vec<String>),
 ) -> Outcome<Ran<'py>> {
     let (py, (target, wave, kernel, threads, triton)) = (code.py(), choice);
     let options = read_options(options(target.as_deref(), wave)?, kernel.as_deref(), None, None);
@@ -37,6 +39,9 @@ pub fn run<'py>(
     let mut launch = Launch::new(&grid, &block);
     (launch.lds, launch.only) = (lds, only.into_iter().map(|(start, end)| start..end).collect());
     (launch.stack, launch.most_steps) = (stack.unwrap_or(launch.stack), most_steps.unwrap_or(launch.most_steps));
+
+    launch.is_checked = is_checked;
+    let allow = allow.iter().map(|name| Rule::find_of_runs(name)).collect::<Result<Vec<_>, _>>()?;
 
     let (views, mut starts): (Vec<_>, _) =
         (views.into_iter().map(|(name, start, end)| (name, start..end)).collect(), Vec::new());
@@ -69,7 +74,7 @@ pub fn run<'py>(
     if let Some(signal) = interruption.get() {
         return Err(signal.clone_ref(py).into());
     }
-    let findings = run?.findings.into_iter().map(|finding| {
+    let findings = run?.with_levels(&allow, &[]).findings.into_iter().map(|finding| {
         let text = finding.render(Default::default());
         Finding::new((finding, text))
     });

@@ -32,9 +32,9 @@ mod unwritten;
 mod way;
 
 pub use checker::Checker;
-pub use counters::{Counter, Retired, Wait, Waits, counters, waits};
+pub use counters::{Counted, Counter, InFlight, Retired, Ticket, TooSoon, Wait, Waits, counters, waits};
 pub use edits::Edit;
 pub use finding::{Breach, Finding};
 pub use routine::{Routine, SourceHints};
-pub use rules::{Level, Rule, UNNEEDED_NOP};
+pub use rules::{Level, MISSING_WAIT, Rule, UNNEEDED_NOP};
 pub use subject::{Compiler, Start, Subject};

@@ -25,9 +25,24 @@ impl Rule {
 
     /// The rule with this name, in any letter case, or an error that suggests the nearest.
     pub fn find(name: &str) -> Result<&'static Rule> {
-        ALL.iter().copied().find(|rule| rule.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let hint = match nearest(name, ALL.iter().map(|rule| rule.name), 3).join(", ") {
-                near if near.is_empty() => "`wavelens check --rules` lists them".into(),
+        Rule::find_among(ALL, name, "`wavelens check --rules` lists them")
+    }
+
+    /// The rules that a run of a kernel can break.
+    pub fn of_runs() -> &'static [&'static Rule] {
+        OF_RUNS
+    }
+
+    /// As [`Rule::find`], among [`Rule::of_runs`].
+    pub fn find_of_runs(name: &str) -> Result<&'static Rule> {
+        let names = Vec::from_iter(OF_RUNS.iter().map(|rule| rule.name));
+        Rule::find_among(OF_RUNS, name, &format!("a run has these: {}", names.join(", ")))
+    }
+
+    fn find_among(rules: &[&'static Rule], name: &str, advice: &str) -> Result<&'static Rule> {
+        rules.iter().copied().find(|rule| rule.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let hint = match nearest(name, rules.iter().map(|rule| rule.name), 3).join(", ") {
+                near if near.is_empty() => advice.into(),
                 near => format!("the nearest known: {near}"),
             };
             Error::usage(format_args!("unknown rule `{}`; {hint}", name.escape_debug()))
@@ -45,6 +60,20 @@ pub enum Level {
     /// Its findings are errors.
     Deny,
 }
+
+static OF_RUNS: &[&Rule] = &[
+    &Rule { name: "out-of-bounds", summary: "A lane reaches outside its buffer, its LDS or its scratch." },
+    &Rule { name: "lds-race", summary: "Two waves touch a byte of LDS, one of them writing, with no barrier between." },
+    &Rule { name: "global-race", summary: "Two waves touch a byte of memory, one of them writing, in no sure order." },
+    &Rule { name: "uninitialized", summary: "A value that nothing wrote decides a store, an address or a branch." },
+    &Rule { name: "no-progress", summary: "Every wave that is left waits for something that will not come." },
+    &Rule { name: "misaligned-atomic", summary: "An atomic's address is no multiple of its size." },
+    &Rule { name: "trap", summary: "The kernel runs a trap or an illegal instruction." },
+    &MISSING_WAIT,
+    &VCCZ_PARTIAL_WRITE,
+    &VCCZ_SMEM,
+    &UNCHECKED,
+];
 
 macro_rules! rules {
     ($($constant:ident $name:literal $summary:literal)*) => {

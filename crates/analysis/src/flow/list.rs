@@ -1,7 +1,7 @@
 //! The list that a state holds, for states that grow with the registers in use.
 
 use std::ops::{Deref, DerefMut};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::operand::RegisterSpan;
 use super::solve::RECENT;
@@ -17,7 +17,7 @@ const REGISTERS_IN_A_RUN: usize = 16;
 #[derive(Debug)]
 pub(crate) struct List<T> {
     items: Vec<T>,
-    runs: Box<[Rc<[T]>]>,
+    runs: Box<[Arc<[T]>]>,
 }
 
 impl<T: Copy + Ord> List<T> {
@@ -42,7 +42,7 @@ impl<T: Copy + Ord> List<T> {
                 let at = other.runs.binary_search_by(|known| known[0].cmp(&run[0])).ok()?;
                 Some(&other.runs[at]).filter(|known| known[..] == *run)
             });
-            known.map_or_else(|| run.into(), Rc::clone)
+            known.map_or_else(|| run.into(), Arc::clone)
         };
         self.runs = self.items.chunk_by(|a, b| run_of(span(a)) == run_of(span(b))).map(shared).collect();
         self.items = Vec::new();
@@ -107,7 +107,10 @@ mod tests {
         let plain = second.clone();
         first.share([None; RECENT], span);
         second.share([Some(&first); RECENT], span);
-        assert_eq!(second.runs.iter().filter(|run| Rc::strong_count(run) == 1).map(|run| run.len()).sum::<usize>(), 16);
+        assert_eq!(
+            second.runs.iter().filter(|run| Arc::strong_count(run) == 1).map(|run| run.len()).sum::<usize>(),
+            16
+        );
         assert!(second == plain && second != first && *second.clone() == *plain);
     }
 }

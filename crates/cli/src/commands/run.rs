@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use wavelens::check::report::FindingFormat;
+use wavelens::check::{Checker, Rule};
 use wavelens::listing::ListingFormat;
 use wavelens::run::Launch;
 use wavelens::select::Pattern;
@@ -64,9 +65,15 @@ pub struct Run {
     /// End the run when one wave has run this many instructions
     #[arg(long, value_name = "N", default_value_t = limits::WAVE_STEPS.most)]
     max_steps: u64,
-    /// Look for no faults but those that end the run
+    /// Do not look for races, missing waits and unwritten values, and so run faster
     #[arg(long)]
     no_check: bool,
+    /// Drop the findings of these rules, but for one that ends the run
+    #[arg(short = 'A', long, value_name = "RULE", value_delimiter = ',', value_parser = Rule::find_of_runs)]
+    allow: Vec<&'static Rule>,
+    /// Make errors of the findings of these rules
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = Rule::find_of_runs)]
+    deny: Vec<&'static Rule>,
     /// How many threads to use; with one, a run repeats exactly [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
@@ -95,6 +102,8 @@ enum Format {
     Text,
     /// JSON Lines, one for each finding and each buffer that is shown
     Json,
+    /// SARIF 2.1.0, for code scanning: the findings alone
+    Sarif,
 }
 
 /// Reads `5` or `0..4`.
@@ -107,17 +116,24 @@ fn range(text: &str) -> Result<Range<u32>, std::num::ParseIntError> {
 
 impl Run {
     pub fn run(self) -> Result<Exit> {
+        Checker::with_levels(&self.allow, &self.deny)?;
         let kernel = self.kernel.as_deref().map(Pattern::new);
         let options = ReadOptions { kernel, threads: self.jobs, ..self.source.read_options(self.target.options()) };
         let kernel = Code::open([&self.file], options.clone()).kernel()?;
         let other = self.against.kernel(&kernel, options)?;
+        if self.format == Format::Sarif && (other.is_some() || self.observe.prints()) {
+            return Err(Error::usage(
+                "SARIF holds only findings: use JSON with --against, --counts, --listing and --step",
+            ));
+        }
         let mut launch = self.launch()?;
         if let Some(folder) = &self.output {
             std::fs::create_dir_all(folder).map_err(|cause| Error::from(cause).in_file(folder.display()))?;
         }
         let lines = if self.format == Format::Text { ListingFormat::Text } else { ListingFormat::Json };
         self.observe.show(&kernel, &mut launch, lines, self.color)?;
-        let ran = self.against.run(&kernel, other.as_ref(), &mut launch);
+        let ran =
+            self.against.run(&kernel, other.as_ref(), &mut launch, |run| run.with_levels(&self.allow, &self.deny));
         progress::finish();
         let (run, compared) = ran?;
 
@@ -125,12 +141,13 @@ impl Run {
             Format::Text if self.color.is_on(std::io::stdout().is_terminal()) => FindingFormat::ColouredText,
             Format::Text => FindingFormat::Text,
             Format::Json => FindingFormat::Json,
+            Format::Sarif => FindingFormat::Sarif,
         };
         let mut out = Output::stdout();
-        run.findings.iter().try_for_each(|finding| out.write_all(finding.render(format).as_bytes()))?;
+        run.write_findings(format, &mut out)?;
         let differences = compared.as_ref().map_or(&[][..], |compared| &compared.differences);
         differences.iter().try_for_each(|difference| out.write_all(difference.render(format).as_bytes()))?;
-        if self.output.is_none() && compared.is_none() {
+        if self.output.is_none() && compared.is_none() && self.format != Format::Sarif {
             out.write_all(launch.show_written(self.format == Format::Json).as_bytes())?;
         }
         let shown = out.finish();
@@ -148,6 +165,7 @@ impl Run {
         let mut launch = Launch::new(&self.grid, &self.block);
         (launch.lds, launch.only) = (self.lds.unwrap_or(0), self.only.clone());
         (launch.stack, launch.most_steps) = (self.stack, self.max_steps);
+        launch.is_checked = !self.no_check;
         self.arguments.iter().try_for_each(|argument| launch.push_text(argument))?;
         let started = std::time::Instant::now();
         launch.progress = Some(Arc::new(move |ended, all| {

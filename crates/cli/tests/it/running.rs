@@ -49,7 +49,8 @@ fn a_fault_is_a_finding_with_its_line() {
 #[test]
 fn tritons_json_completes_a_launch() {
     let folder = tempfile::tempdir().unwrap();
-    let code = "s_load_dwordx2 s[0:1], s[0:1], 0\nv_mov_b32 v1, 0\nds_write_b32 v1, v0 offset:1020\nds_read_b32 v2, v1 offset:1020
+    let code = "s_load_dwordx2 s[0:1], s[0:1], 0\nv_mov_b32 v1, 0\nv_mov_b32 v2, 127\nv_cmpx_eq_u32 vcc, v2, v0
+        ds_write_b32 v1, v0 offset:1020\nds_read_b32 v2, v1 offset:1020
         s_waitcnt 0\nglobal_store_dword v1, v2, s[0:1]\ns_endpgm";
     let pointers = [0, 8, 16].map(|at| format!("{{ .offset: {at}, .size: 8, .value_kind: global_buffer }}")).join(", ");
     let metadata = format!(
@@ -63,4 +64,24 @@ fn tritons_json_completes_a_launch() {
     let json = r#"{"name": "k", "num_warps": 2, "shared": 1024, "profile_scratch_size": 0}"#;
     fs::write(folder.path().join("k.json"), json).unwrap();
     assert_eq!(run(folder.path(), "k.hsaco", "--grid 1 -- u32[1]").out, "0: u32[1] = 127\n");
+}
+
+#[test]
+fn checks_are_on_unless_turned_off_or_allowed() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("k.s"), "v_mov_b32 v1, 0\nds_write_b32 v1, v0\ns_trap 2\n").unwrap();
+    let racing = |words: &str| run(folder.path(), "k.s", &format!("-t gfx942 --grid 1 --block 128 --lds 4 {words}"));
+    assert!(racing("--allow trap").out.starts_with("error[trap]"), "what ends a run is always shown");
+
+    fs::write(folder.path().join("k.s"), "v_mov_b32 v1, 0\nds_write_b32 v1, v0\ns_endpgm\n").unwrap();
+    let ran = racing("--format json");
+    let [finding] = &json_lines(&ran.out)[..] else { panic!("{ran:?}") };
+    assert_eq!((ran.status, finding["rule"].as_str()), (1, Some("lds-race")));
+    assert_eq!((finding["line"].as_u64(), finding["related"][0]["line"].as_u64()), (Some(2), Some(2)));
+    let log: serde_json::Value = serde_json::from_str(&racing("--format sarif").out).unwrap();
+    assert_eq!(log["runs"][0]["results"][0]["ruleId"], "lds-race");
+    assert!(log["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap().iter().any(|rule| rule["id"] == "lds-race"));
+    assert_eq!((racing("--no-check").status, racing("--allow lds-race").status), (0, 0));
+    assert_eq!(racing("--allow global-race").status, 1);
+    assert!(racing("--allow lds-rase").refused().contains("lds-race"));
 }

@@ -12,9 +12,10 @@ use super::image::{Image, Layout};
 use super::packet::Packet;
 use super::signature::Signature;
 use super::{Argument, Launch, Pages, Setup};
+use crate::checks::{self, Checks};
 use crate::memory::{Missing, Region, Space};
 use crate::schedule::{self, Failure, Stop};
-use crate::{Fault, Probe};
+use crate::{Fault, Probe, Related};
 
 /// A kernel in memory, with its arguments.
 pub struct Dispatch<'a> {
@@ -35,8 +36,10 @@ pub struct Outcome {
     pub workgroups: u64,
     /// About how many instructions the waves ran. Waits and hints may be left out.
     pub instructions: u64,
-    /// The accesses just past the end of a buffer, then what ended the run early.
+    /// What the checks found, the accesses just past the end of a buffer, then what ended the run early.
     pub faults: Vec<Fault>,
+    /// Whether the last of them has ended the run early.
+    pub is_unfinished: bool,
 }
 
 impl<'a> Dispatch<'a> {
@@ -114,6 +117,22 @@ impl<'a> Dispatch<'a> {
         self.run_on((0..threads.max(1)).map(|_| None).collect())
     }
 
+    /// The same, and looks for races, missing waits, unwritten values and addresses past the end of LDS.
+    pub fn run_checked(&mut self, threads: usize) -> Result<Outcome> {
+        let (setup, shared) = (self.setup.clone(), checks::Shared::new(&self.names));
+        let mut probes = Vec::from_iter((0..threads.max(1)).map(|_| Checks::new(&setup, &shared)));
+        let (mut outcome, mut faults) = (self.run_probed(&mut probes)?, Vec::new());
+        for found in checks::merged(probes) {
+            let related = found.others.into_iter().filter_map(|(address, message)| {
+                self.place_of(address).map(|(section, address)| Related { message, section, address })
+            });
+            let stop = Stop { cause: found.cause, wave: found.wave, site: found.site, count: found.count };
+            faults.push(Fault { related: related.collect(), ..fault_of(stop, &self.image.layout)? });
+        }
+        outcome.faults.splice(..0, faults);
+        Ok(outcome)
+    }
+
     /// Runs the grid with a thread for each probe.
     pub fn run_probed(&mut self, probes: &mut [impl Probe]) -> Result<Outcome> {
         self.run_on(probes.iter_mut().map(|probe| Some(probe as _)).collect())
@@ -138,8 +157,9 @@ impl<'a> Dispatch<'a> {
             Some(Failure::Fault(stop)) => Some(stop),
             None => None,
         };
+        let is_unfinished = last.is_some();
         let faults = ran.overruns.into_iter().chain(last).map(|stop| fault_of(stop, layout)).collect::<Result<_>>()?;
-        Ok(Outcome { workgroups: ran.workgroups, instructions: ran.steps, faults })
+        Ok(Outcome { workgroups: ran.workgroups, instructions: ran.steps, faults, is_unfinished })
     }
 }
 
@@ -153,5 +173,5 @@ fn fault_of(Stop { cause, wave, site, count }: Stop, layout: &Layout) -> Result<
     let (instruction, (section, address)) = placed.ok_or_else(|| Error::damaged("the kernel has no instructions"))?;
     let subject = instruction.mnemonic().map_or_else(|| instruction.to_string(), |mnemonic| mnemonic.to_string());
     let message = wavelens_base::names::printable(format!("{subject} {}", cause.predicate).as_bytes()).into_owned();
-    Ok(Fault { kind: cause.kind, message, section, address, count, wave, lane: cause.lane })
+    Ok(Fault { kind: cause.kind, message, section, address, count, wave, lane: cause.lane, related: Vec::new() })
 }

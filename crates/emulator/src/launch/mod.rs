@@ -50,6 +50,8 @@ pub struct Launch {
     pub stack: u32,
     /// How many instructions one wave may run.
     pub most_steps: u64,
+    /// Whether to look for races, missing waits, unwritten values and addresses past the end of LDS. It starts as true.
+    pub is_checked: bool,
     /// Who hears how far the run has come, a few times a second or more.
     pub progress: Option<Arc<Progress>>,
 }
@@ -69,6 +71,7 @@ impl Launch {
             only: Vec::new(),
             stack: Launch::STACK,
             most_steps: limits::WAVE_STEPS.most,
+            is_checked: true,
             progress: None,
         }
     }

@@ -24,6 +24,7 @@ const PRELOAD_PROLOGUE: u64 = 256;
 
 const TTMP0: u16 = 108;
 
+#[derive(Clone)]
 pub(crate) struct Setup {
     pub target: Target,
     /// Code without one starts as if it asked for the arguments' address, and for every ID.
@@ -176,7 +177,14 @@ impl Setup {
             as usize
     }
 
-    fn vectors(&self) -> usize {
+    /// How many SGPRs and VGPRs a wave starts with a value in.
+    pub fn initial_registers(&self) -> (u16, u16) {
+        let without_descriptor = (5, if self.target.processor.has_packed_workitem_ids() { 1 } else { 3 });
+        self.descriptor.map_or(without_descriptor, |it| (it.initial_sgprs() as u16, it.initial_vgprs() as u16))
+    }
+
+    /// One more than the highest number that [`Wave::vector`] takes.
+    pub fn vectors(&self) -> usize {
         let (vgprs, agprs) = self.registers;
         if agprs > 0 { usize::from(FIRST_AGPR) + agprs as usize } else { vgprs as usize }
     }

@@ -6,6 +6,7 @@ mod cells;
 mod decode;
 mod descriptor;
 mod format;
+mod outline;
 mod port;
 mod scalar;
 mod space;
@@ -13,11 +14,12 @@ mod transfer;
 mod transpose;
 
 pub(crate) use descriptor::Descriptor;
+pub(crate) use outline::Outline;
 pub(crate) use port::{Local, Port, Request};
 pub(crate) use scalar::ScalarTransfer;
 pub use space::Owner;
-pub(crate) use space::{Missing, Region, SPARE_BYTES, Space};
-pub(crate) use transfer::Transfer;
+pub(crate) use space::{Missing, Region, SPARE_BYTES, Space, offset_in};
+pub(crate) use transfer::{Data, Transfer};
 use wavelens_isa::Field;
 
 use crate::operands::Operands;

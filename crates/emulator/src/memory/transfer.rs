@@ -27,7 +27,7 @@ pub(crate) struct Transfer {
 
 /// A run of vector registers.
 #[derive(Clone, Copy)]
-pub(super) struct Data {
+pub(crate) struct Data {
     pub first: u16,
     pub count: usize,
     pub part: Part,

@@ -10,6 +10,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+pub(crate) use barriers::WORKGROUP;
 pub(crate) use worker::{Failure, Stop};
 use worker::{Shared, work};
 

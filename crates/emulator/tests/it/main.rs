@@ -1,5 +1,6 @@
 //! Tests of the machine around the ALU.
 
+mod checks;
 mod control;
 mod lanes;
 mod launch;

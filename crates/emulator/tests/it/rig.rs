@@ -72,6 +72,13 @@ impl Rig {
         (self.dispatch().run(threads).unwrap().faults, self.launch.buffer(0).values().to_vec())
     }
 
+    /// The faults that a run with checks finds. Its first load is waited for.
+    pub fn checked(target: &str, (grid, block): (u32, u32), lines: &str, threads: usize) -> Vec<Fault> {
+        let wait = if target.starts_with("gfx12") { "s_wait_kmcnt 0" } else { "s_waitcnt 0" };
+        let mut rig = Rig::new(target, &format!("{wait}; {lines}")).sized(grid, block);
+        rig.dispatch().run_checked(threads).unwrap().faults
+    }
+
     fn dispatch(&mut self) -> Dispatch<'_> {
         Dispatch::new(&self.object, &self.object.functions()[0], &mut self.launch).unwrap()
     }

@@ -42,12 +42,15 @@ def run(
     threads: int | None = None,
     stack: int | None = None,
     max_steps: int | None = None,
+    check: bool = True,
+    allow: str | Sequence[str] = (),
     raises: bool = True,
 ) -> list[Finding]:
     """Runs a compute kernel on the CPU. What it stores appears in the arrays and tensors among the arguments.
 
     `code` is what `check` takes, or a kernel that Triton has compiled, which needs no `block` and no `lds`.
     `grid` counts workgroups. A fault of the kernel raises `KernelError`; with `raises=False` it is returned.
+    `check=False` does not look for races, missing waits and unwritten values. `allow` drops the findings of some rules.
     """
     triton = None
     if hasattr(code, "asm") and hasattr(code, "metadata"):
@@ -63,6 +66,7 @@ def run(
         (_sizes(grid), _sizes(block), lds, [(span.start, span.stop) for span in spans], stack, max_steps),
         given,
         [(name, memory.start, memory.end) for name, memory in views],
+        (check, [allow] if isinstance(allow, str) else list(allow)),
     )
     for start, data in written:
         _write_back(start, data, views)

@@ -60,6 +60,7 @@ def run(
     sizes: tuple[list[int], list[int], int, list[tuple[int, int]], int | None, int | None],
     arguments: list[tuple[str, Any]],
     views: list[tuple[str, int, int]],
+    checks: tuple[bool, list[str]],
 ) -> tuple[list[Finding], list[tuple[int, bytes]]]: ...
 @overload
 def check(

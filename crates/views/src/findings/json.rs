@@ -29,6 +29,8 @@ struct Record<'a> {
     fingerprint: Option<&'a str>,
     #[serde(flatten)]
     compiled_from: Option<SourceLine<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    inlined_at: Vec<Place<'a>>,
     related: Vec<Related<'a>>,
     repair: Vec<Edit<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -62,6 +64,8 @@ struct Related<'a> {
     message: &'a str,
     #[serde(flatten)]
     place: Place<'a>,
+    #[serde(flatten)]
+    compiled_from: Option<SourceLine<'a>>,
 }
 
 #[derive(Serialize)]
@@ -87,7 +91,10 @@ impl Located {
 
     pub(super) fn record(&self) -> impl Serialize {
         let diagnostic = &self.diagnostic;
-        let related = diagnostic.labels.iter().zip(&self.labels);
+        let related = diagnostic.labels.iter().zip(&self.labels).enumerate().map(|(index, (label, at))| {
+            let compiled_from = self.labels_compiled_from.get(index).and_then(|line| source_line(line.as_ref()?));
+            Related { message: &label.message, place: place(at), compiled_from }
+        });
         Record {
             rule: diagnostic.rule,
             severity: diagnostic.severity.name(),
@@ -101,7 +108,8 @@ impl Located {
             distance: self.distance,
             fingerprint: self.fingerprint.as_deref(),
             compiled_from: self.compiled_from.as_ref().and_then(source_line),
-            related: related.map(|(label, at)| Related { message: &label.message, place: place(at) }).collect(),
+            inlined_at: self.inlined_at.iter().map(place).collect(),
+            related: related.collect(),
             repair: self
                 .repair
                 .iter()

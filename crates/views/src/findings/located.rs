@@ -38,6 +38,10 @@ pub struct Located {
     pub registers: Option<String>,
     /// The line that a compiler made the code from, as DWARF gives it.
     pub compiled_from: Option<Location>,
+    /// The calls through which that line was inlined, from the innermost, after a run. Each has its function as its text.
+    pub inlined_at: Vec<Location>,
+    /// The line of each of its labels, after a run.
+    pub labels_compiled_from: Vec<Option<Location>>,
     /// Each edit of the repair: `insert-before`, `insert-after` or `replace`, its place, and its instructions.
     pub repair: Vec<(&'static str, Location, Vec<String>)>,
     /// How many instructions after the first of its pair it comes, if a wait is missing between them.
@@ -72,6 +76,8 @@ impl Located {
             target: Some(function.map_or(object.target(), |function| function.target)),
             registers: None,
             compiled_from: source.is_none().then(|| Location::compiled_from(object, section, address)).flatten(),
+            inlined_at: Vec::new(),
+            labels_compiled_from: Vec::new(),
             repair: Vec::new(),
             distance: None,
             merged: Vec::new(),

@@ -32,12 +32,17 @@ pub struct SarifLog<W: Write> {
 
 impl<W: Write> SarifLog<W> {
     /// Writes all that comes before the results.
-    pub fn start(mut out: W) -> io::Result<SarifLog<W>> {
+    pub fn start(out: W) -> io::Result<SarifLog<W>> {
+        SarifLog::start_with(Rule::all(), out)
+    }
+
+    /// The same, for the findings of other rules than the checker's.
+    pub fn start_with(rules: &[&Rule], mut out: W) -> io::Result<SarifLog<W>> {
         let rule = |rule: &&Rule| {
             let text = json!({"text": rule.summary});
             json!({"id": rule.name, "shortDescription": text, "fullDescription": text, "help": text})
         };
-        let rules = Vec::from_iter(Rule::all().iter().map(rule));
+        let rules = Vec::from_iter(rules.iter().map(rule));
         let tool = json!({"driver": {"name": "wavelens", "version": env!("CARGO_PKG_VERSION"), "rules": rules}});
         write!(
             out,

@@ -65,6 +65,21 @@ impl Located {
                 printable(file.as_bytes())
             )?;
         }
+        for Location { file, position, text, .. } in &self.inlined_at {
+            let caller = format!("{text}, {file}:{}", position.unwrap_or_default().0);
+            writeln!(
+                out,
+                "{frame}{:digits$} ={frame:#} {bold}inlined in{bold:#}: {}",
+                "",
+                printable(caller.as_bytes())
+            )?;
+        }
+        for (place, line) in self.labels.iter().zip(&self.labels_compiled_from) {
+            if let Some(Location { file, position: Some((line, _)), .. }) = line {
+                let (place, file) = (margin(place), printable(file.as_bytes()));
+                writeln!(out, "{frame}{:digits$} ={frame:#} {bold}source of {place}{bold:#}: {file}:{line}", "")?;
+            }
+        }
         if let Some(help) = &diagnostic.help {
             writeln!(out, "{frame}{:digits$} ={frame:#} {bold}help{bold:#}: {help}", "")?;
         }

@@ -3,10 +3,12 @@
 mod against;
 mod observe;
 
+use std::io::Write;
 use std::num::NonZero;
 use std::sync::Arc;
 
 pub use against::Compared;
+use wavelens_analysis::check::Rule;
 use wavelens_base::names::{Demangler, printable};
 use wavelens_base::{Error, ErrorKind, Result};
 use wavelens_edit::repair::Source;
@@ -14,7 +16,7 @@ use wavelens_emulator::{Dispatch, Fault, FaultKind, Launch};
 use wavelens_isa::{Diagnostic, Severity};
 use wavelens_object::code_object::FunctionKind;
 use wavelens_object::{CodeObject, Function, Input};
-use wavelens_views::findings::Located;
+use wavelens_views::findings::{FindingFormat, Located, SarifLog};
 
 use super::read::Wanted;
 use super::{Code, Item};
@@ -40,12 +42,37 @@ pub struct Run {
     pub instructions: u64,
     /// The faults of the kernel.
     pub findings: Vec<Located>,
+    /// Whether the last of them has ended the run early.
+    pub is_unfinished: bool,
 }
 
 impl Run {
     /// Whether a finding is an error.
     pub fn has_errors(&self) -> bool {
         self.findings.iter().any(|finding| finding.diagnostic.severity == Severity::Error)
+    }
+
+    /// Drops the findings of some of [`Rule::of_runs`], and makes errors of those of others. What has ended the run
+    /// early stays, since the buffers are then unfinished.
+    pub fn with_levels(mut self, allow: &[&Rule], deny: &[&Rule]) -> Run {
+        let is_among = |rules: &[&Rule], found: &Located| rules.iter().any(|rule| rule.name == found.diagnostic.rule);
+        let last = self.findings.pop_if(|_| self.is_unfinished);
+        self.findings.retain(|finding| !is_among(allow, finding));
+        self.findings.extend(last);
+        let denied = self.findings.iter_mut().filter(|finding| is_among(deny, finding));
+        denied.for_each(|finding| finding.diagnostic.severity = Severity::Error);
+        self
+    }
+
+    /// Writes the findings. As SARIF they are a whole log.
+    pub fn write_findings(&self, format: FindingFormat, mut out: impl Write) -> Result<()> {
+        let text = String::from_iter(self.findings.iter().map(|finding| finding.render(format)));
+        if format != FindingFormat::Sarif {
+            return Ok(out.write_all(text.as_bytes())?);
+        }
+        let mut log = SarifLog::start_with(Rule::of_runs(), out)?;
+        log.write_all(text.as_bytes())?;
+        Ok(log.finish(&[]).map(drop)?)
     }
 }
 
@@ -147,10 +174,17 @@ impl Kernel {
         let blame = |error| self.object.origin().blame(error);
         self.complete(launch)?;
         let mut dispatch = Dispatch::new(&self.object, &self.function, launch).map_err(blame)?;
-        let outcome = dispatch.run(dispatch.threads(self.threads))?;
+        let threads = dispatch.threads(self.threads);
+        let outcome =
+            if dispatch.launch().is_checked { dispatch.run_checked(threads)? } else { dispatch.run(threads)? };
         let findings =
             outcome.faults.into_iter().map(|fault| self.finding(fault).map_err(blame)).collect::<Result<_>>()?;
-        Ok(Run { workgroups: outcome.workgroups, instructions: outcome.instructions, findings })
+        Ok(Run {
+            workgroups: outcome.workgroups,
+            instructions: outcome.instructions,
+            findings,
+            is_unfinished: outcome.is_unfinished,
+        })
     }
 
     /// Adds what Triton leaves to its launcher.
@@ -161,12 +195,26 @@ impl Kernel {
             .map_err(|error| self.object.origin().blame(error))
     }
 
-    fn finding(&self, Fault { kind, message, section, address, count, wave, lane, .. }: Fault) -> Result<Located> {
+    fn finding(
+        &self,
+        Fault { kind, message, section, address, count, wave, lane, related, .. }: Fault,
+    ) -> Result<Located> {
         let lane = lane.map(|lane| format!(", lane {lane}")).unwrap_or_default();
         let again = if count > 1 { format!("; {count} times in all") } else { String::new() };
         let message = format!("{message} ({wave}{lane}{again})");
+        let severity = if kind == FaultKind::Unchecked { Severity::Warning } else { Severity::Error };
+        let at = |section, address, rule, message: &str| {
+            Located::at(
+                &self.object,
+                self.source.as_deref(),
+                section,
+                address,
+                Diagnostic::new(severity, rule, message),
+            )
+        };
         let located = |rule| {
-            Located::at(&self.object, self.source.as_deref(), section, address, Diagnostic::error(rule, &message))
+            let others = related.iter().map(|other| at(other.section, other.address, rule, &other.message));
+            others.fold(at(section, address, rule, &message), Located::with_label)
         };
         let refusal = |kind| {
             let Located { location, function, .. } = located("");
@@ -179,6 +227,11 @@ impl Kernel {
             FaultKind::Misaligned => Ok(located("misaligned-atomic")),
             FaultKind::Trap => Ok(located("trap")),
             FaultKind::NoProgress => Ok(located("no-progress")),
+            FaultKind::LdsRace => Ok(located("lds-race")),
+            FaultKind::GlobalRace => Ok(located("global-race")),
+            FaultKind::Uninitialized => Ok(located("uninitialized")),
+            FaultKind::TooSoon(rule) => Ok(located(rule.name)),
+            FaultKind::Unchecked => Ok(located("unchecked")),
             FaultKind::TooManySteps => Err(refusal(ErrorKind::Limit)),
             FaultKind::Unsupported => Err(refusal(ErrorKind::Unsupported)),
         }

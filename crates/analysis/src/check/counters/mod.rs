@@ -1,5 +1,6 @@
 //! The counters of memory operations: what is pending, which waits are missing, and what each wait is for.
 
+mod flight;
 mod missing;
 mod model;
 mod pending;
@@ -8,6 +9,7 @@ mod retired;
 mod slack;
 mod waits;
 
+pub use flight::{Counted, InFlight, Ticket, TooSoon};
 pub(super) use missing::check;
 pub(super) use model::{is_source, waits_of_step};
 pub(super) use queue::{Counting, Queue};

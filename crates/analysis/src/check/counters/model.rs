@@ -48,8 +48,12 @@ pub(super) struct Model<'a> {
 
 impl<'a> Model<'a> {
     pub fn new(graph: &'a Graph, steps: &'a [Step]) -> Model<'a> {
-        let processor = graph.target().processor;
-        Model { graph, steps, processor, counting: Counting::new(processor) }
+        Model::with_counting(graph, steps, Counting::new(graph.target().processor))
+    }
+
+    #[inline]
+    pub fn with_counting(graph: &'a Graph, steps: &'a [Step], counting: Counting) -> Model<'a> {
+        Model { graph, steps, processor: graph.target().processor, counting }
     }
 
     /// What the hardware waits for by itself before it issues an operation.

@@ -43,12 +43,18 @@ impl AgainstArguments {
         self.against.as_ref().map(open).transpose()
     }
 
-    /// Runs the kernel, and any other build of it. The run has the findings of both.
-    pub fn run(&self, kernel: &Kernel, other: Option<&Kernel>, launch: &mut Launch) -> Result<(Run, Option<Compared>)> {
-        let Some(other) = other else { return Ok((kernel.run(launch)?, None)) };
+    /// Runs the kernel, and any other build of it. The run has the findings of both, as `sift` leaves them.
+    pub fn run(
+        &self,
+        kernel: &Kernel,
+        other: Option<&Kernel>,
+        launch: &mut Launch,
+        sift: impl Fn(Run) -> Run,
+    ) -> Result<(Run, Option<Compared>)> {
+        let Some(other) = other else { return Ok((sift(kernel.run(launch)?), None)) };
         let compared = kernel.run_against(other, launch, self.tolerance())?;
-        let mut run = compared.own.clone();
-        run.findings.extend(compared.other.findings.iter().cloned());
+        let mut run = sift(compared.own.clone());
+        run.findings.extend(sift(compared.other.clone()).findings);
         Ok((run, Some(compared)))
     }
 

@@ -42,6 +42,11 @@ fn wave(text: &str) -> Result<WaveId, &'static str> {
 }
 
 impl ObserveArguments {
+    /// Whether it writes to standard output.
+    pub fn prints(&self) -> bool {
+        self.counts || self.listing || self.step.is_some()
+    }
+
     /// Shows the steps and the counts that were asked for. The launch stays as it is.
     pub fn show(&self, kernel: &Kernel, launch: &mut Launch, format: ListingFormat, colour: Colour) -> Result<()> {
         if let Some(wave) = self.step {

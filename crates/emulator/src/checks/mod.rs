@@ -1,0 +1,175 @@
+//! The checks that watch a run: for missing waits, races, unwritten values, and addresses past the end of LDS.
+//!
+//! They are on by default, so where one cannot tell, it stays quiet.
+
+mod bounds;
+mod log;
+mod races;
+mod unwritten;
+mod waits;
+
+use rustc_hash::FxHashMap;
+use wavelens_analysis::check::{Counted, InFlight};
+
+use log::Log;
+pub(crate) use log::merged;
+pub(crate) use races::Shared;
+
+use crate::launch::Setup;
+use crate::wave::Wave;
+use crate::{Access, Probe, Site, WaveId};
+
+/// All checks, for the waves of one thread.
+pub(crate) struct Checks<'a> {
+    setup: &'a Setup,
+    /// By the index of the site.
+    plans: Vec<Option<Plan>>,
+    groups: Vec<Group>,
+    /// The index of each workgroup that runs, and those that are free.
+    places: FxHashMap<[u32; 3], usize>,
+    free: Vec<usize>,
+    /// The workgroup that ran last, and its index.
+    current: Option<([u32; 3], usize)>,
+    /// The index of the site that runs.
+    site: usize,
+    races: races::Finder<'a>,
+    twin: unwritten::Twin,
+    log: Log,
+}
+
+/// What the checks have worked out about an instruction.
+struct Plan {
+    counted: Counted,
+    flow: unwritten::Plan,
+    site: Site,
+}
+
+#[derive(Default)]
+struct Group {
+    waves: Vec<Member>,
+    races: races::Group,
+    lds: unwritten::Memory,
+}
+
+#[derive(Default)]
+struct Member {
+    in_flight: InFlight,
+    /// How many of its instructions the counters have taken.
+    counted: u64,
+    races: races::Member,
+    doubts: unwritten::Doubts,
+}
+
+impl<'a> Checks<'a> {
+    pub fn new(setup: &'a Setup, shared: &'a Shared) -> Checks<'a> {
+        Checks {
+            setup,
+            plans: Vec::new(),
+            groups: Vec::new(),
+            places: FxHashMap::default(),
+            free: Vec::new(),
+            current: None,
+            site: 0,
+            races: races::Finder::new(setup, shared),
+            twin: unwritten::Twin::new(setup),
+            log: Log::default(),
+        }
+    }
+
+    #[inline]
+    fn place_of(&mut self, workgroup: [u32; 3]) -> usize {
+        match self.current {
+            Some((current, place)) if current == workgroup => place,
+            _ => self.current.insert((workgroup, self.places[&workgroup])).1,
+        }
+    }
+
+    #[cold]
+    fn plan(&mut self, site: &Site, wave: &Wave) {
+        self.plans.resize_with(self.plans.len().max(site.index + 1), || None);
+        let (counted, flow) = (Counted::new(site.instruction, wave.vgpr_msb), self.twin.plan(site, wave));
+        self.plans[site.index] = Some(Plan { counted, flow, site: *site });
+    }
+}
+
+impl Probe for Checks<'_> {
+    fn wave_started(&mut self, id: WaveId, _: &Wave) {
+        if id.wave == 0 {
+            let place = self.free.pop().unwrap_or(self.groups.len());
+            self.groups.resize_with(self.groups.len().max(place + 1), Group::default);
+            self.places.insert(id.workgroup, place);
+            self.current = Some((id.workgroup, place));
+            let group = &mut self.groups[place];
+            group.waves.resize_with(self.setup.waves(), Member::default);
+            group.races.start();
+            group.lds.start(self.setup.lds, 1);
+        }
+        let place = self.place_of(id.workgroup);
+        let member = &mut self.groups[place].waves[id.wave as usize];
+        (member.in_flight, member.races) = (InFlight::default(), self.races.member(id));
+        member.doubts.start(self.setup);
+    }
+
+    fn before(&mut self, id: WaveId, site: &Site, wave: &Wave) {
+        if self.plans.get(site.index).is_none_or(Option::is_none) {
+            self.plan(site, wave);
+        }
+        let place = self.place_of(id.workgroup);
+        let (Some(plan), group) = (&self.plans[site.index], &mut self.groups[place]) else { return };
+        let member = &mut group.waves[id.wave as usize];
+        (self.site, self.log.wave, self.log.address) = (site.index, id, site.address);
+        if member.in_flight.minds(&plan.counted) {
+            waits::check(&plan.counted, wave, member, &mut group.races, &mut self.log);
+        }
+        self.twin.before(&plan.flow, wave, &mut member.doubts, &mut self.log);
+    }
+
+    fn access(&mut self, access: &Access) {
+        let place = self.place_of(self.log.wave.workgroup);
+        let (Some(plan), group) = (&self.plans[self.site], &mut self.groups[place]) else { return };
+        let (member, log) = (&mut group.waves[self.log.wave.wave as usize], &mut self.log);
+        let (is_copy, returns) = (plan.counted.loads_to_lds(), plan.flow.has_result());
+        for (space, access) in bounds::by_space(access, self.setup, log).into_iter().filter(|(_, it)| it.lanes != 0) {
+            self.races.access(space, &access, (is_copy, returns), &mut member.races, &mut group.races, log);
+            self.twin.access(space, &access, &plan.flow, &mut member.doubts, &mut group.lds, log);
+        }
+        self.twin.next_access(access);
+    }
+
+    fn after(&mut self, id: WaveId, site: &Site, wave: &Wave) {
+        if !self.twin.is_busy() && !self.races.is_busy() {
+            return;
+        }
+        let place = self.place_of(id.workgroup);
+        let (Some(plan), group) = (&self.plans[site.index], &mut self.groups[place]) else { return };
+        let member = &mut group.waves[id.wave as usize];
+        self.twin.after(&plan.flow, wave, &mut member.doubts);
+        self.races.after(&mut member.races, &mut group.races);
+    }
+
+    fn barrier_signalled(&mut self, id: WaveId, barrier: i32) {
+        let place = self.place_of(id.workgroup);
+        self.groups[place].waves[id.wave as usize].races.signal(barrier);
+    }
+
+    fn barrier_completed(&mut self, workgroup: [u32; 3], barrier: i32) {
+        let place = self.place_of(workgroup);
+        self.races.complete(barrier, &mut self.groups[place].races);
+    }
+
+    fn barrier_passed(&mut self, id: WaveId, barrier: i32) {
+        let place = self.place_of(id.workgroup);
+        let group = &mut self.groups[place];
+        self.races.pass(barrier, &mut group.waves[id.wave as usize].races, &group.races);
+    }
+
+    fn wave_ended(&mut self, id: WaveId) {
+        let place = self.place_of(id.workgroup);
+        let group = &mut self.groups[place];
+        group.waves[id.wave as usize].races.land(&mut group.races, |_| true);
+    }
+
+    fn workgroup_ended(&mut self, workgroup: [u32; 3]) {
+        self.free.extend(self.places.remove(&workgroup));
+    }
+}

@@ -1,0 +1,257 @@
+//! Finds a value that nothing wrote, where it decides a store to a buffer, an address or a branch.
+//!
+//! An instruction that such a value reaches is run a second time, on a twin of the wave that has other garbage. The
+//! bits in which the results differ are in doubt. So no instruction needs a rule for what it masks or selects away,
+//! and whatever is reported truly depends on the garbage.
+
+mod doubts;
+mod memory;
+mod plan;
+
+use wavelens_isa::{File, Part, Registers};
+
+use super::bounds::Space;
+use super::log::Log;
+use crate::launch::Setup;
+use crate::memory::Data;
+use crate::program::{Operation, Program};
+use crate::wave::{FIRST_AGPR, Lanes, Wave, each_lane};
+use crate::{Access, Effect, FaultKind, Owner, Site};
+pub(super) use doubts::Doubts;
+use doubts::Origin;
+pub(super) use memory::Memory;
+pub(super) use plan::Plan;
+
+pub(super) struct Twin {
+    /// Only the registers of the instruction that runs are up to date.
+    wave: Wave,
+    decoder: Program,
+    registers: Vec<u16>,
+    left: Left,
+    /// Which of its data a store sends next.
+    data: usize,
+}
+
+/// What is left to do once an instruction has run.
+#[derive(Clone, Copy)]
+enum Left {
+    Nothing,
+    Compare(Option<Origin>),
+    /// An atomic's result may replace its data.
+    Settle(Data),
+}
+
+impl Twin {
+    pub fn new(setup: &Setup) -> Twin {
+        let decoder = Program::new(setup.target, setup.registers, true);
+        Twin { wave: setup.empty_wave(), decoder, registers: Vec::new(), left: Left::Nothing, data: 0 }
+    }
+
+    pub fn plan(&self, site: &Site, wave: &Wave) -> Plan {
+        let operation = self.decoder.decode(&site.instruction, site.address, wave.vgpr_msb);
+        Plan::new(&site.instruction, operation.unwrap_or_else(Operation::Fault))
+    }
+
+    #[inline]
+    pub fn before(&mut self, plan: &Plan, wave: &Wave, doubts: &mut Doubts, log: &mut Log) {
+        let lanes = wave.exec() | plan.reach;
+        let doubtful = plan.read.iter().fold(0, |all, &register| all | doubts.lanes(register));
+        let is_sure = doubtful & lanes == 0 && doubts.scalars.and(plan.scalars_read).is_empty();
+        if is_sure && !plan.is_relative && !wave.is_indexing() {
+            plan.written.iter().for_each(|&register| doubts.settle(register, lanes));
+            doubts.scalars.remove(plan.scalars_written);
+        } else {
+            self.run(plan, wave, doubts, log);
+        }
+        if let Operation::Transfer(_) = plan.operation {
+            self.start_transfer(plan, wave, doubts);
+        }
+    }
+
+    /// Makes the twin's registers, and returns where the first doubt among its sources came from.
+    fn imitate(&mut self, plan: &Plan, wave: &Wave, doubts: &Doubts) -> Option<Origin> {
+        let Twin { wave: twin, registers, .. } = self;
+        (twin.scalars, twin.mode, twin.vgpr_msb) = (wave.scalars, wave.mode, wave.vgpr_msb);
+        for code in doubts.scalars.and(plan.scalars_read).iter().chain(doubts.scalars.and(plan.scalars_written).iter())
+        {
+            twin.set_scalar(code, wave.scalars[usize::from(code)] ^ doubts.scalar(code).0);
+        }
+        registers.clear();
+        plan.moved(&plan.read, wave, registers);
+        let lanes = wave.exec() | plan.reach;
+        // A destination that is partly kept is the least likely cause.
+        let doubtful = registers.iter().filter(|&&register| doubts.lanes(register) & lanes != 0);
+        let vector = doubtful.min_by_key(|register| plan.written.contains(register)).map(|&it| doubts.origin(it));
+        plan.moved(&plan.written, wave, registers);
+        for &register in &*registers {
+            *twin.vector_mut(register) = *wave.vector(register);
+            doubts.flip(register, twin.vector_mut(register));
+        }
+        vector.or_else(|| Some(doubts.scalar(doubts.scalars.and(plan.scalars_read).iter().next()?).1))
+    }
+
+    #[inline(never)]
+    fn run(&mut self, plan: &Plan, wave: &Wave, doubts: &mut Doubts, log: &mut Log) {
+        let origin = self.imitate(plan, wave, doubts);
+        let twin = &mut self.wave;
+        let decided = match &plan.operation {
+            Operation::Alu(operation) => {
+                if twin.is_indexing() {
+                    operation.run_indexed(twin)
+                } else {
+                    operation.run(twin)
+                }
+                return self.left = Left::Compare(origin);
+            }
+            Operation::CrossLane(operation) => {
+                operation.run(twin);
+                return self.left = Left::Compare(origin);
+            }
+            Operation::Branch { condition, .. } => {
+                (condition.holds(twin) != condition.holds(wave)).then_some(("branches on", None))
+            }
+            Operation::Transfer(transfer) => {
+                let switched = if plan.stores { twin.exec() ^ wave.exec() } else { 0 };
+                twin.set_mask(Registers::EXEC_LO, wave.exec());
+                let [own, other] = [wave, twin].map(|wave| transfer.first_addresses(wave));
+                let is_moved = |&lane: &usize| own.addresses[lane] != other.addresses[lane];
+                let moved = each_lane(own.lanes).find(is_moved).or(each_lane(own.lanes ^ other.lanes).next());
+                let switched = each_lane(switched).next().map(|lane| ("has lanes that are turned on by", Some(lane)));
+                moved.map(|lane| ("has an address that depends on", Some(lane))).or(switched)
+            }
+            Operation::ScalarTransfer(_) => origin.map(|_| ("has an address that depends on", None)),
+            _ => origin.map(|_| ("jumps to", None)),
+        };
+        if let Some(((deed, lane), origin)) = decided.zip(origin) {
+            self.report(deed, lane, origin, log);
+            // One fault is one finding.
+            doubts.scalars.remove(plan.scalars_read);
+            self.registers.iter().for_each(|&register| doubts.settle(register, !0));
+        }
+        doubts.scalars.remove(plan.scalars_written);
+    }
+
+    fn start_transfer(&mut self, plan: &Plan, wave: &Wave, doubts: &mut Doubts) {
+        self.data = 0;
+        match plan.outline.written {
+            None => {}
+            Some(result) if plan.stores => self.left = Left::Settle(result),
+            Some(Data { first, part, .. }) if part != Part::Whole && plan.outline.keeps_other_half => {
+                if doubts.lanes(first) & wave.exec() != 0 {
+                    let (mut bits, kept) = (doubts.bits(first), if part == Part::Low { 0xffff_0000 } else { 0xffff });
+                    each_lane(wave.exec()).for_each(|lane| bits[lane] &= kept);
+                    doubts.set(first, [&bits, &Lanes::ZERO], None);
+                }
+            }
+            Some(result) => settle(result, if plan.outline.is_verbatim { wave.exec() } else { !0 }, doubts),
+        }
+    }
+
+    pub fn access(
+        &self,
+        space: Space,
+        access: &Access,
+        plan: &Plan,
+        doubts: &mut Doubts,
+        lds: &mut Memory,
+        log: &mut Log,
+    ) {
+        let is_load = matches!(access.effect, Effect::Load);
+        if is_load && space == Space::Global {
+            return;
+        }
+        let sent = plan.outline.sent[self.data.min(1)].or(plan.outline.sent[0]);
+        for index in 0..access.bytes.div_ceil(4) {
+            let (bytes, word) = (access.bytes.min(4 * index + 4) - 4 * index, (access.first_word + index) as u16);
+            let offset = |lane: usize| access.addresses[lane] as u32 as usize + 4 * index;
+            if is_load {
+                let memory = if space == Space::Lds { &*lds } else { &doubts.scratch };
+                let Some(result) = plan.outline.written.filter(|_| plan.outline.is_verbatim) else { return };
+                let loaded = |lane| memory.get(offset(lane), bytes, lane);
+                if !memory.is_settled() && each_lane(access.lanes).any(|lane| loaded(lane) != 0) {
+                    let mut bits = doubts.bits(result.first + word);
+                    each_lane(access.lanes).for_each(|lane| bits[lane] |= loaded(lane) << shift_of(result));
+                    let site = (log.address.wrapping_sub(Owner::Image.start()) / 4) as u32;
+                    let origin = if space == Space::Lds { Origin::Lds(site) } else { Origin::Scratch(site) };
+                    doubts.set(result.first + word, [&bits, &Lanes::ZERO], Some(origin));
+                }
+                continue;
+            }
+            let sent = sent.filter(|sent| doubts.lanes(sent.first + word) & access.lanes != 0);
+            let bits = sent.map(|sent| doubts.bits(sent.first + word).map(|bits| bits >> shift_of(sent)));
+            let bits_of = |lane: usize| bits.as_ref().map_or(0, |bits| bits[lane] & u32::MAX >> (32 - 8 * bytes));
+            if space == Space::Global {
+                let lane = sent.and_then(|_| each_lane(access.lanes).find(|&lane| bits_of(lane) != 0));
+                if let Some((sent, lane)) = sent.zip(lane) {
+                    return self.report("stores", Some(lane), doubts.origin(sent.first + word), log);
+                }
+                continue;
+            }
+            let memory = if space == Space::Lds { &mut *lds } else { &mut doubts.scratch };
+            if sent.is_some() || !memory.is_settled() {
+                for lane in each_lane(access.lanes) {
+                    let kept = if plan.accumulates { memory.get(offset(lane), bytes, lane) } else { 0 };
+                    let is_known = plan.accumulates || !matches!(access.effect, Effect::Atomic);
+                    memory.set(offset(lane), bytes, lane, if is_known { bits_of(lane) | kept } else { 0 });
+                }
+            }
+        }
+    }
+
+    /// A store with two addresses is two accesses.
+    pub fn next_access(&mut self, access: &Access) {
+        if let Effect::Store(_) = access.effect {
+            self.data += 1;
+        }
+    }
+
+    #[inline]
+    pub fn is_busy(&self) -> bool {
+        !matches!(self.left, Left::Nothing)
+    }
+
+    pub fn after(&mut self, plan: &Plan, wave: &Wave, doubts: &mut Doubts) {
+        match std::mem::replace(&mut self.left, Left::Nothing) {
+            Left::Nothing => {}
+            Left::Settle(result) => settle(result, wave.exec(), doubts),
+            Left::Compare(origin) => {
+                // Without indexing the written registers come last; with it, the others have not changed.
+                let is_moved = self.registers.len() > plan.read.len() + plan.written.len();
+                for &register in &self.registers[if is_moved { 0 } else { plan.read.len() }..] {
+                    doubts.set(register, [wave.vector(register), self.wave.vector(register)], origin);
+                }
+                plan.scalars_written.iter().for_each(|code| doubts.set_scalar(code, [wave, &self.wave], origin));
+            }
+        }
+    }
+
+    #[cold]
+    fn report(&self, deed: &str, lane: Option<usize>, origin: Origin, log: &mut Log) {
+        let target = self.wave.target;
+        let register = |file, first| {
+            let name = Registers { file, first, count: 1, part: Part::Whole }.name(target);
+            (format!("{deed} a value that nothing wrote: it comes from {name}, as the wave found it"), None)
+        };
+        let load = |memory: &str, site: u32| {
+            let other = (Owner::Image.start() + 4 * u64::from(site), "this loads it".into());
+            (format!("{deed} a value that nothing wrote: it comes from {memory}"), Some(other))
+        };
+        log.add(FaultKind::Uninitialized, lane.map(|lane| lane as u32), || match origin {
+            Origin::Scalar(code) => register(File::Scalar, code),
+            Origin::Vector(number @ FIRST_AGPR..) if target.processor.has_agprs() => {
+                register(File::Accumulator, number - FIRST_AGPR)
+            }
+            Origin::Vector(number) => register(File::Vector, number),
+            Origin::Lds(site) => load("LDS", site),
+            Origin::Scratch(site) => load("scratch", site),
+        });
+    }
+}
+
+fn settle(registers: Data, lanes: u64, doubts: &mut Doubts) {
+    (registers.first..).take(registers.count).for_each(|register| doubts.settle(register, lanes));
+}
+
+fn shift_of(registers: Data) -> u32 {
+    if registers.part == Part::High { 16 } else { 0 }
+}

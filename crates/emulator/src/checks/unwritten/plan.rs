@@ -1,0 +1,105 @@
+//! The registers through which a doubt can reach an instruction, and leave it.
+
+use wavelens_isa::{Access, Atomic, File, Instruction, Part, Registers, Role, Traits, Unit, Variant};
+
+use super::doubts::Codes;
+use crate::control::Control;
+use crate::memory::Outline;
+use crate::program::Operation;
+use crate::wave::{GPR_INDEXING, Wave, vector_number};
+
+pub struct Plan {
+    pub scalars_read: Codes,
+    pub scalars_written: Codes,
+    /// The vector registers whose old values matter. Of a memory instruction, only those of the address.
+    pub read: Vec<u16>,
+    /// Of a memory instruction, none.
+    pub written: Vec<u16>,
+    /// The lanes that it reaches beside those that are on.
+    pub reach: u64,
+    /// Whether m0 moves its registers.
+    pub is_relative: bool,
+    pub operation: Operation,
+    pub outline: Outline,
+    pub stores: bool,
+    /// Whether it is an atomic whose result is in doubt wherever the old value was.
+    pub accumulates: bool,
+}
+
+impl Plan {
+    pub fn new(instruction: &Instruction, operation: Operation) -> Plan {
+        let (mut read, mut written, mut scalars) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
+        let mask = |first: u16| first..first + instruction.target().wave.lanes() as u16 / 32;
+        let is_transfer = matches!(operation, Operation::Transfer(_) | Operation::ScalarTransfer(_));
+        let is_routine = matches!(operation, Operation::CrossLane(_)) || instruction.variant() == Variant::Dpp;
+        let is_narrow = instruction.operand(Role::Dst).is_some_and(|it| it.ty.total_bits() < 32);
+        let may_keep = is_routine || is_narrow || instruction.variant() == Variant::Sdwa;
+        let may_keep = may_keep || instruction.is(Traits::PARTIAL_RESULT | Traits::BYTE_RESULT);
+        instruction.accesses(|Access { registers, role, reads, writes, .. }| {
+            let reads = reads && !(is_transfer && matches!(role, Role::Data | Role::Dst));
+            if registers.file != File::Scalar {
+                let numbers = vector_number(registers)..vector_number(registers) + registers.count;
+                let keeps = writes && !is_transfer && (may_keep || registers.part != Part::Whole);
+                read.extend(numbers.clone().filter(|_| reads || keeps));
+                return written.extend(numbers.filter(|_| writes && !is_transfer));
+            }
+            let codes = match registers.first {
+                Registers::VCCZ => mask(Registers::VCC_LO),
+                Registers::EXECZ => mask(Registers::EXEC_LO),
+                // A scalar load takes only the address from a descriptor for sure.
+                first if role == Role::Resource && instruction.unit() == Unit::Smem => first..first + 1,
+                first => first..first + registers.count,
+            };
+            let matters = instruction.unit() != Unit::Smem || role != Role::Other;
+            scalars[0].extend(codes.clone().filter(|_| reads && matters));
+            scalars[1].extend(codes.filter(|_| writes));
+        });
+        let is_relative = instruction.is(Traits::RELATIVE_SOURCE | Traits::RELATIVE_DESTINATION);
+        if is_relative && instruction.unit() == Unit::Salu {
+            scalars.iter_mut().for_each(|codes| codes.extend(0..Registers::M0));
+        }
+        match operation {
+            Operation::Transfer(_) => scalars[0].extend(mask(Registers::EXEC_LO)),
+            Operation::Control(Control::Jump { .. }) => {}
+            Operation::Control(_) | Operation::Nothing | Operation::Fault(_) => (read, scalars[0]) = Default::default(),
+            _ => {}
+        }
+        let is_matrix = instruction.opcode().is_some_and(|opcode| opcode.matrix_shape().is_some());
+        let atomic = instruction.opcode().and_then(|opcode| opcode.atomic());
+        let [scalars_read, scalars_written] = scalars.map(Codes::of);
+        Plan {
+            scalars_read,
+            scalars_written,
+            read,
+            written,
+            reach: if is_routine || is_matrix { !0 } else { 0 },
+            is_relative,
+            outline: if let Operation::Transfer(transfer) = &operation {
+                transfer.outline()
+            } else {
+                Outline::default()
+            },
+            operation,
+            stores: instruction.is_store() || instruction.is_atomic(),
+            accumulates: matches!(atomic, Some(Atomic::Add | Atomic::Subtract | Atomic::Xor)),
+        }
+    }
+
+    pub fn has_result(&self) -> bool {
+        self.outline.written.is_some() || !self.scalars_written.is_empty()
+    }
+
+    /// Every register that one of these may stand for, in the wave's present mode. One too many does no harm.
+    pub fn moved(&self, registers: &[u16], wave: &Wave, all: &mut Vec<u16>) {
+        all.extend(registers);
+        let m0 = wave.m0();
+        let by_m0 = [m0 & 0xff, m0 & 0x3ff, m0 >> 16 & 0x3ff].map(|offset| offset as u16);
+        let by_m0 = by_m0.into_iter().filter(|_| self.is_relative || wave.mode & GPR_INDEXING != 0);
+        let is_high = |bits: &u8| (0..4).any(|slot| wave.vgpr_msb >> (2 * slot) & 3 == *bits);
+        let by_msb = (1..4).filter(is_high).map(|bits| 256 * u16::from(bits));
+        for offset in by_msb.clone().chain(by_m0.flat_map(|by_m0| by_msb.clone().chain([0]).map(move |it| it + by_m0)))
+        {
+            all.extend(registers.iter().map(|register| register + offset));
+        }
+    }
+}
