@@ -73,7 +73,7 @@ impl Pass<'_> {
             }
         }
         // `patch` has the original to compare with.
-        if self.options.pins.is_none() && object.target.processor.has_kernarg_preload() {
+        if self.options.pins.is_none() && object.target.processor.has_preload_prologue() {
             self.check_second_entries(object);
         }
     }

@@ -85,3 +85,29 @@ fn checks_are_on_unless_turned_off_or_allowed() {
     assert_eq!(racing("--allow global-race").status, 1);
     assert!(racing("--allow lds-rase").refused().contains("lds-race"));
 }
+
+#[test]
+fn an_argument_takes_the_type_in_the_kernel_s_name() {
+    let folder = tempfile::tempdir().unwrap();
+    let saxpy = |words: &str| run(folder.path(), SAXPY, &format!("-k saxpy --grid 1 --block 64 -- {words}"));
+    assert_eq!(saxpy("2 f32[1]=4 f32[1]=1 1").out, "2: f32[1] = 9.0\n");
+    assert!(saxpy("2 f32[1] f32[1] 1e3").refused().contains("whole number"));
+    assert!(saxpy("2 f64[1] f32[1] 1").refused().contains("an array of f32, not of f64"));
+}
+
+#[test]
+fn global_constructors_run_first() {
+    let folder = tempfile::tempdir().unwrap();
+    let kernel = |name: &str, code: &str| {
+        format!(
+            ".text\n.globl {name}\n.p2align 8\n.type {name},@function\n{name}: v_mov_b32 v0, 0\ns_getpc_b64 s[4:5]\n\
+             s_add_u32 s4, s4, x@rel32@lo+4\ns_addc_u32 s5, s5, x@rel32@hi+12\n{code}\ns_endpgm\n.rodata\n.p2align 6\n\
+             .amdhsa_kernel {name}\n.amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_next_free_vgpr 4\n\
+             .amdhsa_next_free_sgpr 8\n.end_amdhsa_kernel\n"
+        )
+    };
+    let init = kernel("amdgcn.device.init", "v_mov_b32 v1, 42\nglobal_store_dword v0, v1, s[4:5]");
+    let copy = "s_load_dwordx2 s[0:1], s[0:1], 0\nglobal_load_dword v1, v0, s[4:5]\ns_waitcnt 0\nglobal_store_dword v0, v1, s[0:1]";
+    fs::write(folder.path().join("k.s"), format!("{init}{}.data\nx: .long 0\n", kernel("copy", copy))).unwrap();
+    assert_eq!(run(folder.path(), "k.s", "-t gfx900 -k copy --grid 1 --block 1 -- i32[1]").out, "0: i32[1] = 42\n");
+}

@@ -75,6 +75,9 @@ impl Launch {
             (_, Some(element), ("[", rest)) => new_buffer(element, rest, self.buffers.len() as u64)?,
             _ if let Some(earlier) = text.strip_prefix('@') => return self.pointer_into(earlier),
             _ if let Ok(number) = text.parse() => return Ok(Argument::Number(number)),
+            _ if text.to_ascii_lowercase().ends_with(".npz") => {
+                return Err(Error::usage("it is a zip file of arrays; unpack it, and give one .npy file"));
+            }
             _ => {
                 let input = Input::open(Path::new(given)).map_err(|error| match error.kind() {
                     ErrorKind::Io(std::io::ErrorKind::NotFound) => {

@@ -17,6 +17,9 @@ use crate::memory::{Missing, Region, Space};
 use crate::schedule::{self, Failure, Stop};
 use crate::{Fault, Probe, Related};
 
+/// The kernel that a runtime launches once when it loads a code object.
+const CONSTRUCTORS: &str = "amdgcn.device.init";
+
 /// A kernel in memory, with its arguments.
 pub struct Dispatch<'a> {
     launch: &'a mut Launch,
@@ -43,11 +46,30 @@ pub struct Outcome {
 }
 
 impl<'a> Dispatch<'a> {
-    /// Loads the code object. Fails if the hardware, or its runtime, would refuse the launch.
+    /// Loads the code object, and runs its global constructors. Fails if the hardware, or its runtime, would refuse the launch.
     pub fn new(object: &CodeObject, kernel: &Function, launch: &'a mut Launch) -> Result<Dispatch<'a>> {
         limits::BUFFERS.check(launch.buffers.len() as u64)?;
-        let (mut missing, mut signature) = (Missing::default(), Signature::of(object, kernel)?);
-        let image = Image::load(object, &mut missing)?;
+        let mut missing = Missing::default();
+        let mut image = Image::load(object, &mut missing)?;
+        if let Some(constructors) = object.kernels().find(|it| it.name == CONSTRUCTORS && it.name != kernel.name) {
+            let mut alone = Launch { most_steps: launch.most_steps, ..Launch::new(&[1], &[1]) };
+            let mut first = Dispatch::in_image(object, constructors, &mut alone, image, missing)?;
+            if let Some(fault) = first.run(1)?.faults.first() {
+                return Err(Error::usage(format_args!("a global constructor fails: {}", fault.message)));
+            }
+            (image, missing) = (first.image, first.missing);
+        }
+        Dispatch::in_image(object, kernel, launch, image, missing)
+    }
+
+    fn in_image(
+        object: &CodeObject,
+        kernel: &Function,
+        launch: &'a mut Launch,
+        image: Image,
+        mut missing: Missing,
+    ) -> Result<Dispatch<'a>> {
+        let mut signature = Signature::of(object, kernel)?;
         let entry = image.layout.address_of(kernel.section, kernel.address);
         let mut setup = Setup::new(kernel, entry, launch, &signature)?;
         let explicit = signature.pack(launch, !matches!(object.abi(), Abi::Hsa(..5)), &mut setup.lds)?;

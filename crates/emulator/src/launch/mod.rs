@@ -13,6 +13,7 @@ mod pages;
 mod setup;
 mod signature;
 mod triton;
+mod types;
 
 use std::fmt;
 use std::ops::Range;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use wavelens_base::{Result, limits};
 use wavelens_isa::{Registers, Target};
 use wavelens_object::Function;
+use wavelens_object::code_object::PRELOAD_ENTRY;
 use wavelens_object::descriptor::{Descriptor, Field};
 
 use super::Launch;
@@ -18,9 +19,6 @@ const MOST_LANES: u64 = 1024;
 
 /// LDS is handed out in blocks, and all of a block can be used.
 const LDS_BLOCK: u64 = 512;
-
-/// Where a kernel with preloaded arguments starts. Before that lies code for firmware that does not preload.
-const PRELOAD_PROLOGUE: u64 = 256;
 
 const TTMP0: u16 = 108;
 
@@ -100,8 +98,8 @@ impl Setup {
         let stack = if setup.field(Field::DynamicStack) == 1 { launch.stack } else { 0 };
         setup.scratch = (u64::from(setup.field(Field::ScratchSize)) + u64::from(stack)).next_multiple_of(16);
         limits::SCRATCH_BYTES.check(setup.scratch)?;
-        if setup.field(Field::PreloadLength) > 0 && processor.has_preload_prologue() {
-            setup.entry += PRELOAD_PROLOGUE;
+        if kernel.preloads() {
+            setup.entry += PRELOAD_ENTRY;
         }
         Ok(setup)
     }

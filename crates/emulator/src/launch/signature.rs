@@ -7,7 +7,7 @@ use wavelens_base::{Error, Result, limits};
 use wavelens_object::metadata::{self, Value};
 use wavelens_object::{CodeObject, Function};
 
-use super::{Argument, Element, Launch, Number};
+use super::{Argument, Element, Launch, Number, types};
 use crate::memory::Owner;
 
 /// What metadata says of a kernel.
@@ -57,8 +57,15 @@ impl Signature {
         };
         let entry = Value::read(found.entry).map_err(Error::damaged)?;
         let items = |key| entry.get(key).map_or(&[][..], Value::items);
+        if items(".cluster_dims").iter().any(|size| size.as_u64() > Some(1)) {
+            return Err(Error::unsupported("the kernel runs in clusters of workgroups, which cannot be run"));
+        }
         let all = items(".args").iter().map(Parameter::of).collect::<Result<Vec<_>>>()?;
-        let (hidden, parameters) = all.into_iter().partition(|parameter| parameter.kind.starts_with("hidden_"));
+        let (hidden, mut parameters): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.kind.starts_with("hidden_"));
+        let types = types::of_parameters(&kernel.name);
+        if types.len() == parameters.len() {
+            parameters.iter_mut().zip(types).for_each(|(parameter, name)| _ = parameter.type_name.get_or_insert(name));
+        }
         // Handwritten metadata often leaves out a list that the code does use.
         let is_listed = entry.get(".args").is_some() || found.kernarg_segment_size.unwrap_or(0) == 0;
         let required: Vec<_> = items(".reqd_workgroup_size").iter().filter_map(Value::as_u64).collect();
@@ -136,6 +143,11 @@ impl Parameter {
         self.kind == "global_buffer"
     }
 
+    /// The float that it points to, if its type says so.
+    fn pointee(&self) -> Option<Element> {
+        types::float(self.type_name.as_ref()?.strip_suffix('*')?.trim_end_matches(" const"))
+    }
+
     fn is_local(&self) -> bool {
         self.kind == "dynamic_shared_pointer"
     }
@@ -153,12 +165,14 @@ impl Parameter {
 
     /// The type that a bare number gets.
     fn element_for(&self, number: Number) -> Result<Element> {
-        let is_float = matches!(number, Number::Float(_))
-            || matches!(self.type_name.as_deref(), Some("half" | "float" | "double"));
+        let (is_float, name) = (matches!(number, Number::Float(_)), self.type_name.as_deref().unwrap_or_default());
         Ok(match (is_float, self.size) {
             _ if self.is_pointer() && number != Number::Integer(0) => {
                 return Err(Error::usage("it must be a buffer or `null`"));
             }
+            _ if let Some(float) = types::float(name) => float,
+            (true, _) if types::is_integer(name) => return Err(Error::usage("it must be a whole number")),
+            _ if types::is_vector(name) => return Err(Error::usage("give each element, as in struct(1.0,2.0)")),
             (false, 1) => Element::U8,
             (false, 2) => Element::U16,
             (false, 4) => Element::U32,
@@ -186,6 +200,19 @@ fn bytes_of(argument: &Argument, parameter: Option<&Parameter>, launch: &Launch,
         Argument::Null => vec![0; parameter.filter(|it| it.is_local()).map_or(8, |it| it.size)],
         Argument::Pointer { buffer, .. } if buffer >= launch.buffers.len() => {
             return Err(Error::usage(format_args!("the launch has no buffer {buffer}")));
+        }
+        Argument::Pointer { buffer, .. }
+            if let (Some(wanted), given) =
+                (parameter.and_then(Parameter::pointee), launch.buffers[buffer].1.element())
+                && wanted != given
+                && [wanted, given].contains(&Element::F64)
+                && [Element::F32, Element::F64].contains(&given) =>
+        {
+            return Err(Error::usage(format_args!(
+                "it must be an array of {}, not of {}",
+                wanted.name(),
+                given.name()
+            )));
         }
         Argument::Pointer { buffer, offset } => Owner::Buffer(buffer).start().wrapping_add(offset).to_le_bytes().into(),
         Argument::Local(size) => {

@@ -1,7 +1,7 @@
 //! What Triton leaves to its launcher: the block, the LDS, and pointers after a kernel's own arguments.
 
 use serde_json::Value;
-use wavelens_base::Result;
+use wavelens_base::{Error, Result};
 use wavelens_object::code_object::LaunchSize;
 use wavelens_object::{CodeObject, Function};
 
@@ -19,6 +19,9 @@ impl Launch {
         let Some(size) = LaunchSize::of_triton(&facts, kernel) else { return Ok(()) };
         if self.block.is_empty() {
             self.block.extend(size.block);
+        }
+        if let Some(lanes) = size.block.filter(|&lanes| self.block[0] != lanes) {
+            return Err(Error::usage(format_args!("Triton built the kernel for a block of {lanes}")));
         }
         if self.lds == 0 {
             self.lds = size.lds.unwrap_or(0);

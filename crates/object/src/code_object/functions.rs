@@ -97,9 +97,9 @@ impl Function {
         (self.code.len() as u64 > PRELOAD_ENTRY && self.preloads()).then(|| self.address.wrapping_add(PRELOAD_ENTRY))
     }
 
-    /// Whether it is a kernel whose descriptor asks for arguments to be preloaded.
+    /// Whether it is a kernel whose descriptor asks for arguments to be preloaded, on a processor that then skips a prologue.
     pub fn preloads(&self) -> bool {
-        self.target.processor.has_kernarg_preload()
+        self.target.processor.has_preload_prologue()
             && matches!(&self.kind, FunctionKind::Kernel { descriptor, .. } if descriptor.len() == Descriptor::SIZE)
             && self.descriptor().is_some_and(|descriptor| descriptor.get(Field::PreloadLength) != 0)
     }
