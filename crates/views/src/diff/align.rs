@@ -1,6 +1,7 @@
 //! Lines up the rows of two versions.
 
 use imara_diff::{Algorithm, Diff, InternedInput, NoSliderHeuristic};
+use rustc_hash::FxHashSet;
 use wavelens_isa::{Instruction, Text};
 
 use super::code::{Code, Content};
@@ -63,24 +64,31 @@ fn matches(code: &[Code; 2]) -> Vec<Match> {
     let pair_of = |side, row| renaming.as_ref().and_then(|renaming| renaming.pair_of(side, row));
     input.update_before(code[0].keys().enumerate().map(|(row, key)| (key, pair_of(0, row))));
     input.update_after(code[1].keys().enumerate().map(|(row, key)| (key, pair_of(1, row))));
-    let align = |from: Match, to: Match, slides: bool| {
-        let (before, after) = (&input.before[from[0]..to[0]], &input.after[from[1]..to[1]]);
+    let tokens = [&input.before, &input.after];
+    let align = |rows: [Vec<usize>; 2], slides: bool| {
+        let [before, after] = [0, 1].map(|side| Vec::from_iter(rows[side].iter().map(|&row| tokens[side][row])));
         let mut diff = Diff::default();
         // Instructions repeat too often for the histogram algorithm.
-        diff.compute_with(Algorithm::Myers, before, after, input.interner.num_tokens());
+        diff.compute_with(Algorithm::Myers, &before, &after, input.interner.num_tokens());
         if slides {
-            diff.postprocess_with(before, after, NoSliderHeuristic);
+            diff.postprocess_with(&before, &after, NoSliderHeuristic);
         }
-        let old = (0..before.len()).filter(|&row| !diff.is_removed(row as u32));
-        let new = (0..after.len()).filter(|&row| !diff.is_added(row as u32));
-        Vec::from_iter(old.zip(new).map(|(old, new)| [from[0] + old, from[1] + new]))
+        let old = (0..before.len()).filter(|&at| !diff.is_removed(at as u32));
+        let new = (0..after.len()).filter(|&at| !diff.is_added(at as u32));
+        Vec::from_iter(old.zip(new).map(|(old, new)| [rows[0][old], rows[1][new]]))
     };
     let (mut cuts, end) = (vec![[0, 0]], [input.before.len(), input.after.len()]);
     if end[0].min(end[1]) > MATCHES_IN_A_PART {
-        cuts.extend(align([0, 0], end, false).into_iter().step_by(MATCHES_IN_A_PART).skip(1));
+        // Rows that the other version lacks match nothing, and among common ones they cost the library quadratic time.
+        let shared = [0, 1].map(|side| {
+            let others = FxHashSet::from_iter(tokens[1 - side]);
+            (0..end[side]).filter(|&row| others.contains(&tokens[side][row])).collect()
+        });
+        cuts.extend(align(shared, false).into_iter().step_by(MATCHES_IN_A_PART).skip(1));
     }
     cuts.push(end);
-    confirm(code, renaming, cuts.windows(2).flat_map(|part| align(part[0], part[1], true)).collect())
+    let parts = cuts.windows(2).map(|part| [0, 1].map(|side| Vec::from_iter(part[0][side]..part[1][side])));
+    confirm(code, renaming, parts.flat_map(|rows| align(rows, true)).collect())
 }
 
 /// Keys leave out labels, and perhaps registers. This drops the matches that differ in those.
