@@ -3,7 +3,7 @@
 mod against;
 mod observe;
 
-use std::io::{IsTerminal, Write};
+use std::io::{ErrorKind::BrokenPipe, IsTerminal, Write};
 use std::num::NonZero;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use wavelens::listing::ListingFormat;
 use wavelens::run::Launch;
 use wavelens::select::Pattern;
 
-use wavelens::{Code, Error, Output, ReadOptions, Result, limits};
+use wavelens::{Code, Error, ErrorKind, Output, ReadOptions, Result, limits};
 use wavelens_base::wording::counted;
 
 use crate::Exit;
@@ -143,14 +143,14 @@ impl Run {
             Format::Json => FindingFormat::Json,
             Format::Sarif => FindingFormat::Sarif,
         };
-        let mut out = Output::stdout();
+        let mut out = Vec::new();
         run.write_findings(format, &mut out)?;
         let differences = compared.as_ref().map_or(&[][..], |compared| &compared.differences);
         differences.iter().try_for_each(|difference| out.write_all(difference.render(format).as_bytes()))?;
         if self.output.is_none() && compared.is_none() && self.format != Format::Sarif {
             out.write_all(launch.show_written(self.format == Format::Json).as_bytes())?;
         }
-        let shown = out.finish();
+        let shown = print(|stdout| Ok(stdout.write_all(&out)?));
         self.output.iter().try_for_each(|folder| save(&launch, folder))?;
         shown?;
         if self.format == Format::Text {
@@ -174,6 +174,16 @@ impl Run {
         }));
         Ok(launch)
     }
+}
+
+fn print(write: impl FnOnce(&mut Output) -> Result<()>) -> Result<()> {
+    let mut out = Output::stdout();
+    despite_closed_pipe(write(&mut out).and_then(|()| out.finish()))
+}
+
+/// A reader that leaves early, as `head` does, changes neither the exit status nor the files that are written.
+fn despite_closed_pipe(printed: Result<()>) -> Result<()> {
+    printed.or_else(|error| if error.kind() == ErrorKind::Io(BrokenPipe) { Ok(()) } else { Err(error) })
 }
 
 fn save(launch: &Launch, folder: &Path) -> Result<()> {

@@ -1,10 +1,11 @@
 //! `wavelens run --against`
 
 use std::fs;
+use std::process::Command;
 
 use serde_json::json;
 
-use crate::program::{Run, json_lines, run_in};
+use crate::program::{PROGRAM, Run, json_lines, run_in};
 use crate::running::{SAXPY, run};
 
 /// Each lane loads its word of the buffer into v2, runs these lines, and stores v2.
@@ -77,6 +78,17 @@ fn what_proves_nothing_does_not_pass_in_silence() {
     let ran = compare("s_endpgm", "s_trap 2", "-- f32[6]");
     assert!(ran.status == 1 && ran.out.contains("error[trap]") && ran.out.contains("b.s"), "{ran:?}");
     assert!(compare("", "v_nothing v0", "-- f32[6]").refused().contains("b.s"));
+}
+
+#[test]
+fn a_closed_pipe_does_not_hide_a_difference() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a.s"), program("")).unwrap();
+    fs::write(folder.path().join("b.s"), program("v_mov_b32 v2, 1")).unwrap();
+    let words = "run a.s -t gfx900 --against b.s --grid 1 --block 1 --step --listing --counts -- u32[1]";
+    let (_, closed) = std::io::pipe().unwrap();
+    let done = Command::new(PROGRAM).args(words.split(' ')).current_dir(&folder).stdout(closed).output().unwrap();
+    assert_eq!(done.status.code(), Some(1), "{done:?}");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use wavelens::listing::{Listing, ListingFormat};
 use wavelens::run::{Counted, Kernel, Launch, StepWriter, WaveId};
 use wavelens::{Error, Output, Result};
 
+use super::{despite_closed_pipe, print};
 use crate::terminal::{self, Colour, progress};
 
 #[derive(clap::Args)]
@@ -68,10 +69,10 @@ impl ObserveArguments {
         if let Some(lane) = self.lane.filter(|&lane| lane >= lanes) {
             return Err(Error::usage(format_args!("there is no lane {lane} in a wave of {lanes}")));
         }
-        let mut out = Output::stdout();
-        let mut writer = StepWriter::new(kernel.build(), format, self.lane.map(|lane| lane as usize), &mut out);
-        kernel.follow(launch, wave, |step| writer.write(&step))?;
-        out.finish()
+        print(|out| {
+            let mut writer = StepWriter::new(kernel.build(), format, self.lane.map(|lane| lane as usize), out);
+            kernel.follow(launch, wave, |step| writer.write(&step))
+        })
     }
 
     fn show_counts(&self, counted: &Counted, format: ListingFormat, colour: Colour) -> Result<()> {
@@ -79,7 +80,8 @@ impl ObserveArguments {
             let listing = Listing { format, annotators: vec![Box::new(counted)] };
             let colour = if format == ListingFormat::Text { colour } else { Colour::Never };
             let selections = iter::once(Ok(counted.selection()));
-            terminal::deliver(Output::stdout(), colour, None, |destination| listing.write(selections, destination))?;
+            let listed = terminal::deliver(Output::stdout(), colour, None, |to| listing.write(selections, to));
+            despite_closed_pipe(listed.map(drop))?;
         }
         if let Some(page) = &self.page {
             terminal::deliver(Output::create(page)?, Colour::Never, None, |destination| {
@@ -87,9 +89,7 @@ impl ObserveArguments {
             })?;
         }
         if self.counts {
-            let mut out = Output::stdout();
-            counted.write(format, &mut out)?;
-            out.finish()?;
+            print(|out| counted.write(format, out))?;
         }
         Ok(())
     }
