@@ -16,7 +16,7 @@ const REASONS: [fn(&Entry) -> u64; 6] = [
     |entry| entry.count(Severity::Error) as u64,
     |entry| entry.resources.spills().unwrap_or(0).into(),
     |entry| entry.count(Severity::Warning) as u64,
-    |entry| entry.occupancy().map_or(0, |it| 1000 * u64::from(it.most.saturating_sub(it.waves)) / u64::from(it.most)),
+    |entry| entry.occupancy.map_or(0, |it| 1000 * u64::from(it.most.saturating_sub(it.waves)) / u64::from(it.most)),
     |entry| entry.resources.scratch.unwrap_or(0).into(),
     // Every function, in the order in which the table opens.
     |_| 1,

@@ -105,7 +105,7 @@ pub(super) fn of(
         findings: findings.iter().map(|found| finding(found, graph)).collect(),
         source: source(&routine, quotes_source),
         trace: trace(entry, graph),
-        occupancy: entry.occupancy().map(|it| json!({"waves": it.waves, "most": it.most, "text": it.to_string()})),
+        occupancy: entry.occupancy.map(|it| json!({"waves": it.waves, "most": it.most, "text": it.to_string()})),
         faults: faults.iter().flatten().map(|fault| printable(fault.message().as_bytes()).into()).collect(),
     }
 }

@@ -14,6 +14,9 @@ use wavelens_trace::{Figures, Site};
 
 use super::Report;
 
+/// What `check` finds, or why it passes over a function.
+type Checked = Result<Vec<Finding>, &'static str>;
+
 /// One function of a report.
 pub(super) struct Entry<'a> {
     /// The number of its selection.
@@ -21,11 +24,11 @@ pub(super) struct Entry<'a> {
     pub object: &'a CodeObject,
     pub function: &'a Function,
     pub resources: Resources,
+    pub occupancy: Option<Occupancy>,
     pub figures: &'a [(Site, Figures)],
     /// What a run counted, by address.
     pub counts: Vec<(u64, Count)>,
-    /// What `check` finds, or why it passes over the function.
-    pub findings: Result<Vec<Finding>, &'static str>,
+    pub findings: Checked,
     pub is_listed: bool,
 }
 
@@ -38,11 +41,11 @@ impl<'a> Entry<'a> {
         let functions = selections.iter().enumerate().flat_map(|(number, selection)| {
             selection.functions().map(move |function| (number, &selection.object, function))
         });
-        let entry = |((selection, object, function), (resources, findings))| {
+        let entry = |((selection, object, function), (resources, occupancy, findings))| {
             let mut traced = profiles.iter().map(|profile| profile.within(object, function));
             let figures = traced.find(|figures| !figures.is_empty()).unwrap_or_default();
             let counts = counted.iter().flat_map(|counted| counted.within(object, function)).collect();
-            Entry { selection, object, function, resources, figures, counts, findings, is_listed: false }
+            Entry { selection, object, function, resources, occupancy, figures, counts, findings, is_listed: false }
         };
         functions.zip(studied).map(entry).collect()
     }
@@ -56,14 +59,10 @@ impl<'a> Entry<'a> {
     pub fn count(&self, severity: Severity) -> usize {
         self.findings.iter().flatten().filter(|finding| finding.severity == severity).count()
     }
-
-    pub fn occupancy(&self) -> Option<Occupancy> {
-        Occupancy::of(self.function, &self.resources)
-    }
 }
 
-/// The resources and findings of each function. It divides them into routines as `check` does.
-fn study(part: &Selection) -> Vec<(Resources, Result<Vec<Finding>, &'static str>)> {
+/// What the table needs of each function. It divides them into routines as `check` does.
+fn study(part: &Selection) -> Vec<(Resources, Option<Occupancy>, Checked)> {
     let mut routines = Routine::all_of(part, None).flatten().peekable();
     let of = |function: &Function| {
         let findings = match routines.next_if(|routine| std::ptr::eq(routine.function, function)) {
@@ -71,7 +70,9 @@ fn study(part: &Selection) -> Vec<(Resources, Result<Vec<Finding>, &'static str>
             None if function.check_size("checked").is_err() => Err("It is too large to be checked."),
             None => Err("It is checked as a part of an earlier function, which runs on into it."),
         };
-        (part.object.resources(function), findings)
+        let resources = part.object.resources(function);
+        let occupancy = Occupancy::of(function, &resources);
+        (resources, occupancy, findings)
     };
     part.functions().map(of).collect()
 }

@@ -21,7 +21,7 @@ use wavelens_trace::Profile;
 
 use crate::run::Counted;
 
-/// The listings of this much code make a page of about 80 MB, which a browser still opens at once.
+/// The listings of this much code make a page of about 60 MB, which a browser still opens at once.
 const LISTED_BYTES: u64 = 16 << 20;
 
 /// What to show.

@@ -24,8 +24,8 @@ pub(super) fn of(entries: &[Entry], threads: Option<NonZero<usize>>) -> Value {
         };
         let object = objects.number((entry.object.origin().clone(), entry.object.target()));
         let figures = Vec::from_iter(COLUMNS.iter().map(|column| (column.value)(entry.function, &entry.resources)));
-        let occupancy = entry.occupancy();
-        let unsized_lds = occupancy.filter(|it| it.is_ceiling).map(|_| "LDS at launch?");
+        let (occupancy, is_ceiling) = (entry.occupancy, entry.occupancy.is_some_and(|it| it.is_ceiling));
+        let unsized_lds = is_ceiling.then_some("LDS at launch?");
         let limits = Vec::from_iter(occupancy.iter().flat_map(|it| it.limits()).map(|it| it.name()).chain(unsized_lds));
         // The counts of errors and warnings, or why there are none.
         let findings = match entry.findings {
@@ -33,7 +33,7 @@ pub(super) fn of(entries: &[Entry], threads: Option<NonZero<usize>>) -> Value {
             Err(reason) => reason.into(),
         };
         let name = names.number(entry.function.name.clone());
-        json!([name, object, kind, entry.is_listed, entry.heat(), figures, limits, findings])
+        json!([name, object, kind, entry.is_listed, entry.heat(), figures, limits, findings, is_ceiling])
     };
     let rows: Vec<_> = entries.iter().map(row).collect();
     let names = parallel::map(&names.all, threads, |demangler: &mut Demangler, name| {

@@ -82,13 +82,14 @@ fn shows(browser: &mut Browser, text: &str) -> bool {
 fn table(browser: &mut Browser) {
     assert_eq!(names(browser), ["callee", "main", "wide", "thin"]);
     assert_eq!(browser.texts(".entry .of-findings"), ["0", "50", "0", "0"]);
-    assert_eq!(browser.texts(".entry .limit"), ["", "", "VGPRs", ""]);
+    assert_eq!(browser.texts(".entry .limit"), ["", "LDS at launch?", "VGPRs", ""]);
     browser.click("#table-head button", "Occupancy");
     let lowest_first = browser.texts(".entry .of-occupancy");
     assert_eq!((&*lowest_first[0], &*lowest_first[3]), ("4", "–"));
     browser.click("#table-head button", "Occupancy");
     let highest_first = browser.texts(".entry .of-occupancy");
-    assert_eq!((&*highest_first[0], &*highest_first[3]), ("16", "–"));
+    // `main` reads LDS that only a launch can give it.
+    assert_eq!(highest_first, ["≤16", "16", "4", "–"]);
 }
 
 /// Opens the link that the address bar has, as someone else would.

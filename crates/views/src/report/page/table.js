@@ -22,13 +22,14 @@ function readFunctions() {
   const { keys, names, objects, rows } = TABLE;
   const hasManyFiles = new Set(objects.map(object => object.file)).size > 1;
   const placeOf = object => (object.isPipeline ? object.parts.at(-1) : hasManyFiles ? object.file : '');
-  return rows.map(([name, object, kind, isListed, latency, figures, limits, findings], id) => {
+  return rows.map(([name, object, kind, isListed, latency, figures, limits, findings, isCeiling], id) => {
     const row = { id, name: names[name][0], symbol: names[name][1], object: objects[object], kind, isListed, latency };
     keys.forEach((key, column) => (row[key] = figures[column]));
     const [errors, warnings] = Array.isArray(findings) ? findings : [];
     return Object.assign(row, {
       target: row.object.target,
       place: placeOf(row.object),
+      isCeiling,
       errors,
       warnings,
       limit: limits.map(limit => HEADINGS[limit] ?? limit).join(', ') || null,
@@ -52,6 +53,7 @@ class Table {
         html(
           'span',
           !row[key] ? 'faint' : COSTLY.includes(key) ? 'costly' : '',
+          key === 'occupancy' && row.isCeiling && '≤',
           row[key] === null ? '–' : number(row[key]),
         ),
     });
