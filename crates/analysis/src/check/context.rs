@@ -129,7 +129,7 @@ impl<'a> Context<'a> {
     pub fn highest_use(&self, file: File) -> Option<(usize, Operand)> {
         self.highest.get_or_init(|| {
             let reached = self.graph.blocks().iter().filter(|block| block.reach == Reach::Reached);
-            self.graph.highest_uses(reached.flat_map(|block| block.instructions()), |operand| !operand.is_indexed())
+            self.graph.highest_uses(reached.map(Block::instructions), |operand| !operand.is_indexed())
         })[file as usize]
     }
 

@@ -89,18 +89,16 @@ impl Undefined {
     fn run(&mut self, context: &Context, node: usize, uses: &mut Vec<Use>) {
         let (graph, block) = (context.graph, context.block(node));
         let has_gaps = graph.has_indexed_operands() || context.present & UNKNOWN != 0;
-        for index in block.instructions() {
-            let operands = graph.operands(index);
-            if operands.iter().any(|operand| self.registers.meets(operand.span)) {
-                self.step(context, index, uses);
-            }
-            if has_gaps
-                && (context.steps[index].is(UNKNOWN) || operands.iter().any(|it| it.writes() && it.is_indexed()))
-            {
-                self.registers = RegisterSet::EMPTY;
-            }
+        let may_write_any = |&index: &usize| {
+            context.steps[index].is(UNKNOWN) || graph.operands(index).iter().any(|it| it.writes() && it.is_indexed())
+        };
+        let gap = block.instructions().take_while(|_| has_gaps).find(may_write_any);
+        let mut rest = block.instructions().start..gap.unwrap_or(block.last()) + 1;
+        while let Some(index) = graph.first_with(rest.clone(), |operand| self.registers.meets(operand.span)) {
+            self.step(context, index, uses);
+            rest.start = index + 1;
         }
-        if block.calls() {
+        if gap.is_some() || block.calls() {
             self.registers = RegisterSet::EMPTY;
         }
     }

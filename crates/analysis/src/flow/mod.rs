@@ -15,6 +15,7 @@ mod recent;
 mod solve;
 mod worklist;
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 pub use blocks::{Block, Destination, Reach};
@@ -99,20 +100,31 @@ impl Graph {
     #[doc(hidden)]
     pub fn highest_uses(
         &self,
-        instructions: impl Iterator<Item = usize>,
+        stretches: impl Iterator<Item = Range<usize>>,
         counts: impl Fn(&Operand) -> bool,
     ) -> [Option<(usize, Operand)>; 3] {
         let numbered = self.target.processor.sgpr_count() as usize;
         let (mut highest, mut ends) = ([None; 3], [0; 3]);
-        instructions.for_each(|index| {
-            for operand in self.operands(index) {
+        for stretch in stretches {
+            let all = self.operand_starts[stretch.start] as usize..self.operand_starts[stretch.end] as usize;
+            for (at, operand) in all.clone().zip(&self.operands[all]) {
                 let (end, file) = (operand.span.numbers().end, operand.span.file());
                 if (end > ends[file as usize]) & ((file != File::Scalar) | (end <= numbered)) & counts(operand) {
-                    (highest[file as usize], ends[file as usize]) = (Some((index, *operand)), end);
+                    (highest[file as usize], ends[file as usize]) = (Some(at), end);
                 }
             }
-        });
-        highest
+        }
+        let owner = |at: usize| self.operand_starts.partition_point(|&start| start as usize <= at) - 1;
+        highest.map(|at| at.map(|at| (owner(at), self.operands[at])))
+    }
+
+    /// The first of some instructions to have an operand that `is_wanted`. One loop over all their operands is much
+    /// quicker than a short one for each.
+    #[inline]
+    pub(crate) fn first_with(&self, stretch: Range<usize>, is_wanted: impl Fn(&Operand) -> bool) -> Option<usize> {
+        let starts = &self.operand_starts[stretch.start..=stretch.end];
+        let found = self.operands[starts[0] as usize..starts[stretch.len()] as usize].iter().position(is_wanted)?;
+        Some(stretch.start + starts.iter().position(|&start| start - starts[0] > found as u32)? - 1)
     }
 
     /// Whether any operand [is indexed](Operand::is_indexed).

@@ -123,6 +123,6 @@ fn skips_lanes(instruction: &Instruction) -> bool {
 
 /// One past the highest numbered register that the code names, in each file. An index is taken to stop there.
 fn ends_of_files(graph: &Graph) -> [u16; 3] {
-    let highest = graph.highest_uses(0..graph.instructions().len(), |_| true);
+    let highest = graph.highest_uses(std::iter::once(0..graph.instructions().len()), |_| true);
     highest.map(|found| found.map_or(0, |(_, operand)| operand.end() as u16))
 }

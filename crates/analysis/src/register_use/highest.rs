@@ -37,10 +37,10 @@ impl Highest {
     }
 
     fn in_blocks(section: usize, graph: &Graph, counts: impl Fn(Reach) -> bool) -> Highest {
-        let indices = || graph.blocks().iter().filter(|block| counts(block.reach)).flat_map(Block::instructions);
+        let stretches = || graph.blocks().iter().filter(|block| counts(block.reach)).map(Block::instructions);
         let placed = |(index, operand)| RegisterMention { operand, section, address: graph.address(index) };
-        let mentions = graph.highest_uses(indices(), |_| true).map(|found| found.map(placed));
-        Highest { mentions, uses_vcc: uses_vcc(graph, indices()) }
+        let mentions = graph.highest_uses(stretches(), |_| true).map(|found| found.map(placed));
+        Highest { mentions, uses_vcc: uses_vcc(graph, stretches().flatten()) }
     }
 
     fn raise(&mut self, other: &Highest) {

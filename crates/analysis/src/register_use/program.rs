@@ -1,5 +1,7 @@
 //! Adds up the registers along the calls of a code object.
 
+use std::sync::OnceLock;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavelens_object::{CodeObject, Function};
 
@@ -73,7 +75,16 @@ pub(super) struct Program {
     tables: Tables,
     /// Along calls with a known target.
     called: Closure,
-    /// Along those, and the addresses that are taken.
+    summaries: FxHashMap<Spot, Summary>,
+    calls: Vec<Edge>,
+    /// What these functions take the addresses of, and whether they cannot call that themselves.
+    takes: Vec<(Spot, Spot, bool)>,
+    indirect: OnceLock<Indirect>,
+}
+
+/// What a call through a register may reach. Finding that takes a look at every kernel, and few objects need it.
+struct Indirect {
+    /// Along calls with a known target, and the addresses that are taken.
     named: Closure,
     /// All whose address is taken.
     taken: Summary,
@@ -81,40 +92,49 @@ pub(super) struct Program {
     handed_on: Summary,
 }
 
+fn analysable(object: &CodeObject) -> impl Iterator<Item = &Function> {
+    object.functions().iter().filter(|function| function.check_size("analysed").is_ok())
+}
+
+fn takes_of(spot: Spot, links: &Links) -> impl Iterator<Item = (Spot, Spot, bool)> {
+    links.takes.iter().map(move |&taken| (spot, taken, !links.has_unknown_target))
+}
+
 impl Program {
     pub fn of(object: &CodeObject) -> Program {
         let tables = Tables::of(object);
         let (mut summaries, mut calls, mut takes) = (FxHashMap::default(), Vec::new(), Vec::new());
-        let mut handed_on = Vec::new();
-        // A kernel matters here only for the addresses that it takes.
-        let matters = |function: &&Function| {
-            let takes_one = || Mention::all_in(object, function).iter().any(|it| it.taken(object, &tables).is_some());
-            function.check_size("analysed").is_ok() && (!function.is_entry() || takes_one())
-        };
-        for function in object.functions().iter().filter(matters) {
+        for function in analysable(object).filter(|function| !function.is_entry()) {
             let (spot, graph) = ((function.section, function.address), Graph::of(function));
             let links = Links::of(object, &tables, function, &graph);
-            if !function.is_entry() {
-                summaries.insert(spot, Summary::new(RegisterUse::own(function.section, &graph), &links));
-                calls.extend(links.calls.iter().map(|&(callee, is_sure)| (spot, callee, is_sure)));
-            }
-            takes.extend(links.takes.iter().map(|&taken| (spot, taken, true)));
-            handed_on.extend(links.takes.iter().filter(|_| !links.has_unknown_target));
+            summaries.insert(spot, Summary::new(RegisterUse::own(function.section, &graph), &links));
+            calls.extend(links.calls.iter().map(|&(callee, is_sure)| (spot, callee, is_sure)));
+            takes.extend(takes_of(spot, &links));
+        }
+        let called = Closure::new(summaries.clone(), &calls);
+        Program { tables, called, summaries, calls, takes, indirect: OnceLock::new() }
+    }
+
+    fn indirect(&self, object: &CodeObject) -> Indirect {
+        let (Program { tables, summaries, calls, .. }, mut takes) = (self, self.takes.clone());
+        let takes_one = |kernel| Mention::all_in(object, kernel).iter().any(|it| it.taken(object, tables).is_some());
+        for kernel in analysable(object).filter(|function| function.is_entry() && takes_one(*function)) {
+            let links = Links::of(object, tables, kernel, &Graph::of(kernel));
+            takes.extend(takes_of((kernel.section, kernel.address), &links));
         }
         for (&table, entries) in &tables.0 {
             takes.extend(entries.iter().map(|&entry| (table, entry, true)));
-            handed_on.extend(entries);
         }
+        let edges = Vec::from_iter(calls.iter().copied().chain(takes.iter().map(|&(from, to, _)| (from, to, true))));
         let mut unreached: FxHashSet<_> = summaries.keys().copied().collect();
-        calls.iter().chain(&takes).for_each(|(_, to, _)| _ = unreached.remove(to));
-        let distant = at_a_distance(object, &unreached);
-        handed_on.extend(&distant);
-        let (called, named) =
-            (Closure::new(summaries.clone(), &calls), Closure::new(summaries, &[&calls[..], &takes].concat()));
-        let taken = named.add_to(Summary::default(), takes.iter().map(|&(_, taken, _)| (taken, true)));
-        let taken = named.add_to(taken, distant.into_iter().map(|spot| (spot, false)));
-        let handed_on = named.add_to(Summary::default(), handed_on.into_iter().map(|spot| (spot, true)));
-        Program { tables, called, named, taken, handed_on }
+        edges.iter().for_each(|(_, to, _)| _ = unreached.remove(to));
+        let (named, distant) = (Closure::new(summaries.clone(), &edges), at_a_distance(object, &unreached));
+        let sum = |only_handed_on: bool| {
+            let taken = takes.iter().filter(|(.., is_handed_on)| *is_handed_on || !only_handed_on);
+            let spots = taken.map(|&(_, to, _)| (to, true)).chain(distant.iter().map(|&spot| (spot, false)));
+            named.add_to(Summary::default(), spots)
+        };
+        Indirect { taken: sum(false), handed_on: sum(true), named }
     }
 
     pub fn callees_of(&self, object: &CodeObject, function: &Function, graph: &Graph) -> RegisterUse {
@@ -124,10 +144,11 @@ impl Program {
         if !direct.has_unknown_target {
             return direct.registers;
         }
-        let mut all = self.named.add_to(own, calls.chain(links.takes.iter().map(|&taken| (taken, true))));
+        let Indirect { named, taken, handed_on } = self.indirect.get_or_init(|| self.indirect(object));
+        let mut all = named.add_to(own, calls.chain(links.takes.iter().map(|&taken| (taken, true))));
         match all.calls_foreign_address {
-            true => all.add(&self.taken, true),
-            false => all.add(&self.handed_on, false),
+            true => all.add(taken, true),
+            false => all.add(handed_on, false),
         };
         all.registers
     }
