@@ -30,7 +30,7 @@ pub fn run<'py>(
     sizes: Sizes,
     arguments: Vec<Bound<'py, PyAny>>,
     views: Vec<(String, usize, usize)>,
-    (is_checked, allow): (bool, Vec<String>),
+    checks: (bool, Vec<String>),
 ) -> Outcome<Ran<'py>> {
     let (py, (target, wave, kernel, threads, triton)) = (code.py(), choice);
     let options = read_options(options(target.as_deref(), wave)?, kernel.as_deref(), None, None);
@@ -40,6 +40,7 @@ pub fn run<'py>(
     (launch.lds, launch.only) = (lds, only.into_iter().map(|(start, end)| start..end).collect());
     (launch.stack, launch.most_steps) = (stack.unwrap_or(launch.stack), most_steps.unwrap_or(launch.most_steps));
 
+    let (is_checked, allow) = checks;
     launch.is_checked = is_checked;
     let allow = allow.iter().map(|name| Rule::find_of_runs(name)).collect::<Result<Vec<_>, _>>()?;
 
