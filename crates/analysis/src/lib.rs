@@ -12,7 +12,7 @@ mod rates;
 mod register_use;
 
 pub use cost::{Cost, Costs, LoopCost, Spill};
-pub use liveness::{Liveness, Peak, Pressure};
+pub use liveness::{Liveness, Peak, Pressure, skips_lanes};
 pub use mix::{Kind, Mix};
 pub use occupancy::{Occupancy, Resource, Saving};
 pub use origins::{ArgumentLoad, Origins};

@@ -5,6 +5,7 @@ import pickle
 import re
 import signal
 import types
+from typing import Any
 
 import numpy as np
 import pytest
@@ -75,5 +76,6 @@ def test_the_task_page_works(root, monkeypatch):
     (source, *_) = re.findall(r"```python\n(.*?)```", (root / "docs/tasks/test-a-kernel.md").read_text("utf-8"), re.S)
     # Triton reads a kernel's source.
     linecache.cache["page"] = (len(source), None, source.splitlines(True), "page")
-    exec(compile(source, "page", "exec"), names := {"__name__": __name__})
+    names: dict[str, Any] = {"__name__": __name__}
+    exec(compile(source, "page", "exec"), names)
     names["test_add"]("gfx942", 64)

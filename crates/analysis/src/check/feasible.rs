@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::context::Context;
 use super::fault::Fault;
-use crate::flow::Paths;
+use crate::flow::{Destination, Paths};
 
 /// How often an analysis runs again, each time with more branches followed.
 const ROUNDS: usize = 4;
@@ -21,7 +21,7 @@ pub(super) fn faults(context: &Context, analysis: fn(&Context) -> Vec<Fault>) ->
         let left = routes.iter().flat_map(|route| &route[..route.len() - 1]).copied();
         let known = branching.len();
         branching.extend(left.filter(|&block| graph.scc_if_taken(&graph.blocks()[block]).is_some()));
-        if branching.len() == known {
+        if branching.len() == known || !trusts_constants(context) {
             break;
         }
         match Paths::feasible(graph, &branching) {
@@ -30,4 +30,21 @@ pub(super) fn faults(context: &Context, analysis: fn(&Context) -> Vec<Fault>) ->
         }
     }
     faults
+}
+
+/// Whether the code shows every way into each block, and the value of each literal.
+fn trusts_constants(context: &Context) -> bool {
+    let graph = context.graph;
+    let has_unknown_jump = graph
+        .order()
+        .map(|block| &graph.blocks()[block])
+        .any(|it| it.destination == Some(Destination::Unknown) && !it.calls());
+    let is_open = context.home.is_some_and(|(object, function)| {
+        let (section, end) = (function.section, graph.address(graph.instructions().len()));
+        let later_symbols = object.symbols_in(section, function.address.saturating_add(1)..=u64::MAX);
+        let relocations = object.relocations_in(if object.is_linked() { 0 } else { section }, function.address..end);
+        relocations.iter().any(|it| it.known_kind().is_none_or(|kind| !kind.is_relative()))
+            || later_symbols.take_while(|symbol| symbol.address < end).any(|symbol| !symbol.is_local)
+    });
+    !has_unknown_jump && !is_open
 }

@@ -115,7 +115,7 @@ fn plain(span: RegisterSpan, action: Action) -> Effect {
 }
 
 /// Whether DPP may leave lanes that are on unwritten: by its masks, or where a lane has no source.
-fn skips_lanes(instruction: &Instruction) -> bool {
+pub fn skips_lanes(instruction: &Instruction) -> bool {
     let writes_all = [(Field::RowMask, 0xf), (Field::BankMask, 0xf), (Field::BoundCtrl, 1)];
     instruction.variant() == Variant::Dpp
         && writes_all.iter().any(|&(field, value)| instruction.field(field).is_some_and(|found| found != value))

@@ -8,6 +8,8 @@ mod lanes;
 mod masks;
 mod values;
 
+pub use effects::skips_lanes;
+
 use std::ops::Index;
 
 use callees::{Call, Callees};

@@ -223,3 +223,18 @@ fn a_listing_of_ours_names_its_targets() {
         assert_eq!(checked("-", listing.as_bytes()), checked("library.so", b""));
     }
 }
+
+#[test]
+fn a_constant_rules_a_path_out_only_if_nothing_else_can_set_it() {
+    let status = |start: &str| {
+        let text = format!(
+            ".globl k\n.type k,@function\nk:\n{start}\nglobal_load_dword v1, v[2:3], off\ns_cmp_eq_u32 s4, 0\n\
+             s_cbranch_scc1 1f\nv_mov_b32 v4, v1\n1: s_endpgm\n"
+        );
+        crate::program::run_in(std::path::Path::new("."), &["check", "-t", "gfx942", "-"], text.as_bytes()).status
+    };
+    assert_eq!(status("s_mov_b32 s4, 0"), 0);
+    assert_eq!(status("s_mov_b32 s4, mode@abs32@lo"), 1);
+    assert_eq!(status("s_mov_b32 s4, 0\n.globl g\n.type g,@function\ng:"), 1);
+    assert_eq!(status("s_mov_b32 s4, 0\ns_cbranch_execz 2f\ns_mov_b32 s4, 1\ns_setpc_b64 s[8:9]\n2:"), 1);
+}

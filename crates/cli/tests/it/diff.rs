@@ -239,3 +239,13 @@ fn one_kernel_is_compared_across_targets() {
         assert_eq!(String::from_iter(hunk.lines().map(|line| &line[..1])), " + ");
     }
 }
+
+#[test]
+fn lanes_that_dpp_leaves_and_indexed_registers_are_values_too() {
+    let (start, store) = ("v_mov_b32 v1, 1|v_mov_b32 v2, 2", "global_store_dword v[8:9]");
+    let shift = |to: &str| format!("{start}|v_mov_b32_dpp {to}, v0 row_shr:1|{store}, {to}, off|s_endpgm");
+    let index = |to: &str| format!("v_mov_b32 {to}, 7|s_mov_b32 m0, 1|v_movrels_b32 v4, v1|{store}, v4, off|s_endpgm");
+    for [old, new] in [["v1", "v2"].map(shift), ["v2", "v3"].map(index)] {
+        assert_eq!(diff(&k("f", &old), &k("f", &new), &["-r"]).status, 1, "{new}");
+    }
+}

@@ -25,7 +25,8 @@ impl LaunchSize {
 
     /// The same for the JSON file beside a binary of Triton's, or beside its assembly.
     pub fn beside(object: &CodeObject) -> Option<LaunchSize> {
-        let path = Path::new(&*object.origin().file);
+        let name = Path::new(&*object.origin().file);
+        let path = crate::input::Uri::parse(name).ok()?.map_or_else(|| name.into(), |uri| uri.path);
         let is_tritons = path.extension().is_some_and(|ending| ending == "hsaco" || ending == "amdgcn");
         let json = Some(path.with_extension("json")).filter(|json| is_tritons && json.is_file())?;
         let json = serde_json::from_str(&Input::open(json).ok()?.text()).ok()?;

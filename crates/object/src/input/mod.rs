@@ -19,7 +19,7 @@ use wavelens_base::{Error, Result, limits};
 
 use crate::container::{self, CodeObjects, Origin};
 use crate::{CodeObject, Options};
-use uri::Uri;
+pub(crate) use uri::Uri;
 
 /// Files up to this size are read: that costs less than a mapping with its page faults.
 const LARGEST_READ: u64 = 64 << 10;

@@ -12,7 +12,7 @@ use crate::code_object::Abi;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'_').remove(b'.').remove(b'~').remove(b'-');
 
 /// Such as `file:///opt/libfoo.so#offset=8192&size=4096`.
-pub(super) struct Uri {
+pub(crate) struct Uri {
     pub path: PathBuf,
     offset: u64,
     size: Option<u64>,

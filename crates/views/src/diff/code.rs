@@ -57,6 +57,9 @@ impl<'a> Code<'a> {
     pub fn of(version: &'a Version, strictness: Strictness, spelling: Processor) -> Code<'a> {
         let Strictness { ignores_registers, keeps_stray_bits } = strictness;
         let function = version.function();
+        // An index counts from a register's number, so that cannot be left out.
+        let ignores_registers =
+            ignores_registers && !wavelens_analysis::flow::Graph::of(function).has_indexed_operands();
         let marks = Marks::of(version.object(), function);
         let references = references(version, &marks);
         let mut labels: Vec<u64> = references.values().filter_map(|reference| reference.label).collect();

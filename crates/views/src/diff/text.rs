@@ -11,6 +11,7 @@ use wavelens_isa::Text;
 
 use super::{Change, DataChange, Diff, DiffLine, DiffStyle, LineKind, MetadataChange, Version};
 use crate::inventory::COLUMNS;
+use wavelens_analysis::Occupancy;
 
 pub(super) fn write(diff: &Diff, style: DiffStyle, destination: Destination) -> Result<()> {
     if diff.is_empty() {
@@ -43,8 +44,12 @@ fn cells(change: &Change, demangler: &mut Demangler) -> Vec<String> {
     let latest = change.latest();
     let both = change.versions().unwrap_or([latest; 2]).map(|version| (version.function(), version.resources()));
     let figures = COLUMNS.iter().filter(|column| !column.heading.is_empty()).map(|column| {
-        let [old, new] =
-            both.map(|(function, uses)| (column.value)(function, &uses).map_or("-".into(), |it| it.to_string()));
+        let [old, new] = both.map(|(function, uses)| {
+            let is_ceiling =
+                column.key == "occupancy" && Occupancy::of(function, &uses).is_some_and(|it| it.is_ceiling);
+            let mark = if is_ceiling { "≤" } else { "" };
+            (column.value)(function, &uses).map_or("-".into(), |figure| format!("{mark}{figure}"))
+        });
         before_and_after(old, new)
     });
     let start = [change.kind().into(), target(change)];

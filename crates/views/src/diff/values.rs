@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use wavelens_analysis::flow::{Destination, Graph, Operand, bank};
+use wavelens_analysis::skips_lanes;
 use wavelens_isa::{File, Part};
 use wavelens_object::Function;
 use wavelens_object::code_object::FunctionKind;
@@ -57,7 +58,10 @@ impl Values {
         let (mut last_writes, mut from_before) = (FxHashMap::default(), Vec::new());
         for (number, block) in graph.blocks().iter().enumerate() {
             for instruction in block.instructions() {
-                for register in numbered(&graph, instruction, Operand::reads) {
+                let keeps_old = skips_lanes(&graph.instructions()[instruction]);
+                let kept =
+                    numbered(&graph, instruction, Operand::writes).filter(|it| keeps_old && it.0 != File::Scalar);
+                for register in numbered(&graph, instruction, Operand::reads).chain(kept) {
                     let (value, reads) =
                         (last_writes.get(&(number, register)).copied(), &mut values.reads[instruction]);
                     from_before.extend(value.is_none().then_some((number, instruction, reads.len())));
