@@ -136,12 +136,12 @@ impl Twin {
         match plan.outline.written {
             None => {}
             Some(result) if plan.stores => self.left = Left::Settle(result),
-            Some(Data { first, part, .. }) if part != Part::Whole && plan.outline.keeps_other_half => {
-                if doubts.lanes(first) & wave.exec() != 0 {
-                    let (mut bits, kept) = (doubts.bits(first), if part == Part::Low { 0xffff_0000 } else { 0xffff });
-                    each_lane(wave.exec()).for_each(|lane| bits[lane] &= kept);
-                    doubts.set(first, [&bits, &Lanes::ZERO], None);
-                }
+            Some(Data { first, part, .. })
+                if part != Part::Whole && plan.outline.keeps_other_half && doubts.lanes(first) & wave.exec() != 0 =>
+            {
+                let (mut bits, kept) = (doubts.bits(first), if part == Part::Low { 0xffff_0000 } else { 0xffff });
+                each_lane(wave.exec()).for_each(|lane| bits[lane] &= kept);
+                doubts.set(first, [&bits, &Lanes::ZERO], None);
             }
             Some(result) => settle(result, if plan.outline.is_verbatim { wave.exec() } else { !0 }, doubts),
         }
