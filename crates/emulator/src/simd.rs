@@ -1,7 +1,7 @@
 //! Loops over lanes, on the host's vector unit.
 
-/// Compiles a function for each vector unit that is worth it, and picks one at run time. Only code that is inlined into
-/// the function benefits. Other hosts, such as ARM's, have their vector unit in every build.
+/// Compiles a function for each vector unit that is worth it, and picks one at run time. Only its closures and the code
+/// that is inlined into them or it benefit. Other hosts, such as ARM's, have their vector unit in every build.
 macro_rules! vectorized {
     ($(#[$attribute:meta])* $visibility:vis fn $($rest:tt)*) => {
         $(#[$attribute])*

@@ -7,6 +7,9 @@ use wavelens_isa::{File, Registers, Target};
 /// The lanes of the largest wave.
 pub const LANES: usize = 64;
 
+/// The lanes that are computed together: a wave has one such half, or two.
+pub(crate) const HALF: usize = LANES / 2;
+
 /// A vector register. A wave of 32 lanes uses the first half.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C, align(64))]
@@ -208,7 +211,9 @@ impl Wave {
     /// A lane mask: one register in a wave of 32, and a pair in a wave of 64.
     #[inline(always)]
     pub fn mask(&self, code: u16) -> u64 {
-        self.pair(code) & self.all_lanes()
+        // Word by word: one wide read would have to wait until the narrow writes before it have reached the cache.
+        let [low, high] = [code, code + 1].map(|code| self.scalars[usize::from(code as u8)]);
+        u64::from(low) | u64::from(high & (self.all_lanes >> 32) as u32) << 32
     }
 
     /// Writes a lane mask.

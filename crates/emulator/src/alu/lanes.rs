@@ -7,10 +7,7 @@ use wavelens_meaning::{Context, Input, Lanewise, Mode, Output, Precision, Roundi
 use super::Step;
 use super::scalar::Place;
 use crate::simd::vectorized;
-use crate::wave::{LANES, Lanes, Wave};
-
-/// The lanes that are computed together: a wave has one such half, or two.
-pub const HALF: usize = LANES / 2;
+use crate::wave::{HALF, LANES, Lanes, Wave};
 
 /// One word in each lane.
 #[derive(Clone)]
@@ -51,17 +48,9 @@ impl Overrides {
     }
 }
 
-/// One word of a scalar operand, which every lane of a working row gets.
-pub struct Broadcast {
-    pub place: Place,
-    pub shift: u32,
-    pub row: u16,
-}
-
 /// What a loop over lanes reads and writes.
+#[derive(Clone)]
 pub struct Loop {
-    /// What comes first.
-    pub broadcasts: Vec<Broadcast>,
     /// The low and the high word of `a`, `b`, `c` and the old `d`.
     pub inputs: [[Row; 2]; 4],
     /// The first row of the result.
@@ -78,7 +67,7 @@ pub struct Loop {
 
 impl Loop {
     pub fn step(self, function: impl Lanewise) -> Step {
-        Box::new(move |wave, lanes| each_lane(&function, &self, wave, lanes))
+        step(self, function)
     }
 
     #[inline(always)]
@@ -110,10 +99,7 @@ impl Visitor for Compiler {
             if plan.context.rounding.is_first_of_two {
                 return plan.step(F::default());
             }
-            Box::new(move |wave, lanes| match plan.overrides.apply(wave).0 & (Mode::ROUNDING | Mode::DENORMALS) {
-                Mode::DENORMALS => each_lane(&InUsualMode(F::default()), &plan, wave, lanes),
-                _ => each_lane(&F::default(), &plan, wave, lanes),
-            })
+            step_by_mode(plan.clone(), InUsualMode(F::default()), plan.step(F::default()))
         };
         Line { reads: F::READS, step }
     }
@@ -146,46 +132,69 @@ static BITS: [u32; HALF] = {
     bits
 };
 
+// The vector unit is chosen as a step is made, so that running it is a single call.
 vectorized! {
-    /// Computes every lane of each half that has one on, and keeps the results of those that are on.
-    fn each_lane<F: Lanewise>(function: &F, plan: &Loop, wave: &mut Wave, lanes: u64) -> u64 {
-        if !plan.broadcasts.is_empty() {
-            broadcast(wave, &plan.broadcasts);
-        }
-        // A compiler that knows the bits tests the highest by its sign, and then fails to vectorise the lanes near it.
-        let bits = std::hint::black_box(&BITS);
-        let context = Context { mode: plan.overrides.apply(wave), rounding: plan.rounding(wave), ..plan.context };
-        let mask_in = if F::READS_MASK { plan.mask_in.read(wave) } else { 0 };
-        let mut mask_out = 0;
-        for half in 0..if lanes >> HALF == 0 { 1 } else { 2 } {
-            let first = half * HALF;
-            let (on, mask_in) = ((lanes >> first) as u32, (mask_in >> first) as u32);
-            let [a, b, c, d] = &plan.inputs;
-            let a = Words::of(a, F::READS[0], wave, half);
-            let b = Words::of(b, F::READS[1], wave, half);
-            let c = Words::of(c, F::READS[2], wave, half);
-            let d = Words::of(d, F::READS[3], wave, half);
-            let (mut low, mut high, mut mask) = ([0; HALF], [0; HALF], 0);
-            for lane in 0..HALF {
-                let values = [a.at(lane), b.at(lane), c.at(lane), d.at(lane)];
-                let input = Input { values, mask: mask_in & bits[lane] != 0, lane: (first + lane) as u32 };
-                let output = function.lane(input, &context);
-                (low[lane], high[lane]) = (output.value as u32, (output.value >> 32) as u32);
-                mask |= bits[lane] & u32::from(output.mask).wrapping_neg();
-            }
-            mask_out |= u64::from(mask) << first;
-            if F::WRITES > 0 {
-                merge(&mut wave.row_mut(plan.output).as_chunks_mut().0[half], &low, on, bits);
-            }
-            if F::WRITES > 1 {
-                merge(&mut wave.row_mut(plan.output + 1).as_chunks_mut().0[half], &high, on, bits);
-            }
-        }
-        if F::WRITES_MASK {
-            plan.masks_out.iter().for_each(|place| place.write(wave, mask_out & lanes));
-        }
-        lanes
+    fn step<F: Lanewise>(plan: Loop, function: F) -> Step {
+        Box::new(move |wave, lanes| each_lane(&function, &plan, wave, lanes))
     }
+}
+
+vectorized! {
+    fn step_by_mode<F: Lanewise>(plan: Loop, usual: InUsualMode<F>, otherwise: Step) -> Step {
+        Box::new(move |wave, lanes| match plan.overrides.apply(wave).0 & (Mode::ROUNDING | Mode::DENORMALS) {
+            Mode::DENORMALS => each_lane(&usual, &plan, wave, lanes),
+            _ => otherwise(wave, lanes),
+        })
+    }
+}
+
+vectorized! {
+    /// Gives one word of a scalar operand to every lane of a working row.
+    pub fn broadcast(place: Place, shift: u32, row: u16) -> Step {
+        Box::new(move |wave, lanes| {
+            let word = (place.read(wave) >> shift) as u32;
+            wave.row_mut(row).fill(word);
+            lanes
+        })
+    }
+}
+
+/// Computes every lane of each half that has one on, and keeps the results of those that are on.
+#[inline(always)]
+fn each_lane<F: Lanewise>(function: &F, plan: &Loop, wave: &mut Wave, lanes: u64) -> u64 {
+    // A compiler that knows the bits tests the highest by its sign, and then fails to vectorise the lanes near it.
+    let bits = std::hint::black_box(&BITS);
+    let context = Context { mode: plan.overrides.apply(wave), rounding: plan.rounding(wave), ..plan.context };
+    let mask_in = if F::READS_MASK { plan.mask_in.read(wave) } else { 0 };
+    let mut mask_out = 0;
+    for half in 0..if lanes >> HALF == 0 { 1 } else { 2 } {
+        let first = half * HALF;
+        let (on, mask_in) = ((lanes >> first) as u32, (mask_in >> first) as u32);
+        let [a, b, c, d] = &plan.inputs;
+        let a = Words::of(a, F::READS[0], wave, half);
+        let b = Words::of(b, F::READS[1], wave, half);
+        let c = Words::of(c, F::READS[2], wave, half);
+        let d = Words::of(d, F::READS[3], wave, half);
+        let (mut low, mut high, mut mask) = ([0; HALF], [0; HALF], 0);
+        for lane in 0..HALF {
+            let values = [a.at(lane), b.at(lane), c.at(lane), d.at(lane)];
+            let input = Input { values, mask: mask_in & bits[lane] != 0, lane: (first + lane) as u32 };
+            let output = function.lane(input, &context);
+            (low[lane], high[lane]) = (output.value as u32, (output.value >> 32) as u32);
+            mask |= bits[lane] & u32::from(output.mask).wrapping_neg();
+        }
+        mask_out |= u64::from(mask) << first;
+        if F::WRITES > 0 {
+            merge(&mut wave.row_mut(plan.output).as_chunks_mut().0[half], &low, on, bits);
+        }
+        if F::WRITES > 1 {
+            merge(&mut wave.row_mut(plan.output + 1).as_chunks_mut().0[half], &high, on, bits);
+        }
+    }
+    if F::WRITES_MASK {
+        plan.masks_out.iter().for_each(|place| place.write(wave, mask_out & lanes));
+    }
+    lanes
 }
 
 /// The low and the high word of a value, in half of the lanes.
@@ -209,16 +218,11 @@ impl<'a> Words<'a> {
 
 #[inline(always)]
 fn merge(old: &mut [u32; HALF], new: &[u32; HALF], on: u32, bits: &[u32; HALF]) {
+    if on == u32::MAX {
+        // The next instruction can read this at once, but must wait for a masked store.
+        return *old = *new;
+    }
     for lane in 0..HALF {
         old[lane] = std::hint::select_unpredictable(on & bits[lane] != 0, new[lane], old[lane]);
-    }
-}
-
-vectorized! {
-    fn broadcast(wave: &mut Wave, all: &[Broadcast]) {
-        for Broadcast { place, shift, row } in all {
-            let word = (place.read(wave) >> shift) as u32;
-            wave.row_mut(*row).fill(word);
-        }
     }
 }

@@ -8,32 +8,50 @@ use super::indexing::{DESTINATION, Offsets};
 use crate::wave::Wave;
 
 /// Where a scalar value is. Writes to a constant are dropped, as those to `null` are.
+///
+/// Constants, registers and pairs are all read by the same arithmetic, with no branch between them.
 #[derive(Clone, Copy)]
-pub enum Place {
-    Constant(u64),
-    Register(u8),
-    Pair(u8),
-    /// A value that the wave works out, such as vccz, and whether it has 64 bits.
-    Derived(u16, bool),
+pub struct Place {
+    constant: u64,
+    /// The bits of the two registers that count.
+    mask: u64,
+    codes: [u8; 2],
+    /// How many of the registers a write changes.
+    written: u8,
+    /// Whether the wave works it out, as it does vccz.
+    is_derived: bool,
 }
 
 impl Place {
-    pub const NULL: Place = Place::Constant(0);
+    pub const NULL: Place = Place::constant(0);
+
+    pub const fn constant(constant: u64) -> Place {
+        Place { constant, mask: 0, codes: [0; 2], written: 0, is_derived: false }
+    }
+
+    fn register(code: u16, is_wide: bool) -> Place {
+        let is_derived = code >= 128 && (is_wide || code != Registers::SCC);
+        let (mask, words) = if is_wide { (u64::MAX, 2) } else { (u32::MAX.into(), 1) };
+        let written = if is_derived { 0 } else { words };
+        Place { constant: 0, mask, codes: [code as u8, (code + 1) as u8], written, is_derived }
+    }
+
+    pub fn is_pair(&self) -> bool {
+        self.written == 2
+    }
 
     /// `None` if the operand names nothing that can be read. An offset that leaves the SGPRs gives `null`.
     pub fn of(operand: Option<TypedOperand>, offset: u16) -> Option<Place> {
         let Some(operand) = operand else { return Some(Place::NULL) };
         match operand.content {
-            Content::Constant(constant) => Some(Place::Constant(constant.bits)),
+            Content::Constant(constant) => Some(Place::constant(constant.bits)),
             Content::Null => Some(Place::NULL),
             Content::Nothing | Content::Registers(Registers { first: Registers::LDS_DIRECT, .. }) => None,
             Content::Registers(Registers { first, count, .. }) => {
                 let is_wide = count == 2 || operand.ty.total_bits() == 64;
                 Some(match first + offset {
                     code if offset != 0 && code + count > Registers::M0 => Place::NULL,
-                    code @ 128.. if is_wide || code != Registers::SCC => Place::Derived(code, is_wide),
-                    code if is_wide => Place::Pair(code as u8),
-                    code => Place::Register(code as u8),
+                    code => Place::register(code, is_wide),
                 })
             }
         }
@@ -41,31 +59,24 @@ impl Place {
 
     #[inline(always)]
     pub fn read(&self, wave: &Wave) -> u64 {
-        let word = |code: u8| u64::from(wave.scalars[usize::from(code)]);
-        match *self {
-            Place::Constant(bits) => bits,
-            Place::Register(code) => word(code),
-            Place::Pair(code) => word(code) | word(code.wrapping_add(1)) << 32,
-            Place::Derived(code, is_wide) => {
-                std::hint::cold_path();
-                derived(wave, code, is_wide)
-            }
+        if self.is_derived {
+            std::hint::cold_path();
+            let code = self.codes[0].into();
+            return if self.mask == u64::MAX { wave.scalar64(code) } else { wave.scalar(code).into() };
         }
+        let word = |index: usize| u64::from(wave.scalars[usize::from(self.codes[index])]);
+        (word(0) | word(1) << 32) & self.mask | self.constant
     }
 
     #[inline(always)]
     pub fn write(&self, wave: &mut Wave, value: u64) {
-        match *self {
-            Place::Register(code) => wave.set_scalar(code.into(), value as u32),
-            Place::Pair(code) => wave.set_scalar64(code.into(), value),
-            Place::Constant(_) | Place::Derived(..) => {}
+        if self.written > 0 {
+            wave.set_scalar(self.codes[0].into(), value as u32);
+        }
+        if self.written > 1 {
+            wave.set_scalar(self.codes[1].into(), (value >> 32) as u32);
         }
     }
-}
-
-#[inline(never)]
-fn derived(wave: &Wave, code: u16, is_wide: bool) -> u64 {
-    if is_wide { wave.scalar64(code) } else { wave.scalar(code).into() }
 }
 
 /// Where `a`, `b`, `d` and `exec` are.

@@ -5,7 +5,7 @@ use wavelens_meaning::Format;
 
 use super::dpp::Dpp;
 use super::indexing::DESTINATION;
-use super::lanes::{Broadcast, Row};
+use super::lanes::{Row, broadcast};
 use super::modifiers::{Extract, Widen};
 use super::scalar::Place;
 use super::vector::Builder;
@@ -154,9 +154,9 @@ impl Builder<'_> {
             }
             _ => {
                 let place = Place::of(Some(*operand), 0)?;
-                let is_single = self.processor().has_packed_single_sgpr() || !matches!(place, Place::Pair(_));
+                let is_single = self.processor().has_packed_single_sgpr() || !place.is_pair();
                 let shift = if is_repeated && is_single { 0 } else { 32 * index.min(1) };
-                self.broadcasts.push(Broadcast { place, shift, row: spare });
+                self.steps.push(broadcast(place, shift, spare));
             }
         }
         Some(Row::InWave(spare))

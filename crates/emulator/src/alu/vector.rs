@@ -5,7 +5,7 @@ use wavelens_meaning::{Context, Format, Lanewise, Meaning, Mode, Operands, Preci
 
 use super::Step;
 use super::indexing::{DESTINATION, Offsets};
-use super::lanes::{Broadcast, Compiler, Line, Loop, Overrides, Row};
+use super::lanes::{Compiler, Line, Loop, Overrides, Row};
 use super::results::Destination;
 use super::scalar::Place;
 use super::sources::{Piece, elements};
@@ -18,8 +18,6 @@ const RESULT_ROWS: u16 = 4;
 pub struct Builder<'a> {
     pub instruction: &'a Instruction,
     pub steps: Vec<Step>,
-    /// Those that the next loop begins with.
-    pub broadcasts: Vec<Broadcast>,
     offsets: Offsets,
     /// That of the half that is being planned.
     opcode: Opcode,
@@ -29,8 +27,7 @@ pub struct Builder<'a> {
 
 pub fn compile(instruction: &Instruction, offsets: Offsets) -> Option<Vec<Step>> {
     let opcode = instruction.opcode()?;
-    let mut builder =
-        Builder { instruction, steps: Vec::new(), broadcasts: Vec::new(), offsets, opcode, waiting: Vec::new() };
+    let mut builder = Builder { instruction, steps: Vec::new(), offsets, opcode, waiting: Vec::new() };
     let [first, second] = Operands::of(instruction);
     let is_scalar = |operand: TypedOperand| operand.registers().is_none_or(|it| it.file == File::Scalar);
     if instruction.unit() == Unit::Salu || first.d.is_some_and(is_scalar) {
@@ -167,7 +164,7 @@ impl Builder<'_> {
     }
 
     /// A loop that reads one value and writes one.
-    pub fn plan(&mut self, a: [Row; 2], output: u16) -> Loop {
+    pub fn plan(&self, a: [Row; 2], output: u16) -> Loop {
         let context = Context {
             mode: Mode(0),
             rounding: Rounding::NEAREST,
@@ -178,16 +175,7 @@ impl Builder<'_> {
         };
         let inputs = [a, [Row::UNUSED; 2], [Row::UNUSED; 2], [Row::UNUSED; 2]];
         let (overrides, precision) = (self.overrides(), Precision::Other);
-        Loop {
-            broadcasts: std::mem::take(&mut self.broadcasts),
-            inputs,
-            output,
-            mask_in: Place::NULL,
-            masks_out: [Place::NULL; 2],
-            overrides,
-            precision,
-            context,
-        }
+        Loop { inputs, output, mask_in: Place::NULL, masks_out: [Place::NULL; 2], overrides, precision, context }
     }
 
     pub fn push(&mut self, function: impl Lanewise, a: [Row; 2], output: u16) {

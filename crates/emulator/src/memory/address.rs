@@ -6,7 +6,7 @@ use super::descriptor::{Check, Descriptor};
 use super::port::Request;
 use super::space::Owner;
 use crate::operands::{Operands, Scalar, Slot};
-use crate::wave::{LANE_NUMBERS, Lanes, PRIVATE_APERTURE, Wave, each_lane};
+use crate::wave::{HALF, LANE_NUMBERS, LANES, Lanes, PRIVATE_APERTURE, Wave, each_lane};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Addressing {
@@ -155,7 +155,7 @@ impl Addressing {
             Addressing::Local { owner, base, index, offset, ends_at_m0 } => {
                 let (start, base) = (owner.start(), base.get(wave));
                 // Where m0 is an address in LDS, its high bits hold other things.
-                let base = if owner == Owner::Lds { base & lds_address_mask(wave) } else { base };
+                let base = if base >> 16 != 0 && owner == Owner::Lds { base & lds_address_mask(wave) } else { base };
                 let uniform = base.wrapping_add(offset).wrapping_add(skipped);
                 each_scaled(addresses, index.values(wave), index.scale, |own| {
                     start | u64::from(own.wrapping_add(uniform))
@@ -178,10 +178,22 @@ fn lds_address_mask(wave: &Wave) -> u32 {
 
 #[inline(always)]
 fn each_scaled(addresses: &mut [u64], values: &Lanes, scale: u32, address_of: impl Fn(u32) -> u64) {
-    let pairs = addresses.iter_mut().zip(&values.0);
     match scale {
-        1 => pairs.for_each(|(address, &value)| *address = address_of(value)),
-        _ => pairs.for_each(|(address, &value)| *address = address_of(value.wrapping_mul(scale))),
+        1 => each_address(addresses, |lane, _| address_of(values[lane])),
+        _ => each_address(addresses, |lane, _| address_of(values[lane].wrapping_mul(scale))),
+    }
+}
+
+/// Replaces the address of each lane. A half is computed before it is stored, which takes a few vector instructions.
+#[inline(always)]
+pub(super) fn each_address(addresses: &mut [u64], new_of: impl Fn(usize, u64) -> u64) {
+    let (halves, _) = addresses.as_chunks_mut::<HALF>();
+    for half in 0..halves.len().min(2) {
+        let mut new = [0; HALF];
+        for lane in 0..HALF {
+            new[lane] = new_of((half * HALF + lane) % LANES, halves[half][lane]);
+        }
+        halves[half] = new;
     }
 }
 
@@ -190,27 +202,27 @@ fn fill_flat(wave: &Wave, base: Option<u16>, index: Index, offset: u64, addresse
     let (values, processor) = (index.values(wave), wave.target.processor);
     match (base.map(|base| wave.scalar64(base).wrapping_add(offset)), index.values) {
         (None, Values::Register(first)) => {
-            for ((address, &low), &high) in addresses.iter_mut().zip(&values.0).zip(&wave.vector(first + 1).0) {
-                *address = (u64::from(low) | u64::from(high) << 32).wrapping_add(offset);
-            }
+            let high = wave.vector(first + 1);
+            each_address(addresses, |lane, _| {
+                (u64::from(values[lane]) | u64::from(high[lane]) << 32).wrapping_add(offset)
+            });
         }
-        (base, _) if processor.has_signed_vector_offsets() => {
-            for (address, &value) in addresses.iter_mut().zip(&values.0) {
-                *address = base.unwrap_or(offset).wrapping_add_signed(i64::from(value as i32) * i64::from(index.scale));
-            }
-        }
+        (base, _) if processor.has_signed_vector_offsets() => each_address(addresses, |lane, _| {
+            base.unwrap_or(offset).wrapping_add_signed(i64::from(values[lane] as i32) * i64::from(index.scale))
+        }),
         (base, _) => each_scaled(addresses, values, index.scale, |own| base.unwrap_or(offset).wrapping_add(own.into())),
     }
     if processor.has_lanes_in_scratch_addresses() {
         const LANE_SHIFT: usize = 52;
-        for (lane, address) in addresses.iter_mut().enumerate() {
-            let own = *address ^ (lane as u64) << LANE_SHIFT;
-            *address = if (own >> 32) as u32 == PRIVATE_APERTURE { own } else { *address };
-        }
+        each_address(addresses, |lane, address| {
+            let own = address ^ (lane as u64) << LANE_SHIFT;
+            if (own >> 32) as u32 == PRIVATE_APERTURE { own } else { address }
+        });
     }
 }
 
 impl Buffer {
+    #[inline(never)]
     fn fill(&self, wave: &Wave, skipped: u32, request: &mut Request) -> bool {
         let mut descriptor = Descriptor::read(wave, self.descriptor, self.index.is_some());
         let scalar_offset = u64::from(self.scalar_offset.get(wave));

@@ -1,15 +1,21 @@
 //! A wave's way to memory. Every access passes here, and is held to its bounds.
 
+use std::array;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering, fence};
 
 use super::cells::Place;
 use super::space::{Owner, SPARE_BYTES, Space, offset_in};
 use crate::fault::{Cause, Executed};
+use crate::simd::vectorized;
 use crate::wave::{LANES, Lanes, each_lane};
 use crate::{Access, Effect, FaultKind, Probe};
 
+/// How many neighbouring lanes are visited without a loop.
+const BLOCK: usize = 8;
+
 /// The addresses of one access.
+#[repr(C, align(64))]
 pub(crate) struct Request {
     pub addresses: [u64; LANES],
     pub lanes: u64,
@@ -69,10 +75,11 @@ struct Window<'a> {
 
 impl<'a> Window<'a> {
     /// The cells that aligned accesses of so many words may touch, and one more, if all lanes have the same.
+    /// They end where an index of 32 bits does.
     #[inline(always)]
     fn whole_words(&self, words: usize) -> Option<&'a [AtomicU32]> {
         let cells = self.cells.get(self.skipped / 4..)?.get(..self.count.div_ceil(4) as usize + words)?;
-        (self.per_lane == 0 && cells.len() > words).then_some(cells)
+        (self.per_lane == 0 && cells.len() > words).then(|| &cells[..cells.len().min(u32::MAX as usize)])
     }
 
     #[inline(always)]
@@ -85,32 +92,20 @@ impl<'a> Window<'a> {
 
 impl<'a> Port<'a, '_> {
     /// Fills the lanes of as many words as the request has. One or two bytes come with what follows them.
+    #[inline(always)]
     pub fn load(&mut self, request: &Request, words: &mut [Lanes]) -> Executed {
         self.tell(request, Effect::Load);
         let space = self.space;
         let _alone = (request.is_coherent && self.may_tear(request)).then(|| space.wide_accesses.write());
-        let result = match words {
-            [a] => self.load_words(request, [a]),
-            [a, b] => self.load_words(request, [a, b]),
-            [a, b, c] => self.load_words(request, [a, b, c]),
-            [a, b, c, d] => self.load_words(request, [a, b, c, d]),
+        let result = match words.len() {
+            1 => load_words::<1>(self, request, &mut words.as_chunks_mut().0[0]),
+            2 => load_words::<2>(self, request, &mut words.as_chunks_mut().0[0]),
+            3 => load_words::<3>(self, request, &mut words.as_chunks_mut().0[0]),
+            4 => load_words::<4>(self, request, &mut words.as_chunks_mut().0[0]),
             _ => unreachable!("an access has up to four words"),
         };
         fence(Ordering::Acquire);
         result
-    }
-
-    #[inline(never)]
-    fn load_words<const N: usize>(&self, request: &Request, mut words: [&mut Lanes; N]) -> Executed {
-        self.each::<N>(
-            request,
-            false,
-            #[inline(always)]
-            |lane, place| {
-                let loaded = place.map_or([0; N], Place::read);
-                words.iter_mut().zip(loaded).for_each(|(word, loaded)| word[lane] = loaded);
-            },
-        )
     }
 
     pub fn store(&mut self, request: &Request, words: &[Lanes]) -> Executed {
@@ -119,30 +114,16 @@ impl<'a> Port<'a, '_> {
         let space = self.space;
         let _with_others = self.may_tear(request).then(|| space.wide_accesses.read());
         fence(Ordering::Release);
-        match words {
-            [a] if request.bytes < 4 => self.each::<1>(request, true, |lane, place| {
-                place.into_iter().for_each(|place| place.write_bytes(a[lane], request.bytes));
+        match words.len() {
+            1 if request.bytes < 4 => self.each::<1>(request, true, |lane, place| {
+                place.into_iter().for_each(|place| place.write_bytes(words[0][lane], request.bytes));
             }),
-            [a] => self.store_words(request, [a]),
-            [a, b] => self.store_words(request, [a, b]),
-            [a, b, c] => self.store_words(request, [a, b, c]),
-            [a, b, c, d] => self.store_words(request, [a, b, c, d]),
+            1 => store_words::<1>(self, request, &words.as_chunks().0[0]),
+            2 => store_words::<2>(self, request, &words.as_chunks().0[0]),
+            3 => store_words::<3>(self, request, &words.as_chunks().0[0]),
+            4 => store_words::<4>(self, request, &words.as_chunks().0[0]),
             _ => unreachable!("an access has up to four words"),
         }
-    }
-
-    #[inline(never)]
-    fn store_words<const N: usize>(&self, request: &Request, words: [&Lanes; N]) -> Executed {
-        self.each::<N>(
-            request,
-            true,
-            #[inline(always)]
-            |lane, place| {
-                if let Some(place) = place {
-                    place.write(words.map(|word| word[lane]));
-                }
-            },
-        )
     }
 
     /// Lane by lane, replaces a value by what `new_of` makes of the lane and that value, and keeps it in `old`.
@@ -199,18 +180,23 @@ impl<'a> Port<'a, '_> {
             let window = self.window(Owner::of(request.addresses[first]), request.bytes as u64, writes);
             let end = (first + (left >> first).trailing_ones() as usize).min(LANES);
             let mut next = first;
-            if let Some(cells) = window.whole_words(N) {
-                while next < end {
-                    // The rotation puts an address that is no multiple of four far outside.
-                    let index = request.addresses[next].wrapping_sub(window.start).rotate_right(2) as usize;
-                    if index >= cells.len() - N {
-                        break;
+            if let Some(cells) = window.whole_words(N).filter(|_| first + BLOCK <= end) {
+                // The rotation puts an address that is no multiple of four far outside.
+                let index_of = |address: u64| address.wrapping_sub(window.start).rotate_right(2).min(u32::MAX.into());
+                let mut indices = Lanes::ZERO;
+                for lane in 0..LANES {
+                    indices[lane] = index_of(request.addresses[lane]) as u32;
+                }
+                'blocks: while next <= LANES - BLOCK && next + BLOCK <= end {
+                    for lane in next..next + BLOCK {
+                        let index = indices[lane] as usize;
+                        let Some(cells) = cells.get(index..index.wrapping_add(N + 1)) else {
+                            next = lane;
+                            break 'blocks;
+                        };
+                        visit(lane, Some(Place { cells, shift: 0, is_shared: window.is_shared }));
                     }
-                    visit(
-                        next,
-                        Some(Place { cells: &cells[index..index + N + 1], shift: 0, is_shared: window.is_shared }),
-                    );
-                    next += 1;
+                    next += BLOCK;
                 }
             }
             while next < end
@@ -230,7 +216,7 @@ impl<'a> Port<'a, '_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn window(&self, owner: Owner, bytes: u64, writes: bool) -> Window<'a> {
         let within = |cells, skipped: u64, size: u64| Window {
             start: owner.start() + skipped,
@@ -294,5 +280,24 @@ impl<'a> Port<'a, '_> {
             Owner::Scratch => offset_in((address as i32).into(), "the lane's scratch", self.scratch.size),
             _ => self.space.describe(address),
         }
+    }
+}
+
+vectorized! {
+    fn load_words<const N: usize>(port: &Port, request: &Request, words: &mut [Lanes; N]) -> Executed {
+        port.each::<N>(request, false, #[inline(always)] |lane, place| {
+            let loaded = place.map_or([0; N], Place::read);
+            words.iter_mut().zip(loaded).for_each(|(word, loaded)| word[lane] = loaded);
+        })
+    }
+}
+
+vectorized! {
+    fn store_words<const N: usize>(port: &Port, request: &Request, words: &[Lanes; N]) -> Executed {
+        port.each::<N>(request, true, #[inline(always)] |lane, place| {
+            if let Some(place) = place {
+                place.write::<N>(array::from_fn(|index| words[index][lane]));
+            }
+        })
     }
 }

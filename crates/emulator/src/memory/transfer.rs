@@ -4,7 +4,7 @@ use std::{array, slice};
 
 use wavelens_isa::Part;
 
-use super::address::Addressing;
+use super::address::{Addressing, each_address};
 use super::atomic::{Arithmetic, Flush};
 use super::format::{Format, IN_ORDER};
 use super::transpose::Transpose;
@@ -140,6 +140,7 @@ impl Transfer {
     }
 
     /// Loads whole words straight into their registers.
+    #[inline(always)]
     fn load(&self, wave: &mut Wave, unit: &mut Unit, result: Data) -> Executed {
         let (exec, count) = (wave.exec(), self.bytes / 4);
         let [first, second] = self.pair.unwrap_or([0; 2]);
@@ -149,18 +150,21 @@ impl Transfer {
             return Ok(());
         }
         let (Unit { port, request, .. }, lanes) = (unit, wave.lanes());
-        for (index, words) in result.of_mut(wave)?.chunks_mut(count).enumerate() {
-            if index > 0 {
-                // The registers of the address may be overwritten by now.
-                advance(&mut request.addresses[..lanes], second.wrapping_sub(first));
-                request.first_word = count;
-            }
+        let mut registers = result.of_mut(wave)?;
+        loop {
+            let (words, rest) = registers.split_at_mut(count.min(registers.len()));
             clear(words, exec & !request.lanes);
             port.load(request, words)?;
+            if rest.is_empty() {
+                return Ok(());
+            }
+            // The registers of the address may be overwritten by now.
+            advance(&mut request.addresses[..lanes], second.wrapping_sub(first));
+            (registers, request.first_word) = (rest, count);
         }
-        Ok(())
     }
 
+    #[inline(never)]
     fn load_short(&self, wave: &mut Wave, unit: &mut Unit, result: Data, is_signed: bool, keeps: bool) -> Executed {
         let exec = wave.exec();
         self.fetch(&self.addressing, wave, unit, exec, 0, self.bytes)?;
@@ -198,6 +202,7 @@ impl Transfer {
         Ok(())
     }
 
+    #[inline(never)]
     fn store(&self, wave: &Wave, unit: &mut Unit, data: [Data; 2]) -> Executed {
         let Unit { port, request, words } = unit;
         for (&offset, data) in self.pair.as_ref().map_or(&[0][..], |pair| pair).iter().zip(data) {
@@ -211,6 +216,7 @@ impl Transfer {
         Ok(())
     }
 
+    #[inline(never)]
     fn update(
         &self,
         wave: &mut Wave,
@@ -244,6 +250,7 @@ impl Transfer {
         Ok(())
     }
 
+    #[inline(never)]
     fn count(&self, wave: &mut Wave, unit: &mut Unit, result: Data, appends: bool) -> Executed {
         let (exec, mut old) = (wave.exec(), [Lanes::ZERO; 2]);
         let change = if appends { i64::from(exec.count_ones()) } else { -i64::from(exec.count_ones()) };
@@ -255,6 +262,7 @@ impl Transfer {
         Ok(())
     }
 
+    #[inline(never)]
     fn move_block(&self, wave: &mut Wave, unit: &mut Unit, registers: Data, stores: bool) -> Executed {
         let Unit { port, request, .. } = unit;
         aim(&self.addressing, wave, request, wave.exec(), 0, 4);
@@ -267,6 +275,7 @@ impl Transfer {
         Ok(())
     }
 
+    #[inline(never)]
     fn convert(&self, wave: &mut Wave, unit: &mut Unit) -> Executed {
         let (Action::Formatted { registers, format, components, is_short, per_register, stores }, Some(descriptor)) =
             (&self.action, self.addressing.descriptor(wave))
@@ -328,7 +337,7 @@ vectorized! {
 vectorized! {
     /// Moves addresses in LDS, which have 32 bits.
     fn advance(addresses: &mut [u64], bytes: u32) {
-        addresses.iter_mut().for_each(|address| *address = *address >> 32 << 32 | u64::from((*address as u32).wrapping_add(bytes)));
+        each_address(addresses, |_, address| address >> 32 << 32 | u64::from((address as u32).wrapping_add(bytes)));
     }
 }
 

@@ -4,11 +4,10 @@ use wavelens_isa::{Content, Field, File, Instruction, Number, Traits, TypedOpera
 use wavelens_meaning::{Direction, Float, Format, Location, Matrix, Mode, Product};
 
 use crate::alu::indexing::Offsets;
-use crate::alu::lanes::HALF;
 use crate::alu::modifiers::Extract;
 use crate::alu::scalar::Place;
 use crate::simd::vectorized;
-use crate::wave::{Wave, vector_number};
+use crate::wave::{HALF, Wave, vector_number};
 
 #[derive(Clone, Copy)]
 enum Home {

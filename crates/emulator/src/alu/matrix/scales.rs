@@ -38,8 +38,8 @@ impl Scales {
                 Source::Vectors(vector_number(registers))
             }
             // An MFMA takes the exponent of a float.
-            Content::Constant(constant) if chosen.is_none() => Source::Uniform(Place::Constant(constant.bits >> 23)),
-            Content::Constant(constant) if constant.bits == 0 => Source::Uniform(Place::Constant(ONE)),
+            Content::Constant(constant) if chosen.is_none() => Source::Uniform(Place::constant(constant.bits >> 23)),
+            Content::Constant(constant) if constant.bits == 0 => Source::Uniform(Place::constant(ONE)),
             _ => Source::Uniform(Place::of(Some(operand), 0)?),
         };
         let (span, depth) = (product.scale_span(), u32::from(product.shape.depth));
