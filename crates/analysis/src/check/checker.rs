@@ -67,19 +67,13 @@ impl Checker {
     pub fn check(&self, subject: &Subject) -> Vec<Finding> {
         let (steps, paths) = (steps(subject), Paths::all(subject.graph));
         let context = Context::new(&self.levels, subject, &steps, &paths, Purpose::Report);
-        let mut faults = structure::check(&context);
         if structure::is_data(&context) {
             let wording =
                 "no symbol names the bytes from here on, and they do not read as code, so they are not checked";
             let note = context.judge(Fault::new(&rules::UNCHECKED, Severity::Note, 0, wording));
             return note.iter().map(|note| Finding::new(&context, note, 0)).collect();
         }
-        faults.extend(descriptor::check(&context));
-        if let Some(descriptor) = &context.descriptor {
-            let found = [unwritten::check(&context, descriptor), arguments::check(&context, descriptor)];
-            faults.extend(found.into_iter().flatten().filter_map(|fault| context.judge(fault)));
-        }
-        ANALYSES.into_iter().for_each(|analysis| faults.extend(feasible::faults(&context, analysis)));
+        let mut faults = faults(&context);
         let is_raised = |rule| matches!(context.general_level(rule), Some(Level::Warn | Level::Deny));
         if self.unneeded || ON_REQUEST.into_iter().any(is_raised) {
             faults.extend(unneeded::check(&context).into_iter().filter(|fault| self.unneeded || is_raised(fault.rule)));
@@ -87,6 +81,17 @@ impl Checker {
         faults.sort_by_key(|fault| (fault.at, std::cmp::Reverse(fault.severity)));
         let faults = merge::merged(&context, faults);
         self.fold_notes(&faults).into_iter().map(|(fault, repeats)| Finding::new(&context, fault, repeats)).collect()
+    }
+
+    /// Every error and warning of one function on its own, by address: also those that [`Checker::check`] leaves out
+    /// because the repair of an earlier one would mend them.
+    pub fn inventory(&self, subject: &Subject) -> Vec<Finding> {
+        let (steps, paths) = (steps(subject), Paths::all(subject.graph));
+        let context = Context::new(&self.levels, subject, &steps, &paths, Purpose::Inventory);
+        let mut faults = if structure::is_data(&context) { Vec::new() } else { faults(&context) };
+        faults.retain(|fault| fault.severity > Severity::Note);
+        faults.sort_by_key(|fault| (fault.at, std::cmp::Reverse(fault.severity)));
+        faults.iter().map(|fault| Finding::new(&context, fault, 0)).collect()
     }
 
     /// Checks instructions that follow each other from address 0.
@@ -137,6 +142,18 @@ impl Checker {
         }
         kept
     }
+}
+
+/// What the rules find that are always on.
+fn faults(context: &Context) -> Vec<Fault> {
+    let mut faults = structure::check(context);
+    faults.extend(descriptor::check(context));
+    if let Some(descriptor) = &context.descriptor {
+        let found = [unwritten::check(context, descriptor), arguments::check(context, descriptor)];
+        faults.extend(found.into_iter().flatten().filter_map(|fault| context.judge(fault)));
+    }
+    ANALYSES.into_iter().for_each(|analysis| faults.extend(feasible::faults(context, analysis)));
+    faults
 }
 
 fn steps(subject: &Subject) -> Vec<Step> {

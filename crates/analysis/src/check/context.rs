@@ -20,6 +20,8 @@ pub(super) enum Purpose {
     Repair,
     /// To see what an edit would break. Notes then have routes too.
     Trial,
+    /// To compare with known ones. No repair is taken as made and no fault stands for another, so none can hide one.
+    Inventory,
 }
 
 #[derive(Clone)]

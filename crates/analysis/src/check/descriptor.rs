@@ -8,7 +8,7 @@ use wavelens_object::agreement::{self, Disagreement};
 use wavelens_object::descriptor::Descriptor;
 use wavelens_object::{CodeObject, Function};
 
-use super::context::Context;
+use super::context::{Context, Purpose};
 use super::fault::Fault;
 use super::rules::{METADATA_MISMATCH, REGISTER_ALLOCATION};
 use crate::flow::{Operand, Reach};
@@ -19,7 +19,7 @@ const FILES: [(File, &str); 3] = [(File::Scalar, "SGPRs"), (File::Vector, "VGPRs
 pub(super) fn check(context: &Context) -> Vec<Fault> {
     let mut faults = Vec::new();
     if let Some(descriptor) = &context.descriptor {
-        faults.extend(FILES.into_iter().filter_map(|file| own_registers(context, descriptor, file)));
+        faults.extend(FILES.into_iter().flat_map(|file| own_registers(context, descriptor, file)));
         if let Some((object, function)) = context.home {
             faults.extend(callees_registers(context, descriptor, object, function));
         }
@@ -74,11 +74,22 @@ impl Excess {
     }
 }
 
-/// The first use of the highest register of a file, if that is not allocated.
-fn own_registers(context: &Context, descriptor: &Descriptor, (file, name): (File, &str)) -> Option<Fault> {
-    let (index, operand) = context.highest_use(file)?;
-    let excess = Excess::of(context, descriptor, operand, name, &Highest::default())?;
-    Some(excess.fault(true, index, operand, "{second} {does}"))
+/// The first use of the highest register of a file, if that is not allocated. An inventory has every such use.
+fn own_registers(context: &Context, descriptor: &Descriptor, (file, name): (File, &str)) -> Vec<Fault> {
+    let (graph, mut by_end) = (context.graph, FxHashMap::default());
+    let mut fault = |(index, operand): (usize, Operand)| {
+        let excess = || Excess::of(context, descriptor, operand, name, &Highest::default());
+        let excess = by_end.entry(operand.end()).or_insert_with(excess).as_ref()?;
+        Some(excess.fault(true, index, operand, "{second} {does}"))
+    };
+    let highest = Vec::from_iter(context.highest_use(file).and_then(&mut fault));
+    if highest.is_empty() || context.purpose != Purpose::Inventory {
+        return highest;
+    }
+    let reached = graph.blocks().iter().filter(|block| block.reach == Reach::Reached);
+    let highest_of =
+        |index| graph.highest_uses(std::iter::once(index..index + 1), |it| !it.is_indexed())[file as usize];
+    reached.flat_map(|block| block.instructions()).filter_map(highest_of).filter_map(fault).collect()
 }
 
 /// The same for the functions that it may call. It is reported where the kernel first leaves its own code.

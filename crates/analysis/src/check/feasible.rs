@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::context::Context;
+use super::entries::side_entries;
 use super::fault::Fault;
 use crate::flow::{Destination, Paths};
 
@@ -25,7 +26,9 @@ pub(super) fn faults(context: &Context, analysis: fn(&Context) -> Vec<Fault>) ->
             break;
         }
         match Paths::feasible(graph, &branching) {
-            Some(paths) if !paths.has_all(routes) => faults = analysis(&context.with_paths(&paths)),
+            Some(paths) if !paths.has_all(routes) && !has_side_entry(context) => {
+                faults = analysis(&context.with_paths(&paths));
+            }
             _ => break,
         }
     }
@@ -47,4 +50,8 @@ fn trusts_constants(context: &Context) -> bool {
             || later_symbols.take_while(|symbol| symbol.address < end).any(|symbol| !symbol.is_local)
     });
     !has_unknown_jump && !is_open
+}
+
+fn has_side_entry(context: &Context) -> bool {
+    context.home.is_some_and(|(object, function)| !side_entries(object, function, context.graph).is_empty())
 }

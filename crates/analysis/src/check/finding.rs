@@ -41,7 +41,7 @@ pub struct Finding {
 }
 
 /// One of the faults that a [`Finding`] stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Breach {
     /// The rule that is broken.
     pub rule: &'static Rule,

@@ -25,11 +25,16 @@ impl Faults {
     pub fn record(&mut self, context: &Context, node: usize, hits: &mut Vec<Fault>) -> (Remedy, Remedy) {
         let faults = self.0.entry(node).or_default();
         let known = faults.len();
-        for hit in hits.drain(..).filter_map(|hit| context.judge(hit)) {
-            match faults[known..].iter_mut().find(|fault| fault.rule == hit.rule) {
+        let is_inventory = context.purpose == Purpose::Inventory;
+        let judged = hits.drain(..).filter_map(|hit| context.judge(hit));
+        for hit in judged.filter(|hit| !is_inventory || hit.severity > Severity::Note) {
+            match faults[known..].iter_mut().find(|fault| is_one(context, fault, &hit)) {
                 Some(fault) => _ = fault.absorb(hit),
                 None => faults.push(hit),
             }
+        }
+        if is_inventory {
+            return Default::default();
         }
         let remedy_from = |least| {
             let faults = faults[known..].iter().filter(|fault| fault.severity >= least);
@@ -52,7 +57,7 @@ impl Faults {
         let mut merged: Vec<(usize, Fault)> = Vec::with_capacity(found.len());
         for (node, fault) in found {
             let mut here = merged.iter_mut().rev().take_while(|(_, known)| known.at == fault.at);
-            match here.find(|(other, known)| *other != node && known.rule == fault.rule) {
+            match here.find(|(other, known)| *other != node && is_one(context, known, &fault)) {
                 Some((other, known)) => *other = if known.absorb(fault) { node } else { *other },
                 None => merged.push((node, fault)),
             }
@@ -67,5 +72,36 @@ impl Faults {
             fault
         };
         merged.into_iter().map(with_route).collect()
+    }
+}
+
+/// Whether two hits on one instruction are one fault.
+fn is_one(context: &Context, a: &Fault, b: &Fault) -> bool {
+    a.rule == b.rule && (context.purpose != Purpose::Inventory || (a.first, a.span) == (b.first, b.span))
+}
+
+/// Where paths join, the nearest of the instructions that have left the same thing behind stands for all. An inventory
+/// tells them apart, up to a number that keeps states small.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Crowd {
+    room: u8,
+    size: u8,
+}
+
+impl Crowd {
+    pub fn new(context: &Context) -> Crowd {
+        Crowd { room: if context.purpose == Purpose::Inventory { 64 } else { 0 }, size: 0 }
+    }
+
+    pub fn tells_apart(self) -> bool {
+        self.room > 0
+    }
+
+    /// Takes the next item of a sorted list, and gives whether it is merged into the one before.
+    #[inline]
+    pub fn merges(&mut self, is_alike: bool, has_same_origin: bool) -> bool {
+        let is_merged = is_alike && (has_same_origin || self.size >= self.room);
+        self.size = if is_alike { self.size + u8::from(!is_merged) } else { 0 };
+        is_merged
     }
 }

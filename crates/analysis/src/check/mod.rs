@@ -12,6 +12,7 @@ mod context;
 mod counters;
 mod descriptor;
 mod edits;
+mod entries;
 mod expert;
 mod fault;
 mod feasible;

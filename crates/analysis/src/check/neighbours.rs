@@ -4,7 +4,7 @@ use wavelens_isa::{Field, Flow, Role, Setting, Severity};
 
 use super::class::*;
 use super::clauses;
-use super::context::Context;
+use super::context::{Context, Purpose};
 use super::fault::Fault;
 use super::register_set::RegisterSet;
 use super::remedy::Remedy;
@@ -234,8 +234,12 @@ pub(super) fn check_replay(context: &Context) -> Vec<Fault> {
             let wording = "the run of memory instructions that {second} joins both reads and writes {registers}, so a replay after a page fault goes wrong";
             let fault = Fault::new(&XNACK_CLAUSE, severity, index, wording).after(first as u32, span);
             faults.extend(context.judge(fault.with_remedy(Remedy { states: 1, ..Remedy::default() })));
-            run = Run::starting_at(index);
-            run.add(graph.operands(index), &context.steps[index]);
+            if context.purpose == Purpose::Inventory {
+                run.overwritten = None;
+            } else {
+                run = Run::starting_at(index);
+                run.add(graph.operands(index), &context.steps[index]);
+            }
         }
     }
     faults

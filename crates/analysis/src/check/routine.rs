@@ -8,6 +8,7 @@ use wavelens_object::{CodeObject, Function};
 
 use super::checker::Checker;
 use super::edits::Edit;
+use super::entries::side_entries;
 use super::finding::Finding;
 use super::rules::{Level, Rule};
 use super::subject::{Compiler, Start, Subject};
@@ -68,8 +69,7 @@ impl<'a> Routine<'a> {
 
     /// One function of a code object.
     pub fn new(object: &'a CodeObject, function: &'a Function, source: Option<&'a dyn SourceHints>) -> Routine<'a> {
-        let target =
-            source.and_then(|source| source.target_at(function.section, function.address)).unwrap_or(function.target);
+        let target = Routine::target_of(function, source);
         let up_to = |end: u64| {
             let mut code = object.extended(function, end);
             code.target = target;
@@ -83,8 +83,15 @@ impl<'a> Routine<'a> {
         }
         if object.origin().excerpt().is_some_and(|excerpt| !excerpt.is_from_aco) {
             graph.open_to_any_entry();
+        } else if graph.has_dead_code() {
+            graph.open_to(&side_entries(object, function, &graph));
         }
         Routine { object, function, graph, source }
+    }
+
+    /// The target that a function is checked for.
+    pub fn target_of(function: &Function, source: Option<&dyn SourceHints>) -> Target {
+        source.and_then(|source| source.target_at(function.section, function.address)).unwrap_or(function.target)
     }
 
     /// How it is entered. A function that never returns is a kernel, whatever its symbol says.
@@ -104,6 +111,11 @@ impl<'a> Routine<'a> {
     /// What the checker finds in it.
     pub fn check(&self, checker: &Checker) -> Vec<Finding> {
         self.with_subject(checker, |subject| checker.check(subject))
+    }
+
+    /// Each of its faults on its own: see [`Checker::inventory`].
+    pub fn inventory(&self, checker: &Checker) -> Vec<Finding> {
+        self.with_subject(checker, |subject| checker.inventory(subject))
     }
 
     /// Its repairs: see [`Checker::repairs`].

@@ -9,7 +9,7 @@ use wavelens_isa::{File, Number, Part, Registers, Role, Severity, Target};
 use wavelens_object::descriptor::{Descriptor, Field};
 
 use super::class::*;
-use super::context::Context;
+use super::context::{self, Context};
 use super::fault::Fault;
 use super::register_set::RegisterSet;
 use super::rules::UNWRITTEN_REGISTER;
@@ -35,9 +35,11 @@ pub(super) fn check(context: &Context, descriptor: &Descriptor) -> Vec<Fault> {
         undefined.run(context, node, uses);
     });
     let mut uses = Vec::from_iter(by_node.into_values().flatten());
-    // One finding for each register.
     uses.sort_by_key(|it| (it.origin.missing, it.purpose, it.at));
-    uses.dedup_by_key(|it| it.origin.missing);
+    if context.purpose != context::Purpose::Inventory {
+        // One finding for each register.
+        uses.dedup_by_key(|it| it.origin.missing);
+    }
     uses.into_iter().map(|it| it.fault(descriptor, graph.target())).collect()
 }
 

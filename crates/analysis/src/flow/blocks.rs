@@ -239,6 +239,28 @@ impl Graph {
         self.order.reverse();
     }
 
+    /// Whether nothing leads to some code that is more than padding.
+    pub(crate) fn has_dead_code(&self) -> bool {
+        let is_filler =
+            |it: &Instruction| matches!(it.opcode(), Some(Opcode::S_NOP | Opcode::S_CODE_END | Opcode::S_ENDPGM));
+        let dead = self.blocks.iter().filter(|block| block.reach == Reach::Never);
+        !dead.flat_map(|block| &self.instructions[block.instructions()]).all(is_filler)
+    }
+
+    /// Takes in the blocks of these instructions, if nothing here leads to them, as ones that other code leads to.
+    pub(crate) fn open_to(&mut self, entries: &[usize]) {
+        self.order.reverse();
+        for &entry in entries {
+            let block = self.block_of(entry);
+            // What lies before an entry in its block may never run.
+            let reach = if self.blocks[block].instructions().start == entry { Reach::Reached } else { Reach::Perhaps };
+            if self.blocks[block].reach == Reach::Never {
+                self.explore_from(block, reach);
+            }
+        }
+        self.order.reverse();
+    }
+
     /// Adds the blocks that are new to `order`, in postorder.
     fn explore_from(&mut self, start: usize, reach: Reach) {
         let (mut starts, mut path) = (vec![start], Vec::new());

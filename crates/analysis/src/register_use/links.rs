@@ -8,7 +8,7 @@ use wavelens_object::{CodeObject, Function, Stream};
 use crate::flow::{Block, Destination, Graph, Reach};
 
 /// A section's index and an address. A function or a table goes by that of its start.
-pub(super) type Spot = (usize, u64);
+pub(crate) type Spot = (usize, u64);
 
 /// Whether a block that can run may go on in another function.
 pub(crate) fn leaves(graph: &Graph, block: &Block) -> bool {
@@ -109,7 +109,7 @@ fn target_of(object: &CodeObject, relocation: &Relocation) -> Option<Spot> {
 }
 
 /// An address outside a function that its code makes.
-pub(super) struct Mention {
+pub(crate) struct Mention {
     target: Option<Spot>,
     /// The jump or call that goes straight there.
     transfer: Option<u64>,
@@ -118,9 +118,15 @@ pub(super) struct Mention {
 impl Mention {
     /// Those that are made from the program counter, or left to a linker.
     pub fn all_in(object: &CodeObject, function: &Function) -> Vec<Mention> {
+        Mention::all_of(object, &Stream::of(function))
+    }
+
+    /// The same from the function's stream.
+    pub fn all_of(object: &CodeObject, stream: &Stream) -> Vec<Mention> {
+        let function = stream.function();
         let relocations = |start: u64, end: u64| object.relocations_in(function.section, start..end).iter();
         let (mut mentions, mut followed) = (Vec::new(), FxHashSet::default());
-        for reference in Stream::of(function).references {
+        for reference in &stream.references {
             let low = reference.low.address;
             let pending = relocations(low, low.saturating_add(reference.low.instruction.size() as u64)).next();
             followed.extend(pending.map(|relocation| relocation.address));
@@ -134,8 +140,13 @@ impl Mention {
         mentions
     }
 
+    /// Where it leads, if it goes there at once.
+    pub fn destination(&self) -> Option<Spot> {
+        self.transfer.and(self.target)
+    }
+
     /// The function or table whose address it takes without going there at once.
-    pub fn taken(&self, object: &CodeObject, tables: &Tables) -> Option<Spot> {
+    pub(super) fn taken(&self, object: &CodeObject, tables: &Tables) -> Option<Spot> {
         tables.function_or_table_at(object, self.target.filter(|_| self.transfer.is_none())?)
     }
 }

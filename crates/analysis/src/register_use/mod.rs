@@ -17,7 +17,7 @@ use wavelens_object::{CodeObject, Function};
 pub use self::calls::{Call, Callee};
 pub(crate) use self::highest::uses_vcc;
 pub use self::highest::{Highest, RegisterMention, RegisterUse};
-pub(crate) use self::links::leaves;
+pub(crate) use self::links::{Mention, Spot, leaves};
 use self::program::Program;
 use crate::flow::Graph;
 

@@ -220,6 +220,7 @@ fn a_baseline_survives_code_that_moves_and_lets_no_new_fault_pass() {
         each(&found.into(), "line")
     };
     assert_eq!(new_in("k.s", &format!("s_nop 0\n{}", UNWAITED.replace("v0\n", "v0 offset:8\ns_nop 0\n"))), json!([]));
+    fs::remove_file(folder.0.path().join("k.s")).unwrap();
     assert_eq!(new_in("renamed.s", UNWAITED), json!([]));
     assert_eq!(new_in("k.s", &format!("ds_read_b32 v3, v0\nv_not_b32 v2, v3\n{UNWAITED}")), json!([5]));
     assert_eq!(new_in("k.s", &UNWAITED.replace("v1", "v7")), json!([5]), "one was mended, and another made");
@@ -232,8 +233,105 @@ fn a_baseline_survives_code_that_moves_and_lets_no_new_fault_pass() {
     let mended = folder.function("k.s", "").check("--baseline known k.s");
     assert!(mended.status == 0 && mended.errors.contains("the baseline has 1 fault that"), "{mended:?}");
     folder.function("k.s", UNWAITED).run("asm -t gfx942 k.s --no-check -o k.co").ok();
-    assert!(folder.check("--baseline known k.co").errors.contains("0 errors"));
     assert_eq!(folder.run("check -t gfx90a --baseline known k.s").status, 1);
+    fs::remove_file(folder.0.path().join("k.s")).unwrap();
+    assert!(folder.check("--baseline known k.co").errors.contains("0 errors"));
+}
+
+/// Saves a baseline without the lines that start with `+` and with those that start with `-`, and gives the rule and
+/// the instruction of each error that is new after the change.
+fn new_after(target: &str, change: &str) -> Vec<String> {
+    let (folder, check) = (Folder::new(), format!("check -t {target} k.s --format json --min-severity error"));
+    let write = |left_out: char| {
+        let lines = change.lines().map(str::trim).filter(|line| !line.starts_with(left_out));
+        folder.function("k.s", &String::from_iter(lines.map(|line| format!("{}\n", line.trim_matches(['+', '-'])))))
+    };
+    assert_eq!(write('+').run(&check).status, 1, "{change}");
+    folder.run(&format!("{check} --save-baseline known"));
+    assert_eq!(folder.run(&format!("{check} --baseline known")).ok(), "");
+    let run = write('-').run(&format!("{check} --baseline known"));
+    assert_eq!(run.status, i32::from(!run.out.is_empty()), "{run:?}");
+    let word = |value: &Value| value.as_str().unwrap().split(' ').next().unwrap().replace("_e32", "");
+    json_lines(&run.out).iter().map(|it| format!("{} {}", word(&it["rule"]), word(&it["text"]))).collect()
+}
+
+#[test]
+fn the_repair_of_a_known_missing_wait_hides_no_new_one() {
+    for (a, b, load_a, load_b, wait) in [
+        ("v2", "v3", "global_load_dword v2, v[0:1], off", "global_load_dword v3, v[0:1], off", "vmcnt(0)"),
+        ("s2", "s3", "s_load_dword s2, s[0:1], 0", "s_load_dword s3, s[0:1], 4", "lgkmcnt(0)"),
+        ("v2", "v3", "ds_read_b32 v2, v0", "ds_read_b32 v3, v0", "lgkmcnt(0)"),
+    ] {
+        let (use_a, use_b) = (format!("v_not_b32 v8, {a}"), format!("v_mov_b32 v9, {b}"));
+        let (at_a, at_b) = (["missing-wait v_not_b32"], ["missing-wait v_mov_b32"]);
+        let new = |change: String| new_after("gfx942", &change);
+        assert_eq!(new(format!("{load_b}\n{load_a}\n{use_a}\n+{use_b}\n+{use_b}")), at_b);
+        assert_eq!(new(format!("{load_b}\n{load_a}\n{use_a}\n-s_waitcnt {wait}\n{use_b}")), at_b);
+        assert_eq!(new(format!("{load_b}\n-s_waitcnt {wait}\n{load_a}\n{use_a}\n{use_b}")), at_b);
+        assert_eq!(new(format!("{load_a}\n{use_a}\n+v_mov_b32 v9, {a}")), at_b);
+        // A second load on a new path, and a new path from a load that was waited for.
+        let other_path = format!("+s_cbranch_execz old\n+{load_a}\n+s_branch use\nold: {load_a}\nuse: {use_a}");
+        assert_eq!(new(other_path), at_a);
+        assert_eq!(new(format!("{load_a}\n+s_cbranch_execz use\ns_waitcnt {wait}\n{load_a}\nuse: {use_a}")), at_a);
+        // Mending one uncovers no other as new.
+        assert_eq!(new(format!("{load_b}\n{load_a}\n-{use_a}\n{use_b}")), [""; 0]);
+    }
+}
+
+#[test]
+fn the_repair_of_a_known_hazard_hides_no_new_one() {
+    let dpp = |name: &str, source: &str| format!("{name}_dpp v8, {source} row_shr:1");
+    let (known, new) = (dpp("v_mov_b32", "v1"), dpp("v_not_b32", "v1"));
+    assert_eq!(new_after("gfx942", &format!("v_mov_b32 v1, 0\n{known}\n+{new}")), ["valu-dpp v_not_b32_dpp"]);
+    let other_path = format!("+v_mov_b32 v1, 1\n+s_cbranch_execz use\nv_mov_b32 v1, 0\nuse: {known}");
+    assert_eq!(new_after("gfx942", &other_path), ["valu-dpp v_mov_b32_dpp"]);
+    let expert = "s_setreg_imm32_b32 hwreg(26, 0, 2), 2\nv_mov_b32 v2, 0\nv_mov_b32 v1, 0\nds_store_b32 v0, v1\n\
+        +ds_store_b16 v0, v2";
+    assert_eq!(new_after("gfx1201", expert), ["expert-mode ds_store_b16"]);
+    let replay = "s_load_dword s8, s[0:1], 0\ns_load_dword s1, s[2:3], 0\n+s_load_dword s0, s[4:5], 0";
+    assert_eq!(new_after("gfx942:xnack+", replay).len(), 1);
+}
+
+#[test]
+fn a_known_use_of_a_bad_register_hides_no_new_one() {
+    let descriptor = "s_endpgm\n.rodata\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 8\n\
+        .amdhsa_accum_offset 8\n.end_amdhsa_kernel\n.text";
+    let new = |change: &str| new_after("gfx942", &format!("{change}\n{descriptor}"));
+    assert_eq!(new("v_mov_b32 v20, 0\n+v_not_b32 v10, 0"), ["register-allocation v_not_b32"]);
+    let stores = "global_store_dword v[2:3], v0, off\n+global_store_byte v[2:3], v0, off";
+    assert_eq!(new(stores), ["unwritten-register global_store_byte"]);
+}
+
+#[test]
+fn a_new_file_takes_only_the_findings_that_another_has_lost() {
+    let folder = Folder::new();
+    folder.function("m.s", UNWAITED).save("m.s");
+    let failing = |files: &str| each(&folder.findings(&format!("--baseline known {files}")).into(), "file");
+    folder.function("a.s", UNWAITED).function("z.s", UNWAITED);
+    assert_eq!(failing("a.s m.s z.s"), json!(["a.s", "z.s"]));
+    assert_eq!(failing("a.s"), json!(["a.s"]), "the old file is there, and is not checked");
+    folder.write("m.s", ".globl other\nother: s_endpgm\n");
+    assert_eq!(failing("a.s m.s"), json!([]));
+    fs::remove_file(folder.0.path().join("m.s")).unwrap();
+    assert_eq!(failing("a.s z.s"), json!(["z.s"]));
+    fs::create_dir(folder.0.path().join("sub")).unwrap();
+    folder.function("sub/m.s", UNWAITED);
+    assert_eq!(failing("a.s sub/m.s"), json!(["a.s"]));
+}
+
+#[test]
+fn a_branch_from_another_function_is_an_entry() {
+    let function = |name: &str, body: &str| format!(".globl {name}\n.type {name},@function\n{name}:\n{body}s_endpgm\n");
+    let flagged = "s_mov_b32 s4, 0\n.Lside: ds_read_b32 v1, v0\ns_cmp_eq_u32 s4, 0\ns_cbranch_scc1 .Lend\n\
+        v_not_b32 v2, v1\n.Lend: ";
+    let far = "s_getpc_b64 s[0:1]\n.Lpc: s_add_u32 s0, s0, .Lside-.Lpc\ns_addc_u32 s1, s1, -1\ns_setpc_b64 s[0:1]\n";
+    for body in [flagged, &format!("s_endpgm\n.Lside: {UNWAITED}")] {
+        assert!(errors_in(&(function("f", body) + &function("g", ""))).is_empty());
+        for jump in ["s_branch .Lside\n", "s_cbranch_execz .Lside\n", far] {
+            let found = errors_in(&(function("f", body) + &function("g", &format!("s_mov_b32 s4, 1\n{jump}"))));
+            assert_eq!(each(&found.into(), "rule"), json!(["missing-wait"]), "{body}{jump}");
+        }
+    }
 }
 
 #[test]

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use wavelens_analysis::check::{Breach, Finding, Routine};
 use wavelens_base::json;
-use wavelens_isa::Instruction;
+use wavelens_isa::{Instruction, Target};
+use wavelens_object::Function;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// The instructions of a finding, by their mnemonics alone.
@@ -69,8 +70,11 @@ pub(super) struct Home {
 
 impl Home {
     pub fn of(routine: &Routine) -> Home {
-        let function = String::from_utf8_lossy(&routine.function.name).into();
-        Home { function, processor: routine.graph.target().processor.to_string() }
+        Home::new(routine.function, routine.graph.target())
+    }
+
+    pub fn new(function: &Function, target: Target) -> Home {
+        Home { function: String::from_utf8_lossy(&function.name).into(), processor: target.processor.to_string() }
     }
 }
 

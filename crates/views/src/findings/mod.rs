@@ -11,7 +11,7 @@ mod summary;
 mod text;
 mod writer;
 
-pub use baseline::Baseline;
+pub use baseline::{Baseline, Moves};
 pub use key::Pattern;
 pub use located::{Located, Location};
 pub use sarif::SarifLog;
@@ -41,8 +41,12 @@ pub fn severity_named(name: &str) -> Option<Severity> {
     [Severity::Note, Severity::Warning, Severity::Error].into_iter().find(|it| it.name().eq_ignore_ascii_case(name))
 }
 
-/// The file that code comes from, spelled alike on every system, with its member if it is a zip file.
+/// The file that code comes from, spelled alike on every system.
+fn file_of(origin: &Origin) -> String {
+    Vec::from_iter(origin.file.split(['/', '\\']).filter(|&step| step != ".")).join("/")
+}
+
+/// The same, with its member if it is a zip file.
 fn unit_of(origin: &Origin) -> String {
-    let steps = origin.file.split(['/', '\\']).chain(origin.zipped()).filter(|&step| step != ".");
-    Vec::from_iter(steps).join("/")
+    origin.zipped().into_iter().fold(file_of(origin), |path, member| format!("{path}/{member}"))
 }

@@ -15,9 +15,11 @@
 //! # Ok::<(), wavelens::Error>(())
 //! ```
 
+use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use wavelens_analysis::check::SourceHints;
 use wavelens_base::names::Demangler;
 use wavelens_base::parallel::{self, Destination};
 use wavelens_base::{Error, Result};
@@ -26,7 +28,7 @@ use wavelens_object::select::{JOB_BYTES, Selection};
 pub use wavelens_views::findings::{
     Baseline, FindingFormat, Group, Located, Location, Pattern as FindingPattern, Summary, severity_named,
 };
-use wavelens_views::findings::{Order, SarifLog, Sieve, Writer};
+use wavelens_views::findings::{Moves, Order, SarifLog, Sieve, Writer};
 
 pub use super::tally::Tally;
 use super::{Checker, Routine, Source};
@@ -58,7 +60,11 @@ impl AsMut<Selection> for Job {
 
 impl Job {
     fn routines(&self) -> impl Iterator<Item = Result<Routine<'_>>> {
-        Routine::all_of(&self.selection, self.source.as_deref().map(|source| source as _))
+        Routine::all_of(&self.selection, self.hints())
+    }
+
+    fn hints(&self) -> Option<&dyn SourceHints> {
+        self.source.as_deref().map(|source| source as _)
     }
 
     /// Parts that threads can share. Source stays whole.
@@ -67,6 +73,15 @@ impl Job {
             None => self.selection.split(JOB_BYTES).into_iter().map(Job::from).collect(),
             Some(_) => vec![self],
         }
+    }
+}
+
+/// A job, and the baseline that holds for it if that is not the report's: see [`Moves`].
+struct Task(Job, Option<Arc<Baseline>>);
+
+impl Task {
+    fn split(self) -> impl Iterator<Item = Task> {
+        self.0.split().into_iter().map(move |job| Task(job, self.1.clone()))
     }
 }
 
@@ -127,10 +142,10 @@ impl Report {
         threads: Option<NonZero<usize>>,
         jobs: impl Iterator<Item = Result<Job>>,
     ) -> Result<Vec<(Located, String)>> {
-        let jobs: Vec<_> = jobs.collect::<Result<Vec<_>>>()?.into_iter().flat_map(Job::split).collect();
-        let found = parallel::map(&jobs, threads, |demangler, job| {
+        let tasks: Vec<_> = self.tasks(jobs).collect::<Result<Vec<_>>>()?.into_iter().flat_map(Task::split).collect();
+        let found = parallel::map(&tasks, threads, |demangler, task| {
             let mut found = Vec::new();
-            self.check(job, demangler, &Tally::default(), |located, text| {
+            self.check(task, demangler, &Tally::default(), |located, text| {
                 found.push((located, text.to_string()));
                 Ok(())
             })?;
@@ -149,8 +164,7 @@ impl Report {
         parallel::to_string(|destination| {
             parallel::ordered_parts(jobs, Job::split, Destination { threads, ..destination }, |_: &mut (), job, _| {
                 for routine in job.routines() {
-                    let routine = routine?;
-                    let found = Baseline::of(&routine, &self.sieve().known_or_not(&routine, job.source.as_deref()));
+                    let found = self.sieve(None).baseline_of(&routine?, job.source.as_deref());
                     baseline.lock().unwrap_or_else(PoisonError::into_inner).join(found);
                 }
                 Ok(())
@@ -159,15 +173,34 @@ impl Report {
         Ok(baseline.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
-    fn sieve(&self) -> Sieve<'_> {
+    /// The jobs in order, but that those come last whose functions may have moved since the baseline was saved.
+    fn tasks(&self, jobs: impl Iterator<Item = Result<Job>>) -> impl Iterator<Item = Result<Task>> {
+        let (mut jobs, mut moves) = (jobs.fuse(), self.baseline.as_ref().map(Moves::new));
+        let (mut waiting, mut moved) = (VecDeque::new(), None);
+        std::iter::from_fn(move || {
+            for job in jobs.by_ref() {
+                match (job, &mut moves) {
+                    (Ok(job), Some(moves)) => match moves.meet(&job.selection, job.hints()) {
+                        true => waiting.push_back(job),
+                        false => return Some(Ok(Task(job, None))),
+                    },
+                    (job, _) => return Some(job.map(|job| Task(job, None))),
+                }
+            }
+            let (job, moves) = (waiting.pop_front()?, moves.as_ref()?);
+            Some(Ok(Task(job, Some(moved.get_or_insert_with(|| Arc::new(moves.baseline())).clone()))))
+        })
+    }
+
+    fn sieve<'a>(&'a self, moved: Option<&'a Baseline>) -> Sieve<'a> {
         let min_severity = self.min_severity.unwrap_or(Severity::Note);
-        Sieve { checker: &self.checker, min_severity, baseline: self.baseline.as_ref() }
+        Sieve { checker: &self.checker, min_severity, baseline: moved.or(self.baseline.as_ref()) }
     }
 
     /// Gives `take` each finding of a job, with what is written of it.
     fn check(
         &self,
-        job: &Job,
+        Task(job, moved): &Task,
         demangler: &mut Demangler,
         tally: &Tally,
         mut take: impl FnMut(Located, &Text) -> Result<()>,
@@ -175,7 +208,7 @@ impl Report {
         let (source, mut text) = (job.source.as_deref(), Text::new());
         for routine in job.routines() {
             let routine = routine?;
-            let (sifted, writer) = (self.sieve().sift(&routine, source), Writer::new(&routine, source));
+            let (sifted, writer) = (self.sieve(moved.as_deref()).sift(&routine, source), Writer::new(&routine, source));
             tally.add_function(&sifted);
             for (finding, fingerprint) in sifted.findings {
                 let located = writer.locate(&finding, fingerprint);
@@ -195,10 +228,10 @@ impl Report {
         tally: &Tally,
         is_wanted: impl Fn(Order, &Located, &Text) -> bool + Sync,
     ) -> Result<()> {
-        let jobs = jobs.enumerate().map(|(number, job)| Ok((number, job?)));
-        let split = |(number, job): (usize, Job)| (0..).map(|part| (number, part)).zip(job.split()).collect();
-        parallel::ordered_parts(jobs, split, destination, |demangler, (order, job): (Order, Job), page| {
-            self.check(&job, demangler, tally, |located, text| {
+        let tasks = self.tasks(jobs).enumerate().map(|(number, task)| Ok((number, task?)));
+        let split = |(number, task): (usize, Task)| (0..).map(|part| (number, part)).zip(task.split()).collect();
+        parallel::ordered_parts(tasks, split, destination, |demangler, (order, task): (Order, Task), page| {
+            self.check(&task, demangler, tally, |located, text| {
                 if is_wanted(order, &located, text) {
                     page.text.push(text.as_bytes());
                 }

@@ -8,7 +8,7 @@ use super::waits::{Counter, Waits};
 use crate::check::class::*;
 use crate::check::context::{Context, Purpose};
 use crate::check::fault::Fault;
-use crate::check::hits::Faults;
+use crate::check::hits::{Crowd, Faults};
 use crate::check::register_set::RegisterSet;
 use crate::check::remedy::Remedy;
 use crate::check::rules::*;
@@ -26,7 +26,8 @@ pub(in crate::check) fn check(context: &Context) -> Vec<Fault> {
         faults: Faults::default(),
         hits: Vec::new(),
     };
-    let solution = context.paths.solve(|_| Pending::default(), |node, pending| analysis.run(node, pending));
+    let start = |_| Pending { crowd: Crowd::new(context), ..Pending::default() };
+    let solution = context.paths.solve(start, |node, pending| analysis.run(node, pending));
     let carries = |pending: &Pending, first| pending.entries.all().any(|entry| entry.operation == first);
     analysis.faults.with_routes(context, &solution, carries)
 }

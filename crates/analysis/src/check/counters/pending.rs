@@ -2,6 +2,7 @@
 
 use super::queue::{Counting, Queue, QueueSet};
 use super::waits::{Counter, Waits};
+use crate::check::hits::Crowd;
 use crate::flow::{List, RECENT, RegisterSpan, State};
 
 /// How many operations are told apart in one queue, where paths bring more than it can hold.
@@ -126,6 +127,7 @@ pub(super) struct Pending<T: Tag = ()> {
     pub entries: List<Entry<T>>,
     /// Whether `s_setvskip` may have turned vector instructions off.
     pub may_skip: bool,
+    pub crowd: Crowd,
 }
 
 impl<T: Tag> Pending<T> {
@@ -146,6 +148,9 @@ impl<T: Tag> Pending<T> {
 
     /// Adds a hold, in place of an older one that is like it.
     pub fn add(&mut self, entry: Entry<T>) {
+        if self.crowd.tells_apart() {
+            self.entries.retain(|old| !old.is_like(&entry));
+        }
         match self.entries.iter_mut().find(|old| old.is_like(&entry)) {
             Some(old) => *old = entry,
             None => self.entries.push(entry),
@@ -181,10 +186,15 @@ impl<T: Tag> State for Pending<T> {
 
     fn settle(&mut self) {
         let identity = |entry: &Entry<T>| if entry.hold == Hold::Itself { entry.operation } else { 0 };
-        self.entries.sort_by_key(|entry| (identity(entry), *entry));
+        let mut crowd = self.crowd;
+        match crowd.tells_apart() {
+            true => self.entries.sort_by_key(|it| (it.queue, it.hold, it.span, it.completion, it.operation)),
+            false => self.entries.sort_by_key(|entry| (identity(entry), *entry)),
+        }
         self.entries.dedup_by(|later, kept| {
-            let is_like = later.is_like(kept);
+            let is_like = crowd.merges(later.is_like(kept), later.operation == kept.operation);
             if is_like {
+                kept.distance = kept.distance.min(later.distance);
                 kept.completion_distance = kept.completion_distance.min(later.completion_distance);
                 kept.sure_distance = kept.sure_distance.min(later.sure_distance);
                 kept.flats = kept.flats.min(later.flats);

@@ -16,10 +16,10 @@ use wavelens_base::bits::ones;
 use wavelens_isa::Severity;
 
 use super::class::*;
-use super::context::Context;
+use super::context::{Context, Purpose};
 use super::counters::{Counting, Queue, waits_of_step};
 use super::fault::{Fault, Gap};
-use super::hits::Faults;
+use super::hits::{Crowd, Faults};
 use super::remedy::Remedy;
 use super::step::Step;
 use crate::flow::{List, Operand, RECENT, RegisterSpan, State};
@@ -54,8 +54,8 @@ impl Open {
     }
 }
 
-#[derive(Clone, Default, PartialEq)]
-struct Hazards(List<Open>);
+#[derive(Clone, PartialEq)]
+struct Hazards(List<Open>, Crowd);
 
 impl State for Hazards {
     fn join(&mut self, other: &Hazards) {
@@ -64,7 +64,8 @@ impl State for Hazards {
 
     fn settle(&mut self) {
         self.0.sort();
-        self.0.dedup_by(|later, kept| kept.implies(later));
+        let mut crowd = self.1;
+        self.0.dedup_by(|later, kept| crowd.merges(kept.implies(later), later.first == kept.first));
     }
 
     fn share(&mut self, recent: [Option<&Hazards>; RECENT]) {
@@ -91,7 +92,8 @@ pub(super) fn check(context: &Context) -> Vec<Fault> {
         hits: Vec::new(),
         handed_on: Vec::new(),
     };
-    let solution = context.paths.solve(|_| Hazards::default(), |node, hazards| engine.run(node, hazards));
+    let start = |_| Hazards(List::default(), Crowd::new(context));
+    let solution = context.paths.solve(start, |node, hazards| engine.run(node, hazards));
     engine.faults.with_routes(context, &solution, |hazards, first| hazards.0.all().any(|open| open.first == first))
 }
 
@@ -308,7 +310,8 @@ impl Engine<'_> {
                 ..Fault::new(row.rule, severity, index, wording).after(open.first, span).with_remedy(remedy)
             });
             // Once said is enough, unless it is allowed here or a later pair may be worse.
-            if severity == row.severity && self.context.level(row.rule, index) != Some(super::rules::Level::Allow) {
+            let is_allowed = self.context.level(row.rule, index) == Some(super::rules::Level::Allow);
+            if severity == row.severity && !is_allowed && self.context.purpose != Purpose::Inventory {
                 open.rows &= !(1 << number);
             }
         }

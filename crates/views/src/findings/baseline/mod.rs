@@ -1,11 +1,14 @@
 //! The findings that are known already, so that only new ones are reported.
 
 mod file;
+mod moves;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use wavelens_analysis::check::{Finding, Routine};
+pub use moves::Moves;
+use rustc_hash::{FxHashMap, FxHashSet};
+use wavelens_analysis::check::{Breach, Finding, Routine};
 use wavelens_isa::Severity;
 
 use super::key::{Home, Key};
@@ -23,23 +26,31 @@ pub struct Baseline {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct Counts(BTreeMap<(Key, Severity), usize>);
 
-/// How the findings of one routine compare with a baseline.
+/// The faults of one routine by address, each once.
+pub(super) struct Faults(Vec<(Breach, Severity)>);
+
+impl Faults {
+    /// Those of its inventory, and those of its findings that are not among them, such as notes.
+    pub fn new(inventory: &[Finding], findings: &[Finding]) -> Faults {
+        let of = |finding: &Finding| Vec::from_iter(finding.breaches().map(|breach| (breach, finding.severity)));
+        let mut all = Vec::from_iter(inventory.iter().flat_map(of));
+        let listed = FxHashSet::from_iter(all.iter().map(|&(breach, _)| breach));
+        all.extend(findings.iter().flat_map(of).filter(|(breach, _)| !listed.contains(breach)));
+        all.sort_by_key(|(breach, _)| breach.instruction);
+        Faults(all)
+    }
+}
+
+/// How the faults of one routine compare with a baseline.
 pub(super) struct Comparison {
-    /// For each finding.
-    pub verdicts: Vec<Verdict>,
+    /// The new ones, each with the number of known ones that it cannot be told from.
+    pub new: FxHashMap<Breach, usize>,
     /// How many that the baseline has are not found.
     pub gone: usize,
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Verdict {
-    Known,
-    /// With the number of known ones that it cannot be told from.
-    New(usize),
-}
-
 impl Baseline {
-    /// How many faults it knows. Those that were merged into one finding count one by one.
+    /// How many faults it knows. One finding may stand for many.
     pub fn count(&self) -> usize {
         self.functions.values().flat_map(BTreeMap::values).map(Counts::total).fold(0, usize::saturating_add)
     }
@@ -52,36 +63,27 @@ impl Baseline {
         }
     }
 
-    /// One that knows the findings of a routine.
-    #[doc(hidden)]
-    pub fn of(routine: &Routine, findings: &[Finding]) -> Baseline {
+    /// One that knows the faults of a routine.
+    pub(super) fn of(routine: &Routine, Faults(faults): Faults) -> Baseline {
         let mut counts = Counts::default();
-        for finding in findings {
-            for breach in finding.breaches() {
-                *counts.0.entry((Key::of(routine, &breach), finding.severity)).or_default() += 1;
-            }
+        for (breach, severity) in faults {
+            *counts.0.entry((Key::of(routine, &breach), severity)).or_default() += 1;
         }
         Baseline { functions: [(Home::of(routine), [(unit_of(routine.object.origin()), counts)].into())].into() }
     }
 
-    pub(super) fn compare(&self, routine: &Routine, findings: &[Finding]) -> Comparison {
-        let (home, file) = (Home::of(routine), unit_of(routine.object.origin()));
-        let known = match self.functions.get(&home) {
-            Some(files) if files.contains_key(&file) => files[&file].clone(),
-            Some(files) if !findings.is_empty() => of_nearest_files(files, &file, !home.function.is_empty()),
-            _ => Counts::default(),
-        };
-        let (mut left, mut verdicts) = (known.clone(), vec![Verdict::Known; findings.len()]);
-        let mut gravest_first = Vec::from_iter(findings.iter().zip(&mut verdicts));
-        gravest_first.sort_by_key(|(finding, _)| Reverse(finding.severity));
-        for (finding, verdict) in gravest_first {
-            for key in finding.breaches().map(|breach| Key::of(routine, &breach)) {
-                if !left.take(&key, finding.severity) {
-                    *verdict = Verdict::New(known.0.get(&(key, finding.severity)).copied().unwrap_or(0));
-                }
+    pub(super) fn compare(&self, routine: &Routine, Faults(mut faults): Faults) -> Comparison {
+        let (files, none) = (self.functions.get(&Home::of(routine)), Counts::default());
+        let known = files.and_then(|files| files.get(&unit_of(routine.object.origin()))).unwrap_or(&none);
+        let (mut left, mut new) = (known.clone(), FxHashMap::default());
+        faults.sort_by_key(|&(_, severity)| Reverse(severity));
+        for (breach, severity) in faults {
+            let key = Key::of(routine, &breach);
+            if !left.take(&key, severity) {
+                new.insert(breach, known.0.get(&(key, severity)).copied().unwrap_or(0));
             }
         }
-        Comparison { verdicts, gone: left.total() }
+        Comparison { new, gone: left.total() }
     }
 }
 
@@ -103,14 +105,4 @@ impl Counts {
         let mut grave_enough = self.0.range_mut((key.clone(), severity)..=(key.clone(), Severity::Error));
         grave_enough.find(|(_, count)| **count > 0).map(|(_, count)| *count -= 1).is_some()
     }
-}
-
-/// What is known of a function that has moved to another file: its findings in those whose paths end most alike.
-/// Code with no name is known by its file's name alone.
-fn of_nearest_files(files: &BTreeMap<String, Counts>, file: &str, has_name: bool) -> Counts {
-    let likeness = |other: &str| other.rsplit('/').zip(file.rsplit('/')).take_while(|(a, b)| a == b).count();
-    let best = files.keys().map(|other| likeness(other)).max().filter(|&best| has_name || best > 0);
-    let mut known = Counts::default();
-    files.iter().filter(|(other, _)| Some(likeness(other)) == best).for_each(|(_, counts)| known.join(counts));
-    known
 }
