@@ -11,7 +11,8 @@ use super::rules::{self, Level, Rule};
 use super::step::Step;
 use super::subject::{Start, Subject};
 use super::{
-    arguments, counters, descriptor, expert, feasible, hazards, merge, neighbours, structure, unneeded, unwritten,
+    arguments, counters, descriptor, expert, feasible, hazards, issue, merge, neighbours, structure, unneeded,
+    unwritten,
 };
 use crate::flow::{Graph, Paths};
 
@@ -29,8 +30,9 @@ pub struct Checker {
 }
 
 /// In the order in which they are repaired: what each inserts also counts towards the wait states of those after it.
-const ANALYSES: [fn(&Context) -> Vec<Fault>; 6] = [
+const ANALYSES: [fn(&Context) -> Vec<Fault>; 7] = [
     counters::check,
+    issue::check,
     expert::check,
     neighbours::check,
     hazards::check,

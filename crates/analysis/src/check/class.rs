@@ -43,7 +43,7 @@ classes! {
     WAIT_ALU, SCALAR_BUFFER, SAMPLE, BVH, FLOAT_ATOMIC, INVALIDATE, WRITE_BACK, PREFETCH, ASYNC, ASYNC_ARRIVE,
     /// Takes an LDS address from m0 and the lane number.
     LANE_ADDRESSED,
-    SCRATCH, GWS, MAD64, INST_PREFETCH,
+    SCRATCH, GWS, MAD64, INST_PREFETCH, PERM_PK16, DELAY_ALU,
     /// Combines bits of its sources, and so may not need all of them.
     MERGES,
 
@@ -131,6 +131,8 @@ fn classify(opcode: Opcode) -> Class {
         Opcode::V_FMA_MIXHI_F16 => MIX_HI,
         Opcode::V_MAD_U64_U32 | Opcode::V_MAD_I64_I32 => MAD64,
         Opcode::S_INST_PREFETCH => INST_PREFETCH,
+        Opcode::V_PERM_PK16_B4_U4 | Opcode::V_PERM_PK16_B6_U4 | Opcode::V_PERM_PK16_B8_U4 => PERM_PK16,
+        Opcode::S_DELAY_ALU => DELAY_ALU,
         Opcode::S_NOP => NOP,
         Opcode::S_CLAUSE => CLAUSE,
         Opcode::S_GETREG_B32 => GETREG,

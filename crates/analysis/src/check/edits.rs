@@ -204,6 +204,9 @@ impl<'a> Repair<'a> {
         if events & SALU != 0 {
             self.inserted.push("s_mov_b32 null, 0".into());
         }
+        if events & WRITE_BACK != 0 {
+            self.inserted.push("global_wb".into());
+        }
         if events & WRITES_ALL_VCC != 0 {
             self.inserted.push("s_mov_b64 vcc, vcc".into());
         }
@@ -239,6 +242,7 @@ impl<'a> Repair<'a> {
         match self.remedy.afterwards {
             SETPRIO => ["s_setprio 0", "s_nop 0", "s_nop 0"].map(String::from).into(),
             WAIT => vec!["s_waitcnt 0".into()],
+            V_NOP => vec!["v_nop".into()],
             NOP => vec!["s_nop 0".into()],
             events => Vec::from_iter(self.alu_wait(events, AluCounts::default(), NO_ALU_WAIT)),
         }

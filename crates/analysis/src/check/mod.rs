@@ -19,6 +19,7 @@ mod feasible;
 mod finding;
 mod hazards;
 mod hits;
+mod issue;
 mod merge;
 mod neighbours;
 mod register_set;

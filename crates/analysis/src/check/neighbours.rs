@@ -19,6 +19,8 @@ const SCRATCH_BASE_LO: u32 = 20;
 const SCRATCH_BASE_HI: u32 = 21;
 /// From the start of a branch with the offset 0x3f to its target.
 const BYTES_TO_3F: i64 = 4 + 4 * 0x3f;
+/// A result may still be on its way for this many VALU instructions, which is as far as `s_delay_alu` counts.
+const VALUS_IN_FLIGHT: usize = 4;
 
 pub(super) fn check(context: &Context) -> Vec<Fault> {
     let processor = context.graph.target().processor;
@@ -39,6 +41,8 @@ pub(super) fn check(context: &Context) -> Vec<Fault> {
     each(processor.has_inst_prefetch_hazard(), INST_PREFETCH, inst_prefetch);
     each(processor.has_mad64_overlap_hazard(), MAD64, mad64_overlap);
     each(processor.has_dual_overwrite_hazard(), DUAL, dual_overwrite);
+    each(processor.has_dual_interlock_hazard(), DUAL, dual_interlock);
+    each(processor.has_perm_pk16_hazard(), PERM_PK16, perm_pk16_follower);
     faults
 }
 
@@ -164,6 +168,38 @@ fn dual_overwrite(context: &Context, index: usize) -> Option<Fault> {
     operands[second_half..].iter().find(|operand| operand.reads() && operand.span.overlaps(result.span))?;
     let wording = "the first half of {second} writes {registers}, which the second half reads";
     Some(Fault { span: result.span, ..Fault::new(&ILLEGAL_INSTRUCTION, context.unless_compiled(), index, wording) })
+}
+
+/// Later LLVM forms no dual instruction whose halves have two even or two odd VGPRs as the same source. Where earlier
+/// code has one, only a result that is fresh, and that no delay was asked for, is at stake.
+fn dual_interlock(context: &Context, index: usize) -> Option<Fault> {
+    let Context { graph, steps, .. } = context;
+    let twins = [Role::Src0, Role::Src1].map(|role| {
+        let mut both = graph.operands(index).iter().filter(|it| it.role() == role && it.is_in(bank::VGPR));
+        let both = [both.next()?, both.next()?];
+        (both[0].registers().first % 2 == both[1].registers().first % 2).then(|| both.map(|it| it.span))
+    });
+    twins[0].or(twins[1])?;
+    let earlier = (context.block_start(index)..index).rev();
+    let valus = earlier.take_while(|&at| !steps[at].is(DELAY_ALU | VA_VDST_0 | VMEM | LDS | EXPORT));
+    let (first, span) = valus.filter(|&at| steps[at].is(VALU)).take(VALUS_IN_FLIGHT).find_map(|at| {
+        let is_written =
+            |span: &&RegisterSpan| graph.operands(at).iter().any(|it| it.writes() && it.span.overlaps(**span));
+        Some((at, *twins.iter().flatten().flatten().find(is_written)?))
+    })?;
+    let wording =
+        "{second} may not wait for {registers} from {first}, since that source is even in both halves or odd in both";
+    let fault = Fault::new(&DUAL_INTERLOCK, Severity::Note, index, wording).after(first as u32, span);
+    Some(fault.with_remedy(Remedy::events(VA_VDST_0)))
+}
+
+fn perm_pk16_follower(context: &Context, index: usize) -> Option<Fault> {
+    let next = context.steps.get(index + 1)?;
+    let is_scalar_trans = next.is(TRANS) && next.is(WRITES_SGPR);
+    let is_plain = next.is(VALU) && !next.is(PERM_PK16 | DPP | PERMLANE_SWAP | SHIFT64 | FMA_F64 | MAD64);
+    let wording = "{second} needs a plain VALU instruction right after it";
+    let fault = Fault::new(&PERM_PK16_FOLLOWER, context.unless_compiled(), index, wording);
+    (is_scalar_trans || !is_plain).then(|| fault.with_remedy(Remedy { afterwards: V_NOP, ..Remedy::default() }))
 }
 
 /// Every other repair moves code, so this rule is the last to be repaired.

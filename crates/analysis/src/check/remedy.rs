@@ -9,7 +9,7 @@ pub(super) struct Remedy {
     /// The waits that must come first.
     pub waits: Waits,
     /// Classes of instruction that must come first: the waits on ALU counters, `WAIT_ALU` for all of them,
-    /// `WRITES_ALL_VCC`, `SALU`, or `VALU` for one that is no `v_nop`.
+    /// `WRITES_ALL_VCC`, `WRITE_BACK`, `SALU`, or `VALU` for one that is no `v_nop`.
     pub events: Class,
     /// How many more wait states, and VALU instructions, must come first.
     pub states: u8,
@@ -18,7 +18,7 @@ pub(super) struct Remedy {
     pub alu_counts: AluCounts,
     /// The highest value for its own `wait_vdst`.
     pub wait_vdst: Option<u8>,
-    /// Classes of instruction that must follow it: a wait on an ALU counter, `WAIT`, `NOP` or `SETPRIO`.
+    /// Classes of instruction that must follow it: a wait on an ALU counter, `WAIT`, `NOP`, `V_NOP` or `SETPRIO`.
     pub afterwards: Class,
 }
 

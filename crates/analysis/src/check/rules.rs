@@ -149,6 +149,7 @@ rules! {
     TRANS_USE             "trans-use"             "The result of a transcendental is read before it is sure to be there."
     PARTIAL_FORWARD       "partial-forward"       "A wave64 instruction reads two results written on either side of a change of exec."
     MASK_SGPR_WRITE       "mask-sgpr-write"       "A wave64 lane mask is rewritten and then read, with no wait."
+    DUAL_INTERLOCK        "dual-interlock"        "A dual instruction may not wait for a result that it reads."
     LDS_DIRECT_VALU       "lds-direct-valu"       "A parameter or direct load overwrites a VGPR that the VALU still uses."
     LDS_DIRECT_VMEM       "lds-direct-vmem"       "A parameter or direct load overwrites a VGPR that a memory instruction still uses."
     WMMA_WMMA             "wmma-wmma"             "A WMMA takes the result of another as A, B or index too soon."
@@ -163,6 +164,9 @@ rules! {
     SETREG_MODE           "setreg-mode"           "MODE is set with no two v_nop just before."
     SCRATCH_BASE_READ     "scratch-base-read"     "The scratch base is read too soon after a write of s102 or s103."
     ASYNC_BARRIER_ARRIVE  "async-barrier-arrive"  "ds_atomic_async_barrier_arrive_b64 lacks a wait on vm_vsrc before or after it."
+    PERM_PK16_FOLLOWER    "perm-pk16"             "v_perm_pk16 is not followed at once by a plain VALU instruction."
+    TENSOR_DEPTH          "tensor-depth"          "A tensor operation is issued while 11 may be pending."
+    FIRST_CLAUSE          "first-clause"          "The first vector memory instruction of a kernel is in a clause."
 
     ILLEGAL_INSTRUCTION   "illegal-instruction"   "An instruction that can run breaks a rule of the instruction set."
     UNKNOWN_INSTRUCTION   "unknown-instruction"   "Execution reaches words that are no instruction of this target."

@@ -6,12 +6,12 @@ use wavelens_isa::Severity;
 
 use super::class::*;
 use super::context::Context;
-use super::counters::{Wait, Waits, needed_waits, waits_among};
+use super::counters::{Counter, Wait, Waits, needed_waits, waits_among};
 use super::fault::Fault;
 use super::rules::*;
 use super::step::Step;
 use super::subject::Start;
-use super::{clauses, expert, hazards, neighbours};
+use super::{clauses, expert, hazards, issue, neighbours};
 
 /// How often the hazards are checked again, with the instructions put back that they turned out to need.
 const ROUNDS: usize = 8;
@@ -80,6 +80,9 @@ fn keep_needed(context: &Context, spare: &mut Spare) -> bool {
             let end = if place + 1 == route.len() { fault.at } else { all.end };
             spare.extract_if(start..end, |_, _| true).for_each(drop);
         }
+    }
+    if !issue::deep_tensors(&without).is_empty() {
+        spare.retain(|&index, _| Waits::of(&graph.instructions()[index]).get(Counter::Tensor).is_none());
     }
     let indices = Vec::from_iter(spare.keys().copied());
     for run in indices.chunk_by(|a, b| a + 1 == *b) {

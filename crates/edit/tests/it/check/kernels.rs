@@ -2,14 +2,18 @@
 
 use wavelens_analysis::check::Checker;
 
-use super::{assemble, options};
+use super::{assemble, faults, fix, options, text_of};
+
+fn kernel(directives: &str, code: &str) -> String {
+    format!(
+        ".globl k\n.type k,@function\nk: {code}\ns_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel k\n\
+         .amdhsa_next_free_vgpr 32\n.amdhsa_next_free_sgpr 32\n{directives}\n.end_amdhsa_kernel"
+    )
+}
 
 /// The rule and the message of each finding.
 fn findings(target: &str, directives: &str, code: &str) -> Vec<String> {
-    let text = format!(
-        ".globl k\n.type k,@function\nk: {code}\ns_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel k\n\
-         .amdhsa_next_free_vgpr 32\n.amdhsa_next_free_sgpr 32\n{directives}\n.end_amdhsa_kernel"
-    );
+    let text = kernel(directives, code);
     let found = assemble(&options(target, if target == "gfx1250" { 32 } else { 64 }), &text).check(&Checker::default());
     found.into_iter().map(|found| format!("{} {}: {}", found.severity.name(), found.rule, found.message)).collect()
 }
@@ -68,4 +72,17 @@ fn an_async_load_takes_the_top_bits_of_its_operands_by_their_fields() {
         found.into_iter().find(|it| it.contains("register-allocation")).unwrap_or_default()
     };
     assert!(beyond(0x40).contains("v256") && beyond(0x01).contains("v[258:259]") && beyond(0x04).is_empty());
+}
+
+/// From LLVM's pull requests 208467 and 209517.
+#[test]
+fn the_first_vector_memory_instruction_is_not_in_a_clause() {
+    let clause = "s_clause 1\nglobal_load_b32 v1, v0, s[0:1]\nglobal_load_b32 v2, v0, s[0:1]";
+    let found = |before: &str| findings("gfx1250", ARGUMENTS, &format!("{before}\n{clause}"));
+    for before in ["", "s_cbranch_execz a\nglobal_wb\na:"] {
+        assert!(matches!(&found(before)[..], [one] if one.starts_with("warning first-clause")), "{:?}", found(before));
+    }
+    assert_eq!(found("global_wb\nv_nop"), [""; 0]);
+    let fixed = fix(&options("gfx1250", 32), &kernel(ARGUMENTS, &format!("\n{clause}")));
+    assert!(text_of(&fixed).contains("global_wb\ns_clause") && faults(&fixed.source).is_empty());
 }

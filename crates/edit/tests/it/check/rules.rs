@@ -124,7 +124,10 @@ fn every_rule_has_a_case_and_a_row_in_the_docs() {
     // These need a descriptor, and have tests of their own.
     let tested: BTreeSet<_> = cases()
         .filter_map(|case| Some(case.bad?.1))
-        .chain(["register-allocation", "metadata-mismatch", "unwritten-register", "argument-bounds"].map(String::from))
+        .chain(
+            ["register-allocation", "metadata-mismatch", "unwritten-register", "argument-bounds", "first-clause"]
+                .map(String::from),
+        )
         .collect();
     let docs = include_str!("../../../../../docs/rules.md");
     for rule in Rule::all() {

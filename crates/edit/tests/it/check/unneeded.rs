@@ -50,6 +50,7 @@ fn nothing_is_advised_that_another_rule_needs() {
                 "global_store_b32 v[0:1], v2, off scope:SCOPE_SYS",
             ],
         ),
+        ("gfx1250", &["a: s_wait_tensorcnt 10", "tensor_load_to_lds s[0:3], s[4:11]", "s_cbranch_execz a"]),
         ("gfx1250", &[expert, "ds_store_b32 v0, v1", "s_wait_dscnt 0", "v_mov_b32 v1, 0"]),
     ] {
         assert_eq!(advice(target, lines), [""; 0], "{lines:?}");
