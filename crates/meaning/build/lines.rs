@@ -74,6 +74,8 @@ fn read_line(
         let text = choose(text.trim(), choice)?;
         match &mut meanings[opcode] {
             Some(meaning) if continues => meaning.clamped = Some(text),
+            // A sentence for a whole format leaves out the opcodes that have a better one.
+            Some(earlier) if patterns.contains("format:") && words == ["routine"] && earlier.words == words => {}
             Some(earlier) => return Err(format!("{} has `{}` already", earlier.place, opcodes[opcode].names[0])),
             free => {
                 // Packed math shares the lines of its plain kin.
