@@ -249,3 +249,27 @@ fn lanes_that_dpp_leaves_and_indexed_registers_are_values_too() {
         assert_eq!(diff(&k("f", &old), &k("f", &new), &["-r"]).status, 1, "{new}");
     }
 }
+
+#[test]
+fn values_are_followed_into_a_call_and_past_it() {
+    let callee =
+        |code: &str| format!(".text\n.type g,@function\ng:\n{}\ns_setpc_b64 s[30:31]\n", code.replace('|', "\n"));
+    let build = |call: &str, body: &str, [one, two, stored]: [&str; 3]| {
+        let set = format!("v_mov_b32 {one}, 1|v_mov_b32 {two}, 2|ds_write_b32 {one}, {two}");
+        k("f", &format!("{set}|{call}|ds_write_b32 {stored}, {stored}|s_endpgm")) + &callee(body)
+    };
+    let (known, unknown) = ("s_call_b64 s[30:31], g", "s_swappc_b64 s[30:31], s[4:5]");
+    let differs = |call, body, old, new| !edits(&build(call, body, old), &build(call, body, new), &["-r"]).is_empty();
+    for call in [known, unknown] {
+        // Kept in a register that the callee may overwrite, and does not.
+        assert!(differs(call, "s_nop 0", ["v5", "v6", "v5"], ["v6", "v5", "v5"]), "{call}");
+        // An argument that the caller uses too.
+        assert!(differs(call, "ds_write_b32 v1, v1", ["v1", "v40", "v40"], ["v41", "v40", "v40"]), "{call}");
+        // Moved to a register that the callee overwrites.
+        assert!(differs(call, "v_mov_b32 v32, 0", ["v40", "v41", "v40"], ["v32", "v41", "v32"]), "{call}");
+        assert!(!differs(call, "s_nop 0", ["v40", "v41", "v40"], ["v42", "v40", "v42"]), "{call}");
+    }
+    assert!(!differs(known, "v_mov_b32 v1, 0", ["v5", "v6", "v5"], ["v7", "v5", "v7"]));
+    let result = |to: &str| k("f", "s_endpgm") + &callee(&format!("v_not_b32 {to}, v0|ds_write_b32 {to}, {to}"));
+    assert_eq!(diff(&result("v0"), &result("v1"), &["-r"]).status, 1);
+}

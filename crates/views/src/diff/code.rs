@@ -5,7 +5,6 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use wavelens_base::names::{append_symbol, printable};
 use wavelens_isa::{Instruction, Processor, Role, Text};
-use wavelens_object::Function;
 
 use super::renaming;
 use super::version::Version;
@@ -105,8 +104,8 @@ impl<'a> Code<'a> {
         Code { keys, ..code }
     }
 
-    pub fn function(&self) -> Option<&Function> {
-        self.version.as_ref().map(|(version, _)| version.function())
+    pub fn version(&self) -> Option<&Version> {
+        self.version.as_ref().map(|&(version, _)| version)
     }
 
     /// Each row's key. That of a label is empty.

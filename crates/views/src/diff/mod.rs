@@ -1,6 +1,7 @@
 //! What changed in the kernels and their data between two builds.
 
 mod align;
+mod calls;
 mod code;
 mod data;
 mod json;

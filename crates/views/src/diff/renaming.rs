@@ -42,7 +42,9 @@ impl Renaming {
     pub fn new(code: &[Code; 2]) -> Renaming {
         let is_instruction = |code: &Code, row: usize| matches!(code.rows[row].content, Content::Instruction(_));
         Renaming {
-            values: code.each_ref().map(|code| code.function().map_or_else(Values::default, Values::of)),
+            values: code
+                .each_ref()
+                .map(|code| code.version().map_or_else(Values::default, |it| Values::of(it.object(), it.function()))),
             rows: code.each_ref().map(|code| (0..code.rows.len()).filter(|&row| is_instruction(code, row)).collect()),
             partners: code.each_ref().map(|code| vec![None; code.rows.len()]),
         }

@@ -2,24 +2,25 @@
 
 use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use wavelens_analysis::flow::{Destination, Graph, Operand, bank};
 use wavelens_analysis::skips_lanes;
 use wavelens_isa::{File, Part};
-use wavelens_object::Function;
 use wavelens_object::code_object::FunctionKind;
+use wavelens_object::{CodeObject, Function};
+
+use super::calls::{Calls, Effects, NESTING};
 
 pub(super) type Register = (File, u16);
 
-/// The registers that carry arguments and results. A callee may overwrite all but the last four SGPRs.
-const PASSED: [(File, u16); 2] = [(File::Scalar, 34), (File::Vector, 32)];
-const CLOBBERED: [(File, u16); 2] = [(File::Scalar, 30), (File::Vector, 32)];
+/// The registers that carry arguments and results.
+pub(super) const PASSED: [(File, u16); 2] = [(File::Scalar, 34), (File::Vector, 32)];
 
 /// One register that an instruction writes.
 #[derive(Clone, Copy)]
 pub(super) struct Write {
     pub instruction: usize,
-    /// Its place among the registers that the instruction writes.
+    /// Its place among the registers that the instruction writes. For a callee's write, a number for the register.
     pub place: usize,
 }
 
@@ -49,11 +50,19 @@ pub(super) struct Values {
     pub webs: Vec<Web>,
     /// Of each instruction.
     pub reads: Vec<Vec<Read>>,
+    /// What a call of the function reads and changes.
+    pub effects: Effects,
 }
 
 impl Values {
-    pub fn of(function: &Function) -> Values {
+    pub fn of(object: &CodeObject, function: &Function) -> Values {
+        Values::nested(object, function, NESTING)
+    }
+
+    /// It looks into calls within calls this deep.
+    pub fn nested(object: &CodeObject, function: &Function, depth: u8) -> Values {
         let graph = Graph::of(function);
+        let calls = Effects::of_calls(object, function, &graph, depth);
         let mut values = Values { reads: vec![Vec::new(); graph.instructions().len()], ..Values::default() };
         let (mut last_writes, mut from_before) = (FxHashMap::default(), Vec::new());
         for (number, block) in graph.blocks().iter().enumerate() {
@@ -61,15 +70,19 @@ impl Values {
                 let keeps_old = skips_lanes(&graph.instructions()[instruction]);
                 let kept =
                     numbered(&graph, instruction, Operand::writes).filter(|it| keeps_old && it.0 != File::Scalar);
-                for register in numbered(&graph, instruction, Operand::reads).chain(kept) {
+                let own = numbered(&graph, instruction, Operand::reads).chain(kept).map(|register| (register, false));
+                let passed = calls.get(&instruction).into_iter().flat_map(|callee| callee.reads.iter().copied());
+                // A result starts in v0, and its function may have used it too.
+                let returns = block.destination == Some(Destination::Return) && instruction == block.last();
+                let passed = passed.chain(returns.then_some((File::Vector, 0)));
+                for (register, is_passed) in own.chain(passed.map(|register| (register, true))) {
                     let (value, reads) =
                         (last_writes.get(&(number, register)).copied(), &mut values.reads[instruction]);
                     from_before.extend(value.is_none().then_some((number, instruction, reads.len())));
-                    reads.push(Read { register, value: value.unwrap_or_default(), is_passed: false });
+                    reads.push(Read { register, value: value.unwrap_or_default(), is_passed });
                 }
-                for (place, register) in
-                    written(&graph, instruction, block.calls() && instruction == block.last()).enumerate()
-                {
+                for (place, register) in written(&graph, instruction, &calls) {
+                    values.effects.change(register);
                     last_writes.insert((number, register), values.writes.len());
                     values.writes.push(Write { instruction, place });
                 }
@@ -81,6 +94,8 @@ impl Values {
             let read = &mut values.reads[instruction][at];
             read.value = meetings.enter(&graph, &last_writes, block, read.register);
         }
+        let entered =
+            FxHashSet::from_iter(meetings.sources.clone()[values.writes.len()..].iter().map(|&it| meetings.root(it)));
         let (inputs, sole_sources, mut numbers) = (inputs(function), meetings.sole_sources(), FxHashMap::default());
         for &(_, instruction, at) in &from_before {
             let read = &mut values.reads[instruction][at];
@@ -92,6 +107,9 @@ impl Values {
                 Sources::One(input) => (input, false),
                 _ => (meetings.root(read.value), true),
             };
+            if entered.contains(&meetings.root(read.value)) {
+                values.effects.read(read.register);
+            }
             let web = *numbers.entry(key).or_insert_with(|| {
                 values.webs.push(Web { writes: Vec::new(), input: inputs(read.register), register: read.register.1 });
                 values.webs.len() - 1
@@ -101,13 +119,13 @@ impl Values {
         for write in 0..values.writes.len() {
             numbers.get(&(meetings.root(write), true)).into_iter().for_each(|&web| values.webs[web].writes.push(write));
         }
-        values.add_hidden_reads(&graph);
+        values.add_hidden_reads(&graph, &calls);
         values
     }
 
-    /// A result that nothing seems to read is meant for a callee or a caller, or lives on in the lanes or the half that
-    /// the next write leaves alone.
-    fn add_hidden_reads(&mut self, graph: &Graph) {
+    /// A result that nothing seems to read is meant for a caller, or lives on in the lanes or the half that the next write
+    /// leaves alone.
+    fn add_hidden_reads(&mut self, graph: &Graph, callees: &Calls) {
         let mut is_read = vec![false; self.reads.len()];
         let direct = self.reads.iter().flatten().map(|read| &read.value);
         let all = direct.chain(self.webs.iter().flat_map(|web| &web.writes));
@@ -118,13 +136,15 @@ impl Values {
             for instruction in block.instructions() {
                 let (operands, reads) = (graph.operands(instruction), &mut self.reads[instruction]);
                 let calls = block.calls() && instruction == block.last();
-                if calls || block.destination == Some(Destination::Return) && instruction == block.last() {
+                if calls {
+                    unread.clear();
+                } else if block.destination == Some(Destination::Return) && instruction == block.last() {
                     let passed =
                         std::mem::take(&mut unread).into_iter().filter(|&(register, _)| is_among(PASSED, register));
                     reads.extend(passed.map(|(register, (value, _))| Read { register, value, is_passed: true }));
                 }
                 let is_partial = operands.iter().any(|it| it.writes() && it.registers().part != Part::Whole);
-                for (register, write) in written(graph, instruction, calls).zip(writes.by_ref()) {
+                for (register, write) in written(graph, instruction, callees).map(|it| it.1).zip(writes.by_ref()) {
                     let before = if is_read[instruction] || calls {
                         unread.remove(&register)
                     } else {
@@ -152,20 +172,25 @@ impl Values {
     }
 }
 
-fn numbered(graph: &Graph, instruction: usize, is_meant: fn(&Operand) -> bool) -> impl Iterator<Item = Register> {
+pub(super) fn numbered(
+    graph: &Graph,
+    instruction: usize,
+    is_meant: fn(&Operand) -> bool,
+) -> impl Iterator<Item = Register> {
     let sgprs = graph.target().processor.sgpr_count() as u16;
     let all = graph.operands(instruction).iter().filter(move |operand| is_meant(operand)).map(Operand::registers);
     let each = all.flat_map(|it| (it.first..it.first + it.count).map(move |number| (it.file, number)));
     each.filter(move |&(file, number)| file != File::Scalar || number < sgprs)
 }
 
-fn written(graph: &Graph, instruction: usize, calls: bool) -> impl Iterator<Item = Register> {
-    let clobbered =
-        CLOBBERED.into_iter().filter(move |_| calls).flat_map(|(file, end)| (0..end).map(move |it| (file, it)));
-    clobbered.chain(numbered(graph, instruction, Operand::writes))
+/// Each with its [place](Write::place).
+fn written(graph: &Graph, instruction: usize, calls: &Calls) -> impl Iterator<Item = (usize, Register)> {
+    let changed = calls.get(&instruction).into_iter().flat_map(|callee| &callee.changes);
+    let changed = changed.map(|&(file, number)| ((file as usize + 1) << 16 | usize::from(number), (file, number)));
+    changed.chain(numbered(graph, instruction, Operand::writes).enumerate())
 }
 
-fn is_among(ranges: [(File, u16); 2], (file, number): Register) -> bool {
+pub(super) fn is_among(ranges: [(File, u16); 2], (file, number): Register) -> bool {
     ranges.into_iter().any(|(own, end)| own == file && number < end)
 }
 
