@@ -66,6 +66,9 @@ impl<'a> Survey<'a> {
                 Meaning::Biased => address.is_biased = true,
                 Meaning::Unclear => self.doubt(spot, Cause::UnclearAddress, Concern::Function(start_of(function))),
                 Meaning::Place => {
+                    if address.purpose == Purpose::Unknown && target == start_of(function) {
+                        self.handed_on.push((spot, target));
+                    }
                     self.links.tied.extend([start_of(function)].into_iter().filter(|&start| start != target));
                     self.links.tied.extend(home(spot).map(start_of));
                     if reference.is_one_way {
@@ -108,7 +111,15 @@ impl<'a> Survey<'a> {
                 }
                 // A table of the arms of a jump.
                 None if self.has_unknown_jump(function) && !self.inspect(function).gaps.is_empty() => Meaning::Place,
-                None => self.meaning(function, target, Purpose::Unknown, has_data),
+                None => {
+                    let meaning = self.meaning(function, target, Purpose::Unknown, has_data);
+                    let is_slot = object.sections()[spot.0].name.starts_with(b".got");
+                    if meaning == Meaning::Place && target == start_of(function) && !is_slot {
+                        self.handed_on.push((spot, target));
+                        continue;
+                    }
+                    meaning
+                }
                 Some(_) => Meaning::Place,
             };
             match meaning {
@@ -121,6 +132,22 @@ impl<'a> Survey<'a> {
             }
         }
         labels.into_iter().for_each(|target| self.enter(None, Some(target)));
+    }
+
+    /// An address that is only handed on may have a bias, and hit a function's start by chance. It is surely meant for
+    /// the function only if nothing else is, since a linker keeps no private function that nothing refers to.
+    pub(super) fn doubt_function_pointers(&mut self) {
+        let (mut all, has_data) = (std::mem::take(&mut self.handed_on), self.has_data());
+        all.sort_by_key(|&(_, start)| start);
+        for same in all.chunk_by(|a, b| a.1 == b.1) {
+            let (spot, start) = same[0];
+            let is_called = self.entered.get(&start).is_some_and(|entries| entries.contains(&start.1));
+            let is_exported = self.object.symbols_in(start.0, start.1..=start.1).any(|symbol| !symbol.is_local);
+            if has_data && (same.len() > 1 || is_called || is_exported) {
+                self.doubt(spot, Cause::UnclearAddress, Concern::Address(start));
+            }
+            self.enter(None, Some(start));
+        }
     }
 
     /// Whether there is data that an address in code could be meant for. Before linking, its relocation would say so.

@@ -98,6 +98,8 @@ struct Survey<'a> {
     unknown_transfers: Vec<(usize, Transfer)>,
     /// For each function, where it is entered in ways that its own branches do not show.
     entered: FxHashMap<Spot, Vec<u64>>,
+    /// Each instruction or pointer that hands on the address of a function's start, with that start.
+    handed_on: Vec<(Spot, Spot)>,
     /// What can run of the few functions that need a closer look.
     inspected: FxHashMap<Spot, Inspection<'a>>,
 }
@@ -111,8 +113,9 @@ struct Inspection<'a> {
 
 impl Links {
     pub fn of(object: &CodeObject) -> Links {
-        let (table_jumps, unknown_transfers, entered, inspected) = Default::default();
-        let mut survey = Survey { object, links: Links::default(), table_jumps, unknown_transfers, entered, inspected };
+        let (table_jumps, unknown_transfers, entered, handed_on, inspected) = Default::default();
+        let mut survey =
+            Survey { object, links: Links::default(), table_jumps, unknown_transfers, entered, handed_on, inspected };
         for same in object.functions().chunk_by(|a, b| start_of(a) == start_of(b)) {
             survey.function(&same[0]);
         }
@@ -120,6 +123,7 @@ impl Links {
         survey.jump_tables();
         survey.classify_addresses();
         survey.classify_pointers();
+        survey.doubt_function_pointers();
         survey.explain_unknown_transfers();
         survey.finish()
     }

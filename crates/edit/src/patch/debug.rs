@@ -96,25 +96,31 @@ fn carry_relocations(old: &CodeObject, object: &mut Object, homes: &FxHashMap<us
     Ok(())
 }
 
-/// Says what is lost of the functions that were edited. `is_in_place` tells that only bytes of the file have changed.
-pub fn warning(original: &Original, moves: &Moves, is_in_place: bool) -> Option<Diagnostic> {
+/// Says what is lost of the functions that were edited. It is an error if their DWARF would be wrong.
+pub fn loss(original: &Original, moves: &Moves) -> Option<Diagnostic> {
     let unwound = &original.outline.references.unwinding_steps;
     let was_described = |moved: &&Move| {
         let start = start_of(&moved.function);
         original.is_described(start) || unwound.iter().any(|&(_, function)| function == start)
     };
+    let origin = printable(original.object().origin().to_string().as_bytes()).into_owned();
+    let is_stale = |it: &&Move| !it.is_gone && it.distance == 0 && original.is_described(start_of(&it.function));
+    if let Some(stale) = moves.all().find(is_stale) {
+        let name = printable(&stale.function.name);
+        let message =
+            format!("{origin}: `{name}` cannot move, and its debug information would describe other instructions");
+        return Some(Diagnostic::error("debug-info", message).with_help("strip the debug information first"));
+    }
     let mut edited = moves.all().filter(was_described);
     let first = edited.next()?;
     let names = match edited.count() {
         0 => format!("`{}`", printable(&first.function.name)),
         more => format!("`{}` and {more} more", printable(&first.function.name)),
     };
-    let loss = match is_in_place || first.distance == 0 && original.has_dwarf() {
-        _ if first.is_gone => format!("the debug information of {names} describes code that is gone"),
-        true => format!("the debug information of {names} still describes the old order of the instructions"),
+    let loss = match first.is_gone {
+        true => format!("the debug information of {names} describes code that is gone"),
         false => format!("the debug information of {names} is lost, but for the source lines"),
     };
-    let origin = original.object().origin().to_string();
-    let message = format!("{}: {loss}; that of all other code is whole", printable(origin.as_bytes()));
+    let message = format!("{origin}: {loss}; that of all other code is whole");
     Some(Diagnostic::new(Severity::Warning, "debug-info", message))
 }

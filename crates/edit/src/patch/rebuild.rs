@@ -89,14 +89,14 @@ impl Rebuild<'_> {
         let Some(new) = self.check_kernels(new)? else { return Ok(None) };
 
         // Where every size and symbol is as it was, all else in the file stays as it is.
-        if shape::difference(old, &new).is_none() {
-            self.assembly.diagnostics.extend(debug::warning(self.original, &self.moves, true));
+        let loss = debug::loss(self.original, &self.moves);
+        if loss.is_none() && shape::difference(old, &new).is_none() {
             return Ok(Some(shape::overlay(old, &new).into()));
         }
         if self.unedited()?.bytes() == new.bytes() {
             return Ok(Some(old.bytes().clone()));
         }
-        self.assembly.diagnostics.extend(debug::warning(self.original, &self.moves, false));
+        self.assembly.diagnostics.extend(loss);
         self.assembly.object.iter_mut().try_for_each(|object| debug::carry_over(self.original, object, &self.moves))?;
         Ok(link(old, self.assembly)?.map(|new| new.bytes().clone()))
     }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use wavelens_assembler::object::RelocationKind;
 use wavelens_base::names::append_symbol;
 use wavelens_isa::{Flow, Instruction, Role, Status, Text};
-use wavelens_object::code_object::{Abi, FunctionKind, Relocation, SymbolKind};
+use wavelens_object::code_object::{Abi, FunctionKind, Relocation, Symbol, SymbolKind};
 use wavelens_object::descriptor::Descriptor;
 use wavelens_object::stream::pc_relative::Carrier;
 use wavelens_object::{CodeObject, Function};
@@ -32,10 +32,10 @@ pub enum Remark {
 /// How sure it is that some address lies outside the data that it is for.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 pub enum Bias {
-    /// Each address of data is that of a symbol.
+    /// No address leads to data, or each to the start of the only variable.
     #[default]
     Unlikely,
-    /// One leads into the middle of some data, and may be meant for other data.
+    /// One leads to some data, and may be meant for other data.
     Possible,
     Sure,
 }
@@ -107,9 +107,11 @@ impl Bias {
     fn of(object: &CodeObject, links: &Links) -> Bias {
         let pointers = object.relocations(0).filter(|row| row.symbol.is_none()).filter_map(|row| row.addend);
         let pointees = pointers.filter_map(|addend| Some((object.section_at(addend as u64)?, addend as u64)));
+        let mut variables = object.symbols().iter().filter(|symbol| is_variable(symbol) && !is_mark(symbol));
+        let only = variables.next().filter(|first| variables.all(|other| other.address == first.address));
         let is_amid_data = |(index, address): Spot| {
             let section = &object.sections()[index];
-            !section.is_code() && section.name != ".got" && object.symbols_in(index, address..=address).next().is_none()
+            !section.is_code() && section.name != ".got" && only.is_none_or(|only| only.address != address)
         };
         let mut targets = links.addresses.iter().filter_map(|address| address.target).chain(pointees);
         match () {
@@ -118,6 +120,11 @@ impl Bias {
             _ => Bias::Unlikely,
         }
     }
+}
+
+/// HIP gives each code object a variable that no code reads.
+fn is_mark(symbol: &Symbol) -> bool {
+    symbol.name.starts_with(b"__hip_cuid_")
 }
 
 /// Whether the assembler gives the same bits with an expression in place of the instruction's constant.

@@ -317,3 +317,40 @@ fn a_function_in_a_table_of_distances_counts_against_the_kernel() {
     let message = bench.patch("old", &bench.source("old").replace("v1, 0", "v9, 0")).refused();
     assert!(message.contains("v9 is past the 8 VGPRs"), "{message}");
 }
+
+#[test]
+fn an_address_that_hits_a_start_may_still_have_a_bias() {
+    let bench = Bench::new();
+    let address =
+        |of| format!("s_getpc_b64 s[4:5]\ns_add_u32 s4, s4, {of}@rel32@lo+4\ns_addc_u32 s5, s5, {of}@rel32@hi+12");
+    let variable = |name| format!(".type {name},@object\n{name}: .long 1, 2\n.size {name}, 8\n");
+    let callees = ["f", "g"].map(|name| function(name, "s_sleep 1\ns_setpc_b64 s[30:31]")).concat();
+    let build = |first: &str| {
+        let hand_on = |of| format!("{}\ns_store_dwordx2 s[4:5], s[0:1], 0", address(of));
+        let code = format!("{first}\n{}\n{}\ns_swappc_b64 s[30:31], s[8:9]\ns_endpgm", hand_on("f"), hand_on("b"));
+        bench.build("old", &program(&code, &format!("{callees}.data\n{}{}", variable("a"), variable("b"))), "");
+        bench.source("old").replacen("\ts_sleep 1", "s_nop 0\ns_sleep 1", 1)
+    };
+    // Nothing else would have kept `f` in the file.
+    let grown = build("");
+    bench.patch("old", &grown).ok();
+    let grown_and_called = build("s_call_b64 s[30:31], f");
+    assert!(bench.patch("old", &grown_and_called).refused().contains("or for data far from it"));
+    bench.patch("old", &format!("{grown_and_called}\n.wavelens_movable")).ok();
+
+    bench.write("wider.s", grown.replace(".size a", ".long 0\n.size a"));
+    assert!(bench.run("asm wider.s -o new").refused().contains("this data must stay at"));
+}
+
+#[test]
+fn reordered_code_leaves_its_debug_information_behind() {
+    let bench = Bench::new();
+    bench.build("old", &program("s_sleep 1\ns_sleep 2\ns_endpgm", ""), "-g");
+    let source = bench.source("old");
+    let swapped = source.replace("s_sleep 1", "FIRST").replace("s_sleep 2", "s_sleep 1").replace("FIRST", "s_sleep 2");
+    let run = bench.patch("old", &swapped);
+    assert!(run.status == 0 && run.errors.contains("is lost, but for the source lines"), "{run:?}");
+    assert_ne!(bench.address("patched", "k"), bench.address("old", "k"));
+    bench.patch("old", &source.replace("s_sleep 2", "s_sleep 3")).ok();
+    assert_eq!(bench.address("patched", "k"), bench.address("old", "k"));
+}

@@ -166,7 +166,6 @@ impl Layout<'_> {
         let functions = part.functions(object, index);
         let is_entered_by_name = object.is_linked() || !matches!(object.abi(), Abi::Mesa | Abi::None);
         is_entered_by_name
-            && functions.last().is_some_and(|last| last.end() - start != body)
             && self.original.is_described((index, start))
             && functions.iter().any(|it| it.address - start < body && is_rearranged(it, start, new))
     }
