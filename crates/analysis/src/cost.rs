@@ -3,7 +3,7 @@
 use std::ops::AddAssign;
 
 use rustc_hash::FxHashSet;
-use wavelens_isa::{Instruction, Opcode, Role};
+use wavelens_isa::{Field, Instruction, Opcode, Role};
 
 use crate::flow::Graph;
 use crate::origins::{Origins, lane_of};
@@ -15,7 +15,7 @@ use crate::{Cycles, Kind, Mix};
 pub struct Cost {
     /// The instructions of each kind.
     pub mix: Mix,
-    /// Stores to a place in scratch that no VGPR chooses.
+    /// Stores to a place in scratch that no VGPR chooses, unless the metadata shows it to be a private array.
     pub spills: u32,
     /// Loads from such a place.
     pub reloads: u32,
@@ -95,8 +95,9 @@ impl Costs {
             instructions.iter().filter(|it| it.opcode() == Some(opcode)).filter_map(lane_of).collect()
         };
         let spill_lanes = &lanes(Opcode::V_WRITELANE_B32) & &lanes(Opcode::V_READLANE_B32);
-        let spills =
+        let mut spills =
             Vec::from_iter(instructions.iter().zip(&kinds).map(|(it, &kind)| Spill::of(it, kind, &spill_lanes)));
+        origins.vgpr_spills.into_iter().for_each(|count| drop_arrays(instructions, count, &mut spills));
 
         let (mut whole, mut costs) = (Cost::default(), vec![Cost::default(); loops.len()]);
         for (number, block) in graph.blocks().iter().enumerate() {
@@ -128,6 +129,21 @@ impl Costs {
         let mut loops = self.loops.clone();
         loops.sort_unstable_by_key(|each| each.number);
         loops
+    }
+}
+
+/// A compiler puts spills above its private arrays, and `count` of them take no more than four bytes each.
+fn drop_arrays(instructions: &[Instruction], count: u32, spills: &mut [Option<Spill>]) {
+    let is_in_scratch = |spill: &Option<Spill>| matches!(spill, Some(Spill::Store | Spill::Reload));
+    let place = |instruction: &Instruction| {
+        let has = |role| instruction.operand(role).and_then(|it| it.registers()).is_some_and(|it| it.count == 1);
+        instruction.field(Field::Offset).filter(|_| !has(Role::Base) && !has(Role::Offset))
+    };
+    let places = instructions.iter().zip(&*spills).filter(|(_, spill)| is_in_scratch(spill));
+    let lowest =
+        places.filter_map(|(it, _)| place(it)).max().map_or(0, |top| top.saturating_sub(count.saturating_mul(4)));
+    for (instruction, spill) in instructions.iter().zip(spills).filter(|(_, spill)| is_in_scratch(spill)) {
+        spill.take_if(|_| count == 0 || place(instruction).is_some_and(|place| place < lowest));
     }
 }
 

@@ -3,10 +3,10 @@
 use std::fmt;
 
 use wavelens_base::listed;
-use wavelens_isa::{Instruction, Target, Unit};
+use wavelens_isa::Target;
+use wavelens_object::Function;
 use wavelens_object::code_object::Resources;
 use wavelens_object::descriptor::{Descriptor, Field};
-use wavelens_object::{Function, Stream};
 
 const LARGEST_WORKGROUP: u32 = 1024;
 /// Each work-group of several waves takes one of a compute unit's barriers.
@@ -24,6 +24,9 @@ listed! {
         Sgprs,
         /// Bytes of LDS.
         Lds,
+        /// Registers that the descriptor allocates and the code does not use. A compiler adds them where LDS or an
+        /// attribute allows no more waves anyway.
+        Allocation,
         /// The wave slots and barriers that whole work-groups take.
         Workgroup,
     }
@@ -32,7 +35,7 @@ listed! {
 impl Resource {
     /// Its name in `ls`, as text and in JSON.
     pub fn name(self) -> &'static str {
-        ["vgprs", "agprs", "sgprs", "lds", "workgroup"][self as usize]
+        ["vgprs", "agprs", "sgprs", "lds", "allocation", "workgroup"][self as usize]
     }
 }
 
@@ -73,7 +76,7 @@ impl Occupancy {
     pub fn of(function: &Function, resources: &Resources) -> Option<Occupancy> {
         let stated = Occupancy::as_stated(function, resources)?;
         let is_open = resources.launch.lds.is_none() && function.descriptor().is_some();
-        let is_ceiling = is_open && (resources.has_dynamic_lds || reaches_past(function, resources.lds.unwrap_or(0)));
+        let is_ceiling = is_open && (resources.has_dynamic_lds || function.uses_lds_from(resources.lds.unwrap_or(0)));
         Some(Occupancy { is_ceiling, ..stated })
     }
 
@@ -96,11 +99,12 @@ impl Occupancy {
         })
     }
 
-    /// The least that must go, all of it together, for more waves to fit. Empty if no saving would help.
+    /// The least that must go, all of it together, for more waves to fit. Empty if no saving would help. It takes
+    /// [`Resource::Allocation`] to go as a whole, so that has no figure.
     pub fn savings(&self) -> impl Iterator<Item = Saving> + use<> {
         let Occupancy { waves, demand, .. } = *self;
         let can_gain = demand.waves(Resource::Workgroup) > waves;
-        self.limits().filter(move |_| can_gain).map(move |resource| {
+        self.limits().filter(move |&resource| can_gain && resource != Resource::Allocation).map(move |resource| {
             let (mut enough, mut too_much) = (0, demand.amount(resource));
             while too_much - enough > 1 {
                 let middle = enough.midpoint(too_much);
@@ -113,6 +117,9 @@ impl Occupancy {
     /// The waves that there would be after the [savings](Occupancy::savings).
     pub fn waves_after_savings(&self) -> u32 {
         let mut demand = self.demand;
+        if self.limits().any(|resource| resource == Resource::Allocation) {
+            demand.allocated = [0; 2];
+        }
         self.savings().for_each(|saving| demand.amounts[saving.resource as usize] -= saving.fewer);
         Resource::ALL.into_iter().map(|resource| demand.waves(resource)).fold(self.most, u32::min)
     }
@@ -144,29 +151,18 @@ impl Occupancy {
                 Resource::Vgprs => write!(f, "VGPR{plural}"),
                 Resource::Agprs => write!(f, "AGPR{plural}"),
                 Resource::Sgprs => write!(f, "SGPR{plural}"),
-                Resource::Lds | Resource::Workgroup => write!(f, "byte{plural} of LDS"),
+                Resource::Lds | Resource::Allocation | Resource::Workgroup => write!(f, "byte{plural} of LDS"),
             }?;
         }
         let verb = if self.is_ceiling { "could" } else { "would" };
-        if self.waves < self.most { write!(f, " fewer {verb} give {}", self.waves_after_savings()) } else { Ok(()) }
+        let (after, tight) = (self.waves_after_savings(), "a descriptor that allocates only the registers in use");
+        match (self.savings().next().is_some(), self.limits().any(|resource| resource == Resource::Allocation)) {
+            (true, false) => write!(f, " fewer {verb} give {after}"),
+            (true, true) => write!(f, " fewer {verb} give {after}, with {tight}"),
+            (false, true) => write!(f, "; {tight} {verb} give {after}"),
+            (false, false) => Ok(()),
+        }
     }
-}
-
-/// Whether the code has an access to LDS that lies past its first `size` bytes, going by the offset alone.
-fn reaches_past(function: &Function, size: u32) -> bool {
-    // On every processor such a word has these top bits, and its offset in the low half. That spares decoding the others.
-    const ENCODING: u32 = 0b110110;
-    let is_past = |it: Instruction| {
-        let is_access =
-            it.unit() == Unit::Lds && it.memory_type().is_some() && it.field(wavelens_isa::Field::Gds) != Some(1);
-        is_access && it.field(wavelens_isa::Field::Offset).unwrap_or(0) >= size
-    };
-    let stream = std::cell::LazyCell::new(|| Stream::of(function));
-    let words = function.code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
-    words.enumerate().filter(|&(_, word)| word >> 26 == ENCODING && word & 0xffff >= size).any(|(index, _)| {
-        function.target.decode(&function.code[4 * index..]).is_some_and(is_past)
-            && stream.has_instruction_at(function.address.wrapping_add(4 * index as u64))
-    })
 }
 
 /// What one wave and its work-group ask for.
@@ -175,6 +171,8 @@ struct Demand {
     target: Target,
     /// By [`Resource`]; the last is the most lanes in a work-group.
     amounts: [u32; Resource::ALL.len()],
+    /// The VGPRs and the SGPRs that the descriptor asks for, where that is more than the code needs; else 0.
+    allocated: [u32; 2],
     is_size_fixed: bool,
     /// Whether the kernel takes work-groups of that size.
     takes_size: bool,
@@ -190,16 +188,19 @@ impl Demand {
         if shares_agprs {
             (vgprs, agprs) = (vgprs.saturating_add(agprs), 0);
         }
-        let mut sgprs = resources.sgprs.unwrap_or(0);
+        let (sgprs, mut allocated) = (resources.sgprs.unwrap_or(0), [0; 2]);
         // A shader's work-groups are the driver's choice, so only its registers count.
         let (mut lds, mut lanes, mut units, mut takes_size) = (0, 1, 1, true);
         if let Some(descriptor) = descriptor {
             // A descriptor counts in blocks, and may ask for more of them than the code uses.
             let (least_vgprs, least_sgprs) = descriptor.least_registers();
             if vgprs.max(agprs) < least_vgprs {
-                vgprs = descriptor.vgprs();
+                allocated[0] = descriptor.vgprs();
             }
-            (agprs, sgprs) = (agprs.min(descriptor.vgprs()), sgprs.max(least_sgprs));
+            if sgprs < least_sgprs {
+                allocated[1] = least_sgprs;
+            }
+            agprs = agprs.min(descriptor.vgprs());
             lds = resources.total_lds().unwrap_or(0);
             lanes = resources.workgroup_size.unwrap_or(LARGEST_WORKGROUP).clamp(1, LARGEST_WORKGROUP);
             if let Some(block) = resources.launch.block {
@@ -209,8 +210,8 @@ impl Demand {
             units += descriptor.get(Field::WgpMode);
         }
         let is_size_fixed = resources.is_workgroup_size_fixed || resources.launch.block.is_some();
-        let amounts = [vgprs, agprs, sgprs, lds, lanes];
-        Some(Demand { target, amounts, is_size_fixed, takes_size, shares_agprs, units })
+        let amounts = [vgprs, agprs, sgprs, lds, 0, lanes];
+        Some(Demand { target, amounts, allocated, is_size_fixed, takes_size, shares_agprs, units })
     }
 
     fn amount(&self, resource: Resource) -> u32 {
@@ -238,6 +239,10 @@ impl Demand {
             Resource::Lds if amount > 0 => {
                 self.waves_of_groups(shares(self.units * processor.lds_per_unit(), processor.lds_granule()))
             }
+            Resource::Allocation if self.allocated == [0; 2] => u32::MAX,
+            Resource::Allocation => self
+                .waves_with(Resource::Vgprs, self.allocated[0])
+                .min(self.waves_with(Resource::Sgprs, self.allocated[1])),
             Resource::Workgroup if !self.takes_size => 0,
             Resource::Lds | Resource::Workgroup => self.waves_of_groups(u32::MAX),
         };

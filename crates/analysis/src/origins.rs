@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use wavelens_isa::{Field, File, Instruction, Opcode, Registers, Role, Traits, Unit};
 use wavelens_object::code_object::FunctionKind;
-use wavelens_object::{Function, descriptor};
+use wavelens_object::{CodeObject, Function, descriptor};
 
 use crate::flow::{Graph, Operand, State};
 
@@ -23,6 +23,8 @@ pub struct Origins {
     pub argument_loads: Vec<ArgumentLoad>,
     /// The buffer instructions that go through the descriptor of scratch, by their indices in the graph.
     pub scratch_accesses: Vec<usize>,
+    /// How many VGPRs the compiler says that it has spilled.
+    pub(crate) vgpr_spills: Option<u32>,
 }
 
 /// A load from a kernel's arguments.
@@ -68,10 +70,10 @@ impl State for Known {
 
 impl Origins {
     /// Of a function, given its graph.
-    pub fn of(function: &Function, graph: &Graph) -> Origins {
-        let first = Known::at_entry(function);
+    pub fn of(object: &CodeObject, function: &Function, graph: &Graph) -> Origins {
+        let (first, vgpr_spills) = (Known::at_entry(function), object.stated_resources(function).vgpr_spills);
         if first.0.is_empty() {
-            return Origins::default();
+            return Origins { vgpr_spills, ..Origins::default() };
         }
         let mut by_block = vec![Origins::default(); graph.blocks().len()];
         graph.solve(
@@ -99,7 +101,7 @@ impl Origins {
         );
         let (loads, accesses): (Vec<_>, Vec<_>) =
             by_block.into_iter().map(|it| (it.argument_loads, it.scratch_accesses)).unzip();
-        Origins { argument_loads: loads.concat(), scratch_accesses: accesses.concat() }
+        Origins { argument_loads: loads.concat(), scratch_accesses: accesses.concat(), vgpr_spills }
     }
 }
 

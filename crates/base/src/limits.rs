@@ -70,13 +70,13 @@ pub const PACKAGE_BYTES: Limit =
 pub const KPACK_TABLE_BYTES: Limit = Limit { what: "bytes in the table of a .kpack file", most: 16 << 20 };
 
 /// What one member of a zip file may take, since it is held in memory.
-pub const ZIPPED_BYTES: Limit = Limit { what: "bytes in one member of a zip file", most: 8 << 30 };
+pub const ZIPPED_BYTES: Limit = Limit { what: "bytes in one member of a zip or tar file", most: 8 << 30 };
 
 /// The best that deflate can do. Only members that overlap, or a zip file that is packed again, can unpack to more.
 pub const ZIP_RATIO: Limit = Limit { what: "bytes unpacked for each byte of a zip file", most: 1032 };
 
 /// A build's artefact holds wheels.
-pub const ZIP_DEPTH: Limit = Limit { what: "zip files inside each other", most: 2 };
+pub const ZIP_DEPTH: Limit = Limit { what: "zip and tar files inside each other", most: 2 };
 
 /// An archive of objects with sections of bundles is three deep.
 pub const CONTAINER_DEPTH: Limit = Limit { what: "containers inside each other", most: 16 };

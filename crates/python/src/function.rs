@@ -182,7 +182,7 @@ impl Function {
     /// Its loops, as `wavelens ls --loops` lists them.
     #[getter]
     fn loops(&self, py: Python) -> Outcome<Vec<Record<Loop>>> {
-        Ok(py.detach(|| loops_of(self.get()))?.into_iter().map(Loop::new).collect())
+        Ok(py.detach(|| loops_of(&self.described.object, self.get()))?.into_iter().map(Loop::new).collect())
     }
 
     /// The functions of its code object that it calls by name.

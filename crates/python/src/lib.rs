@@ -32,7 +32,7 @@ mod _wavelens {
 
     #[pymodule_init]
     fn start(_module: &pyo3::Bound<pyo3::types::PyModule>) -> pyo3::PyResult<()> {
-        wavelens::Input::exit_if_a_file_shrinks();
+        wavelens::Input::copy_files();
         Ok(())
     }
 

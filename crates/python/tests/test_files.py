@@ -96,3 +96,16 @@ def test_a_notebook_is_not_flooded():
     html = wavelens.disassemble("bf800000 " * 5000, "gfx900")._repr_html_()
     assert html.count("s_nop") == 2000
     assert "only the first 2000 lines" in html
+
+
+def test_an_open_file_outlives_what_happens_to_it(saxpy, tmp_path):
+    path = tmp_path / "large.hsaco"
+    shutil.copy(saxpy, path)
+    with path.open("ab") as large:
+        large.write(bytes(1 << 20))
+    for opened in (path, tmp_path):
+        whole = path.read_bytes()
+        file = wavelens.open(opened)
+        path.write_bytes(b"")
+        assert file.kernel("saxpy").code == wavelens.open(saxpy).kernel("saxpy").code
+        path.write_bytes(whole)

@@ -20,7 +20,7 @@ pub(super) fn check(context: &Context, descriptor: &Descriptor) -> Vec<Fault> {
         return Vec::new();
     }
     // A descriptor may leave the size out. A compiler may widen the last load, so only where one starts counts.
-    let in_metadata = context.home.and_then(|(object, function)| object.resources(function).arguments);
+    let in_metadata = context.home.and_then(|(object, function)| object.stated_resources(function).arguments);
     let Some(size) = in_metadata.max(Some(in_descriptor).filter(|&size| size > 0)) else { return Vec::new() };
     loads.retain(|&(_, offset)| offset >= size);
     if !loads.is_empty() {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use wavelens_base::names::printable;
 use wavelens_isa::{File, Severity};
 use wavelens_object::agreement::{self, Disagreement};
-use wavelens_object::descriptor::Descriptor;
+use wavelens_object::descriptor::{Descriptor, RegisterCounts};
 use wavelens_object::{CodeObject, Function};
 
 use super::context::{Context, Purpose};
@@ -22,6 +22,7 @@ pub(super) fn check(context: &Context) -> Vec<Fault> {
         faults.extend(FILES.into_iter().flat_map(|file| own_registers(context, descriptor, file)));
         if let Some((object, function)) = context.home {
             faults.extend(callees_registers(context, descriptor, object, function));
+            faults.extend(stated_counts(context, descriptor, object, function));
         }
     }
     if let Some((object, function)) = context.home.filter(|_| !context.steps.is_empty()) {
@@ -111,6 +112,22 @@ fn callees_registers(context: &Context, descriptor: &Descriptor, object: &CodeOb
         Some(excess.fault(is_sure, call.last(), mention.operand, &usage))
     };
     FILES.into_iter().filter_map(|file| fault(file, &sure, true).or_else(|| fault(file, &possible, false))).collect()
+}
+
+/// The counts in the metadata allocate nothing, but tools show them and runtimes work out occupancy from them.
+fn stated_counts(context: &Context, descriptor: &Descriptor, object: &CodeObject, kernel: &Function) -> Vec<Fault> {
+    let [sgprs, vgprs, agprs] = FILES.map(|(file, _)| context.highest_use(file).map_or(0, |(_, it)| it.end()));
+    let vectors = descriptor.totals(RegisterCounts { vgprs, agprs, sgprs, uses_vcc: false }, kernel.target).0;
+    let stated = object.stated_resources(kernel);
+    let fault = |(key, stated, used): (&str, Option<u32>, u32)| {
+        let wording =
+            format!("the metadata's `{key}` is {}, but the code uses {used}", stated.filter(|&it| it < used)?);
+        Some(Fault::new(&METADATA_MISMATCH, Severity::Warning, 0, wording))
+    };
+    [(".vgpr_count", stated.vgprs, vectors), (".sgpr_count", stated.sgprs, sgprs)]
+        .into_iter()
+        .filter_map(fault)
+        .collect()
 }
 
 /// By the name of the function on which they are reported.

@@ -132,7 +132,7 @@ impl<'a> Routine<'a> {
             compiler: match self.object.origin().excerpt() {
                 Some(excerpt) if excerpt.is_from_aco => Compiler::Aco,
                 _ if self.object.abi() == Abi::Pal => Compiler::Pal,
-                _ if is_from_clang(self.object) => Compiler::Clang,
+                _ if self.object.is_from_clang() => Compiler::Clang,
                 _ => Compiler::Any,
             },
             is_code: &|address| {
@@ -144,11 +144,6 @@ impl<'a> Routine<'a> {
             ..Subject::new(graph, told.unwrap_or_else(|| self.start()))
         })
     }
-}
-
-fn is_from_clang(object: &CodeObject) -> bool {
-    let mut comments = object.sections().iter().filter(|section| section.name == ".comment");
-    comments.any(|section| memchr::memmem::find(&section.data, b"clang version").is_some())
 }
 
 /// The end of the functions after this one, if it runs or branches into them: a label with a type does not end a kernel.

@@ -106,7 +106,7 @@ fn damage_to_a_zip_file_is_named() {
 fn zip_files_that_unpack_without_end_are_refused() {
     let nested = |file: Vec<u8>| zip(&[("inner.zip", &file)], Deflated);
     let deep = nested(nested(wheel(Stored)));
-    assert!(piped(&["ls", "-"], &deep).refused().contains("over the limit of 2 zip files inside each other"));
+    assert!(piped(&["ls", "-"], &deep).refused().contains("over the limit of 2 zip and tar files inside each other"));
     let mut zeros = fixture("wave64.hsaco")[..4].to_vec();
     zeros.resize(2 << 20, 0);
     let bomb = nested(zip(&[("zeros.so", &zeros)], Deflated));
@@ -125,5 +125,36 @@ fn completions_and_man_pages_have_every_flag() {
     for (page, text) in [("wavelens.1", ".TH wavelens 1"), ("wavelens-check.1", "\\-\\-fix"), ("wavelens-mc.1", "mcpu")]
     {
         assert!(fs::read_to_string(folder.path().join("man1").join(page)).unwrap().contains(text), "{page}");
+    }
+}
+
+#[test]
+fn a_tar_file_has_the_code_of_its_members() {
+    let (mut tar, long) = (tar::Builder::new(Vec::new()), format!("{}/k.hsaco", "pkg".repeat(50)));
+    for (name, bytes) in
+        [("a.py", b"pass\n".into()), ("pkg/library.so", fixture("library.so")), (&long, fixture("wave64.hsaco"))]
+    {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(bytes.len() as u64);
+        tar.append_data(&mut header, name, &bytes[..]).unwrap();
+    }
+    let tar = tar.into_inner().unwrap();
+    let names = |run: crate::program::Run| Vec::from_iter(json_lines(&run.ok()).iter().map(|row| row["name"].clone()));
+    let expected = names(piped(&["ls", "--format", "json", "-"], &wheel(Stored)));
+    let in_folder = |name: &str, bytes: &[u8]| {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join(name), bytes).unwrap();
+        run_in(folder.path(), &["ls", "--format", "json", "."], b"")
+    };
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    gzip.write_all(&tar).unwrap();
+    let zstd = zstd::encode_all(&tar[..], 3).unwrap();
+    let nested = zip(&[("a.tar.zst", &zstd)], Stored);
+    for (name, bytes) in [("a", &tar), ("a.tgz", &gzip.finish().unwrap()), ("a.tar.zst", &zstd), ("a.conda", &nested)] {
+        assert_eq!(names(in_folder(name, bytes)), expected, "{name}");
+    }
+    for (name, bytes) in [("a.tar", &tar[..3000]), ("a.tar.zst", &zstd[..zstd.len() - 200])] {
+        let run = in_folder(name, bytes);
+        assert!(run.status == 2 && run.errors.contains(name), "{run:?}");
     }
 }

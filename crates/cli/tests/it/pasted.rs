@@ -181,3 +181,33 @@ fn an_array_is_read_by_its_type_or_refused() {
         assert!(run("dis -t gfx900", array).refused().contains(cause), "{array}");
     }
 }
+
+#[test]
+fn a_word_that_the_tool_did_not_know_takes_no_line_after_it() {
+    let clean = text("umr.txt");
+    let texts = |paste: &str| {
+        let rows = json_lines(&run("dis -t gfx900 --format json", paste).out);
+        Vec::from_iter(rows.iter().map(|row| row["text"].as_str().unwrap().to_owned()))
+    };
+    let unknown = clean.replace("0xbf8cc07f\t\ts_waitcnt lgkmcnt(0)", "0xd3ff0000\t\t<unknown>");
+    assert_eq!(texts(&unknown)[3..], texts(&clean)[3..]);
+    // The dump starts at a literal that looks like the start of an instruction with one.
+    let cut = clean.replace(clean.lines().nth(1).unwrap(), "").replace("0x00000008\t\t;;", "0x0a0404ff\t\t...");
+    assert_eq!(texts(&cut)[1..], texts(&clean)[1..]);
+    let found = json_lines(&run("check -t gfx900 --format json", &unknown).out);
+    assert!(found.iter().any(|it| it["rule"] == "missing-wait" && it["line"] == 9), "{found:?}");
+
+    let newer = clean.replace("global_load_dword v2, v1, s[4:5]", "<unknown>");
+    let newer = newer.replace("0x02040001\t\t;;", "0x02040001\t\tv_add_f32_e32 v2, s1, v0");
+    assert_eq!(texts(&newer), texts(&clean));
+    assert!(read("gfx900", &newer).1.contains("line 7: these words end an instruction"));
+}
+
+#[test]
+fn ls_lists_the_functions_of_a_file_with_no_kernel() {
+    let one = text("explorer.s");
+    assert!(run("ls -t gfx900 explorer.s", "").ok().ends_with(" scale3(float*)\n"));
+    let two = format!("{one}{}", one.replace("scale3", "other").replace("BB0", "BB1"));
+    let rows = json_lines(&run("ls -t gfx900 --format json -", &two).ok());
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| &row["name"])), ["scale3(float*)", "other(float*)"]);
+}

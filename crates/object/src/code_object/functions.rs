@@ -29,6 +29,8 @@ pub struct Function {
     pub padding: usize,
     /// Its instructions as a linker would leave them, if it has relocations.
     pub(super) relocated: Option<Bytes>,
+    /// The addresses at which an instruction is known to start, though a sweep would pass over them.
+    pub(crate) restarts: Vec<u64>,
 }
 
 /// How a function is started.
@@ -57,7 +59,7 @@ impl Function {
     /// Bare code at an address.
     pub fn bare(target: Target, address: u64, code: Bytes) -> Function {
         let (name, kind) = (Bytes::new(), FunctionKind::Unnamed);
-        Function { name, kind, target, section: 1, address, code, padding: 0, relocated: None }
+        Function { name, kind, target, section: 1, address, code, padding: 0, relocated: None, restarts: Vec::new() }
     }
 
     /// Refuses a function that is too long for a graph. `job` says what would be done to it, such as `checked`.
@@ -324,6 +326,7 @@ impl Division<'_> {
             code,
             padding,
             relocated,
+            restarts: Vec::new(),
         });
     }
 }

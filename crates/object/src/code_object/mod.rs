@@ -5,6 +5,7 @@ mod elf;
 mod frames;
 mod functions;
 mod launch;
+mod lds;
 mod lines;
 mod places;
 mod relocations;
@@ -104,6 +105,7 @@ impl CodeObject {
         name: Bytes,
         labels: impl Iterator<Item = (u64, Bytes)>,
     ) -> CodeObject {
+        let restarts = origin.excerpt().map_or(Vec::new(), |excerpt| excerpt.restarts.clone());
         let (object, section) = (CodeObject::raw(origin, code.clone(), target), 1);
         let label = |(address, name)| Symbol {
             name,
@@ -117,10 +119,17 @@ impl CodeObject {
             home: section as u16,
         };
         let kind = if name.is_empty() { FunctionKind::Unnamed } else { FunctionKind::Shader };
-        let function = Function { name, kind, ..Function::bare(target, 0, code) };
+        let function = Function { name, kind, restarts, ..Function::bare(target, 0, code) };
         object.0.derived.symbols.get_or_init(|| labels.map(label).collect());
         object.0.derived.functions.get_or_init(|| vec![function]);
         object
+    }
+
+    /// Whether the object says that Clang made it.
+    #[doc(hidden)]
+    pub fn is_from_clang(&self) -> bool {
+        let mut comments = self.sections().iter().filter(|section| section.name == ".comment");
+        comments.any(|section| memchr::memmem::find(&section.data, b"clang version").is_some())
     }
 
     /// Reads an ELF file. A target in `options` replaces the one that the file names. Damage that leaves a part of it

@@ -3,16 +3,18 @@
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use wavelens_base::{Error, Result};
-use wavelens_isa::{Setting, Target, Wave};
+use wavelens_isa::{File, Setting, Target, Wave};
 
+use super::lds::Callees;
 use super::{Abi, CodeObject, Function, FunctionKind, LaunchSize, Note};
-use crate::descriptor::{Field, KernelCode};
+use crate::descriptor::{Field, KernelCode, RegisterCounts};
 use crate::metadata::{self, Value};
 
 /// What a kernel or shader takes; `None` where the file does not say.
 ///
 /// Sizes are the metadata's, with which HIP launches a kernel, and else the descriptor's. Register counts are the
-/// metadata's, which are exact, as far as the descriptor allocates them.
+/// metadata's, which are exact, as far as the descriptor allocates them. Hand-written ones that lie far below the
+/// descriptor's are raised to what the code uses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Resources {
@@ -36,7 +38,7 @@ pub struct Resources {
     pub workgroup_size: Option<u32>,
     /// Whether every work-group has just that many.
     pub is_workgroup_size_fixed: bool,
-    /// Whether the metadata says that a launch adds LDS. Compilers do not always say so.
+    /// Whether the metadata, or a function that it calls, shows that a launch adds LDS.
     pub has_dynamic_lds: bool,
     /// What is known of its launch.
     pub launch: LaunchSize,
@@ -161,26 +163,58 @@ impl CodeObject {
 
     /// What one of its functions takes.
     pub fn resources(&self, function: &Function) -> Resources {
-        let mut resources = self.records().of(function).copied().unwrap_or_default();
-        let (Some(descriptor), FunctionKind::Kernel { descriptor: bytes, .. }) =
-            (function.descriptor(), &function.kind)
-        else {
-            return resources;
-        };
-        if let Some(header) = KernelCode::read(bytes, function.target.processor) {
-            let count = |name| header.get(name).map(|count| count as u32).filter(|&count| count > 0);
-            (resources.vgprs, resources.sgprs) = (count("workitem_vgpr_count"), count("wavefront_sgpr_count"));
+        let mut resources = self.stated_resources(function);
+        let Some(descriptor) = function.descriptor() else { return resources };
+        let (least_vectors, least_sgprs) = descriptor.least_registers();
+        let is_low = |count: Option<u32>, least: u32| count.is_some_and(|count| count < least.max(1));
+        if (is_low(resources.vgprs, least_vectors) || is_low(resources.sgprs, least_sgprs)) && !self.is_from_clang() {
+            let (vectors, sgprs) = descriptor.totals(named_registers(function), self.allocation_target(function));
+            resources.vgprs = resources.vgprs.map(|stated| stated.max(vectors));
+            resources.sgprs = resources.sgprs.map(|stated| stated.max(sgprs));
         }
         let vectors = resources.vgprs.map_or(descriptor.vgprs(), |used| used.min(descriptor.vgprs()));
         let vgprs = descriptor.accum_offset().map_or(vectors, |split| split.min(vectors));
+        let lds = resources.lds.unwrap_or(descriptor.get(Field::LdsSize));
         Resources {
             vgprs: Some(vgprs),
             agprs: descriptor.accum_offset().map(|_| vectors - vgprs).or(resources.agprs),
             sgprs: resources.sgprs.into_iter().chain(descriptor.sgprs()).min(),
-            lds: resources.lds.or(Some(descriptor.get(Field::LdsSize))),
+            lds: Some(lds),
             scratch: resources.scratch.or(Some(descriptor.get(Field::ScratchSize))),
+            has_dynamic_lds: resources.has_dynamic_lds
+                || self.remembered(Callees::of).use_lds_from(self, function, lds),
             launch: self.launch_size(),
             ..resources
         }
     }
+
+    /// What the metadata alone says of a function. `vgprs` takes in the AGPRs where the two share a file.
+    #[doc(hidden)]
+    pub fn stated_resources(&self, function: &Function) -> Resources {
+        let mut resources = self.records().of(function).copied().unwrap_or_default();
+        if let FunctionKind::Kernel { descriptor: bytes, .. } = &function.kind
+            && let Some(header) = KernelCode::read(bytes, function.target.processor)
+        {
+            let count = |name| header.get(name).map(|count| count as u32).filter(|&count| count > 0);
+            (resources.vgprs, resources.sgprs) = (count("workitem_vgpr_count"), count("wavefront_sgpr_count"));
+        }
+        resources
+    }
+}
+
+/// The registers that a function's own instructions name.
+fn named_registers(function: &Function) -> RegisterCounts {
+    let (mut counts, numbered) = (RegisterCounts::default(), function.target.processor.sgpr_count());
+    for (_, instruction) in function.instructions() {
+        instruction.accesses(|access| {
+            let end = u32::from(access.registers.first + access.registers.count);
+            match access.registers.file {
+                File::Vector => counts.vgprs = counts.vgprs.max(end),
+                File::Accumulator => counts.agprs = counts.agprs.max(end),
+                File::Scalar if end <= numbered => counts.sgprs = counts.sgprs.max(end),
+                File::Scalar => counts.uses_vcc |= access.registers.first & !1 == wavelens_isa::Registers::VCC_LO,
+            }
+        });
+    }
+    counts
 }

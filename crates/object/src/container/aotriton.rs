@@ -11,9 +11,6 @@ const HEADER_BYTES: usize = 16;
 /// An entry starts with the sizes of LDS and of a workgroup, then its offset, its size and the length of its name.
 const ENTRY_BYTES: usize = 20;
 
-/// The dictionary of xz's highest level has 64 MiB.
-const DECODER_KIB: u32 = 128 << 10;
-
 pub(super) fn is_archive(bytes: &[u8]) -> bool {
     bytes.starts_with(b"AKS2") && bytes.get(HEADER_BYTES..).is_none_or(|stream| stream.starts_with(b"\xfd7zX"))
 }
@@ -21,7 +18,7 @@ pub(super) fn is_archive(bytes: &[u8]) -> bool {
 pub(super) fn images(file: &Piece) -> Result<Contents> {
     let field = |offset| number(&file.bytes, offset, 4).ok_or_else(|| Error::damaged("its header is cut short"));
     let (size, count, directory_size) = (field(4)?, field(8)?, field(12)?);
-    let stream = XzReader::new_mem_limit(&file.bytes[HEADER_BYTES..], false, DECODER_KIB);
+    let stream = XzReader::new_mem_limit(&file.bytes[HEADER_BYTES..], false, unpack::XZ_KIB);
     let mut directory = unpack::all(stream, size, file.bytes.len())?;
     let images = directory.split_off(directory_size.min(size) as usize);
 

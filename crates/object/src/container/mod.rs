@@ -15,12 +15,13 @@ mod opencl;
 mod origin;
 mod rewrite;
 mod series;
+mod tar;
 mod unpack;
 mod zip;
 
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
 use wavelens_base::{Error, Result, limits};
@@ -58,8 +59,18 @@ enum Home {
         path: Arc<Path>,
         searched: Option<Arc<Path>>,
     },
-    /// The names of the kpack archives in its zip file.
-    Zip(Arc<[String]>),
+    /// The names of the kpack archives in its zip or tar file.
+    Packed(Arc<Kpacks>),
+}
+
+type Kpacks = LazyLock<Vec<String>, Box<dyn FnOnce() -> Vec<String> + Send>>;
+
+impl Home {
+    /// `paths` gives those of all members. It is called only for a library whose code was split off.
+    fn among(paths: impl FnOnce() -> Vec<String> + Send + 'static) -> Home {
+        let name = |path: &String| path.ends_with(".kpack").then(|| kpack::reference::last_name(path).into());
+        Home::Packed(Arc::new(LazyLock::new(Box::new(move || paths().iter().filter_map(name).collect()))))
+    }
 }
 
 /// What a container holds, in file order. An error need not be the last item.
@@ -141,6 +152,8 @@ impl Piece {
             _ if opencl::is_binary(bytes) => opencl::code(self),
             _ if host::is_archive(bytes) => Ok(host::members(self)),
             _ if host::is_program(bytes) => host::sections(self, wanted),
+            _ if !self.origin.is_section() && tar::is_tar(bytes) => tar::members(self),
+            _ if tar::is_named(self.origin.zipped().unwrap_or(&self.origin.file), bytes) => tar::members(self),
             _ if series::starts_one(bytes) || self.origin.is_section() => {
                 Ok(series::entries(self.clone(), series::Gaps::Padding, wanted))
             }
@@ -195,6 +208,7 @@ pub fn is_recognised(bytes: &[u8]) -> bool {
         || kpack::is_archive(bytes)
         || aotriton::is_archive(bytes)
         || miopen::is_database(bytes)
+        || tar::is_tar(bytes)
         || objects::other_content(bytes).is_some()
 }
 

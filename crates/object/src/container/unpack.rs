@@ -1,9 +1,25 @@
-//! Compressed streams whose size a header states.
+//! Compressed streams.
 
-use std::io::{self, Read};
+use std::io::{self, Cursor, Read};
 
 use bytes::Bytes;
 use wavelens_base::{Error, Result, limits};
+
+use super::objects::is_compressed;
+
+/// The dictionary of xz's highest level has 64 MiB.
+pub(super) const XZ_KIB: u32 = 128 << 10;
+
+/// What some bytes hold: themselves, unless they start like gzip, Zstandard, xz or bzip2.
+pub(super) fn decompressed<'a>(bytes: Cursor<impl AsRef<[u8]> + Send + 'a>) -> io::Result<Box<dyn Read + Send + 'a>> {
+    Ok(match Some(bytes.get_ref().as_ref()).filter(|all| is_compressed(all)).map(|all| all[0]) {
+        None => Box::new(bytes),
+        Some(0x1f) => Box::new(flate2::bufread::MultiGzDecoder::new(bytes)),
+        Some(0x28) => Box::new(zstd::Decoder::with_buffer(bytes)?),
+        Some(0xfd) => Box::new(lzma_rust2::XzReader::new_mem_limit(bytes, true, XZ_KIB)),
+        Some(_) => Box::new(bzip2::bufread::MultiBzDecoder::new(bytes)),
+    })
+}
 
 /// The next `size` bytes of a stream that takes `packed` bytes in its file, or as many as it has.
 pub(super) fn some(stream: impl Read, size: u64, packed: usize) -> io::Result<Bytes> {

@@ -1,19 +1,14 @@
 //! Zip files, such as Python's wheels. A member is unpacked only if its first bytes say that it may hold GPU code.
 
-use std::io::{Cursor, Read};
-use std::sync::Arc;
+use std::io::Cursor;
 
 use bytes::Bytes;
 use wavelens_base::{Error, Result, limits};
 use zip::ZipArchive;
 
-use super::found::may_hold_code;
-use super::kpack::reference::last_name;
+use super::found::unpack_member;
 use super::unpack::failure;
 use super::{Contents, Home, Part, Piece};
-
-/// Enough to reach the PE header of a Windows file.
-const FIRST_BYTES: u64 = 4096;
 
 /// Whether `bytes` start with a member's header, or with the end record of an empty zip file.
 pub(super) fn is_zip(bytes: &[u8]) -> bool {
@@ -28,7 +23,7 @@ pub(super) fn members(file: &Piece) -> Result<Contents> {
 struct Zip {
     file: Piece,
     archive: ZipArchive<Cursor<Bytes>>,
-    kpacks: Arc<[String]>,
+    home: Home,
     /// The bytes that it takes in the user's file, and those that it has given so far.
     packed: u64,
     unpacked: u64,
@@ -43,8 +38,9 @@ impl Zip {
             .map_err(|error| Error::damaged(format_args!("the zip file is cut short or damaged: {error}")))?;
         let paths = (0..archive.len()).filter_map(|index| archive.by_index_data(index).ok());
         let paths = paths.map(|entry| String::from_utf8_lossy(entry.name_raw()).into_owned());
-        let kpacks = paths.filter(|path| path.ends_with(".kpack")).map(|path| last_name(&path).into()).collect();
-        Ok(Zip { file: file.clone(), archive, kpacks, packed: packed.min(file.bytes.len() as u64).max(1), unpacked: 0 })
+        let paths = Vec::from_iter(paths);
+        let home = Home::among(|| paths);
+        Ok(Zip { file: file.clone(), archive, home, packed: packed.min(file.bytes.len() as u64).max(1), unpacked: 0 })
     }
 
     fn member(&mut self, index: usize) -> Result<Option<Piece>> {
@@ -54,24 +50,13 @@ impl Zip {
         let origin =
             self.file.origin.then(Part::Zipped(path.clone()), start..start.saturating_add(entry.compressed_size()));
         let bytes = self.unpack(index, &path, size).map_err(|error| error.in_file(&origin))?;
-        Ok(bytes.map(|bytes| Piece { home: Home::Zip(self.kpacks.clone()), ..Piece::new(origin, bytes) }))
+        Ok(bytes.map(|bytes| Piece { home: self.home.clone(), ..Piece::new(origin, bytes) }))
     }
 
     fn unpack(&mut self, index: usize, path: &str, size: u64) -> Result<Option<Bytes>> {
-        let (mut member, mut bytes) = (self.archive.by_index(index).map_err(failure)?, Vec::new());
-        member.by_ref().take(FIRST_BYTES).read_to_end(&mut bytes).map_err(failure)?;
-        // A COFF object is recognised only when it is whole.
-        if !may_hold_code(path, &bytes)? && object::FileKind::parse(&bytes[..]).is_err() {
-            return Ok(None);
-        }
-        limits::ZIPPED_BYTES.check(size)?;
-        self.unpacked += size;
-        limits::ZIP_RATIO.check(self.unpacked / self.packed)?;
-        // Reading to the very end checks the checksum.
-        member.take((size + 1).saturating_sub(bytes.len() as u64)).read_to_end(&mut bytes).map_err(failure)?;
-        if bytes.len() as u64 != size {
-            return Err(failure(format_args!("it does not have the {size} bytes that the zip file states")));
-        }
-        Ok(Some(bytes.into()))
+        unpack_member(path, size, self.archive.by_index(index).map_err(failure)?, || {
+            self.unpacked += size;
+            limits::ZIP_RATIO.check(self.unpacked / self.packed)
+        })
     }
 }

@@ -10,6 +10,8 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::pasted;
 use bytes::Bytes;
@@ -23,6 +25,9 @@ pub(crate) use uri::Uri;
 
 /// Files up to this size are read: that costs less than a mapping with its page faults.
 const LARGEST_READ: u64 = 64 << 10;
+
+/// See [`Input::copy_files`].
+static COPIES_FILES: AtomicBool = AtomicBool::new(false);
 
 /// A file's bytes and its name. A clone shares the bytes.
 #[derive(Clone, Debug)]
@@ -47,6 +52,14 @@ impl Input {
 
     /// Maps a file that was found in a folder. Unless it may hold GPU code, it is passed over, and is no input.
     pub(crate) fn open_if_recognised(path: &Path) -> Result<Option<Input>> {
+        if COPIES_FILES.load(Relaxed) {
+            let name = path.to_string_lossy();
+            let start =
+                File::open(path).map_err(Error::from).and_then(|file| container::found::start_of_code(&name, file));
+            if start.map_err(|error| error.in_file(&name))?.is_none() {
+                return Ok(None);
+            }
+        }
         let (input, file) = load(path)?;
         let is_wanted = container::found::may_hold_code(&input.name, &input.bytes);
         is_wanted.map_err(|error| error.in_file(&input.name))?.then(|| input.noted(file)).transpose()
@@ -72,6 +85,12 @@ impl Input {
     /// system would kill it with SIGBUS. It installs a handler for that signal.
     pub fn exit_if_a_file_shrinks() {
         mapping::exit_if_a_file_shrinks();
+    }
+
+    /// From now on, files are read into memory and not mapped. That takes as much memory as they have bytes, but nothing
+    /// that happens to a file afterwards can change an input or end the program.
+    pub fn copy_files() {
+        COPIES_FILES.store(true, Relaxed);
     }
 
     /// Maps a file, or else takes a folder. That has no bytes of its own, and its code objects are those of its files.
@@ -199,6 +218,10 @@ fn load(path: &Path) -> Result<(Input, Option<Seen>)> {
         let facts = file.metadata()?;
         let input = if !facts.is_file() || facts.len() <= LARGEST_READ {
             read(name, file, facts.len().min(LARGEST_READ) as usize)?
+        } else if COPIES_FILES.load(Relaxed) {
+            let mut bytes = Vec::new();
+            (&file).read_to_end(&mut bytes)?;
+            Input::from_bytes(name, bytes)
         } else {
             let mapping = Mapping::new(&file, path)?;
             Input { mapping: Some(mapping.clone()), ..Input::from_bytes(name, Bytes::from_owner(mapping)) }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 use wavelens_base::{Error, Result, limits};
 use wavelens_isa::{
-    Assembled, Diagnostic, Expressions, Field, FixupKind, Halves, Instruction, NoSymbols, Role, Target, Value,
+    Assembled, Diagnostic, Expressions, Field, FixupKind, Halves, Instruction, NoSymbols, Role, Status, Target, Value,
 };
 
 use super::divide::{Listing, Statement};
@@ -152,10 +152,29 @@ impl Listing<'_> {
         }
         starts.push(code.len());
         let mut encoded = Encoded { code, starts };
+        if !self.excerpt.is_from_aco {
+            self.keep_in_step(&encoded, target);
+        }
         if !is_astray {
             self.excerpt.stale_branch = self.aim_branches(&mut encoded, target)?;
         }
         Ok(encoded)
+    }
+
+    /// A tool that does not know a word goes on with the next, which that word's encoding may claim. The tool is right
+    /// unless the two make an instruction that runs. Its first line may be the end of any instruction.
+    fn keep_in_step(&mut self, Encoded { code, starts }: &Encoded, target: Target) {
+        for (number, pair) in
+            self.statements.windows(2).enumerate().filter(|(_, it)| mnemonic(it[0].row.text).is_none())
+        {
+            let (start, next) = (starts[number], starts[number + 1]);
+            let Some(joined) = target.decode(&code[start..]).filter(|it| start + it.size() > next) else { continue };
+            match mnemonic(pair[1].row.text) {
+                None => {}
+                Some(_) if number == 0 || joined.status() > Status::Stray => self.excerpt.restarts.push(next as u64),
+                Some(_) => self.excerpt.doubt(Doubt::Continued, pair[1].line),
+            }
+        }
     }
 
     /// Makes each branch reach the label that it names, or else the line that had the address of its destination.

@@ -15,6 +15,8 @@ pub struct Excerpt {
     pub stale_branch: Option<usize>,
     /// The address of the first word of each line that has code, and the line's number.
     pub(super) lines: Vec<(u64, usize)>,
+    /// The addresses of the lines that come after words which are no instruction, and would pass for a part of them.
+    pub(crate) restarts: Vec<u64>,
     /// The first line of each kind, and how many there are.
     doubts: BTreeMap<Doubt, (usize, usize)>,
 }
@@ -30,6 +32,8 @@ pub enum Doubt {
     Halves,
     /// It is no line of a listing, but lies within one or names an instruction.
     Skipped,
+    /// Its words are the rest of the instruction on the line before it.
+    Continued,
     /// Its address does not follow on from the line before it.
     Gap,
 }
@@ -50,6 +54,7 @@ impl Excerpt {
                 Doubt::Unreadable => "the text does not assemble, so the words count",
                 Doubt::Halves => "the text leaves out the halves of registers that the words choose; the words count",
                 Doubt::Skipped => "this is not understood, and is left out",
+                Doubt::Continued => "these words end an instruction that the tool did not know; the words count",
                 Doubt::Gap => "the address does not follow on; code is missing, or out of order",
             };
             (doubt, format!("line {first}{others}: {said}"))

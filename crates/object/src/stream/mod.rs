@@ -115,12 +115,16 @@ impl<'a> Stream<'a> {
 
     /// `sweep` reads the code, and starts again at the addresses that it is given.
     fn in_step(function: &'a Function, mut sweep: impl FnMut(Vec<u64>) -> Stream<'a>) -> Stream<'a> {
-        let swept = sweep(Vec::new());
+        let known = &function.restarts[..function.restarts.partition_point(|&address| address < function.end())];
+        let swept = sweep(known.to_vec());
         let is_astray = |address: u64| swept.code().word(address).is_some_and(|word| !swept.starts[word]);
         if !swept.transfers.iter().filter_map(|transfer| transfer.target).chain(function.entries()).any(is_astray) {
             return swept;
         }
-        sweep(swept.reached([]).restarts())
+        let mut restarts = [known, &swept.reached(known.iter().copied()).restarts()].concat();
+        restarts.sort_unstable();
+        restarts.dedup();
+        sweep(restarts)
     }
 
     /// It decodes only what may jump.

@@ -36,7 +36,7 @@ impl Version {
             self.resources().scratch != Some(0) && !function.target.processor.has_hardware_scratch_setup();
         if uses_descriptor && function.check_size("analysed").is_ok() {
             let graph = Graph::of(function);
-            return Costs::of(&graph, &Origins::of(function, &graph)).whole.mix;
+            return Costs::of(&graph, &Origins::of(&self.object, function, &graph)).whole.mix;
         }
         function.instructions().map(|(_, instruction)| instruction).collect()
     }

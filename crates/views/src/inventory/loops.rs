@@ -7,20 +7,20 @@ use wavelens_analysis::flow::Graph;
 use wavelens_analysis::{Costs, LoopCost, Origins};
 use wavelens_base::Result;
 use wavelens_isa::Text;
-use wavelens_object::Function;
+use wavelens_object::{CodeObject, Function};
 
 use crate::listing::CostRecord;
 
 pub(super) const HEADING: &str = "LOOP DEPTH  ADDRESS  INSTRS SPILLS RELOADS  MATRIX    VALU  MIX";
 
 /// The loops of a function by their numbers. It fails if the function is too long to analyse.
-pub fn loops_of(function: &Function) -> Result<Vec<LoopCost>> {
+pub fn loops_of(object: &CodeObject, function: &Function) -> Result<Vec<LoopCost>> {
     function.check_size("searched for loops")?;
     let graph = Graph::of(function);
     if graph.loops().all().is_empty() {
         return Ok(Vec::new());
     }
-    Ok(Costs::of(&graph, &Origins::of(function, &graph)).numbered_loops())
+    Ok(Costs::of(&graph, &Origins::of(object, function, &graph)).numbered_loops())
 }
 
 pub(super) fn append_row(LoopCost { number, address, depth, cost, .. }: &LoopCost, out: &mut Text) {

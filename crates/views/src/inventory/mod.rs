@@ -51,7 +51,7 @@ pub struct Inventory {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Rows {
-    /// Each kernel and shader.
+    /// Each kernel and shader; in a file that has none, each function.
     #[default]
     Kernels,
     /// Those, and each function that is called.
@@ -86,9 +86,11 @@ impl Inventory {
             }
             let (object, mut ranked, mut line) = (&selection.object, Vec::new(), Text::new());
             let shared = self.shared(object);
+            // A compiler's output may be shown without the directives that tell its kernels.
+            let is_bare = object.origin().steps.is_empty() && !object.functions().iter().any(Function::is_entry);
             let is_listed = |&index: &usize| {
                 let function = &object.functions()[index];
-                (self.rows != Rows::Kernels || function.is_entry())
+                (self.rows != Rows::Kernels || function.is_entry() || is_bare)
                     && self.filters.iter().all(|filter| filter.admits(function, &object.resources(function)))
             };
             let (mut listed, mut calls) = (Vec::from_iter(selection.indices().filter(is_listed)), Vec::new());
@@ -191,7 +193,7 @@ impl Inventory {
     }
 
     fn loops(&self, function: &Function, shared: &Shared, demangler: &mut Demangler, out: &mut Text) -> Result<()> {
-        let all = loops_of(function)?;
+        let all = loops_of(shared.object, function)?;
         if let Some(facts) = &shared.json {
             all.iter().for_each(|each| facts.append_part(function, loops::LoopRecord::from(each), demangler, out));
         } else if !all.is_empty() {

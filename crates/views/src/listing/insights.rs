@@ -34,7 +34,7 @@ impl Annotator for Insights {
         }
         let graph = Graph::of(function);
         let liveness = Liveness::of(object, function, &graph);
-        let origins = Origins::of(function, &graph);
+        let origins = Origins::of(object, function, &graph);
         Some(Box::new(Analysed {
             occupancy: Occupancy::of(function, &object.resources(function)).filter(|_| function.is_entry()),
             peaks: FILES.map(|(file, ..)| liveness.peak(file)),

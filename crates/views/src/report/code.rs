@@ -82,7 +82,7 @@ pub(super) fn of(
     let liveness = Liveness::of(object, function, graph);
     let faults = [object.check_metadata().err(), object.lines().err(), liveness.check().err()];
     let all = || 0..graph.instructions().len();
-    let costs = Costs::of(graph, &Origins::of(function, graph));
+    let costs = Costs::of(graph, &Origins::of(object, function, graph));
     let live = |file| liveness.pressure().iter().map(|pressure| pressure[file]).collect();
     Code {
         address: function.address.to_string(),

@@ -43,7 +43,7 @@ pub(super) fn write(object: &CodeObject, function: &Function, demangler: &mut De
     }
 
     // Each loop comes before those inside it, but not always just before.
-    let (loops, costs) = (graph.loops().all(), Costs::of(graph, &Origins::of(&function, graph)));
+    let (loops, costs) = (graph.loops().all(), Costs::of(graph, &Origins::of(object, &function, graph)));
     let mut inner = vec![Vec::new(); loops.len() + 1];
     for (number, each) in loops.iter().enumerate().rev() {
         inner[each.parent.unwrap_or(loops.len())].push(number);

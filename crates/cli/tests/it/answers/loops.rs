@@ -90,3 +90,15 @@ fn ls_shows_who_calls_whom() {
     let functions = json_lines(&run(fixtures("answers"), "ls inlined.hsaco --functions --format json").ok());
     assert_eq!(Vec::from_iter(functions.iter().map(|it| &it["kind"])), ["function", "kernel"]);
 }
+
+#[test]
+fn a_private_array_is_no_spill() {
+    let code = ".L1:|scratch_store_dword off, v1, off offset:4|scratch_load_dword v1, off, off offset:8
+scratch_store_dword off, v2, off offset:64|scratch_load_dword v2, off, off offset:68|s_cbranch_scc0 .L1|s_endpgm";
+    for (count, expected) in [(0, [0, 0]), (2, [1, 1])] {
+        let counts = format!(".vgpr_count: 162, .sgpr_count: 22, .vgpr_spill_count: {count}");
+        let folder = super::occupancy::with_metadata(code, 0, &counts);
+        let found = &json_lines(&run(folder, "ls k.hsaco --loops --format json").ok())[0];
+        assert_eq!(json!([found["spills"], found["reloads"]]), json!(expected));
+    }
+}

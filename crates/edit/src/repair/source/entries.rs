@@ -7,7 +7,7 @@ use wavelens_object::{CodeObject, Function};
 
 use super::Statement;
 
-/// The labels at which functions start, if there are several: those that no earlier code leads to, with instructions
+/// The labels at which functions start: the first, unless it only starts a loop, and those that no earlier code leads to, with instructions
 /// after them that end or return. Otherwise only the first function would be checked, and the rest taken as dead.
 pub(super) fn labels<'a>(object: &'a CodeObject, statements: &[Statement]) -> Vec<&'a [u8]> {
     let is_untyped = object.functions().iter().all(|function| function.kind == FunctionKind::Unnamed);
@@ -24,7 +24,7 @@ fn labels_in<'a>(object: &'a CodeObject, function: &Function, statements: &[Stat
     let (first, later): (Vec<_>, Vec<_>) = symbols
         .filter(|symbol| symbol.kind == SymbolKind::Label && is_instruction(symbol.address))
         .partition(|symbol| symbol.address == function.address);
-    if later.is_empty() {
+    if later.is_empty() && first.is_empty() {
         return Vec::new();
     }
     let graph = Graph::of(function);
@@ -42,6 +42,6 @@ fn labels_in<'a>(object: &'a CodeObject, function: &Function, statements: &[Stat
     };
     let mut starts = |address| graph.index_at(address).is_some_and(|index| explore(graph.block_of(index)));
     let found: Vec<_> = later.into_iter().filter(|symbol| starts(symbol.address)).collect();
-    let first = first.first().filter(|_| !found.is_empty());
+    let first = first.first().filter(|_| !found.is_empty() || graph.predecessors(0).len() == 0);
     first.into_iter().chain(&found).map(|symbol| &symbol.name[..]).collect()
 }

@@ -31,7 +31,7 @@ pub(in crate::container) fn follow(library: &Piece, reference: &[u8], wanted: &W
     };
     let (path, searched) = match &library.home {
         Home::Disk { path, searched } => (path, searched),
-        Home::Zip(names) if paths.iter().any(|path| names.iter().any(|name| fits(last_name(path), name))) => {
+        Home::Packed(names) if paths.iter().any(|path| names.iter().any(|name| fits(last_name(path), name))) => {
             return Ok(Box::new(std::iter::empty()));
         }
         _ => return Err(is_missing()),

@@ -112,9 +112,9 @@ impl Rewriter<'_> {
             (_, [([Step { part: Part::Pipeline(_), .. }, ..], _), ..]) => {
                 Err(Error::unsupported("a capture records a run, and cannot be patched; `extract` its code object"))
             }
-            (_, [([Step { part: Part::Zipped(path), .. }, ..], _), ..]) => {
-                Err(Error::unsupported(format_args!("a zip file cannot be patched; unpack it, and name `{path}`")))
-            }
+            (_, [([Step { part: Part::Zipped(path), .. }, ..], _), ..]) => Err(Error::unsupported(format_args!(
+                "a zip or tar file cannot be patched; unpack it, and name `{path}`"
+            ))),
             _ if !series::starts_one(&piece.bytes) => {
                 Err(Error::unsupported("code cannot be put back into this file; patch what `extract` takes out of it"))
             }
