@@ -1,6 +1,7 @@
 //! Tells the addresses that lead to code from those that only look as if they did.
 
 use object::elf;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavelens_object::code_object::{FunctionKind, Section, Symbol, SymbolKind};
 use wavelens_object::descriptor::Descriptor;
 use wavelens_object::stream::pc_relative::Purpose;
@@ -83,7 +84,7 @@ impl<'a> Survey<'a> {
     /// Does the same for the addresses that a linker or a loader puts into data.
     pub(super) fn classify_pointers(&mut self) {
         let (object, has_data) = (self.object, self.has_data());
-        let entries: rustc_hash::FxHashSet<_> = self.links.entries.iter().map(|entry| entry.spot).collect();
+        let entries: FxHashSet<_> = self.links.entries.iter().map(|entry| entry.spot).collect();
         let data = object.sections().iter().enumerate().filter(|(_, section)| is_data(section) && !section.is_code());
         let pending = data.flat_map(|(index, _)| object.relocations(index).map(move |row| (Some(index), row)));
         let loaded = object.relocations(0).map(|row| (object.section_at(row.address), row));
@@ -135,15 +136,26 @@ impl<'a> Survey<'a> {
     }
 
     /// An address that is only handed on may have a bias, and hit a function's start by chance. It is surely meant for
-    /// the function only if nothing else is, since a linker keeps no private function that nothing refers to.
+    /// the function if nothing else is, since a linker keeps no private function that nothing refers to. So it is in a
+    /// variable that holds the starts of several functions.
     pub(super) fn doubt_function_pointers(&mut self) {
         let (mut all, has_data) = (std::mem::take(&mut self.handed_on), self.has_data());
-        all.sort_by_key(|&(_, start)| start);
+        let object = self.object;
+        let variable = |(section, at): Spot| {
+            let symbol = object.symbols_in(section, 0..=at).next_back().filter(|it| is_variable(it))?;
+            (at - symbol.address < symbol.size).then_some((section, symbol.address))
+        };
+        let mut by_variable = FxHashMap::<_, FxHashSet<_>>::default();
+        for (variable, start) in all.iter().filter_map(|&(spot, start)| Some((variable(spot)?, start))) {
+            by_variable.entry(variable).or_default().insert(start);
+        }
+        let is_in_table = |spot| variable(spot).is_some_and(|variable| by_variable[&variable].len() > 1);
+        all.sort_by_key(|&(spot, start)| (start, is_in_table(spot)));
         for same in all.chunk_by(|a, b| a.1 == b.1) {
             let (spot, start) = same[0];
             let is_called = self.entered.get(&start).is_some_and(|entries| entries.contains(&start.1));
             let is_exported = self.object.symbols_in(start.0, start.1..=start.1).any(|symbol| !symbol.is_local);
-            if has_data && (same.len() > 1 || is_called || is_exported) {
+            if has_data && !is_in_table(spot) && (same.len() > 1 || is_called || is_exported) {
                 self.doubt(spot, Cause::UnclearAddress, Concern::Address(start));
             }
             self.enter(None, Some(start));
