@@ -234,8 +234,8 @@ fn a_baseline_survives_code_that_moves_and_lets_no_new_fault_pass() {
     assert!(mended.status == 0 && mended.errors.contains("the baseline has 1 fault that"), "{mended:?}");
     folder.function("k.s", UNWAITED).run("asm -t gfx942 k.s --no-check -o k.co").ok();
     assert_eq!(folder.run("check -t gfx90a --baseline known k.s").status, 1);
-    fs::remove_file(folder.0.path().join("k.s")).unwrap();
     assert!(folder.check("--baseline known k.co").errors.contains("0 errors"));
+    assert_eq!(folder.check("--baseline known k.co k.s").status, 1);
 }
 
 /// Saves a baseline without the lines that start with `+` and with those that start with `-`, and gives the rule and

@@ -18,12 +18,14 @@ pub struct Moves<'a> {
     baseline: &'a Baseline,
     files: BTreeSet<String>,
     places: BTreeMap<Home, BTreeSet<String>>,
+    /// Whether it has met only binaries in files that the baseline does not know: a new build, beside the old one.
+    is_new_build: bool,
 }
 
 impl<'a> Moves<'a> {
     /// Before the check has met any.
     pub fn new(baseline: &'a Baseline) -> Moves<'a> {
-        Moves { baseline, files: BTreeSet::new(), places: BTreeMap::new() }
+        Moves { baseline, files: BTreeSet::new(), places: BTreeMap::new(), is_new_build: true }
     }
 
     /// Notes some functions. Gives whether any may have moved, so that they must wait for [`Moves::baseline`].
@@ -34,6 +36,7 @@ impl<'a> Moves<'a> {
             let home = Home::new(function, Routine::target_of(function, source));
             if let Some(files) = self.baseline.functions.get(&home) {
                 has_newcomer |= !files.contains_key(&unit);
+                self.is_new_build &= source.is_none() && !files.contains_key(&unit);
                 self.places.entry(home).or_default().insert(unit.clone());
             }
         }
@@ -46,7 +49,8 @@ impl<'a> Moves<'a> {
         for (home, files) in &mut moved.functions {
             let Some(places) = self.places.get(home) else { continue };
             let new = Vec::from_iter(places.iter().filter(|unit| !files.contains_key(*unit)).cloned());
-            let left = files.keys().filter(|unit| !new.is_empty() && !places.contains(*unit) && self.would_see(unit));
+            let left =
+                files.keys().filter(|unit| !new.is_empty() && !places.contains(*unit) && self.has_no_use_for(unit));
             // Code with no name is known by its file's name alone.
             for (old, new) in pair(left.cloned().collect(), new, usize::from(home.function.is_empty())) {
                 let counts = files.remove(&old).unwrap_or_default();
@@ -56,10 +60,12 @@ impl<'a> Moves<'a> {
         moved
     }
 
-    /// Whether the check would have met a function that is still in this file, or in this member of a zip file.
-    fn would_see(&self, unit: &str) -> bool {
+    /// Whether a file, or a member of a zip file, needs no findings of a function that the check has not met there.
+    fn has_no_use_for(&self, unit: &str) -> bool {
         let paths = || Path::new(unit).ancestors();
-        paths().any(|path| self.files.contains(&*path.to_string_lossy())) || !paths().any(Path::is_file)
+        self.is_new_build
+            || paths().any(|path| self.files.contains(&*path.to_string_lossy()))
+            || !paths().any(Path::is_file)
     }
 }
 
