@@ -13,7 +13,7 @@ use crate::metadata::{self, Value};
 /// What a kernel or shader takes; `None` where the file does not say.
 ///
 /// Sizes are the metadata's, with which HIP launches a kernel, and else the descriptor's. Register counts are the
-/// metadata's, which are exact, as far as the descriptor allocates them. Hand-written ones that lie far below the
+/// metadata's, which are exact, as far as the descriptor allocates them. Those that lie far below the
 /// descriptor's are raised to what the code uses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -167,10 +167,12 @@ impl CodeObject {
         let Some(descriptor) = function.descriptor() else { return resources };
         let (least_vectors, least_sgprs) = descriptor.least_registers();
         let is_low = |count: Option<u32>, least: u32| count.is_some_and(|count| count < least.max(1));
-        if (is_low(resources.vgprs, least_vectors) || is_low(resources.sgprs, least_sgprs)) && !self.is_from_clang() {
-            let (vectors, sgprs) = descriptor.totals(named_registers(function), self.allocation_target(function));
+        if is_low(resources.vgprs, least_vectors) || is_low(resources.sgprs, least_sgprs) {
+            let named = named_registers(function);
+            let (vectors, sgprs) = descriptor.totals(named, self.allocation_target(function));
             resources.vgprs = resources.vgprs.map(|stated| stated.max(vectors));
-            resources.sgprs = resources.sgprs.map(|stated| stated.max(sgprs));
+            // Compilers differ in the special registers that they count.
+            resources.sgprs = resources.sgprs.map(|stated| if stated < named.sgprs { sgprs } else { stated });
         }
         let vectors = resources.vgprs.map_or(descriptor.vgprs(), |used| used.min(descriptor.vgprs()));
         let vgprs = descriptor.accum_offset().map_or(vectors, |split| split.min(vectors));
