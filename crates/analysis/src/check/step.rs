@@ -50,7 +50,7 @@ struct Known {
 
 impl recent::Slot for Known {
     const EMPTY: Known = Known { key: 0, step: Step { class: 0, detail: 0, states: 0, queue: None } };
-    const MOST: usize = 1 << 13;
+    const MOST: usize = 1 << 14;
 }
 
 impl Step {

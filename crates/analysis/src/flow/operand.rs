@@ -112,6 +112,13 @@ impl RegisterSpan {
         self.start <= other.start && other.end <= self.end
     }
 
+    /// Its halves up to the next place that is a multiple of `halves`, and the rest if there is any.
+    #[inline(always)]
+    pub fn split_at_multiple(self, halves: u16) -> (RegisterSpan, Option<RegisterSpan>) {
+        let cut = (self.start / halves + 1) * halves;
+        (RegisterSpan { end: self.end.min(cut), ..self }, (cut < self.end).then_some(RegisterSpan { start: cut, ..self }))
+    }
+
     /// What two spans that overlap have in common.
     pub fn common(self, other: RegisterSpan) -> RegisterSpan {
         RegisterSpan { start: self.start.max(other.start), end: self.end.min(other.end) }

@@ -20,7 +20,7 @@ struct Slot {
 
 impl recent::Slot for Slot {
     const EMPTY: Slot = Slot { key: 0, status: Status::Unknown, count: 0, operands: [Operand::NONE; OPERANDS] };
-    const MOST: usize = 1 << 12;
+    const MOST: usize = 1 << 14;
 }
 
 #[derive(Default)]

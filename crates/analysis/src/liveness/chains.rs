@@ -12,8 +12,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::band::Band;
 use super::effects::{Action, Effect, Effects};
-use super::halves::Halves;
 use super::lanes::Lanes;
 use super::values::{CAPACITY, Homes, Values};
 use crate::flow::{RegisterSpan, Reversed, Solution, State};
@@ -43,8 +43,7 @@ pub(super) struct Origin {
 pub(super) struct Chains<'a> {
     pub lanes: &'a Lanes,
     pub effects: &'a Effects,
-    /// What each group of lanes needs when it enters its stretch.
-    pub needed: &'a Solution<Halves>,
+    pub bands: &'a [Band],
     pub goal: Goal,
 }
 
@@ -117,11 +116,11 @@ impl Batch<'_> {
         while let Some(origin) = self.origins.get(first) {
             let place = lanes.stretch_of(origin.instruction);
             let stretch = &lanes.stretches[place];
-            let is_here = |origin: &&Origin| stretch.instructions.contains(&origin.instruction);
+            let is_here = |origin: &&Origin| stretch.instructions().contains(&origin.instruction);
             let values = first..first + self.origins[first..].iter().take_while(is_here).count();
             let starting = [false, true].map(|is_on| {
-                let has_lanes = stretch.groups.iter().any(|&group| lanes.groups[group].is_on() == is_on);
-                if has_lanes { self.leave_stretch(&stretch.instructions, values.clone(), is_on) } else { Values::NONE }
+                let has_lanes = lanes.groups_in(place).any(|group| lanes.groups[group].is_on() == is_on);
+                if has_lanes { self.leave_stretch(stretch.instructions(), values.clone(), is_on) } else { Values::NONE }
             });
             crossings.insert(place, Box::new(Crossing { starting, ..Crossing::default() }));
             first = values.end;
@@ -130,7 +129,7 @@ impl Batch<'_> {
     }
 
     /// Of the values that start in a stretch, those that get to its edge.
-    fn leave_stretch(&mut self, stretch: &Range<usize>, values: Range<usize>, is_on: bool) -> Values {
+    fn leave_stretch(&mut self, stretch: Range<usize>, values: Range<usize>, is_on: bool) -> Values {
         let mut carried = Values::NONE;
         for value in values.clone() {
             let Origin { instruction, span } = self.origins[value];
@@ -151,9 +150,9 @@ impl Batch<'_> {
     /// The second pass.
     fn spread(&mut self, crossings: &mut Crossings, solution: &mut Solution<Values>) {
         let Chains { lanes, goal, .. } = self.chains;
-        let seeds = Vec::from_iter(crossings.keys().flat_map(|&place| lanes.stretches[place].groups.iter().copied()));
+        let seeds = Vec::from_iter(crossings.keys().flat_map(|&place| lanes.groups_in(place)));
         let cross = |group: usize, values: &mut Values| {
-            let (place, is_on) = (lanes.groups[group].stretch, lanes.groups[group].is_on());
+            let (place, is_on) = (lanes.groups[group].stretch(), lanes.groups[group].is_on());
             *values = self.cross(place, is_on, *values, crossings.entry(place).or_default());
         };
         solution.clear();
@@ -173,7 +172,7 @@ impl Batch<'_> {
         let (entering, mut leaving) = (brought - crossing.dead, crossing.starting[side]);
         self.spend(1);
         if !entering.is_empty() {
-            let instructions = self.chains.lanes.stretches[place].instructions.clone();
+            let instructions = self.chains.lanes.stretches[place].instructions();
             let surviving = || self.walk(instructions, is_on, Values::ALL, Walk::Silent);
             leaving |= entering & *crossing.surviving[side].get_or_insert_with(surviving);
             crossing.entering[side] |= entering;
@@ -183,12 +182,13 @@ impl Batch<'_> {
 
     /// Those of some values that no lane needs when it enters a stretch.
     fn dead_in(&self, place: usize, values: Values) -> Values {
-        let groups = &self.chains.lanes.stretches[place].groups;
-        let needs = groups.iter().filter_map(|&group| self.chains.needed.after(group));
+        let Chains { lanes, bands, .. } = self.chains;
+        // No band has the special registers, such as vcc.
+        let needs = |group, half| bands.iter().find_map(|band| band.needs(group, half)).unwrap_or(true);
         let mut dead = Values::NONE;
         for value in values.iter() {
             let halves = self.origins[value].span.halves();
-            let unneeded = halves.filter(|&half| !needs.clone().any(|needed| needed.contains(half)));
+            let unneeded = halves.filter(|&half| !lanes.groups_in(place).any(|group| needs(group, half)));
             unneeded.for_each(|half| dead.insert(value, half));
         }
         dead
@@ -197,7 +197,7 @@ impl Batch<'_> {
     /// The third pass.
     fn collect(&mut self, crossings: &Crossings) {
         for (&place, crossing) in crossings {
-            let instructions = &self.chains.lanes.stretches[place].instructions;
+            let instructions = self.chains.lanes.stretches[place].instructions();
             for (is_on, values) in [false, true].into_iter().zip(crossing.entering) {
                 self.walk(instructions.clone(), is_on, values, Walk::Noting);
             }

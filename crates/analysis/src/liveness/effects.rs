@@ -1,5 +1,8 @@
 //! What each instruction does to the values in registers.
 
+use std::ops::Range;
+
+use wavelens_base::bits::ones;
 use wavelens_isa::{Field, File, Instruction, Part, Registers, Variant};
 
 use crate::flow::{Destination, Graph, RegisterSpan, bank};
@@ -21,6 +24,7 @@ pub(super) enum Action {
 
 #[derive(Clone, Copy)]
 pub(super) struct Effect {
+    /// It lies within one word of [`Halves`](super::halves::Halves).
     pub span: RegisterSpan,
     pub action: Action,
     /// Whether it also concerns lanes that are off.
@@ -30,7 +34,14 @@ pub(super) struct Effect {
 impl Effect {
     #[inline]
     pub fn reaches(&self, is_on: bool) -> bool {
-        is_on || self.ignores_exec
+        is_on | self.ignores_exec
+    }
+
+    /// That word, and its bits there.
+    #[inline(always)]
+    pub fn halves(&self) -> (usize, u64) {
+        let Range { start, end } = self.span.halves();
+        (start / 64, u64::MAX.wrapping_shr(start.wrapping_sub(end) as u32) << (start % 64))
     }
 }
 
@@ -38,12 +49,14 @@ impl Effect {
 pub(super) struct Effects {
     all: Vec<Effect>,
     starts: Vec<u32>,
+    /// A bit for each word of `Halves` in which any lies.
+    words: u64,
 }
 
 impl Effects {
     pub fn of(graph: &Graph) -> Effects {
         let count = graph.instructions().len();
-        let mut effects = Effects { all: Vec::with_capacity(3 * count), starts: Vec::with_capacity(count + 1) };
+        let mut effects = Effects { all: Vec::with_capacity(4 * count), starts: Vec::with_capacity(count + 1), words: 0 };
         let ends = if graph.has_indexed_operands() { ends_of_files(graph) } else { [0; 3] };
         for block in graph.blocks() {
             let first = effects.all.len();
@@ -55,7 +68,7 @@ impl Effects {
                 effects.append(graph, index, ends);
             }
             if block.calls() {
-                effects.all.extend(ARGUMENTS.map(|registers| plain(RegisterSpan::of(registers), Action::Touch)));
+                ARGUMENTS.into_iter().for_each(|it| effects.push(plain(RegisterSpan::of(it), Action::Touch)));
             }
         }
         effects.starts.push(effects.all.len() as u32);
@@ -68,10 +81,27 @@ impl Effects {
     }
 
     #[inline]
-    pub fn within(&self, instructions: std::ops::Range<usize>) -> &[Effect] {
+    pub fn within(&self, instructions: Range<usize>) -> &[Effect] {
         &self.all[self.starts[instructions.start] as usize..self.starts[instructions.end] as usize]
     }
 
+    /// The words of `Halves` in which any effect lies.
+    pub fn words(&self) -> impl Iterator<Item = usize> {
+        ones(self.words)
+    }
+
+    #[inline(always)]
+    fn push(&mut self, effect: Effect) {
+        let mut rest = Some(effect.span);
+        while let Some(span) = rest {
+            let first;
+            (first, rest) = span.split_at_multiple(64);
+            self.words |= 1 << (first.halves().start / 64);
+            self.all.push(Effect { span: first, ..effect });
+        }
+    }
+
+    #[inline]
     fn append(&mut self, graph: &Graph, index: usize, ends: [u16; 3]) {
         let (instruction, operands) = (&graph.instructions()[index], graph.operands(index));
         let is_masked = operands.iter().any(|operand| operand.is_implicit() && operand.is_in(bank::EXEC));
@@ -91,7 +121,7 @@ impl Effects {
                     effect.span = RegisterSpan::of(Registers { count, part: Part::Whole, ..base });
                 }
                 effect.ignores_exec |= !is_masked;
-                self.all.push(effect);
+                self.push(effect);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::flow::{RegisterSpan, State};
+use crate::flow::RegisterSpan;
 
 pub(super) const WORDS: usize = (2 * RegisterSpan::REGISTERS).div_ceil(64);
 
@@ -52,17 +52,9 @@ impl Halves {
     }
 }
 
-impl State for Halves {
-    const IS_MONOTONE: bool = true;
-
-    fn join(&mut self, other: &Halves) {
-        self.unite(other);
-    }
-}
-
 /// The words of a set that hold some halves, each with their bits.
 #[inline]
-pub(super) fn words(halves: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+fn words(halves: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
     let Range { start, end } = halves;
     (start / 64..end.div_ceil(64).min(WORDS)).map(move |word| {
         let (below, above) = (start.saturating_sub(64 * word), (64 * word + 64).saturating_sub(end));

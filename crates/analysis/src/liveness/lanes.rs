@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+use wavelens_base::bits::ones;
 use wavelens_base::limits;
 use wavelens_isa::Opcode;
 
@@ -21,38 +23,52 @@ const MERGED: u32 = u32::MAX - 1;
 
 /// Instructions of one block, of which only the last may write exec.
 pub(super) struct Stretch {
-    pub instructions: Range<usize>,
-    pub block: usize,
+    instructions: Range<u32>,
     /// The groups that pass through it.
-    pub groups: Vec<usize>,
-    steps: Range<usize>,
+    pub groups: SmallVec<[u32; 4]>,
+    /// Where its groups start, when all are sorted by stretch.
+    first_place: u32,
+}
+
+impl Stretch {
+    #[inline]
+    pub fn instructions(&self) -> Range<usize> {
+        self.instructions.start as usize..self.instructions.end as usize
+    }
 }
 
 /// Lanes that pass through one stretch alike.
 pub(super) struct Group {
-    pub stretch: usize,
     /// The groups that they may be in next, and those that they may come from.
-    pub next: Vec<usize>,
-    previous: Vec<usize>,
-    went_off: u32,
-    bits: Bits,
-    /// Whether its bits have changed since the walk last took it through its stretch.
-    is_due: bool,
-    /// Its place among all groups, when they are sorted by stretch.
-    place: u32,
+    pub next: SmallVec<[u32; 4]>,
+    previous: Range<u32>,
+    stretch: u32,
+    /// Its place among the groups of that stretch.
+    rank: u8,
+    is_on: bool,
 }
 
 impl Group {
     #[inline]
+    pub fn stretch(&self) -> usize {
+        self.stretch as usize
+    }
+
+    #[inline]
     pub fn is_on(&self) -> bool {
-        self.bits.is_on()
+        self.is_on
     }
 }
 
 /// The graph of groups.
+#[derive(Default)]
 pub(super) struct Lanes {
     pub stretches: Vec<Stretch>,
     pub groups: Vec<Group>,
+    /// The first stretch of each block, then their number.
+    first_stretches: Vec<u32>,
+    /// What each group may come from, in turn.
+    previous: Vec<u32>,
     /// The groups by stretch.
     order: Vec<u32>,
 }
@@ -62,18 +78,24 @@ impl Edges for Lanes {
         self.groups.len()
     }
 
+    #[inline]
     fn predecessors(&self, group: usize) -> impl Iterator<Item = usize> {
-        self.groups[group].previous.iter().copied()
+        let Range { start, end } = self.groups[group].previous;
+        self.previous[start as usize..end as usize].iter().map(|&group| group as usize)
     }
 
+    #[inline]
     fn successors(&self, group: usize) -> impl Iterator<Item = usize> {
-        self.groups[group].next.iter().copied()
+        self.groups[group].next.iter().map(|&group| group as usize)
     }
 
+    #[inline]
     fn place_of(&self, group: usize) -> usize {
-        self.groups[group].place as usize
+        let group = &self.groups[group];
+        self.stretches[group.stretch()].first_place as usize + usize::from(group.rank)
     }
 
+    #[inline]
     fn node_at(&self, place: usize) -> usize {
         self.order[place] as usize
     }
@@ -82,52 +104,87 @@ impl Edges for Lanes {
 impl Lanes {
     /// Past [`limits::LANE_CHANGES`], no lanes are followed.
     pub fn follow(graph: &Graph) -> Lanes {
-        let (mut stretches, mut steps, mut first_stretches) = (Vec::new(), Vec::new(), Vec::new());
-        for (block, instructions) in graph.blocks().iter().map(|block| block.instructions()).enumerate() {
-            first_stretches.push(stretches.len());
-            let (mut start, mut first_step) = (instructions.start, steps.len());
-            for index in instructions.clone() {
-                if MaskWrite::append(graph, index, &mut steps) || index + 1 == instructions.end {
-                    let (instructions, own_steps) = (start..index + 1, first_step..steps.len());
-                    stretches.push(Stretch { instructions, block, groups: Vec::new(), steps: own_steps });
-                    (start, first_step) = (index + 1, steps.len());
-                }
-            }
+        let mut walk = Walk::new(graph);
+        if limits::LANE_CHANGES.check(walk.lanes.stretches.len() as u64).is_err() {
+            return walk.lanes;
         }
-        let (count, lanes) = (stretches.len(), Lanes { stretches, groups: Vec::new(), order: Vec::new() });
-        if limits::LANE_CHANGES.check(count as u64).is_err() {
-            return lanes;
-        }
-        let mut walk = Walk { room: (ALL_GROUPS / count.max(1)).min(GROUPS), lanes, due: Worklist::new(count) };
         for block in graph.order() {
+            let first = walk.lanes.stretches_of(block).start;
             // A branch on exec may hide a block from every lane, if nothing in the function turns lanes off.
-            if graph.blocks()[block].is_start || walk.lanes.stretches[first_stretches[block]].groups.is_empty() {
-                walk.admit(first_stretches[block], RUNNING, Bits::ON);
-                walk.due.resume_at(first_stretches[block]);
-                walk.run(graph, &steps, &first_stretches);
+            if graph.blocks()[block].is_start || walk.lanes.stretches[first].groups.is_empty() {
+                walk.admit(first, RUNNING, Bits::ON);
+                walk.due.resume_at(first);
+                walk.run();
             }
         }
         let mut lanes = walk.lanes;
-        for group in 0..lanes.groups.len() {
-            for place in 0..lanes.groups[group].next.len() {
-                let next = lanes.groups[group].next[place];
-                lanes.groups[next].previous.push(group);
+        lanes.link_backwards();
+        for stretch in &mut lanes.stretches {
+            stretch.first_place = lanes.order.len() as u32;
+            lanes.order.extend_from_slice(&stretch.groups);
+        }
+        lanes
+    }
+
+    fn link_backwards(&mut self) {
+        let mut ends = vec![0; self.groups.len()];
+        self.groups.iter().flat_map(|group| &group.next).for_each(|&next| ends[next as usize] += 1);
+        let mut total = 0;
+        for (group, end) in self.groups.iter_mut().zip(&mut ends) {
+            group.previous = total..total + *end;
+            (*end, total) = (total, group.previous.end);
+        }
+        self.previous = vec![0; total as usize];
+        for (group, number) in self.groups.iter().zip(0..) {
+            for &next in &group.next {
+                self.previous[ends[next as usize] as usize] = number;
+                ends[next as usize] += 1;
             }
         }
-        lanes.order = lanes.stretches.iter().flat_map(|stretch| &stretch.groups).map(|&group| group as u32).collect();
-        lanes.order.iter().zip(0..).for_each(|(&group, place)| lanes.groups[group as usize].place = place);
-        lanes
     }
 
     /// The stretch that holds an instruction.
     pub fn stretch_of(&self, instruction: usize) -> usize {
-        self.stretches.partition_point(|stretch| stretch.instructions.end <= instruction)
+        self.stretches.partition_point(|stretch| stretch.instructions().end <= instruction)
     }
+
+    /// The stretches of a block.
+    #[inline]
+    pub fn stretches_of(&self, block: usize) -> Range<usize> {
+        self.first_stretches[block] as usize..self.first_stretches[block + 1] as usize
+    }
+
+    /// The groups that pass through a stretch.
+    pub fn groups_in(&self, stretch: usize) -> impl Iterator<Item = usize> {
+        self.stretches[stretch].groups.iter().map(|&group| group as usize)
+    }
+}
+
+/// What the walk knows of a stretch.
+struct Passage {
+    /// Its writes to masks.
+    steps: Range<u32>,
+    /// The stretches that lanes go to next, if they are off and if they are on.
+    onward: [[Option<u32>; 2]; 2],
+    ends_block: bool,
+    /// A bit for each of its groups whose bits have changed since the walk last took it through.
+    due: u64,
+}
+
+/// What the walk knows of a group.
+#[derive(Clone, Copy)]
+struct Members {
+    bits: Bits,
+    /// The stretch at whose end they went off.
+    went_off: u32,
 }
 
 /// Finds the groups and the edges between them, which makes the graph that the solver then runs on.
 struct Walk {
     lanes: Lanes,
+    passages: Vec<Passage>,
+    members: Vec<Members>,
+    steps: Vec<MaskWrite>,
     /// How many groups a stretch tells apart.
     room: usize,
     /// The stretches that have a group that is due.
@@ -135,71 +192,95 @@ struct Walk {
 }
 
 impl Walk {
-    /// A group that is due, after its stretch.
-    fn next_due(&mut self) -> Option<(usize, usize)> {
-        let Lanes { stretches, groups, .. } = &mut self.lanes;
-        let place = self.due.pop()?;
-        let mut due = stretches[place].groups.iter().copied().filter(|&group| groups[group].is_due);
-        let group = due.next()?;
-        if due.next().is_some() {
-            self.due.insert(place);
-            self.due.resume_at(place);
+    /// Divides the blocks into stretches, which have no groups yet.
+    fn new(graph: &Graph) -> Walk {
+        let (mut lanes, mut passages, mut steps) = (Lanes::default(), Vec::new(), Vec::new());
+        for block in graph.blocks() {
+            lanes.first_stretches.push(passages.len() as u32);
+            let (mut start, mut first_step) = (block.instructions().start, steps.len());
+            for index in block.instructions() {
+                if !MaskWrite::append(graph, index, &mut steps, first_step) && index != block.last() {
+                    continue;
+                }
+                let instructions = start as u32..index as u32 + 1;
+                lanes.stretches.push(Stretch { instructions, groups: SmallVec::new(), first_place: 0 });
+                passages.push(Passage {
+                    steps: first_step as u32..steps.len() as u32,
+                    onward: [[Some(lanes.stretches.len() as u32), None]; 2],
+                    ends_block: index == block.last(),
+                    due: 0,
+                });
+                (start, first_step) = (index + 1, steps.len());
+            }
         }
-        groups[group].is_due = false;
-        Some((place, group))
+        lanes.first_stretches.push(passages.len() as u32);
+        for (number, block) in graph.blocks().iter().enumerate() {
+            let any = [block.next(), block.taken().or(block.called())];
+            let when_on = match graph.instructions()[block.last()].opcode() {
+                Some(Opcode::S_CBRANCH_EXECZ) => [block.next(), None],
+                Some(Opcode::S_CBRANCH_EXECNZ) => [block.taken(), None],
+                _ => any,
+            };
+            passages[lanes.stretches_of(number).end - 1].onward =
+                [any, when_on].map(|blocks| blocks.map(|block| Some(lanes.first_stretches[block?])));
+        }
+        let (room, due) = ((ALL_GROUPS / passages.len().max(1)).min(GROUPS), Worklist::new(passages.len()));
+        Walk { lanes, passages, members: Vec::new(), steps, room, due }
     }
 
-    fn run(&mut self, graph: &Graph, steps: &[MaskWrite], first_stretches: &[usize]) {
-        while let Some((place, group)) = self.next_due() {
-            let (Group { went_off, bits, .. }, stretch) = (&self.lanes.groups[group], &self.lanes.stretches[place]);
-            let (went_off, was_on, block) = (*went_off, bits.is_on(), &graph.blocks()[stretch.block]);
-            let ends_block = stretch.instructions.end == block.instructions().end;
-            for bits in bits.after(&steps[stretch.steps.clone()]) {
-                // Lanes that have just come back stay apart until exec changes again: an `else` turns the others off.
-                let went_off = match (was_on, bits.is_on()) {
-                    (true, false) => place as u32,
-                    (_, true) if was_on || ends_block => RUNNING,
-                    _ => went_off,
-                };
-                let last = graph.instructions()[block.last()].opcode();
-                let blocks = match last.filter(|_| bits.is_on()) {
-                    Some(Opcode::S_CBRANCH_EXECZ) => [block.next(), None],
-                    Some(Opcode::S_CBRANCH_EXECNZ) => [block.taken(), None],
-                    _ => [block.next(), block.taken().or(block.called())],
-                };
-                let onward = blocks.map(|block| block.map(|block| first_stretches[block]));
-                for stretch in if ends_block { onward } else { [Some(place + 1), None] }.into_iter().flatten() {
-                    let next = self.admit(stretch, went_off, bits);
-                    if !self.lanes.groups[group].next.contains(&next) {
-                        self.lanes.groups[group].next.push(next);
-                    }
+    fn run(&mut self) {
+        while let Some(stretch) = self.due.pop() {
+            while let Some(rank) = ones(self.passages[stretch].due).next() {
+                self.passages[stretch].due &= !(1 << rank);
+                self.take_through(stretch, self.lanes.stretches[stretch].groups[rank] as usize);
+            }
+        }
+    }
+
+    #[inline]
+    fn take_through(&mut self, stretch: usize, group: usize) {
+        let Members { bits, went_off } = self.members[group];
+        let (was_on, &Passage { ref steps, onward, ends_block, .. }) = (bits.is_on(), &self.passages[stretch]);
+        for bits in bits.after(&self.steps[steps.start as usize..steps.end as usize]) {
+            // Lanes that have just come back stay apart until exec changes again: an `else` turns the others off.
+            let went_off = match (was_on, bits.is_on()) {
+                (true, false) => stretch as u32,
+                (_, true) if was_on || ends_block => RUNNING,
+                _ => went_off,
+            };
+            for stretch in onward[usize::from(bits.is_on())].into_iter().flatten() {
+                let next = self.admit(stretch as usize, went_off, bits);
+                if !self.lanes.groups[group].next.contains(&next) {
+                    self.lanes.groups[group].next.push(next);
                 }
             }
         }
     }
 
-    /// Adds lanes to their group in a stretch.
-    fn admit(&mut self, stretch: usize, went_off: u32, bits: Bits) -> usize {
-        let Lanes { stretches, groups, .. } = &mut self.lanes;
-        let present = &mut stretches[stretch].groups;
+    /// Adds lanes to their group in a stretch, and gives that group.
+    #[inline]
+    fn admit(&mut self, stretch: usize, went_off: u32, bits: Bits) -> u32 {
+        let (present, members) = (&mut self.lanes.stretches[stretch].groups, &mut self.members);
         let find = |went_off| {
-            let is_theirs = |group: &Group| group.went_off == went_off && group.is_on() == bits.is_on();
-            present.iter().copied().find(|&group| is_theirs(&groups[group]))
+            let is_theirs = |it: &Members| it.went_off == went_off && it.bits.is_on() == bits.is_on();
+            present.iter().position(|&group| is_theirs(&members[group as usize]))
         };
-        let is_full = present.len() >= self.room && went_off != RUNNING && find(went_off).is_none();
-        let went_off = if is_full { MERGED } else { went_off };
-        if let Some(group) = find(went_off) {
-            let common = groups[group].bits.common(bits);
-            if std::mem::replace(&mut groups[group].bits, common) != common {
-                groups[group].is_due = true;
-                self.due.insert(stretch);
-            }
-            return group;
+        let (went_off, found) = match find(went_off) {
+            None if present.len() >= self.room && went_off != RUNNING => (MERGED, find(MERGED)),
+            found => (went_off, found),
+        };
+        let rank = found.unwrap_or(present.len());
+        if found.is_none() {
+            present.push(members.len() as u32);
+            members.push(Members { bits, went_off });
+            let (next, stretch, rank) = (SmallVec::new(), stretch as u32, rank as u8);
+            self.lanes.groups.push(Group { next, previous: 0..0, stretch, rank, is_on: bits.is_on() });
         }
-        let group = groups.len();
-        groups.push(Group { stretch, next: Vec::new(), previous: Vec::new(), went_off, bits, is_due: true, place: 0 });
-        present.push(group);
-        self.due.insert(stretch);
-        group
+        let known = &mut members[present[rank] as usize].bits;
+        if std::mem::replace(known, known.common(bits)) != *known || found.is_none() {
+            self.passages[stretch].due |= 1 << rank;
+            self.due.insert(stretch);
+        }
+        present[rank]
     }
 }

@@ -21,7 +21,7 @@ impl Logic {
 
     /// What the destination and exec become, if the opcode treats each bit alike. Where it has no second source, exec is.
     fn of(opcode: Opcode) -> Option<[Logic; 2]> {
-        let function = scalar_function(opcode).filter(|_| Meaning::of(opcode).is(Words::BITWISE))?;
+        let function = Meaning::of(opcode).is(Words::BITWISE).then(|| scalar_function(opcode))??;
         let (a, b) = (Logic::A.into(), Logic::B.into());
         let mut values = Scalars { sources: [a, b], exec: b, ..Scalars::default() };
         function(&mut values, &());
@@ -52,8 +52,24 @@ pub(super) struct MaskWrite {
 }
 
 impl MaskWrite {
-    /// Appends what an instruction does to masks, with any write to exec last. Returns whether there is one.
-    pub fn append(graph: &Graph, index: usize, steps: &mut Vec<MaskWrite>) -> bool {
+    /// Appends what an instruction does to masks, with any write to exec last. Returns whether there is one. The steps
+    /// from `first` on are those of its stretch.
+    #[inline]
+    pub fn append(graph: &Graph, index: usize, steps: &mut Vec<MaskWrite>, first: usize) -> bool {
+        let is_mask = |operand: &Operand| operand.writes() & operand.is_in(bank::SCALAR);
+        if !graph.operands(index).iter().fold(false, |any, operand| any | is_mask(operand)) {
+            return false;
+        }
+        let writes_exec = MaskWrite::append_each(graph, index, steps);
+        // Most scalar code only spoils masks, and one step can do that for a run of instructions.
+        if let [.., earlier @ MaskWrite { result: None, .. }, MaskWrite { result: None, spoils }] = &mut steps[first..] {
+            earlier.spoils |= *spoils;
+            steps.pop();
+        }
+        writes_exec
+    }
+
+    fn append_each(graph: &Graph, index: usize, steps: &mut Vec<MaskWrite>) -> bool {
         let (instruction, operands) = (&graph.instructions()[index], graph.operands(index));
         let width = if graph.target().wave == Wave::W64 { 2 } else { 1 };
         let mut exec_step = None;
@@ -63,7 +79,7 @@ impl MaskWrite {
             let spoils = if width == 2 { spoils | spoils >> 1 } else { spoils };
             let source = |role| source(instruction, operands, role, width);
             let (exec, unknown) = (Source::Mask(EXEC), Source::Constant(None));
-            let function = match instruction.opcode().and_then(Logic::of) {
+            let function = match instruction.opcode().filter(|_| count == width).and_then(Logic::of) {
                 _ if count != width => None,
                 Some([to_destination, to_exec]) => {
                     let logic = if written.role() == Role::Dst { to_destination } else { to_exec };

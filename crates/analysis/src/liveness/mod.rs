@@ -1,5 +1,7 @@
 //! Which registers hold a value that is still needed.
 
+mod band;
+mod bitset;
 mod callees;
 mod chains;
 mod effects;
@@ -12,18 +14,19 @@ pub use effects::skips_lanes;
 
 use std::ops::Index;
 
+use band::Band;
 use callees::{Call, Callees};
 use chains::{Chains, Goal, Origin};
-use effects::{Action, Effect, Effects};
-use halves::{Counts, Halves, WORDS, file_of, registers_in, words};
-use lanes::{Lanes, Stretch};
+use effects::Effects;
+use halves::{Counts, Halves};
+use lanes::Lanes;
 
 use wavelens_base::{Error, Result, limits};
 use wavelens_isa::{File, Part, Registers};
 use wavelens_object::descriptor::Descriptor;
 use wavelens_object::{CodeObject, Function};
 
-use crate::flow::{Graph, RegisterSpan, Reversed, Solution};
+use crate::flow::{Graph, RegisterSpan};
 
 /// A count of live registers in each file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,10 +51,11 @@ impl Index<File> for Pressure {
     }
 }
 
-impl From<Counts> for Pressure {
-    fn from(counts: Counts) -> Pressure {
+impl Pressure {
+    #[inline]
+    fn add(&mut self, counts: Counts) {
         let [sgprs, vgprs, agprs] = counts.0.map(|count| count as u16);
-        Pressure { vgprs, agprs, sgprs }
+        *self = Pressure { vgprs: self.vgprs + vgprs, agprs: self.agprs + agprs, sgprs: self.sgprs + sgprs };
     }
 }
 
@@ -92,12 +96,7 @@ pub struct Peak {
 pub struct Liveness {
     lanes: Lanes,
     effects: Effects,
-    /// What each group of lanes needs when it enters its stretch.
-    needed: Solution<Halves>,
-    /// What may have been written when each stretch starts.
-    written: Vec<Halves>,
-    /// The registers that count.
-    counted: Halves,
+    bands: Vec<Band>,
     pressure: Vec<Pressure>,
 }
 
@@ -109,7 +108,8 @@ impl Liveness {
         let mut liveness = Liveness::with_inputs(graph, &inputs);
         for call in Call::all_in(function, graph, &liveness) {
             let during = object.remembered(Callees::of).during(&call);
-            liveness.pressure[call.instruction] = during.counts().into();
+            liveness.pressure[call.instruction] = Pressure::default();
+            liveness.pressure[call.instruction].add(during.counts());
         }
         liveness
     }
@@ -133,8 +133,9 @@ impl Liveness {
 
     /// The peak of a file; `None` if none of its registers is ever live.
     pub fn peak(&self, file: File) -> Option<Peak> {
-        let (instruction, pressure) = self.pressure.iter().enumerate().rev().max_by_key(|(_, count)| count[file])?;
-        Some(Peak { registers: pressure[file], instruction }).filter(|peak| peak.registers > 0)
+        let counts = self.pressure.iter().map(|pressure| pressure[file]);
+        let registers = counts.clone().max().filter(|&most| most > 0)?;
+        Some(Peak { registers, instruction: counts.into_iter().position(|count| count == registers)? })
     }
 
     /// The instructions whose writes to `registers` an instruction may see, by index. Empty for an input.
@@ -155,7 +156,7 @@ impl Liveness {
     }
 
     fn chains(&self, goal: Goal) -> Chains<'_> {
-        Chains { lanes: &self.lanes, effects: &self.effects, needed: &self.needed, goal }
+        Chains { lanes: &self.lanes, effects: &self.effects, bands: &self.bands, goal }
     }
 
     /// The registers that are live just before an instruction, as runs of whole registers in order. A callee's are
@@ -176,13 +177,14 @@ impl Liveness {
     }
 
     fn halves_before(&self, instruction: usize) -> Halves {
-        let place = self.lanes.stretch_of(instruction);
-        let mut live = Halves::NONE;
-        self.sweep(place, |index, halves, _| {
-            if index == instruction {
-                live = halves.clone();
-            }
-        });
+        let (stretch, mut live) = (self.lanes.stretch_of(instruction), Halves::NONE);
+        for band in &self.bands {
+            band.sweep(&self.lanes, &self.effects, stretch..stretch + 1, |index, tally| {
+                if index == instruction {
+                    band.widen(&tally.live, &mut live);
+                }
+            });
+        }
         live
     }
 
@@ -191,76 +193,12 @@ impl Liveness {
         let mut counted = Halves::ALL;
         counted.remove(first_registers(File::Scalar, 256));
         counted.insert(first_registers(File::Scalar, graph.target().processor.sgpr_count()));
-        let (needed, written) = (needed(&lanes, &effects), written(graph, &lanes, &effects, inputs));
-        let mut liveness = Liveness { lanes, effects, needed, written, counted, pressure: Vec::new() };
+        let bands = Band::all_of(graph, &lanes, &effects, &counted, inputs);
         let mut pressure = vec![Pressure::default(); graph.instructions().len()];
-        for place in 0..liveness.lanes.stretches.len() {
-            liveness.sweep(place, |index, _, count| pressure[index] = count);
+        for band in &bands {
+            band.sweep(&lanes, &effects, 0..lanes.stretches.len(), |index, tally| pressure[index].add(tally.counts));
         }
-        liveness.pressure = pressure;
-        liveness
-    }
-
-    /// Visits the instructions of a stretch from the last to the first, with what is live before each.
-    fn sweep(&self, place: usize, mut visit: impl FnMut(usize, &Halves, Pressure)) {
-        let stretch = &self.lanes.stretches[place];
-        if stretch.groups.is_empty() {
-            return;
-        }
-        let [mut off, mut on] = [Halves::NONE; 2];
-        for group in stretch.groups.iter().map(|&group| &self.lanes.groups[group]) {
-            let needed = if group.is_on() { &mut on } else { &mut off };
-            group.next.iter().filter_map(|&next| self.needed.after(next)).for_each(|next| needed.unite(next));
-        }
-        let (mut written, mut first_writes) = self.written_through(stretch, &self.written[place]);
-        let mut tally = Tally { live: Halves::NONE, counts: Counts::default() };
-        (0..WORDS).for_each(|word| tally.set(word, (on.0[word] | off.0[word]) & written.0[word]));
-        for index in stretch.instructions.clone().rev() {
-            while let Some((_, word, bits)) = first_writes.pop_if(|&mut (writer, ..)| writer == index) {
-                written.0[word] &= !bits;
-            }
-            for effect in self.effects.at(index).iter().rev() {
-                step_back(effect, true, &mut on);
-                step_back(effect, false, &mut off);
-                for (word, _) in words(effect.span.halves()) {
-                    tally.set(word, (on.0[word] | off.0[word]) & written.0[word]);
-                }
-            }
-            visit(index, &tally.live, tally.counts.into());
-        }
-    }
-
-    /// The registers that count and may be written by the end of a stretch, and which instruction adds which.
-    fn written_through(&self, stretch: &Stretch, before: &Halves) -> (Halves, Vec<(usize, usize, u64)>) {
-        let mut written = Halves(std::array::from_fn(|word| before.0[word] & self.counted.0[word]));
-        let mut first_writes = Vec::new();
-        for index in stretch.instructions.clone() {
-            let writes = self.effects.at(index).iter().filter(|effect| effect.action != Action::Read);
-            for (word, bits) in writes.flat_map(|effect| words(effect.span.halves())) {
-                let new = bits & self.counted.0[word] & !written.0[word];
-                if new != 0 {
-                    written.0[word] |= new;
-                    first_writes.push((index, word, new));
-                }
-            }
-        }
-        (written, first_writes)
-    }
-}
-
-/// A set that keeps count of its registers, by file.
-struct Tally {
-    live: Halves,
-    counts: Counts,
-}
-
-impl Tally {
-    #[inline]
-    fn set(&mut self, word: usize, bits: u64) {
-        let old = std::mem::replace(&mut self.live.0[word], bits);
-        if old != bits {
-            self.counts.0[file_of(word)] += registers_in(bits) - registers_in(old);
-        }
+        Liveness { lanes, effects, bands, pressure }
     }
 }
 
@@ -274,49 +212,4 @@ fn dispatched(descriptor: Descriptor) -> Halves {
 
 fn first_registers(file: File, count: u32) -> RegisterSpan {
     RegisterSpan::of(Registers { file, first: 0, count: count as u16, part: Part::Whole })
-}
-
-/// Turns what lanes need after an effect into what they need before it.
-#[inline]
-fn step_back(effect: &Effect, is_on: bool, needed: &mut Halves) {
-    match effect.action {
-        Action::Read if effect.reaches(is_on) => needed.insert(effect.span),
-        Action::Replace if effect.reaches(is_on) => needed.remove(effect.span),
-        _ => {}
-    }
-}
-
-/// What each group of lanes needs when it enters its stretch.
-fn needed(lanes: &Lanes, effects: &Effects) -> Solution<Halves> {
-    let mut needed = Solution::new(lanes);
-    needed.solve(
-        &Reversed(lanes),
-        0..lanes.groups.len(),
-        |_| Halves::NONE,
-        |number, halves| {
-            let group = &lanes.groups[number];
-            let backwards = effects.within(lanes.stretches[group.stretch].instructions.clone()).iter().rev();
-            backwards.for_each(|effect| step_back(effect, group.is_on(), halves));
-        },
-    );
-    needed
-}
-
-/// What may have been written when each stretch starts. Compilers read registers that hold nothing yet, on paths where
-/// the result does not matter, and those are not live.
-fn written(graph: &Graph, lanes: &Lanes, effects: &Effects, inputs: &Halves) -> Vec<Halves> {
-    let mut before = vec![Halves::NONE; lanes.stretches.len()];
-    graph.solve(
-        |block| if graph.blocks()[block].is_entry { inputs.clone() } else { Halves::ALL },
-        |block, written| {
-            let first = lanes.stretches.partition_point(|stretch| stretch.block < block);
-            let stretches = lanes.stretches[first..].iter().take_while(|stretch| stretch.block == block);
-            for (stretch, before) in stretches.zip(&mut before[first..]) {
-                before.clone_from(written);
-                let writes = effects.within(stretch.instructions.clone()).iter();
-                writes.filter(|effect| effect.action != Action::Read).for_each(|effect| written.insert(effect.span));
-            }
-        },
-    );
-    before
 }
