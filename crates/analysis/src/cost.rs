@@ -150,7 +150,7 @@ fn drop_arrays(instructions: &[Instruction], count: u32, spills: &mut [Option<Sp
 impl Cost {
     fn count(&mut self, instruction: &Instruction, kind: Kind, spill: Option<Spill>) {
         self.mix.count(kind);
-        self.cycles += Cycles::of(instruction);
+        self.cycles += Cycles::of_kind(instruction, kind);
         match spill {
             Some(Spill::Store) => self.spills += 1,
             Some(Spill::Reload) => self.reloads += 1,

@@ -40,6 +40,7 @@ listed! {
 
 impl Kind {
     /// The kind of an instruction.
+    #[inline]
     pub fn of(instruction: &Instruction) -> Kind {
         match instruction.unit() {
             Unit::Valu if instruction.is(Traits::MFMA | Traits::WMMA) => Kind::Matrix,

@@ -133,6 +133,7 @@ impl Known {
         self.at(Home::Sgpr(sgpr_of(instruction, role)? + word))
     }
 
+    #[inline]
     fn is_scratch_access(&self, instruction: &Instruction) -> bool {
         instruction.unit() == Unit::Buffer
             && self.word(instruction, Role::Resource, SCRATCH_WORD) == Some(Value::Scratch)
@@ -165,7 +166,9 @@ impl Known {
         let instruction = &graph.instructions()[index];
         let made = self.made_by(instruction);
         let lane = lane_of(instruction).filter(|_| instruction.opcode() == Some(Opcode::V_WRITELANE_B32));
-        for written in graph.operands(index).iter().filter(|it| it.writes()).map(|it| it.registers()) {
+        let has_lanes = self.0.iter().any(|(home, _)| matches!(home, Home::Lane(..)));
+        let matters = |operand: &&Operand| operand.writes() & (has_lanes | operand.span.is_scalar());
+        for written in graph.operands(index).iter().filter(matters).map(|it| it.registers()) {
             let holds =
                 |file, number| file == written.file && (written.first..written.first + written.count).contains(&number);
             self.0.retain(|&(home, _)| match home {
@@ -208,6 +211,7 @@ fn sgpr_of(instruction: &Instruction, role: Role) -> Option<u16> {
 }
 
 /// The VGPR and the lane that `v_writelane_b32` or `v_readlane_b32` reaches, if the lane is a constant.
+#[inline]
 pub(crate) fn lane_of(instruction: &Instruction) -> Option<(u16, u16)> {
     let opcode = instruction.opcode().filter(|opcode| opcode.is(Traits::SELECTS_LANE))?;
     let vgpr = instruction.operand(if opcode.is(Traits::READS_LANE) { Role::Src0 } else { Role::Dst })?.registers()?;

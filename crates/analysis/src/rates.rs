@@ -21,9 +21,15 @@ pub struct Cycles {
 impl Cycles {
     /// Those of one instruction.
     pub fn of(instruction: &Instruction) -> Cycles {
+        Cycles::of_kind(instruction, Kind::of(instruction))
+    }
+
+    /// The same, where its kind is known.
+    #[inline]
+    pub(crate) fn of_kind(instruction: &Instruction, kind: Kind) -> Cycles {
         let (target, none) = (instruction.target(), Cycles::default());
         let issue = if target.wave == Wave::W64 { target.processor.wave64_cycles() } else { 1 };
-        match Kind::of(instruction) {
+        match kind {
             Kind::Matrix => {
                 let cycles = matrix_cycles(instruction);
                 Cycles { matrix: cycles.unwrap_or(0), lacks_a_rate: cycles.is_none(), ..none }

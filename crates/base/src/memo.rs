@@ -77,6 +77,12 @@ impl<T: Copy> Memo<T> {
         }
     }
 
+    /// Makes ready for an instruction that will be looked for soon.
+    #[inline(always)]
+    pub fn prefetch(&self, raw: RawInstruction) {
+        self.0.prefetch(raw.hash());
+    }
+
     /// Appends an instruction's text, if that is known.
     #[inline(always)]
     pub fn append(&self, raw: RawInstruction, out: &mut Text) -> Option<T> {

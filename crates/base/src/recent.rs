@@ -3,6 +3,9 @@
 /// The table starts small, so that a short job touches little memory.
 const FEWEST_SLOTS: usize = 128;
 
+/// How many instructions ahead a slot is worth [asking for](Recent::prefetch).
+pub const LEAD: usize = 12;
+
 /// Each hash has one slot, which keeps the last thing that came to it.
 pub struct Recent<S> {
     /// A power of two of them.
@@ -18,6 +21,12 @@ pub trait Slot: Copy {
     const EMPTY: Self;
     /// The power of two past which a table loses more to the processor's cache than it gains.
     const MOST: usize;
+
+    /// Asks for its memory. One that is longer than a cache line asks for its end too.
+    #[inline(always)]
+    fn prefetch(&self) {
+        prefetch(self);
+    }
 }
 
 impl<S: Slot> Default for Recent<S> {
@@ -32,6 +41,13 @@ impl<S: Slot> Recent<S> {
     pub fn get(&self, hash: usize) -> Option<&S> {
         let index = hash & (self.tags.len() - 1);
         self.slots.get(index).filter(|_| self.tags[index] == tag(hash))
+    }
+
+    /// Has the processor fetch the slot of a hash, which is about to be looked for. Waiting for slots would otherwise
+    /// take longer than all that is done with them.
+    #[inline(always)]
+    pub fn prefetch(&self, hash: usize) {
+        self.slots[hash & (self.slots.len() - 1)].prefetch();
     }
 
     /// The slot to fill after a miss. The table grows with the number of misses.
@@ -54,6 +70,14 @@ impl<S: Slot> Recent<S> {
         self.slots.extend_from_within(..);
         self.tags.extend_from_within(..);
     }
+}
+
+/// Has the processor fetch the cache line in which a value starts, where stable Rust can.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn prefetch<T>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    safe_arch::prefetch_t0(value);
 }
 
 #[inline(always)]

@@ -1,12 +1,11 @@
 //! The registers that an instruction reads and writes.
 
-use alloc::format;
-use alloc::string::String;
+use alloc::string::{String, ToString};
 
 use crate::image::Address;
 use crate::tables::{Class, Dialect, Direction, Field, Operand, Properties, Suffix, Syntax};
 use crate::view::{AGPRS, DecodedOperand, VGPRS, View};
-use crate::{Instruction, Target, Unit};
+use crate::{Instruction, Target, Text, Unit};
 
 /// A register file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -73,21 +72,36 @@ impl Registers {
 
     /// As in a listing: `v[4:7]`, `vcc`, `v1.h`.
     pub fn name(self, target: Target) -> String {
+        let mut text = Text::new();
+        self.append_name(target, &mut text);
+        text.to_string()
+    }
+
+    /// Appends its [name](Registers::name).
+    #[doc(hidden)]
+    pub fn append_name(self, target: Target, out: &mut Text) {
         let (first, last) = (self.first, self.first + self.count.max(1) - 1);
-        let letter = match (self.file, first) {
-            (File::Scalar, Self::M0) => return "m0".into(),
-            (File::Scalar, Self::SCC) => return "scc".into(),
+        out.byte(match (self.file, first) {
+            (File::Scalar, Self::M0) => return out.push("m0"),
+            (File::Scalar, Self::SCC) => return out.push("scc"),
             (File::Scalar, _) => {
-                return Dialect::of(target.processor).spelling(first, self.count as u8).as_str().into();
+                return out.push(Dialect::of(target.processor).spelling(first, self.count as u8).as_str());
             }
-            (File::Vector, _) => 'v',
-            (File::Accumulator, _) => 'a',
-        };
+            (File::Vector, _) => b'v',
+            (File::Accumulator, _) => b'a',
+        });
+        if self.part == Part::Whole && first != last {
+            out.byte(b'[');
+            out.decimal(first.into());
+            out.byte(b':');
+            out.decimal(last.into());
+            return out.byte(b']');
+        }
+        out.decimal(first.into());
         match self.part {
-            Part::Low => format!("{letter}{first}.l"),
-            Part::High => format!("{letter}{first}.h"),
-            Part::Whole if first == last => format!("{letter}{first}"),
-            Part::Whole => format!("{letter}[{first}:{last}]"),
+            Part::Whole => {}
+            Part::Low => out.push(".l"),
+            Part::High => out.push(".h"),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What every analysis of one function shares.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use wavelens_isa::{File, Severity};
 use wavelens_object::descriptor::Descriptor;
@@ -38,6 +39,8 @@ pub(super) struct Context<'a> {
     pub purpose: Purpose,
     /// The paths that analyses follow.
     pub paths: &'a Paths<'a>,
+    /// The classes that occur in each block.
+    present_by_block: Rc<[Class]>,
     levels: &'a [(&'static Rule, Level)],
     subject: &'a Subject<'a>,
     highest: OnceCell<[Option<(usize, Operand)>; 3]>,
@@ -52,7 +55,9 @@ impl<'a> Context<'a> {
         purpose: Purpose,
     ) -> Context<'a> {
         let Subject { graph, start, compiler, descriptor, home, is_code, .. } = *subject;
-        let present = steps.iter().fold(0, |all, step| all | step.class);
+        let classes = |block: &Block| steps[block.instructions()].iter().fold(0, |all, step| all | step.class);
+        let present_by_block: Rc<[Class]> = graph.blocks().iter().map(classes).collect();
+        let present = present_by_block.iter().fold(0, |all, classes| all | classes);
         Context {
             graph,
             steps,
@@ -64,6 +69,7 @@ impl<'a> Context<'a> {
             is_code,
             purpose,
             paths,
+            present_by_block,
             levels,
             subject,
             highest: OnceCell::new(),
@@ -123,8 +129,9 @@ impl<'a> Context<'a> {
     /// The instructions of any of these classes that may run, by address.
     pub fn running(&self, any_of: Class) -> impl Iterator<Item = usize> {
         let blocks = if self.present & any_of == 0 { &[] } else { self.graph.blocks() };
-        let indices = blocks.iter().filter(|block| block.reach != Reach::Never).flat_map(|block| block.instructions());
-        indices.filter(move |&index| self.steps[index].is(any_of))
+        let blocks = blocks.iter().zip(&*self.present_by_block);
+        let blocks = blocks.filter(move |&(block, present)| present & any_of != 0 && block.reach != Reach::Never);
+        blocks.flat_map(move |(block, _)| block.instructions().filter(move |&index| self.steps[index].is(any_of)))
     }
 
     /// The first use of the highest numbered register of a file, in code that is sure to be reachable.

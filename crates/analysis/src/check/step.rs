@@ -39,17 +39,20 @@ pub(super) struct Step {
     pub states: u8,
     /// The queue in which it completes.
     pub queue: Option<Queue>,
+    /// The [sketch](RegisterSpan::sketch) of its operands.
+    pub sketch: u64,
 }
 
 /// The step of an instruction that was met lately.
 #[derive(Clone, Copy)]
+#[repr(align(64))]
 struct Known {
     key: u128,
     step: Step,
 }
 
 impl recent::Slot for Known {
-    const EMPTY: Known = Known { key: 0, step: Step { class: 0, detail: 0, states: 0, queue: None } };
+    const EMPTY: Known = Known { key: 0, step: Step { class: 0, detail: 0, states: 0, queue: None, sketch: 0 } };
     const MOST: usize = 1 << 14;
 }
 
@@ -69,7 +72,8 @@ impl Step {
         let processor = graph.target().processor;
         RECENT.with_borrow_mut(|recent| {
             let step = |(index, instruction): (usize, &Instruction)| {
-                let raw = instruction.raw();
+                let (raw, coming) = (instruction.raw(), graph.instructions().get(index + recent::LEAD));
+                coming.into_iter().for_each(|coming| recent.prefetch(coming.raw().hash()));
                 if let Some(known) = recent.get(raw.hash()).filter(|known| known.key == raw.key()) {
                     return known.step;
                 }
@@ -89,7 +93,8 @@ impl Step {
         let Some(opcode) = instruction.opcode() else {
             return Step { class: UNKNOWN, states: 1, ..Step::default() };
         };
-        let mut step = Step { class: classes_of(opcode), detail: 0, states: 1, queue: None };
+        let sketch = operands.iter().fold(0, |all, operand| all | operand.span.sketch());
+        let mut step = Step { class: classes_of(opcode), detail: 0, states: 1, queue: None, sketch };
         let uses = Uses::of(operands);
         if uses.written & bank::VCC != 0 {
             let is_whole = operands.iter().any(|operand| operand.writes() && operand.span.covers(VCC));

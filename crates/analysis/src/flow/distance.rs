@@ -19,6 +19,9 @@ impl Graph {
         let mut found = Vec::from_iter(from.iter().map(|&index| (start..to).contains(&index).then(|| to - index)));
         let mut missing =
             Vec::from_iter((0..from.len()).filter(|&at| found[at].is_none()).map(|at| (self.block_of(from[at]), at)));
+        if missing.is_empty() {
+            return found;
+        }
         missing.sort_unstable();
         // Each block goes with the steps from its end.
         let mut due = BinaryHeap::from_iter(

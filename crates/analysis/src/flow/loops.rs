@@ -29,11 +29,13 @@ impl Loops {
     }
 
     /// The innermost loop that holds a block, as an index into [`Loops::all`].
+    #[inline]
     pub fn innermost(&self, block: usize) -> Option<usize> {
         self.innermost[block]
     }
 
     /// How many loops hold a block.
+    #[inline]
     pub fn depth(&self, block: usize) -> usize {
         self.innermost(block).map_or(0, |inner| self.all[inner].depth)
     }

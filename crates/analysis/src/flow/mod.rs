@@ -29,6 +29,7 @@ pub(crate) use solve::{Edges, RECENT, Reversed, Solution, State};
 pub(crate) use wavelens_meaning::HardwareRegister;
 pub(crate) use worklist::Worklist;
 
+use wavelens_base::recent::LEAD;
 use wavelens_isa::{File, Instruction, Status, Target};
 use wavelens_object::{Function, Stream};
 
@@ -67,16 +68,19 @@ impl Graph {
     }
 
     /// What the code is for.
+    #[inline]
     pub fn target(&self) -> Target {
         self.target
     }
 
     /// Every instruction, reachable or not.
+    #[inline]
     pub fn instructions(&self) -> &[Instruction] {
         &self.instructions
     }
 
     /// The address of an instruction. One past the last instruction gives the address of the end.
+    #[inline]
     pub fn address(&self, instruction: usize) -> u64 {
         self.address.wrapping_add(self.offsets[instruction].into())
     }
@@ -105,12 +109,22 @@ impl Graph {
     ) -> [Option<(usize, Operand)>; 3] {
         let numbered = self.target.processor.sgpr_count() as usize;
         let (mut highest, mut ends) = ([None; 3], [0; 3]);
+        // By `banks`, how far operands have reached so far. Nearly all stop at this one comparison.
+        let is_special = |banks: u8| banks != 0 && banks & (bank::SGPR | bank::VECTOR) == 0;
+        let mut reached: [u16; 256] = std::array::from_fn(|banks| if is_special(banks as u8) { u16::MAX } else { 0 });
         for stretch in stretches {
             let all = self.operand_starts[stretch.start] as usize..self.operand_starts[stretch.end] as usize;
             for (at, operand) in all.clone().zip(&self.operands[all]) {
+                let reached = &mut reached[usize::from(operand.banks)];
+                if operand.span.halves().end <= usize::from(*reached) {
+                    continue;
+                }
                 let (end, file) = (operand.span.numbers().end, operand.span.file());
-                if (end > ends[file as usize]) & ((file != File::Scalar) | (end <= numbered)) & counts(operand) {
-                    (highest[file as usize], ends[file as usize]) = (Some(at), end);
+                if (file != File::Scalar || end <= numbered) && counts(operand) {
+                    *reached = if operand.is_indexed() { 0 } else { operand.span.halves().end as u16 };
+                    if end > ends[file as usize] {
+                        (highest[file as usize], ends[file as usize]) = (Some(at), end);
+                    }
                 }
             }
         }
@@ -128,6 +142,7 @@ impl Graph {
     }
 
     /// Whether any operand [is indexed](Operand::is_indexed).
+    #[inline]
     pub fn has_indexed_operands(&self) -> bool {
         self.has_indexed_operands
     }
@@ -138,6 +153,7 @@ impl Graph {
     }
 
     /// Every block, reachable or not. A call ends a block.
+    #[inline]
     pub fn blocks(&self) -> &[Block] {
         &self.blocks
     }
@@ -164,6 +180,7 @@ impl Graph {
     }
 
     /// The loops and their nesting, found on the first call.
+    #[inline]
     pub fn loops(&self) -> &Loops {
         self.loops.get_or_init(|| Loops::find(self))
     }
@@ -172,14 +189,20 @@ impl Graph {
         self.operands.reserve(4 * self.instructions.len());
         self.operand_starts.reserve(self.instructions.len() + 1);
         self.statuses.reserve(self.instructions.len());
+        let mut has_modes = false;
         recent::Descriptions::lend(|recent| {
-            for instruction in &self.instructions {
+            for (index, instruction) in self.instructions.iter().enumerate() {
+                self.instructions.get(index + LEAD).into_iter().for_each(|coming| recent.prefetch(coming));
                 self.operand_starts.push(self.operands.len() as u32);
-                self.statuses.push(recent.describe(instruction, &mut self.operands));
+                let description = recent.describe(instruction, &mut self.operands);
+                self.statuses.push(description.status);
+                has_modes |= description.concerns_modes;
             }
         });
         self.operand_starts.push(self.operands.len() as u32);
-        modes::apply(&mut self);
+        if has_modes {
+            modes::apply(&mut self);
+        }
         self
     }
 }

@@ -5,16 +5,6 @@ use wavelens_meaning::{HardwareRegister, vgpr_msb_of_mode};
 
 use super::{Graph, Operand, State, bank};
 
-/// Whether an instruction changes the modes, or indexes its own operands.
-fn matters(instruction: &Instruction) -> bool {
-    instruction.opcode().is_some_and(|opcode| {
-        matches!(
-            opcode,
-            Opcode::S_SET_VGPR_MSB | Opcode::S_SET_GPR_IDX_ON | Opcode::S_SET_GPR_IDX_MODE | Opcode::S_SET_GPR_IDX_OFF
-        ) || opcode.is(Traits::SETS_HWREG | Traits::RELATIVE_SOURCE | Traits::RELATIVE_DESTINATION)
-    })
-}
-
 /// Each set goes by slot: the three sources, then the destination.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Modes {
@@ -133,9 +123,6 @@ impl Slots {
 
 /// Gives the graph's operands their top bits, and marks those that are indexed.
 pub(super) fn apply(graph: &mut Graph) {
-    if !graph.instructions.iter().any(matters) {
-        return;
-    }
     let mut entries = vec![Modes::default(); graph.blocks.len()];
     graph.solve(
         |_| Modes::default(),

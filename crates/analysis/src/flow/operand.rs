@@ -112,11 +112,23 @@ impl RegisterSpan {
         self.start <= other.start && other.end <= self.end
     }
 
+    /// A bit for each of its registers, which many share. Spans whose sketches have no bit in common do not meet.
+    #[inline]
+    pub fn sketch(self) -> u64 {
+        let numbers = self.numbers();
+        // The low SGPRs fall clear of the low VGPRs.
+        let first = numbers.start + if self.is_scalar() { 32 } else { 0 };
+        (!u64::MAX.unbounded_shl(numbers.len() as u32)).rotate_left(first as u32)
+    }
+
     /// Its halves up to the next place that is a multiple of `halves`, and the rest if there is any.
     #[inline(always)]
     pub fn split_at_multiple(self, halves: u16) -> (RegisterSpan, Option<RegisterSpan>) {
         let cut = (self.start / halves + 1) * halves;
-        (RegisterSpan { end: self.end.min(cut), ..self }, (cut < self.end).then_some(RegisterSpan { start: cut, ..self }))
+        (
+            RegisterSpan { end: self.end.min(cut), ..self },
+            (cut < self.end).then_some(RegisterSpan { start: cut, ..self }),
+        )
     }
 
     /// What two spans that overlap have in common.

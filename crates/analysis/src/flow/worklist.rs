@@ -13,6 +13,7 @@ impl Worklist {
         Worklist { words: vec![0; places / 64 + 1], count: 0, cursor: 0 }
     }
 
+    #[inline]
     pub fn insert(&mut self, place: usize) {
         let (word, bit) = (&mut self.words[place / 64], 1 << (place % 64));
         if *word & bit == 0 {
@@ -27,6 +28,7 @@ impl Worklist {
     }
 
     /// Takes out the next place.
+    #[inline]
     pub fn pop(&mut self) -> Option<usize> {
         self.count = self.count.checked_sub(1)?;
         loop {

@@ -56,7 +56,8 @@ pub(super) struct Effects {
 impl Effects {
     pub fn of(graph: &Graph) -> Effects {
         let count = graph.instructions().len();
-        let mut effects = Effects { all: Vec::with_capacity(4 * count), starts: Vec::with_capacity(count + 1), words: 0 };
+        let mut effects =
+            Effects { all: Vec::with_capacity(4 * count), starts: Vec::with_capacity(count + 1), words: 0 };
         let ends = if graph.has_indexed_operands() { ends_of_files(graph) } else { [0; 3] };
         for block in graph.blocks() {
             let first = effects.all.len();
@@ -145,6 +146,7 @@ fn plain(span: RegisterSpan, action: Action) -> Effect {
 }
 
 /// Whether DPP may leave lanes that are on unwritten: by its masks, or where a lane has no source.
+#[inline]
 pub fn skips_lanes(instruction: &Instruction) -> bool {
     let writes_all = [(Field::RowMask, 0xf), (Field::BankMask, 0xf), (Field::BoundCtrl, 1)];
     instruction.variant() == Variant::Dpp

@@ -29,6 +29,7 @@ impl Logic {
     }
 
     /// The result, if the bits that are known decide it.
+    #[inline]
     fn apply(self, a: Option<bool>, b: Option<bool>) -> Option<bool> {
         let rows = |bit: Option<bool>, ones: u8| bit.map_or(0xf, |bit| if bit { ones } else { !ones & 0xf });
         let possible = rows(a, Logic::A) & rows(b, Logic::B);
@@ -62,7 +63,8 @@ impl MaskWrite {
         }
         let writes_exec = MaskWrite::append_each(graph, index, steps);
         // Most scalar code only spoils masks, and one step can do that for a run of instructions.
-        if let [.., earlier @ MaskWrite { result: None, .. }, MaskWrite { result: None, spoils }] = &mut steps[first..] {
+        if let [.., earlier @ MaskWrite { result: None, .. }, MaskWrite { result: None, spoils }] = &mut steps[first..]
+        {
             earlier.spoils |= *spoils;
             steps.pop();
         }
@@ -140,11 +142,13 @@ impl Bits {
     }
 
     /// What holds of both lanes.
+    #[inline]
     pub fn common(self, other: Bits) -> Bits {
         Bits { ones: self.ones & other.ones, zeros: self.zeros & other.zeros }
     }
 
     /// The lane after some steps: twice, on and off, if the last leaves its bit of exec open.
+    #[inline]
     pub fn after(mut self, steps: &[MaskWrite]) -> impl Iterator<Item = Bits> + use<> {
         let was_on = self.is_on();
         for step in steps {
@@ -167,6 +171,7 @@ impl Bits {
         [Some(self.with(EXEC, true)), Some(off)].into_iter().flatten()
     }
 
+    #[inline]
     fn get(self, source: Source) -> Option<bool> {
         match source {
             Source::Mask(mask) => ((self.ones | self.zeros) >> mask & 1 != 0).then_some(self.ones >> mask & 1 != 0),
@@ -174,6 +179,7 @@ impl Bits {
         }
     }
 
+    #[inline]
     fn with(self, mask: u8, bit: bool) -> Bits {
         Bits { ones: self.ones | u128::from(bit) << mask, zeros: self.zeros | u128::from(!bit) << mask }
     }

@@ -42,6 +42,7 @@ pub struct Pressure {
 impl Index<File> for Pressure {
     type Output = u16;
 
+    #[inline]
     fn index(&self, file: File) -> &u16 {
         match file {
             File::Vector => &self.vgprs,
@@ -127,6 +128,7 @@ impl Liveness {
     }
 
     /// How many registers are live just before each instruction. None are in code that cannot run.
+    #[inline]
     pub fn pressure(&self) -> &[Pressure] {
         &self.pressure
     }

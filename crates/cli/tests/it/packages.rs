@@ -30,11 +30,20 @@ fn piped(arguments: &[&str], input: &[u8]) -> crate::program::Run {
     run_in(&fixtures("reading"), arguments, input)
 }
 
+/// A listing in JSON, without the places that its objects were found in.
+fn code(listing: &str) -> Vec<serde_json::Value> {
+    let mut lines = json_lines(listing);
+    for line in &mut lines {
+        line.as_object_mut().unwrap().retain(|key, _| !["file", "object", "object_offset", "uri"].contains(&&**key));
+    }
+    lines
+}
+
 #[test]
 fn a_wheel_has_the_code_of_its_members() {
-    let expected = piped(&["dis", "--format", "json", "library.so", "wave64.hsaco"], b"").ok();
+    let expected = code(&piped(&["dis", "--format", "json", "library.so", "wave64.hsaco"], b"").ok());
     for file in [wheel(Deflated), wheel(Stored), zip(&[("dist/pkg.whl", &wheel(Deflated))], Deflated)] {
-        assert_eq!(piped(&["dis", "--format", "json", "-"], &file).ok(), expected);
+        assert_eq!(code(&piped(&["dis", "--format", "json", "-"], &file).ok()), expected);
     }
     let kernels = json_lines(&piped(&["ls", "--format", "json", "-"], &wheel(Deflated)).ok());
     assert_eq!(kernels.last().unwrap()["object"], "<stdin>(../k.hsaco)");
@@ -62,7 +71,8 @@ fn a_folder_has_the_code_of_its_files_once_each() {
             symlink(file, folder.path().join("cache.s").join(link)).unwrap();
         }
     }
-    assert_eq!(run(&["dis", "--format", "json", "cache.s"]).ok(), run(&["dis", "--format", "json", "pkg.whl"]).ok());
+    let [unpacked, packed] = ["cache.s", "pkg.whl"].map(|input| code(&run(&["dis", "--format", "json", input]).ok()));
+    assert_eq!(unpacked, packed);
     assert!(run(&["ls", "cache.s"]).ok().contains("k.hsaco "));
     assert_eq!(run(&["check", "cache.s"]).errors, run(&["check", "pkg.whl"]).errors);
     assert_eq!(run(&["diff", "cache.s", "pkg.whl"]).status, 0);

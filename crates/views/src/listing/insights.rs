@@ -23,6 +23,20 @@ const NAMED_OPERATIONS: usize = 3;
 /// Text has a bar for each loop around an instruction, up to this many.
 const MOST_BARS: usize = 8;
 
+/// Each count of live registers, as its column shows it.
+static COLUMNS: [[u8; 5]; 2048] = {
+    let (mut columns, mut count) = ([*b"    0"; 2048], 0);
+    while count < columns.len() {
+        let (mut rest, mut place) = (count, 5);
+        while rest > 0 {
+            place -= 1;
+            (columns[count][place], rest) = (b'0' + (rest % 10) as u8, rest / 10);
+        }
+        count += 1;
+    }
+    columns
+};
+
 /// Adds occupancy, arguments, live registers, loops with their costs, and what each wait is for.
 #[derive(Clone, Copy, Debug)]
 pub struct Insights;
@@ -35,11 +49,21 @@ impl Annotator for Insights {
         let graph = Graph::of(function);
         let liveness = Liveness::of(object, function, &graph);
         let origins = Origins::of(object, function, &graph);
+        let (peaks, waits) = (FILES.map(|(file, ..)| liveness.peak(file)), check::waits(&graph));
+        let costs = Costs::of(&graph, &origins);
+        let mut is_notable = Vec::from_iter(costs.spills.iter().map(Option::is_some));
+        let headers = graph.loops().all().iter().map(|each| graph.blocks()[each.header].instructions().start);
+        let notable = headers
+            .chain(waits.iter().map(|wait| wait.instruction))
+            .chain(peaks.iter().flatten().map(|peak| peak.instruction))
+            .chain(origins.argument_loads.iter().map(|load| load.instruction));
+        notable.for_each(|index| is_notable[index] = true);
         Some(Box::new(Analysed {
             occupancy: Occupancy::of(function, &object.resources(function)).filter(|_| function.is_entry()),
-            peaks: FILES.map(|(file, ..)| liveness.peak(file)),
-            waits: check::waits(&graph),
-            costs: Costs::of(&graph, &origins),
+            peaks,
+            waits,
+            costs,
+            is_notable,
             arguments: Arguments::of(object, function, origins.argument_loads),
             bars: graph.loops().all().iter().map(|each| each.depth).max().unwrap_or(0).min(MOST_BARS),
             has_liveness: liveness.check().is_ok(),
@@ -69,6 +93,8 @@ struct Analysed {
     waits: Vec<Wait>,
     costs: Costs,
     arguments: Arguments,
+    /// For each instruction, whether it may have more than its margin.
+    is_notable: Vec<bool>,
     bars: usize,
     /// How far the listing has come.
     instruction: usize,
@@ -77,6 +103,7 @@ struct Analysed {
 
 impl Analysed {
     /// Moves on to an address. `None` where the listing has lost step in data, and shows what never runs.
+    #[inline]
     fn seek(&mut self, address: u64) -> Option<usize> {
         while self.instruction + 1 < self.graph.instructions().len() && self.graph.address(self.instruction) < address {
             self.instruction += 1;
@@ -114,14 +141,15 @@ impl Analysed {
     fn describe(&self, operation: usize, out: &mut Text) {
         let is_result = |operand: &&Operand| operand.writes() && operand.is_in(bank::VECTOR | bank::SCALAR);
         if let Some(result) = self.graph.operands(operation).iter().find(is_result) {
-            out.push(result.registers().name(self.graph.target()));
+            result.registers().append_name(self.graph.target(), out);
             out.push(" from ");
         }
         match self.costs.spills[operation] {
             Some(spill) => _ = write!(out, "the {}", spill.name()),
             None => out.push(self.graph.instructions()[operation].mnemonic().map_or("", |mnemonic| mnemonic.name())),
         }
-        let _ = write!(out, " at {:04x}", self.graph.address(operation));
+        out.push(" at ");
+        out.hex_digits::<false>(self.graph.address(operation), 4);
     }
 }
 
@@ -144,8 +172,8 @@ impl Annotations for Analysed {
     }
 
     fn above(&mut self, address: u64, _: &Instruction, out: &mut Text) {
-        let here = self.seek(address);
-        if let Some((number, _)) = self.innermost().filter(|&(_, header)| Some(header) == here) {
+        let Some(here) = self.seek(address).filter(|&index| self.is_notable[index]) else { return };
+        if let Some((number, _)) = self.innermost().filter(|&(_, header)| header == here) {
             let LoopCost { number, depth, cost, .. } = &self.costs.loops[number];
             let _ = writeln!(out, "; loop {number}, each round: {}", loops::describe(cost));
             let _ =
@@ -156,20 +184,18 @@ impl Annotations for Analysed {
     /// A comment, so that the line still assembles.
     fn margin(&mut self, address: u64, _: &Instruction, out: &mut Text) {
         let pressure = self.seek(address).map_or(Pressure::default(), |index| self.liveness.pressure()[index]);
-        out.push("/*");
-        for (file, ..) in self.columns() {
-            out.pad_to(out.len() + 4 - pressure[file].checked_ilog10().unwrap_or(0) as usize);
-            out.decimal(pressure[file].into());
+        let (depth, mut appender) = (self.graph.loops().depth(self.block).min(self.bars), out.appender());
+        appender.put(b"/*");
+        for (count, peak) in [pressure.vgprs, pressure.agprs, pressure.sgprs].into_iter().zip(&self.peaks) {
+            appender.padded(&COLUMNS[usize::from(count)], if peak.is_some() { 5 } else { 0 });
         }
-        let end = out.len() + self.bars + self.bars.min(1);
-        out.padded(b" ||||||||", 1 + self.graph.loops().depth(self.block).min(self.bars));
-        out.truncate(end.min(out.len()));
-        out.pad_to(end);
-        out.push(" */");
+        appender.padded(b" ||||||||", self.bars.min(1) + depth);
+        appender.padded(&[b' '; MOST_BARS], self.bars - depth);
+        appender.put(b" */");
     }
 
     fn remark(&mut self, address: u64, _: &Instruction, out: &mut Text) {
-        let Some(index) = self.seek(address) else { return };
+        let Some(index) = self.seek(address).filter(|&index| self.is_notable[index]) else { return };
         self.arguments.remark(index, out);
         self.costs.spills[index].into_iter().for_each(|spill| _ = write!(out, " ; {}", spill.name()));
         // The latest first, since a wait is as long as its slowest operation. One with two counters is named once.
@@ -181,7 +207,11 @@ impl Annotations for Analysed {
         for (place, (operation, steps)) in named.iter().zip(self.distances(named, index)).enumerate() {
             out.push(if place == 0 { " ; waits for " } else { ", " });
             self.describe(operation.instruction, out);
-            steps.into_iter().for_each(|steps| _ = write!(out, " ({steps} back)"));
+            if let Some(steps) = steps {
+                out.push(" (");
+                out.decimal(steps as i64);
+                out.push(" back)");
+            }
         }
         if operations.len() > NAMED_OPERATIONS {
             let _ = write!(out, " and {} more", operations.len() - NAMED_OPERATIONS);

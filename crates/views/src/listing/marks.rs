@@ -24,25 +24,26 @@ pub(crate) struct Marks<'a> {
     function: &'a Function,
     pub stream: Stream<'a>,
     pub all: Vec<(u64, Mark<'a>)>,
+    /// The labels that are symbols, in order.
+    names: Vec<(u64, &'a [u8])>,
 }
 
 impl<'a> Marks<'a> {
     pub fn of(object: &'a CodeObject, function: &'a Function) -> Marks<'a> {
-        let mut marks = Marks { object, function, stream: Stream::of(function), all: Vec::new() };
-        let (range, stream) = (function.address..function.end(), &marks.stream);
+        let (range, stream) = (function.address..function.end(), Stream::of(function));
         let symbols = object.symbols_in(function.section, range.start..=range.end.saturating_sub(1));
         let labels =
             symbols.filter(|symbol| symbol.kind != SymbolKind::KernelWithHeader && symbol.name != function.name);
-        marks.all.extend(labels.map(|symbol| (symbol.address, Mark::Label(Some(&symbol.name[..])))));
-        marks.all.extend(function.second_entry().map(|address| (address, Mark::Label(None))));
+        let names = Vec::from_iter(labels.map(|symbol| (symbol.address, &symbol.name[..])));
+        let (mut targets, mut uses) = (Vec::from_iter(function.second_entry()), Vec::new());
 
         // A relocation is shown in place of the address that it stands for.
         let relocations = object.relocations_in(function.section, range);
         let is_shown = |address: u64| relocations.binary_search_by_key(&address, |it| it.address).is_err();
         let mut reach = |address: u64, target: u64, is_operand: bool| {
-            let has_label = stream.has_instruction_at(target);
-            marks.all.push((address, if is_operand && has_label { Mark::Branch(target) } else { Mark::Reach(target) }));
-            marks.all.extend(has_label.then_some((target, Mark::Label(None))));
+            let is_branch = is_operand && stream.has_instruction_at(target);
+            uses.push((address, if is_branch { Mark::Branch(target) } else { Mark::Reach(target) }));
+            targets.push(target);
         };
         for transfer in stream.transfers.iter().filter(|transfer| transfer.is_direct() && is_shown(transfer.address)) {
             transfer.target.into_iter().for_each(|to| reach(transfer.address, to, transfer.branch_target().is_some()));
@@ -50,13 +51,28 @@ impl<'a> Marks<'a> {
         for made in stream.references.iter().filter(|made| is_shown(made.low.address.wrapping_add(4))) {
             [made.low.address].into_iter().chain(made.transfer).for_each(|user| reach(user, made.target, false));
         }
-        marks.all.extend(relocations.iter().map(|it| (stream.instruction_around(it.address), Mark::Relocation(it))));
-        marks.all.retain(|&(address, _)| stream.has_instruction_at(address));
-        marks.all.sort_by_key(|(address, mark)| (*address, !matches!(mark, Mark::Label(_))));
-        marks.all.dedup_by(|(later, mark), (earlier, first)| {
-            later == earlier && matches!((mark, first), (Mark::Label(None), Mark::Label(_)))
-        });
-        marks
+        uses.extend(relocations.iter().map(|it| (stream.instruction_around(it.address), Mark::Relocation(it))));
+        uses.sort_by_key(|&(address, _)| address);
+
+        let mut labels = Vec::from_iter(names.iter().map(|&(address, name)| (address, Mark::Label(Some(name)))));
+        let unnamed = stream.labels_at(targets).into_iter().filter(|&address| name_at(&names, address).is_none());
+        labels.extend(unnamed.map(|address| (address, Mark::Label(None))));
+        labels.sort_by_key(|&(address, _)| address);
+
+        let (mut all, mut labels) = (Vec::with_capacity(labels.len() + uses.len()), labels.into_iter().peekable());
+        for (address, mark) in uses {
+            all.extend(std::iter::from_fn(|| labels.next_if(|&(at, _)| at <= address)));
+            all.push((address, mark));
+        }
+        all.extend(labels);
+        all.retain(|&(address, _)| stream.has_instruction_at(address));
+        Marks { object, function, stream, all, names }
+    }
+
+    /// The first symbol at an address.
+    #[inline]
+    pub fn name_at(&self, address: u64) -> Option<&'a [u8]> {
+        name_at(&self.names, address)
     }
 
     /// Appends the name of the label at `address`, if there is one.
@@ -91,6 +107,12 @@ impl<'a> Marks<'a> {
             out.decimal(addend);
         }
     }
+}
+
+#[inline]
+fn name_at<'a>(names: &[(u64, &'a [u8])], address: u64) -> Option<&'a [u8]> {
+    let &(at, name) = names.get(names.partition_point(|&(at, _)| at < address))?;
+    (at == address).then_some(name)
 }
 
 /// Appends a symbol's name, or makes one from the address.

@@ -1,6 +1,6 @@
 //! The lines that are only an instruction, its comment and its notes. Most of a listing is runs of them.
 
-use wavelens_base::Memo;
+use wavelens_base::{Memo, recent};
 use wavelens_isa::{Instruction, Skimmer, Target, Text};
 
 use super::comment::Comment;
@@ -20,11 +20,24 @@ pub(crate) fn is_plain(instruction: &Instruction) -> bool {
 pub(crate) struct PlainLines<const UPPER: bool> {
     pub comment: Comment<UPPER>,
     skimmer: Skimmer,
+    /// The address up to which the memo has been told what is coming.
+    foreseen: u64,
 }
 
 impl<const UPPER: bool> PlainLines<UPPER> {
     pub fn new(target: Target, comment: Comment<UPPER>) -> Self {
-        PlainLines { comment, skimmer: Skimmer::new(target) }
+        PlainLines { comment, skimmer: Skimmer::new(target), foreseen: 0 }
+    }
+
+    /// Tells the memo of one more instruction that is coming, given the code from the current one on.
+    #[inline(always)]
+    pub fn look_ahead(&mut self, memo: &Memo, code: &[u8], address: u64) {
+        // A jump ahead may land inside an instruction, but skimming soon falls into step again.
+        let lead = (self.foreseen.saturating_sub(address) as usize).max(4 * recent::LEAD);
+        if let Some((raw, _)) = code.get(lead..).and_then(|ahead| self.skimmer.guess(ahead)) {
+            memo.prefetch(raw);
+            self.foreseen = address.wrapping_add((lead + raw.size()) as u64);
+        }
     }
 
     /// Appends the lines of some instructions that start in the first `len` bytes of `code`, and gives their size.
@@ -47,6 +60,7 @@ impl<const UPPER: bool> PlainLines<UPPER> {
                 |appender| {
                     let Some(rest) = code.get(offset..).filter(|_| offset < end) else { return false };
                     let Some(raw) = self.skimmer.skim(rest) else { return false };
+                    self.look_ahead(memo, rest, address + offset as u64);
                     appender.put(b"\t");
                     if memo.recall(raw, |piece, len| appender.padded(piece, len)).is_none() {
                         return false;

@@ -111,6 +111,9 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
             (end, rest) = (start.wrapping_add(run.len() as u64), run);
             continue;
         };
+        if !annotations.is_empty() {
+            lines.look_ahead(&caches.memo, rest, address);
+        }
         rest = &rest[instruction.size()..];
         if !annotations.iter_mut().all(|annotations| annotations.shows(address)) {
             ahead = &ahead[ahead.iter().take_while(|(at, _)| *at == address).count()..];
@@ -126,7 +129,7 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
                     marks::append_label(address, *name, out);
                     out.push(":\n");
                 }
-                Mark::Branch(target) => _ = marks.append_label(*target, &mut operand),
+                Mark::Branch(target) => marks::append_label(*target, marks.name_at(*target), &mut operand),
                 Mark::Relocation(relocation) if operand.is_empty() => marks.append_expression(relocation, &mut operand),
                 Mark::Relocation(_) => {}
                 Mark::Reach(target) => reach = Some(*target),

@@ -46,12 +46,14 @@ fn replays_groups(context: &Context) -> bool {
 struct Held {
     results: RegisterSet,
     sources: RegisterSet,
+    /// The sketch of both.
+    sketch: u64,
     /// Whether one will write LDS with what it loads.
     lds: bool,
 }
 
 impl Held {
-    const NONE: Held = Held { results: RegisterSet::EMPTY, sources: RegisterSet::EMPTY, lds: false };
+    const NONE: Held = Held { results: RegisterSet::EMPTY, sources: RegisterSet::EMPTY, sketch: 0, lds: false };
 
     fn reset(&mut self, pending: &Pending) {
         *self = Held::NONE;
@@ -60,6 +62,7 @@ impl Held {
 
     #[inline]
     fn add(&mut self, entry: &Entry) {
+        self.sketch |= entry.span.sketch();
         match entry.hold {
             hold if hold.is_result() => self.results.insert(entry.span),
             Hold::Data | Hold::Address => self.sources.insert(entry.span),
@@ -99,9 +102,11 @@ impl Analysis<'_> {
                 if step.queue.is_some() {
                     self.model.prepare(index, pending);
                 }
-                for operand in graph.operands(index) {
-                    if self.held.may_conflict(operand) {
-                        self.test_operand(index, operand, pending);
+                if step.sketch & self.held.sketch != 0 || graph.has_indexed_operands() {
+                    for operand in graph.operands(index) {
+                        if self.held.may_conflict(operand) {
+                            self.test_operand(index, operand, pending);
+                        }
                     }
                 }
                 // An LDS instruction is common, and minds only loads to LDS.

@@ -189,7 +189,7 @@ impl<T: Tag> State for Pending<T> {
         let mut crowd = self.crowd;
         match crowd.tells_apart() {
             true => self.entries.sort_by_key(|it| (it.queue, it.hold, it.span, it.completion, it.operation)),
-            false => self.entries.sort_by_key(|entry| (identity(entry), *entry)),
+            false => self.entries.sort_unstable_by(|a, b| identity(a).cmp(&identity(b)).then_with(|| a.cmp(b))),
         }
         self.entries.dedup_by(|later, kept| {
             let is_like = crowd.merges(later.is_like(kept), later.operation == kept.operation);

@@ -1,5 +1,6 @@
 //! The queues in which operations complete. Several may share a counter.
 
+use wavelens_base::bits::ones;
 use wavelens_base::listed;
 use wavelens_isa::{Field, Instruction, Processor};
 
@@ -126,7 +127,7 @@ impl QueueSet {
     }
 
     pub fn iter(self) -> impl Iterator<Item = Queue> {
-        Queue::ALL.into_iter().filter(move |&queue| self.0 >> queue as u32 & 1 != 0)
+        ones(self.0.into()).map(|number| Queue::ALL[number])
     }
 }
 

@@ -9,6 +9,9 @@ use super::waits::{Counter, Waits};
 use crate::check::step::Step;
 use crate::flow::{Graph, RegisterSpan};
 
+/// More than all ordered queues hold together. Only scalar loads that nothing waits for pile up so high.
+const MOST_PENDING: usize = 512;
+
 /// An instruction that waits on the memory counters.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Wait {
@@ -63,6 +66,10 @@ pub fn counters(instruction: &Instruction) -> Vec<Counter> {
 pub(in crate::check) fn waits_among(graph: &Graph, steps: &[Step]) -> Vec<Wait> {
     let processor = graph.target().processor;
     let counting = Counting::new(processor);
+    let counts = |index: usize| waits_of_step(graph, index, &steps[index]);
+    let lowest = (0..steps.len()).filter_map(counts).fold(Waits::NONE, Waits::and);
+    // Most kernels never wait for their stores, which would otherwise be carried to the end.
+    let is_awaited = |&queue: &Queue| lowest.get(counting.counter(queue)).is_some();
     let mut by_block: Vec<Vec<Wait>> = vec![Vec::new(); graph.blocks().len()];
     graph.solve(
         |_| <Pending>::default(),
@@ -70,7 +77,7 @@ pub(in crate::check) fn waits_among(graph: &Graph, steps: &[Step]) -> Vec<Wait> 
             by_block[block].clear();
             for index in graph.blocks()[block].instructions() {
                 let step = &steps[index];
-                if let Some(counts) = waits_of_step(graph, index, step) {
+                if let Some(counts) = counts(index) {
                     let done = pending.entries.extract_if(.., |entry| entry.is_retired(&counting, &counts));
                     let done = done.filter(|entry| counting.retires(&counts, entry.queue, entry.distance));
                     by_block[block].push(Wait { instruction: index, counts, retired: list(&counting, done) });
@@ -82,10 +89,13 @@ pub(in crate::check) fn waits_among(graph: &Graph, steps: &[Step]) -> Vec<Wait> 
                     let queues = Queue::entered_by(processor, step);
                     pending.advance(&counting, queues);
                     pending.entries.retain(|entry| entry.distance < counting.max(entry.queue));
-                    pending.entries.extend(queues.iter().map(|queue| Entry {
+                    pending.entries.extend(queues.iter().filter(is_awaited).map(|queue| Entry {
                         completion: step.queue.filter(|_| counting.counter(queue) == Counter::Address),
                         ..Entry::new(index, queue, Hold::Itself, RegisterSpan::default())
                     }));
+                    if pending.entries.len() > MOST_PENDING {
+                        pending.trim();
+                    }
                 }
             }
             if graph.blocks()[block].calls() {

@@ -91,6 +91,7 @@ pub(super) fn check(context: &Context) -> Vec<Fault> {
         faults: Faults::default(),
         hits: Vec::new(),
         handed_on: Vec::new(),
+        lasting: Lasting::default(),
     };
     let start = |_| Hazards(List::default(), Crowd::new(context));
     let solution = context.paths.solve(start, |node, hazards| engine.run(node, hazards));
@@ -114,6 +115,14 @@ fn parts(context: &Context, table: &Table, possible: Rows) -> Vec<Parts> {
     all
 }
 
+/// The hazards at the start of the list that no distance ends. They pile up, and most instructions need not see them.
+#[derive(Default)]
+struct Lasting {
+    count: usize,
+    /// Those of any of them.
+    rows: Rows,
+}
+
 struct Engine<'a> {
     context: &'a Context<'a>,
     table: &'a Table,
@@ -126,6 +135,7 @@ struct Engine<'a> {
     hits: Vec<Fault>,
     /// What it hands on to the next rows of chains.
     handed_on: Vec<(Carry, Open)>,
+    lasting: Lasting,
 }
 
 impl Engine<'_> {
@@ -133,12 +143,14 @@ impl Engine<'_> {
         let Context { graph, steps, .. } = self.context;
         let block = self.context.block(node);
         self.faults.restart(node);
+        self.lasting = Lasting::default();
         let mut crowded = CROWDED;
         for index in block.instructions() {
             let (step, operands) = (&steps[index], graph.operands(index));
             let parts = &self.parts[index];
             if !hazards.0.is_empty() {
-                self.test(index, parts.second, &mut hazards.0);
+                let unconcerned = if self.lasting.rows & parts.second == 0 { self.lasting.count } else { 0 };
+                self.test(index, parts.second, &mut hazards.0[unconcerned..]);
                 if !self.hits.is_empty() {
                     self.report(node, &mut hazards.0);
                 }
@@ -153,13 +165,16 @@ impl Engine<'_> {
             }
             self.open(index, step, operands, parts.first, &mut hazards.0);
             if hazards.0.len() > crowded {
+                hazards.0.retain(|open| open.rows != 0);
                 hazards.settle();
+                self.lasting = Lasting::default();
                 crowded = CROWDED.max(2 * hazards.0.len());
             }
         }
         if block.calls() {
             hazards.0.clear();
         }
+        hazards.0.retain(|open| open.rows != 0);
         // A distance that no row looks at must not tell two states apart.
         for open in hazards.0.iter_mut() {
             for (age, reaching) in open.ages.iter_mut().zip(&self.table.reaching) {
@@ -196,10 +211,13 @@ impl Engine<'_> {
     }
 
     /// Lets an instruction go by.
-    #[inline]
-    fn pass(&self, hazards: &mut Vec<Open>, cleared: Rows, ticks: [u8; CLOCKS]) {
-        let mut kept = 0;
-        for index in 0..hazards.len() {
+    #[inline(always)]
+    fn pass(&mut self, hazards: &mut Vec<Open>, cleared: Rows, ticks: [u8; CLOCKS]) {
+        if self.lasting.rows & cleared != 0 {
+            self.lasting = Lasting::default();
+        }
+        let mut kept = self.lasting.count;
+        for index in kept..hazards.len() {
             let mut open = hazards[index];
             open.rows &= !cleared;
             for (clock, age) in open.ages.iter_mut().enumerate() {
@@ -210,6 +228,9 @@ impl Engine<'_> {
             kept += usize::from((open.rows != 0) & (open.ages[Clock::States as usize] < open.life));
         }
         hazards.truncate(kept);
+        while let Some(open) = hazards.get(self.lasting.count).filter(|open| open.rows & self.table.timed == 0) {
+            self.lasting = Lasting { count: self.lasting.count + 1, rows: self.lasting.rows | open.rows };
+        }
     }
 
     /// Ends the hazards whose first instruction is retired, or whose registers are rewritten.

@@ -82,6 +82,8 @@ pub(super) struct Table {
     pub reaching: [[Rows; FAR as usize + 1]; CLOCKS],
     /// The rows that reach no farther than [`NEAR`] wait states.
     pub near: Rows,
+    /// The rows that any distance ends.
+    pub timed: Rows,
     pub needs_overlap: Rows,
     pub until_retired: Rows,
     pub until_rewritten: Rows,
@@ -129,6 +131,7 @@ impl Table {
             near: set(&rows, |row| {
                 row.reach.iter().any(|&(clock, reach)| clock == Clock::States && usize::from(reach) <= NEAR)
             }),
+            timed: set(&rows, |row| !row.reach.is_empty()),
             needs_overlap: set(&rows, |row| row.needs_overlap),
             until_retired: set(&rows, |row| row.until_retired),
             until_rewritten: set(&rows, |row| row.until_rewritten),
