@@ -223,10 +223,12 @@ impl<'a> Cursor<'a> {
     }
 
     /// Reads a float or an integer, or else has the caller's expressions read what is there.
-    #[inline]
+    #[inline(always)]
     pub fn term(&mut self, primary_only: bool) -> Result<Term, Refusal> {
         let start = self.start();
-        if let Some(number) = self.plain_number() {
+        if matches!(self.byte(0), b'0'..=b'9' | b'-' | b'.')
+            && let Some(number) = self.plain_number()
+        {
             let is_operator = |byte| {
                 matches!(byte, b'+' | b'-' | b'*' | b'/' | b'%' | b'<' | b'>' | b'&' | b'|' | b'^' | b'=' | b'!')
             };
@@ -238,8 +240,9 @@ impl<'a> Cursor<'a> {
         self.expression(primary_only)
     }
 
+    #[inline(always)]
     fn expression(&mut self, primary_only: bool) -> Result<Term, Refusal> {
-        if self.is_at_end() || self.ahead(|cursor| matches!(cursor.register(), Ok(Some(_)))) {
+        if self.at >= self.text.len() || self.is_at_register() {
             return Err(self.refuse(Problem::Expected("a number")));
         }
         match self.expressions.evaluate(&self.original[self.at..], primary_only) {
@@ -292,7 +295,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn known_integer(&mut self, primary_only: bool) -> Result<i64, Refusal> {
         let start = self.start();
         match self.term(primary_only)? {
@@ -312,9 +315,8 @@ impl<'a> Cursor<'a> {
     }
 
     /// An integer in a range, as two's complement.
-    #[inline]
     pub fn integer_in(&mut self, least: i64, most: i64) -> Result<u64, Refusal> {
-        let (start, value) = (self.start(), self.integer()?);
+        let (start, value) = (self.start(), self.known_integer(false)?);
         if (least..=most).contains(&value) {
             Ok(value as u64)
         } else {
@@ -323,6 +325,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A refusal of what comes next.
+    #[inline(never)]
     pub fn refuse(&mut self, problem: Problem) -> Refusal {
         let start = self.start();
         let len = self.ahead(Self::symbol).len().max(usize::from(start < self.text.len()));

@@ -17,12 +17,28 @@ pub struct WrittenRegisters {
 
 impl Cursor<'_> {
     /// The registers that come next, if any do.
+    #[inline(never)]
     pub fn register(&mut self) -> Result<Option<WrittenRegisters>, Refusal> {
         self.start();
         self.register_here()
     }
 
-    /// The same, where white space is already skipped.
+    /// Whether registers come next, where white space is already skipped.
+    #[inline(always)]
+    pub fn is_at_register(&mut self) -> bool {
+        self.may_be_register() && self.ahead(|cursor| matches!(cursor.register(), Ok(Some(_))))
+    }
+
+    /// Two bytes tell most symbols from a register.
+    #[inline(always)]
+    fn may_be_register(&self) -> bool {
+        match (self.byte(0), self.byte(1)) {
+            (b'v' | b's' | b'a', b'0'..=b'9' | b'[' | 1..=b' ') | (b'a', b'c') | (b'[', _) => true,
+            (first, second) => first.is_ascii_lowercase() && RegisterName::may_start(first, second),
+        }
+    }
+
+    /// Like [`Cursor::register`], where white space is already skipped.
     #[inline(always)]
     pub fn register_here(&mut self) -> Result<Option<WrittenRegisters>, Refusal> {
         let (start, processor) = (self.position(), self.target.processor);
@@ -30,8 +46,8 @@ impl Cursor<'_> {
             (b'v', b'0'..=b'9' | b'[') => (VGPRS, 256),
             (b's', b'0'..=b'9' | b'[') => (0, processor.sgpr_count()),
             (b'a', b'0'..=b'9' | b'[') => (AGPRS, 256 * u32::from(processor.has_agprs())),
-            (b'a'..=b'z', _) => return self.named_register(),
             (b'[', _) => return self.register_list(),
+            _ if self.may_be_register() => return self.named_register(),
             _ => return Ok(None),
         };
         self.advance(1);
@@ -83,11 +99,13 @@ impl Cursor<'_> {
     fn index(&mut self) -> Result<u32, Refusal> {
         let (start, is_plain) =
             (self.position(), matches!((self.byte(0), self.byte(1)), (b'1'..=b'9', _) | (b'0', b':' | b']')));
-        let number = self.digits();
-        if is_plain && matches!(self.byte(0), b':' | b']') {
-            return Ok(number);
+        if is_plain {
+            let number = self.digits();
+            if matches!(self.byte(0), b':' | b']') {
+                return Ok(number);
+            }
+            self.rewind(start);
         }
-        self.rewind(start);
         self.integer_in(0, 0xffff).map(|number| number as u32)
     }
 

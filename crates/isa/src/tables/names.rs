@@ -42,6 +42,22 @@ pub struct RegisterName {
 }
 
 impl RegisterName {
+    /// Whether any name starts with these two bytes. Few symbols do, so this spares them a search.
+    #[inline]
+    pub fn may_start(first: u8, second: u8) -> bool {
+        static SECOND_BYTES: [u128; 32] = {
+            let (mut sets, mut index) = ([0; 32], 0);
+            while index < REGISTER_NAMES.len() {
+                if let [first, second, ..] = *REGISTER_NAMES[index].text.bytes() {
+                    sets[first as usize % 32] |= 1 << second;
+                }
+                index += 1;
+            }
+            sets
+        };
+        SECOND_BYTES[usize::from(first % 32)] >> (second % 128) & 1 != 0
+    }
+
     /// What a text names on some processor or other.
     #[inline]
     pub fn all(text: &[u8]) -> impl Iterator<Item = &'static RegisterName> {
