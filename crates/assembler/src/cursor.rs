@@ -17,16 +17,23 @@ const IN_NAME: [bool; 256] = {
     table
 };
 
+#[inline]
+pub fn is_in_name(byte: u8) -> bool {
+    IN_NAME[usize::from(byte)]
+}
+
 /// The length of the run of name characters that `text` starts with.
 #[inline]
 pub fn word_length(text: &[u8]) -> usize {
-    text.iter().position(|&byte| !IN_NAME[usize::from(byte)]).unwrap_or(text.len())
+    text.iter().position(|&byte| !is_in_name(byte)).unwrap_or(text.len())
 }
 
-/// The rest of a statement. Every method passes over the blanks before what it reads.
+/// The rest of a statement. The blanks after a token are passed over with it.
 #[derive(Clone, Copy)]
 pub struct Cursor<'t> {
+    /// From the next token on.
     rest: &'t [u8],
+    position: usize,
     end: usize,
 }
 
@@ -34,13 +41,13 @@ impl<'t> Cursor<'t> {
     /// At the start of `text`, whose first byte has the position `start`.
     #[inline]
     pub fn new(text: &'t [u8], start: usize) -> Cursor<'t> {
-        Cursor { rest: text, end: start + text.len() }
+        Cursor { rest: text.trim_ascii_start(), position: start, end: start + text.len() }
     }
 
     /// The position just after what has been read.
     #[inline]
     pub fn position(&self) -> usize {
-        self.end - self.rest.len()
+        self.position
     }
 
     /// The position of the next token.
@@ -58,7 +65,7 @@ impl<'t> Cursor<'t> {
     /// The text from the next token on.
     #[inline]
     pub fn peek(&self) -> &'t [u8] {
-        self.rest.trim_ascii_start()
+        self.rest
     }
 
     /// Whether only white space is left.
@@ -68,10 +75,10 @@ impl<'t> Cursor<'t> {
     }
 
     /// Reads this many bytes from the next token on.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, length: usize) -> &'t [u8] {
-        let taken;
-        (taken, self.rest) = self.peek().split_at(length);
+        let (taken, rest) = self.rest.split_at(length);
+        (self.rest, self.position) = (rest.trim_ascii_start(), self.end - rest.len());
         taken
     }
 
@@ -81,9 +88,15 @@ impl<'t> Cursor<'t> {
     }
 
     /// Reads `token` if it comes next.
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, token: &str) -> bool {
-        self.peek().strip_prefix(token.as_bytes()).map(|rest| self.rest = rest).is_some()
+        self.peek().starts_with(token.as_bytes()).then(|| self.take(token.len())).is_some()
+    }
+
+    /// Reads `=`, if it comes next and is not half of `==`.
+    #[inline]
+    pub(crate) fn eat_assignment(&mut self) -> bool {
+        !self.peek().starts_with(b"==") && self.eat("=")
     }
 
     /// Reads `word`, in any letter case, if it comes next.
@@ -97,16 +110,19 @@ impl<'t> Cursor<'t> {
     }
 
     /// Reads `token`, which must come next.
+    #[inline]
     pub fn expect(&mut self, token: &str) -> Outcome {
         if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
     }
 
     /// Fails if anything is left.
+    #[inline]
     pub fn finish(&self) -> Outcome {
         if self.is_done() { Ok(()) } else { Err(self.expected("the end of the line")) }
     }
 
     /// An error at the next token.
+    #[cold]
     pub fn expected(&self, what: &str) -> Box<Diagnostic> {
         let token = &self.peek()[..word_length(self.peek()).max(1).min(self.peek().len())];
         let found = if token.is_empty() { "the end of the line".into() } else { format!("`{}`", shown(token)) };
@@ -114,21 +130,26 @@ impl<'t> Cursor<'t> {
     }
 
     /// A run of name characters, perhaps empty.
-    #[inline]
+    #[inline(always)]
     pub fn word(&mut self) -> &'t [u8] {
         self.take(word_length(self.peek()))
     }
 
     /// A bare or quoted name.
+    #[inline(always)]
     pub fn name(&mut self) -> Outcome<Cow<'t, [u8]>> {
-        let start = self.start();
         match self.peek() {
-            [b'"', ..] => match self.string()? {
-                name if name.contains(&0) => Err(error("syntax", &self.since(start), "a name cannot hold a zero byte")),
-                name => Ok(name),
-            },
-            [first, ..] if IN_NAME[usize::from(*first)] && !first.is_ascii_digit() => Ok(self.word().into()),
+            [first, ..] if is_in_name(*first) && !first.is_ascii_digit() => Ok(self.word().into()),
+            [b'"', ..] => self.quoted_name(),
             _ => Err(self.expected("a name")),
+        }
+    }
+
+    fn quoted_name(&mut self) -> Outcome<Cow<'t, [u8]>> {
+        let start = self.start();
+        match self.string()? {
+            name if name.contains(&0) => Err(error("syntax", &self.since(start), "a name cannot hold a zero byte")),
+            name => Ok(name),
         }
     }
 
@@ -155,11 +176,12 @@ impl<'t> Cursor<'t> {
         let mut rest = &self.peek()[1..];
         let byte = character(&mut rest).zip(rest.strip_prefix(b"'"));
         let (byte, rest) = byte.ok_or_else(|| self.expected("one character in single quotes"))?;
-        self.rest = rest;
+        self.take(self.rest.len() - rest.len());
         Ok(byte)
     }
 
     /// From `start` to what has been read.
+    #[inline]
     pub fn since(&self, start: usize) -> Span {
         start..self.position()
     }

@@ -3,7 +3,7 @@
 use wavelens_base::limits;
 use wavelens_isa as isa;
 
-use super::cursor::{Cursor, shown, word_length};
+use super::cursor::{Cursor, is_in_name, shown, word_length};
 use super::functions::Function;
 use super::numbers::{float, integer};
 use super::object::RelocationKind;
@@ -15,7 +15,7 @@ use super::{Explain, Outcome, error, within};
 pub enum Expression {
     Number(i64),
     /// An index into [`Symbols::nodes`].
-    Node(u32),
+    Node(usize),
 }
 
 #[derive(Clone, Debug)]
@@ -53,6 +53,10 @@ impl Operator {
     #[inline(always)]
     fn read(text: &[u8]) -> Option<(Operator, usize, u8)> {
         use Operator::*;
+        // Most operands end here, and so need not go through the jump table below.
+        if matches!(text, [] | [b']' | b':' | b',', ..]) {
+            return None;
+        }
         Some(match text {
             [b'|', b'|', ..] => (Either, 2, 1),
             [b'&', b'&', ..] => (Both, 2, 2),
@@ -78,6 +82,7 @@ impl Operator {
     }
 
     /// `None` for a division by zero. A comparison that holds gives -1.
+    #[inline(always)]
     pub fn apply(self, left: i64, right: i64) -> Option<i64> {
         use Operator::*;
         Some(match self {
@@ -112,17 +117,40 @@ impl Symbols {
         self.operation(cursor, 1, 0)
     }
 
+    /// Reads operands and the operators between them, up to one that is weaker than `weakest`.
     fn operation(&mut self, cursor: &mut Cursor, weakest: u8, depth: u64) -> Outcome<Expression> {
-        let mut left = self.primary(cursor, depth)?;
-        while let Some((operator, length, precedence)) = Operator::read(cursor.peek()).filter(|next| next.2 >= weakest)
-        {
+        let left = self.primary(cursor, depth)?;
+        self.operators(left, cursor, weakest, depth)
+    }
+
+    #[inline(always)]
+    fn operators(&mut self, mut left: Expression, cursor: &mut Cursor, weakest: u8, depth: u64) -> Outcome<Expression> {
+        let mut next = Operator::read(cursor.peek());
+        while let Some((operator, length, precedence)) = next.filter(|next| next.2 >= weakest) {
             cursor.take(length);
-            let right = self.operation(cursor, precedence + 1, depth + 1)?;
+            let mut right = self.primary(cursor, depth + 1)?;
+            next = Operator::read(cursor.peek());
+            if next.is_some_and(|next| next.2 > precedence) {
+                right = self.stronger_operators(right, cursor, precedence + 1, depth + 1)?;
+                next = Operator::read(cursor.peek());
+            }
             left = self.binary(operator, left, right);
         }
         Ok(left)
     }
 
+    #[inline(never)]
+    fn stronger_operators(
+        &mut self,
+        left: Expression,
+        cursor: &mut Cursor,
+        weakest: u8,
+        depth: u64,
+    ) -> Outcome<Expression> {
+        self.operators(left, cursor, weakest, depth)
+    }
+
+    #[inline(always)]
     pub fn binary(&mut self, operator: Operator, left: Expression, right: Expression) -> Expression {
         match (left, right) {
             (Expression::Number(left), Expression::Number(right)) => {
@@ -138,11 +166,28 @@ impl Symbols {
         within(limits::EXPRESSION_DEPTH, depth, &(cursor.position()..cursor.position()))?;
         match cursor.peek() {
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => self.number(cursor),
+            [b'"', ..] => self.symbol(cursor, depth),
+            [first, ..] if is_in_name(*first) => self.symbol(cursor, depth),
             _ => self.term(cursor, depth),
         }
     }
 
-    /// A primary expression that is no number.
+    /// A symbol, or a call of a function.
+    #[inline(always)]
+    fn symbol(&mut self, cursor: &mut Cursor, depth: u64) -> Outcome<Expression> {
+        let (start, is_bare) = (cursor.start(), !cursor.peek().starts_with(b"\""));
+        let name = cursor.name()?;
+        if cursor.peek().starts_with(b"(")
+            && let Some((function, counts)) = Function::find(&name)
+        {
+            cursor.take(1);
+            return self.call(cursor, function, counts, start, depth);
+        }
+        let symbol = if is_bare && *name == *b"." { self.here() } else { self.named(&name) };
+        Ok(self.reference(symbol, specifier(cursor)?))
+    }
+
+    /// A primary expression that is no number and starts with no name.
     fn term(&mut self, cursor: &mut Cursor, depth: u64) -> Outcome<Expression> {
         use Expression::Number;
         match cursor.peek() {
@@ -165,20 +210,7 @@ impl Symbols {
                 })
             }
             [b'\'', ..] => Ok(Number(cursor.character()?.into())),
-            text if word_length(&text[..text.len().min(1)]) == 0 && !text.starts_with(b"\"") => {
-                Err(cursor.expected("an expression"))
-            }
-            text => {
-                let (start, is_bare) = (cursor.start(), !text.starts_with(b"\""));
-                let name = cursor.name()?;
-                match Function::find(&name) {
-                    Some((function, counts)) if cursor.eat("(") => self.call(cursor, function, counts, start, depth),
-                    _ => {
-                        let symbol = if is_bare && *name == *b"." { self.here() } else { self.named(&name) };
-                        Ok(self.reference(symbol, specifier(cursor)?))
-                    }
-                }
-            }
+            _ => Err(cursor.expected("an expression")),
         }
     }
 
@@ -206,16 +238,12 @@ impl Symbols {
     /// An integer, the bits of a double, or a numeric label such as `1f`.
     #[inline(always)]
     fn number(&mut self, cursor: &mut Cursor) -> Outcome<Expression> {
-        let before = *cursor;
-        match integer(cursor.word()).map(u64::try_from) {
-            Some(Ok(value)) => Ok(Expression::Number(value as i64)),
-            Some(Err(_)) => {
-                Err(error("out-of-range", &cursor.since(before.start()), "this number needs more than 64 bits"))
-            }
-            None => {
-                *cursor = before;
-                self.float_or_label(cursor)
-            }
+        let Some((value, length)) = integer(cursor.peek()) else { return self.float_or_label(cursor) };
+        let start = cursor.start();
+        cursor.take(length);
+        match u64::try_from(value) {
+            Ok(value) => Ok(Expression::Number(value as i64)),
+            Err(_) => Err(error("out-of-range", &cursor.since(start), "this number needs more than 64 bits")),
         }
     }
 
@@ -225,7 +253,7 @@ impl Symbols {
         let length = word_length(text);
         match text[digits..length] {
             [direction @ (b'b' | b'f')] => {
-                let number = integer(&cursor.take(length)[..digits]).unwrap_or(u128::MAX);
+                let number = integer(&cursor.take(length)[..digits]).map_or(u128::MAX, |(number, _)| number);
                 let label = self.numeric_label(number, direction == b'f');
                 let missing =
                     || error("undefined-symbol", &cursor.since(start), format!("no label `{number}:` comes before"));
@@ -240,11 +268,13 @@ impl Symbols {
 }
 
 /// What follows a symbol to choose its relocation, such as `@rel32@lo`.
+#[inline(always)]
 fn specifier(cursor: &mut Cursor) -> Outcome<Option<RelocationKind>> {
+    if cursor.peek().starts_with(b"@") { relocation(cursor).map(Some) } else { Ok(None) }
+}
+
+fn relocation(cursor: &mut Cursor) -> Outcome<RelocationKind> {
     let (start, text) = (cursor.start(), cursor.peek());
-    if !text.starts_with(b"@") {
-        return Ok(None);
-    }
     let name = &cursor.take(text.iter().take_while(|&&byte| byte == b'@' || byte.is_ascii_alphanumeric()).count())[1..];
     let kinds = || RelocationKind::ALL.iter().filter(|kind| !kind.2.is_empty());
     let unknown = || {
@@ -252,19 +282,18 @@ fn specifier(cursor: &mut Cursor) -> Outcome<Option<RelocationKind>> {
         error("syntax", &cursor.since(start), format!("unknown relocation `@{}`", shown(name)))
             .help(format!("there are {}", known.join(", ")))
     };
-    kinds().find(|kind| kind.2.as_bytes().eq_ignore_ascii_case(name)).map(|kind| Some(kind.0)).ok_or_else(unknown)
+    kinds().find(|kind| kind.2.as_bytes().eq_ignore_ascii_case(name)).map(|kind| kind.0).ok_or_else(unknown)
 }
 
 impl isa::Expressions for Symbols {
     fn evaluate(&mut self, text: &[u8], primary_only: bool) -> Outcome<(isa::Value, usize)> {
-        self.was_asked = true;
         let cursor = &mut Cursor::new(text, 0);
         let expression = if primary_only { self.primary(cursor, 0) } else { self.expression(cursor) }?;
         let value = match self.folded(expression) {
             Expression::Number(number) => isa::Value::Known(number),
             Expression::Node(node) => {
                 text[..cursor.position()].trim_ascii().clone_into(&mut self.last_operand);
-                isa::Value::Later(node)
+                isa::Value::Later(node as u32)
             }
         };
         Ok((value, cursor.position()))

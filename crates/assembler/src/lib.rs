@@ -11,6 +11,7 @@ pub mod elf;
 mod expression;
 mod fixups;
 mod functions;
+mod hash;
 mod lines;
 mod macros;
 mod numbers;
@@ -21,6 +22,7 @@ mod pasted;
 mod pins;
 mod predefined;
 mod recent;
+mod statements;
 mod symbols;
 mod transcript;
 
@@ -81,6 +83,12 @@ pub struct Options {
     pub pins: Option<Pins>,
 }
 
+impl Options {
+    fn records_instructions(&self) -> bool {
+        self.record_instructions || self.debug_info
+    }
+}
+
 /// All that came of a source.
 #[derive(Debug)]
 pub struct Assembly {
@@ -134,7 +142,7 @@ pub enum Format {
 
 /// Assembles a source, going on after errors.
 pub fn assemble(source: &Input, options: &Options) -> Assembly {
-    let mut lookahead = pass::Lookahead::default();
+    let mut lookahead = pass::Lookahead { keeps_expansions: options.records_instructions(), ..Default::default() };
     let mut passes = 0;
     loop {
         let (mut assembly, learned) = pass::Pass::new(options, &lookahead).run(source);
@@ -181,9 +189,13 @@ fn error(rule: &'static str, span: &Span, message: impl Into<String>) -> Box<Dia
     Box::new(Diagnostic::error(rule, message).at(Place::Text(span.clone())))
 }
 
-#[inline]
+#[inline(always)]
 fn within(limit: limits::Limit, count: u64, span: &Span) -> Outcome {
-    if count <= limit.most { Ok(()) } else { Err(error(LIMIT_RULE, span, limit.refusal().message())) }
+    #[cold]
+    fn refusal(what: &'static str, most: u64, start: usize, end: usize) -> Box<Diagnostic> {
+        error(LIMIT_RULE, &(start..end), limits::Limit { what, most }.refusal().message())
+    }
+    if count <= limit.most { Ok(()) } else { Err(refusal(limit.what, limit.most, span.start, span.end)) }
 }
 
 fn affordable(bytes: u64, span: &Span) -> Outcome {

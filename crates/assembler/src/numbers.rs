@@ -1,32 +1,46 @@
 //! Numbers as source spells them.
 
 use super::Outcome;
-use super::cursor::{Cursor, word_length};
+use super::cursor::{Cursor, is_in_name, word_length};
 
 /// An integer of up to 128 bits.
 pub fn wide_integer(cursor: &mut Cursor) -> Outcome<u128> {
-    let before = *cursor;
-    integer(cursor.word()).ok_or_else(|| before.expected("a number"))
+    let (value, length) = integer(cursor.peek()).ok_or_else(|| cursor.expected("a number"))?;
+    cursor.take(length);
+    Ok(value)
 }
 
-/// The value of a word in any radix, with any suffix of C.
-#[inline]
-pub fn integer(mut word: &[u8]) -> Option<u128> {
-    while let [digits @ .., b'u' | b'U' | b'l' | b'L'] = word {
-        word = digits;
+/// The value and the length of the word that `text` starts with, if that is an integer in any radix, with any suffix
+/// of C.
+#[inline(always)]
+pub fn integer(text: &[u8]) -> Option<(u128, usize)> {
+    let (value, mut rest) = match text {
+        [b'0', b'x' | b'X', rest @ ..] => digits::<16>(rest),
+        [b'0', b'b' | b'B', rest @ ..] => digits::<2>(rest),
+        [b'0', ..] => digits::<8>(text),
+        _ => digits::<10>(text),
+    }?;
+    while let Some(&next) = rest.first().filter(|&&next| is_in_name(next)) {
+        rest = matches!(next, b'u' | b'U' | b'l' | b'L').then_some(&rest[1..])?;
     }
-    let (radix, digits) = match word {
-        [b'0', b'x' | b'X', digits @ ..] => (16, digits),
-        [b'0', b'b' | b'B', digits @ ..] => (2, digits),
-        [b'0', ..] => (8, word),
-        _ => (10, word),
-    };
-    let digit = |&byte: &u8| digit(byte, radix);
+    Some((value, text.len() - rest.len()))
+}
+
+/// The value of the digits that `text` starts with, and what follows them.
+#[inline(always)]
+fn digits<const RADIX: u8>(text: &[u8]) -> Option<(u128, &[u8])> {
+    let digit = |at: usize| digit(*text.get(at)?, RADIX);
+    let (mut head, mut at) = (u64::from(digit(0)?), 1);
     // So many digits cannot overflow 64 bits.
-    let (head, tail) = digits.split_at(digits.len().min(16));
-    let head = head.iter().try_fold(0, |value: u64, byte| Some(value * u64::from(radix) + u64::from(digit(byte)?)))?;
-    let append = |value: u128, byte| value.checked_mul(radix.into())?.checked_add(digit(byte)?.into());
-    tail.iter().try_fold(head.into(), append).filter(|_| !digits.is_empty())
+    while at < 16 {
+        let Some(digit) = digit(at) else { return Some((head.into(), &text[at..])) };
+        (head, at) = (head * u64::from(RADIX) + u64::from(digit), at + 1);
+    }
+    let mut value = u128::from(head);
+    while let Some(digit) = digit(at) {
+        (value, at) = (value.checked_mul(RADIX.into())?.checked_add(digit.into())?, at + 1);
+    }
+    Some((value, &text[at..]))
 }
 
 #[inline]

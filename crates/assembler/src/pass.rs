@@ -1,4 +1,4 @@
-//! One reading of a source: its state, its statements and its instructions.
+//! One reading of a source: its state, its start and its end.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -6,23 +6,21 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavelens_base::limits;
 use wavelens_base::source_map::SourceMap;
-use wavelens_isa::{Diagnostic, FixupKind, Place, Target, Wave};
+use wavelens_isa::{Diagnostic, Place, Target, Wave};
 use wavelens_object::Input;
 use wavelens_object::code_object::Abi;
 
-use super::cursor::{Cursor, word_length};
 use super::directives::{Agreement, Conditions, Kernels, Sections, Starts, Version};
 use super::dwarf::{Frames, LineTable};
 use super::expression::Expression;
-use super::fixups::{Fixup, Slot};
-use super::lines::{Line, Lines, Piece, normalised};
+use super::fixups::Fixup;
+use super::lines::{Lines, Piece, normalised};
 use super::macros::Macros;
-use super::numbers::wide_integer;
-use super::recent::RecentLines;
-use super::symbols::{Definition, Point, Symbols};
+use super::recent::RecentStatements;
+use super::symbols::Symbols;
 use super::transcript::Transcriber;
 use super::{
-    Assembly, Explain, LIMIT_RULE, Object, Options, Outcome, SourceInstruction, Span, affordable, error, pasted, within,
+    Assembly, Explain, LIMIT_RULE, Object, Options, Outcome, SourceInstruction, Span, affordable, error, within,
 };
 
 /// After this much text from macros, repetitions and includes, a pass sees whether it has memory for more.
@@ -39,6 +37,9 @@ pub struct Lookahead {
     pub counts_registers: bool,
     /// Each kernel's wave size, if some descriptor's is not the target's.
     pub waves: FxHashMap<Arc<[u8]>, Wave>,
+    /// Whether the text of every expansion goes into the source map: for a record of instructions, or because a message
+    /// points into one that was dropped.
+    pub keeps_expansions: bool,
 }
 
 /// Why the lines that are open are left unread.
@@ -84,18 +85,21 @@ pub struct Pass<'a> {
     pub line_table: LineTable,
     pub frames: Frames,
     pub sources: SourceMap,
-    /// The text of the outermost file.
-    pub main: Option<Piece>,
     /// The folders of the files that are open.
     pub folders: Vec<PathBuf>,
     pub diagnostics: Vec<Diagnostic>,
     pub halt: Option<Halt>,
     pub transcriber: Option<Transcriber>,
-    recent: RecentLines,
+    /// Whether anything but its section needs to see each instruction.
+    pub is_observed: bool,
+    pub recent: RecentStatements,
+    /// It rises with each step that does more than append code, or that may go another way next time. A statement with
+    /// such a step in it is not remembered.
+    pub effects: usize,
     /// The sizes that were taken from [`Lookahead::sizes`].
     pub guessed: Vec<(Expression, Span)>,
     pub instructions: Vec<SourceInstruction>,
-    data: Vec<SourceInstruction>,
+    pub data: Vec<SourceInstruction>,
     /// The bytes of text that were read since the last look at memory.
     unweighed: usize,
 }
@@ -126,12 +130,13 @@ impl<'a> Pass<'a> {
             line_table: LineTable::default(),
             frames: Frames::default(),
             sources: SourceMap::default(),
-            main: None,
             folders: Vec::new(),
             diagnostics: Vec::new(),
             halt: None,
             transcriber: options.transcript.map(Transcriber::new),
-            recent: RecentLines::default(),
+            is_observed: lookahead.counts_registers || options.transcript.is_some() || options.records_instructions(),
+            recent: RecentStatements::default(),
+            effects: 0,
             guessed: Vec::new(),
             instructions: Vec::new(),
             data: Vec::new(),
@@ -154,6 +159,7 @@ impl<'a> Pass<'a> {
             object = self.finish();
         }
         self.recognise_clrx();
+        learned.keeps_expansions |= self.diagnostics.iter().any(|found| self.points_into_dropped_text(found));
         let Pass { diagnostics, sources, instructions, data, transcriber, is_movable, .. } = self;
         let transcript = transcriber.map_or(Vec::new(), Transcriber::finish);
         (Assembly { object, diagnostics, sources, instructions, data, transcript, is_movable }, learned)
@@ -191,7 +197,13 @@ impl<'a> Pass<'a> {
             starts,
             counts_registers: self.symbols.predefined.wants_counters,
             waves: self.kernel_waves(),
+            keeps_expansions: self.lookahead.keeps_expansions,
         }
+    }
+
+    fn points_into_dropped_text(&self, diagnostic: &Diagnostic) -> bool {
+        let mut places = diagnostic.place.iter().chain(diagnostic.labels.iter().map(|label| &label.place));
+        places.any(|place| matches!(place, Place::Text(span) if self.sources.lacks(span.start)))
     }
 
     fn finish(&mut self) -> Option<Object> {
@@ -226,7 +238,7 @@ impl<'a> Pass<'a> {
 
     pub fn file(&mut self, input: &Input) {
         let text = normalised(input.bytes());
-        let piece = Piece { start: self.sources.add_file(input.name(), text.clone()), text };
+        let piece = Piece { start: self.sources.add_file(input.name(), text.clone()), text: &text };
         // Text may have a stray zero in a comment, but not at once.
         if let Some(at) = memchr::memchr(0, &piece.text[..piece.text.len().min(64)]) {
             self.halt = Some(Halt::Failure);
@@ -234,17 +246,13 @@ impl<'a> Pass<'a> {
                 error("syntax", &(piece.start + at..piece.start + at + 1), "this is a binary file, not source");
             return self.report(refusal.help("`wavelens dis --format source` turns a code object into source"));
         }
-        self.main.get_or_insert_with(|| piece.clone());
         self.folders.push(PathBuf::from(input.name()).parent().map(Into::into).unwrap_or_default());
-        self.piece(&piece);
+        self.piece(piece);
         self.folders.pop();
     }
 
-    pub fn piece(&mut self, piece: &Piece) {
-        self.unweighed += piece.text.len() + 1;
-        if self.unweighed > WEIGHED_BYTES {
-            self.weigh(piece);
-        }
+    pub fn piece(&mut self, piece: Piece) {
+        self.count_text(piece.text.len() + 1, piece.start);
         let mut lines = Lines::new(piece);
         while self.halt.is_none()
             && let Some(line) = lines.next()
@@ -258,140 +266,26 @@ impl<'a> Pass<'a> {
         }
     }
 
+    /// Notes that so many more bytes of text are read at a position.
+    #[inline]
+    pub fn count_text(&mut self, bytes: usize, position: usize) {
+        self.unweighed += bytes;
+        if self.unweighed > WEIGHED_BYTES {
+            self.weigh(position);
+        }
+    }
+
     /// A short source can repeat a line until the lists of a pass fill the memory. This ends it before they do.
     #[cold]
-    fn weigh(&mut self, piece: &Piece) {
+    fn weigh(&mut self, position: usize) {
         self.unweighed = 0;
         let (records, symbols) = (size_of_val(&*self.instructions) + size_of_val(&*self.data), &self.symbols);
         let lists =
             records + size_of_val(&*self.fixups) + size_of_val(&*symbols.entries) + size_of_val(&*symbols.nodes);
         // Each list may double, and is turned into another at the end.
         let more = 3 * (lists + self.sections.current().data.len()) + 128 * WEIGHED_BYTES;
-        let room = affordable(more as u64, &(piece.start..piece.start));
+        let room = affordable(more as u64, &(position..position));
         self.reported(room);
-    }
-
-    #[inline(always)]
-    fn line(&mut self, line: &Line, lines: &mut Lines) -> Outcome {
-        let mut cursor = line.cursor();
-        if self.conditions.is_skipping() {
-            return self.skipped_line(cursor);
-        }
-        loop {
-            let text = cursor.peek();
-            let (word, after) = text.split_at(word_length(text));
-            match (word, after.trim_ascii_start()) {
-                ([], [] | [b'#', ..]) => return Ok(()),
-                ([] | [b'0'..=b'9', ..], _) | (_, [b':' | b'=' | b'@', ..]) if self.definition(&mut cursor)? => {}
-                _ if self.macros.has(word) => return self.call_macro(cursor),
-                (b"...", []) => return self.left_out_zeros(lines.around(line), &cursor.span()),
-                ([b'.', ..], _) => return self.recorded_directive(cursor, line, lines),
-                _ => return self.instruction(text, cursor.span(), line),
-            }
-        }
-    }
-
-    /// Reads a label or an assignment, if one comes next.
-    #[inline(never)]
-    fn definition(&mut self, cursor: &mut Cursor) -> Outcome<bool> {
-        let (start, text, mut ahead) = (cursor.start(), cursor.peek(), *cursor);
-        self.symbols.point = self.sections.point();
-        if let Some(name) = pasted::heading(text) {
-            cursor.take_rest();
-            return self.label(name, cursor.since(start)).map(|()| true);
-        }
-        if text[0].is_ascii_digit() {
-            let Some(number) = wide_integer(&mut ahead).ok().filter(|_| ahead.eat(":")) else { return Ok(false) };
-            *cursor = ahead;
-            self.transcribe(|out| out.label(number.to_string().as_bytes(), false));
-            return self.symbols.define_numeric_label(number, cursor.since(start)).map(|()| true);
-        }
-        let Ok(name) = ahead.name() else { return Ok(false) };
-        let span = ahead.since(start);
-        if ahead.eat(":") {
-            *cursor = ahead;
-            // The rest of the line is sound even if the label is not.
-            let defined = self.label(&name, span);
-            self.reported(defined);
-        } else if !ahead.peek().starts_with(b"==") && ahead.eat("=") {
-            *cursor = ahead;
-            self.assignment(&name, span, cursor, true)?;
-        } else {
-            return Ok(false);
-        }
-        Ok(true)
-    }
-
-    fn label(&mut self, name: &[u8], span: Span) -> Outcome {
-        if let Some((&wave, target)) = self.lookahead.waves.get(name).zip(self.target) {
-            self.target = Some(target.with_wave(wave).unwrap_or(target));
-        }
-        self.transcribe(|out| out.label(name, true));
-        self.reach_pin(name);
-        let symbol = self.symbols.named(name);
-        self.symbols.define(symbol, Definition::Label(self.sections.point()), span)
-    }
-
-    #[inline(always)]
-    fn instruction(&mut self, text: &[u8], span: Span, line: &Line) -> Outcome {
-        let (target, point) = (self.target(&span)?, self.sections.point());
-        self.symbols.point = point;
-        let mut assembled = match self.recent.assemble(text, target, &mut self.symbols) {
-            Ok(assembled) => assembled,
-            Err(_) if pasted::is_title(text) => return Ok(()),
-            Err(refusal) => return Err(pasted::explained(placed(refusal, &span), text)),
-        };
-        if self.fills_sources {
-            assembled.instruction = assembled.instruction.with_other_filling();
-        }
-        self.line_table.reach(point);
-        self.sections.instruction(assembled.instruction.words(), &span)?;
-        if let Some(fixup) = assembled.fixup {
-            let slot = match fixup.kind {
-                FixupKind::Branch => Slot::Branch,
-                FixupKind::Literal32 => Slot::Literal(4),
-                FixupKind::Literal64 => Slot::Literal(8),
-            };
-            let point = Point { offset: point.offset + fixup.offset as u64, ..point };
-            self.fixups.push(Fixup { point, slot, value: Expression::Node(fixup.expression), span: span.clone() });
-        }
-        if self.lookahead.counts_registers {
-            self.symbols.count_registers(&assembled.instruction);
-        }
-        if let Some(transcriber) = &mut self.transcriber {
-            transcriber.instruction(&assembled, &self.symbols);
-        }
-        if self.options.record_instructions || self.options.debug_info {
-            self.instructions.push(self.record(point, target, span.clone(), line));
-        }
-        assembled.warning.map_or(Ok(()), |warning| Err(placed(warning, &span)))
-    }
-
-    /// Runs a directive, and records it if it puts bytes of its own among the code. Padding is left out.
-    #[inline(never)]
-    fn recorded_directive(&mut self, cursor: Cursor, line: &Line, lines: &mut Lines) -> Outcome {
-        if !self.options.record_instructions {
-            return self.directive(cursor, lines);
-        }
-        let (before, recorded) = (self.sections.point(), self.instructions.len() + self.data.len());
-        let (part, name) = (self.sections.part(), cursor.clone().word().to_ascii_lowercase());
-        self.directive(cursor, lines)?;
-        let after = self.sections.point();
-        let is_padding =
-            matches!(&name[..], b".org" | b".wavelens_second_entry") || memchr::memmem::find(&name, b"align").is_some();
-        let is_own = self.sections.part() == part
-            && after.offset > before.offset
-            && recorded == self.instructions.len() + self.data.len();
-        if let Some(target) = self.target.filter(|_| is_own && !is_padding && self.sections.current().is_code()) {
-            self.data.push(self.record(before, target, cursor.span(), line));
-        }
-        Ok(())
-    }
-
-    fn record(&self, Point { section, offset }: Point, target: Target, text: Span, line: &Line) -> SourceInstruction {
-        let comment = line.start + line.code.len()..line.end;
-        let comment = comment.start..comment.start + self.sources.text(comment).trim_ascii_end().len();
-        SourceInstruction { section, offset, target, text, comment, expansion: self.macros.outermost.clone() }
     }
 
     #[inline]
@@ -434,17 +328,4 @@ impl<'a> Pass<'a> {
     pub fn reported<T>(&mut self, step: Outcome<T>) -> Option<T> {
         step.map_err(|diagnostic| self.report(diagnostic)).ok()
     }
-}
-
-/// Moves the places of an instruction's diagnostic to where its text is.
-#[cold]
-fn placed(mut diagnostic: Box<Diagnostic>, span: &Span) -> Box<Diagnostic> {
-    let Diagnostic { place, labels, .. } = &mut *diagnostic;
-    let place = place.get_or_insert(Place::Text(0..span.len()));
-    for place in labels.iter_mut().map(|label| &mut label.place).chain([place]) {
-        if let Place::Text(within) = place {
-            *within = span.start + within.start..span.start + within.end;
-        }
-    }
-    diagnostic
 }

@@ -9,7 +9,7 @@ use wavelens_object::pasted::evidence::wave_of_code;
 use wavelens_object::pasted::{Survey, as_source};
 
 use super::cursor::word_length;
-use super::lines::{Line, Lines};
+use super::lines::{Line, Lines, Piece};
 use super::object::{Object, Symbol};
 use super::pass::Pass;
 use super::{Assembly, Explain, Options, Outcome, Span, assemble, error};
@@ -98,6 +98,7 @@ impl Pass<'_> {
             error("syntax", span, "the lines around this do not say how much is left out")
                 .help("if it stands for zeros, list the code again with `llvm-objdump -z`; otherwise delete it")
         };
+        self.effects += 1;
         let start = filled_lines(before).next_back().and_then(listed_at).ok_or_else(unknown)?.end;
         // At the end of a section, nothing depends on their number.
         let Some(next) = filled_lines(after).next().filter(|line| !is_title(line)) else { return Ok(()) };
@@ -178,9 +179,11 @@ impl Pass<'_> {
         let is_clrx = |line: &Line| {
             let mut cursor = line.cursor();
             let name = DIRECTIVES.iter().find(|name| cursor.eat_word(name));
-            name.is_some_and(|name| !self.macros.has(name.as_bytes())) && !matches!(cursor.peek(), [b':' | b'=', ..])
+            name.is_some_and(|name| self.macros.find(name.as_bytes()).is_none())
+                && !matches!(cursor.peek(), [b':' | b'=', ..])
         };
-        if let Some(span) = self.main.iter().flat_map(Lines::new).find(is_clrx).map(|line| line.cursor().span()) {
+        let mut lines = Lines::new(Piece { text: self.sources.first_file(), start: 0 });
+        if let Some(span) = lines.find(is_clrx).map(|line| line.cursor().span()) {
             let refusal = error("syntax", &span, "this is source in CLRX's syntax, and wavelens reads only LLVM's")
                 .help("build it with `clrxasm`; `wavelens dis --format source` turns the binary into source");
             self.diagnostics = vec![*refusal];

@@ -63,6 +63,7 @@ impl Symbols {
         let is_hsa = self.predefined.is_hsa;
         for (name, file) in COUNTERS.into_iter().filter(|counter| counter.0.starts_with(".amdgcn.") == is_hsa) {
             let symbol = self.named(name.as_bytes());
+            self.mark_as_varying(symbol);
             if let Definition::Variable(Expression::Number(count)) = &mut self.entries[symbol].definition {
                 *count = (*count).max(ends[file as usize].into());
             }

@@ -1,55 +1,99 @@
-//! Remembers the instructions of recent lines. Most lines of compiled or unrolled code repeat an earlier one.
+//! Remembers the code of recent statements by their text. Most lines of compiled or unrolled source repeat an earlier one.
+//!
+//! A statement is remembered if it is an instruction or a call of a macro, appends code and does nothing else, and reads
+//! only symbols that have never changed their value, as the names of registers mostly have not.
 
-use std::hash::Hasher;
+use hashbrown::HashTable;
+use wavelens_isa::Target;
 
-use rustc_hash::FxHasher;
-use wavelens_base::recent::{self, Recent};
-use wavelens_isa::{Assembled, Instruction, Target};
+use super::hash::{hash, widened};
+use super::macros::Work;
 
-use super::Outcome;
-use super::symbols::Symbols;
-
-/// With its instruction, a line this long fills two cache lines.
-const LONGEST_TEXT: usize = 127 - size_of::<Option<Instruction>>();
+/// Past this many bytes of text and code, more is lost to the processor's cache than is gained, and all is forgotten.
+const MOST_BYTES: usize = 3 << 20;
 
 #[derive(Default)]
-pub struct RecentLines(Recent<Slot>);
-
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct Slot {
-    instruction: Option<Instruction>,
-    length: u8,
-    text: [u8; LONGEST_TEXT],
+pub struct RecentStatements {
+    context: Context,
+    entries: HashTable<Entry>,
+    /// The text of each entry, and then its code.
+    bytes: Vec<u8>,
 }
 
-impl recent::Slot for Slot {
-    const EMPTY: Slot = Slot { instruction: None, length: 0, text: [0; LONGEST_TEXT] };
-    const MOST: usize = 1 << 14;
+/// All that the meaning of such a statement depends on, beside its text.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Context {
+    pub target: Option<Target>,
+    pub fills_sources: bool,
+    /// It rises whenever a variable changes for the first time, or the macros change.
+    pub revision: usize,
 }
 
-impl RecentLines {
-    /// What [`Target::assemble_with`] gives.
+/// The text of a statement.
+pub struct Key<'t> {
+    text: &'t [u8],
+    hash: u32,
+}
+
+impl Key<'_> {
     #[inline(always)]
-    pub fn assemble(&mut self, text: &[u8], target: Target, symbols: &mut Symbols) -> Outcome<Assembled> {
-        let mut hasher = FxHasher::default();
-        hasher.write(text);
-        let hash = hasher.finish() as usize;
-        if let Some(slot) = self.0.get(hash)
-            && let Some(instruction) = slot.instruction
-            && slot.text[..slot.length.into()] == *text
-            && instruction.target() == target
-        {
-            return Ok(Assembled { instruction, fixup: None, warning: None });
+    pub fn new(text: &[u8]) -> Key<'_> {
+        Key { text, hash: hash(text) }
+    }
+}
+
+/// What does not fit these fields is too long to be worth remembering.
+struct Entry {
+    hash: u32,
+    start: u32,
+    text_length: u16,
+    code_length: u16,
+    calls: u16,
+    expanded_bytes: u16,
+}
+
+impl RecentStatements {
+    /// The code of a statement, and the work that its macros took.
+    #[inline(always)]
+    pub fn get(&mut self, key: &Key, context: Context) -> Option<(&[u8], Work)> {
+        if context != self.context {
+            self.context = context;
+            self.clear();
         }
-        symbols.was_asked = false;
-        let assembled = target.assemble_with(text, symbols)?;
-        // With a symbol in it, the same text may mean something else next time.
-        if !symbols.was_asked && assembled.warning.is_none() && text.len() <= LONGEST_TEXT {
-            let slot = self.0.claim(hash);
-            slot.text[..text.len()].copy_from_slice(text);
-            (slot.instruction, slot.length) = (Some(assembled.instruction), text.len() as u8);
+        let parts = |entry: &Entry| self.bytes[entry.start as usize..].split_at(entry.text_length.into());
+        let entry =
+            self.entries.find(widened(key.hash), |entry| entry.hash == key.hash && parts(entry).0 == key.text)?;
+        let work = Work { calls: entry.calls.into(), expanded_bytes: entry.expanded_bytes.into() };
+        Some((&parts(entry).1[..entry.code_length.into()], work))
+    }
+
+    /// Remembers a statement that was just looked for in vain.
+    #[inline]
+    pub fn keep(&mut self, key: &Key, code: &[u8], work: Work) -> Option<()> {
+        if self.bytes.len() > MOST_BYTES {
+            self.clear();
         }
-        Ok(assembled)
+        let entry = Entry {
+            hash: key.hash,
+            start: self.bytes.len() as u32,
+            text_length: key.text.len().try_into().ok()?,
+            code_length: code.len().try_into().ok()?,
+            calls: work.calls.try_into().ok()?,
+            expanded_bytes: work.expanded_bytes.try_into().ok()?,
+        };
+        self.entries.insert_unique(widened(key.hash), entry, |entry| widened(entry.hash));
+        self.bytes.extend_from_slice(key.text);
+        self.bytes.extend_from_slice(code);
+        Some(())
+    }
+
+    #[cold]
+    fn clear(&mut self) {
+        // A table keeps its size only while it fills it, so that emptying it costs no more than filling it did.
+        if self.entries.len() < self.entries.capacity() / 8 {
+            self.entries = HashTable::new();
+        }
+        self.entries.clear();
+        self.bytes.clear();
     }
 }

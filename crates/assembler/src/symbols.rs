@@ -1,17 +1,17 @@
 //! The symbol table, and the values of expressions that name symbols.
 
 use std::cell::Cell;
-use std::hash::Hasher;
 use std::sync::Arc;
 
 use hashbrown::HashTable;
 use object::elf;
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::FxHashMap;
 use wavelens_base::limits;
 use wavelens_isa::Diagnostic;
 
 use super::cursor::shown;
 use super::expression::{Expression, Node, Operator};
+use super::hash::{hash, widened};
 use super::object::{Fragment, RelocationKind};
 use super::predefined::Predefined;
 use super::{Explain, Outcome, SUGGESTIONS, Span, error};
@@ -54,6 +54,8 @@ pub struct Entry {
     pub has_weak_alias: bool,
     /// An expression holds it, so a new value needs a new entry.
     is_held: bool,
+    /// It is a variable that has changed its value.
+    varies: bool,
     is_being_evaluated: bool,
     value: Option<Box<Sum>>,
 }
@@ -107,14 +109,16 @@ pub struct Symbols {
     /// Whether the source has ended, so that an undefined symbol is another file's.
     pub is_complete: bool,
     pub predefined: Predefined,
-    /// Whether an instruction has asked for the value of an expression.
-    pub was_asked: bool,
+    /// How many variables have changed their value. While this stays the same, so do all the others.
+    pub varying: usize,
+    /// How often a symbol was read that is not one of those others.
+    pub unsteady_reads: usize,
     /// The text of the last operand whose value was not known.
     pub last_operand: Vec<u8>,
     /// By section; empty unless labels are pinned.
     pub fragments: Vec<Option<Fragment>>,
     explained: Cell<usize>,
-    /// The entry that each name stands for now, after some bits of the name's hash, which spare most looks at an entry.
+    /// The entry that each name stands for now, after the name's hash.
     by_name: HashTable<(u32, u32)>,
     /// For each numeric label, its last definition and its next.
     numeric: FxHashMap<u128, [Option<SymbolId>; 2]>,
@@ -122,11 +126,14 @@ pub struct Symbols {
 
 impl Symbols {
     /// The symbol with this name, which is made if it is new.
+    #[inline(always)]
     pub fn named(&mut self, name: &[u8]) -> SymbolId {
         let hash = hash(name);
-        if let Some(symbol) = self.find(name, hash) {
-            return *symbol as SymbolId;
-        }
+        self.find(name, hash).unwrap_or_else(|| self.add(name, hash))
+    }
+
+    #[inline(never)]
+    fn add(&mut self, name: &[u8], hash: u32) -> SymbolId {
         let (name, symbol) = (Arc::<[u8]>::from(name), self.entries.len());
         let value = self.predefined.value(&name);
         let definition = value.map_or(Definition::None, |value| Definition::Variable(Expression::Number(value)));
@@ -135,15 +142,15 @@ impl Symbols {
         symbol
     }
 
-    #[inline]
-    fn find(&mut self, name: &[u8], hash: u32) -> Option<&mut u32> {
+    #[inline(always)]
+    fn find(&self, name: &[u8], hash: u32) -> Option<SymbolId> {
         let is_it = |&(own, symbol): &(u32, u32)| own == hash && *self.entries[symbol as usize].name == *name;
-        self.by_name.find_mut(widened(hash), is_it).map(|(_, symbol)| symbol)
+        self.by_name.find(widened(hash), is_it).map(|&(_, symbol)| symbol as SymbolId)
     }
 
     /// Makes a section's name stand for its start, if the source uses that name and does not define it.
     pub fn name_section(&mut self, name: &[u8], section: usize) {
-        let entry = self.find(name, hash(name)).copied().map(|symbol| &mut self.entries[symbol as usize]);
+        let entry = self.find(name, hash(name)).map(|symbol| &mut self.entries[symbol]);
         if let Some(entry) = entry.filter(|entry| entry.definition == Definition::None) {
             (entry.definition, entry.is_unlisted) = (Definition::Label(Point { section, offset: 0 }), true);
         }
@@ -198,14 +205,19 @@ impl Symbols {
     /// Sets a variable. Expressions that were read before keep its old value.
     pub fn assign(&mut self, mut symbol: SymbolId, value: Expression, span: Span) -> Outcome {
         let value = self.folded(value);
+        if matches!(self.entries[symbol].definition, Definition::Variable(old) if old != value) {
+            self.mark_as_varying(symbol);
+        }
         let entry = &mut self.entries[symbol];
         if let Definition::Variable(_) = entry.definition {
             if entry.is_held {
                 let successor = Entry { is_held: false, ..entry.clone() };
                 (entry.is_unlisted, entry.binding) = (true, None);
-                symbol = self.entries.len();
-                if let Some(named) = self.find(&successor.name, hash(&successor.name)) {
-                    *named = symbol as u32;
+                let old = std::mem::replace(&mut symbol, self.entries.len());
+                if let Some(named) =
+                    self.by_name.find_mut(widened(hash(&successor.name)), |named| named.1 == old as u32)
+                {
+                    named.1 = symbol as u32;
                 }
                 self.entries.push(successor);
             }
@@ -214,17 +226,27 @@ impl Symbols {
         self.define(symbol, Definition::Variable(value), span)
     }
 
-    pub fn node(&mut self, node: Node) -> Expression {
-        self.nodes.push(node);
-        Expression::Node(self.nodes.len() as u32 - 1)
+    pub fn mark_as_varying(&mut self, symbol: SymbolId) {
+        self.varying += usize::from(!std::mem::replace(&mut self.entries[symbol].varies, true));
     }
 
-    #[inline]
+    #[inline(never)]
+    pub fn node(&mut self, node: Node) -> Expression {
+        self.nodes.push(node);
+        Expression::Node(self.nodes.len() - 1)
+    }
+
+    #[inline(always)]
     pub fn reference(&mut self, symbol: SymbolId, specifier: Option<RelocationKind>) -> Expression {
-        match (self.entries[symbol].definition, specifier) {
-            (Definition::Variable(number @ Expression::Number(_)), None) => number,
+        let entry = &mut self.entries[symbol];
+        match (entry.definition, specifier) {
+            (Definition::Variable(number @ Expression::Number(_)), None) => {
+                self.unsteady_reads += usize::from(entry.varies);
+                number
+            }
             _ => {
-                self.entries[symbol].is_held = true;
+                entry.is_held = true;
+                self.unsteady_reads += 1;
                 self.node(Node::Symbol(symbol, specifier))
             }
         }
@@ -238,7 +260,11 @@ impl Symbols {
         plain.and_then(Sum::number).map_or(expression, Expression::Number)
     }
 
+    #[inline]
     pub fn number_of(&mut self, expression: Expression) -> Result<i64, Failure> {
+        if let Expression::Number(number) = expression {
+            return Ok(number);
+        }
         let sum = self.sum(expression)?;
         self.plain(sum)
     }
@@ -263,7 +289,7 @@ impl Symbols {
     fn sum_within(&mut self, expression: Expression, depth: u64) -> Result<Sum, Failure> {
         let node = match expression {
             Expression::Number(constant) => return Ok(Sum { constant, ..Sum::default() }),
-            Expression::Node(node) => node as usize,
+            Expression::Node(node) => node,
         };
         let depth = depth.checked_sub(1).ok_or(Failure::TooDeep)?;
         match self.nodes[node] {
@@ -334,7 +360,7 @@ impl Symbols {
     /// Whether a literal with this value counts from its own place: LLVM's rule, which goes by the expression's look.
     pub fn is_relative_literal(&self, expression: Expression) -> bool {
         let Expression::Node(node) = expression else { return false };
-        match self.nodes[node as usize] {
+        match self.nodes[node] {
             Node::Symbol(_, specifier) => specifier.is_none_or(RelocationKind::is_relative),
             Node::Binary(Operator::Subtract, ..) | Node::Call(..) => false,
             Node::Binary(_, left, right) => self.is_relative_literal(left) || self.is_relative_literal(right),
@@ -361,17 +387,4 @@ impl Symbols {
             Failure::TooDeep => error("expression", span, limits::EXPRESSION_DEPTH.refusal().message()),
         }
     }
-}
-
-#[inline]
-fn hash(name: &[u8]) -> u32 {
-    let mut hasher = FxHasher::default();
-    hasher.write(name);
-    hasher.finish() as u32
-}
-
-/// The table reads both ends of a hash.
-#[inline]
-fn widened(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
 }

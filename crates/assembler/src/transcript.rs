@@ -1,11 +1,12 @@
 //! Source printed back as `llvm-mc` prints it: macros expanded, instructions in their canonical text.
 
+use std::io::{self, Write};
 use std::ops::Range;
 
+use wavelens_base::Memo;
 use wavelens_base::names::{append_symbol, is_control};
-use wavelens_isa::{Assembled, FixupKind, Instruction, Printed, Severity, Status, Target, Text};
+use wavelens_isa::{Fixup, FixupKind, Instruction, Printed, Severity, Status, Target, Text};
 
-use super::cursor::Cursor;
 use super::expression::Expression;
 use super::symbols::Symbols;
 
@@ -19,63 +20,33 @@ pub struct Transcript {
     pub show_encoding: bool,
 }
 
-/// Appends the line that `llvm-mc -disassemble` prints for an instruction, with our notes after it. Gives
-/// `false`, and appends nothing, if it is unknown.
-pub fn transcribe_instruction(instruction: &Instruction, style: Transcript, out: &mut Text) -> bool {
-    let start = out.len();
-    let printed = write_instruction(instruction, None, style, out);
-    if printed.status == Status::Unknown {
-        out.truncate(start);
-        return false;
+/// Each byte as an item of an encoding.
+static BYTES: [[u8; 8]; 256] = {
+    const DIGITS: &[u8; 16] = b"0123456789abcdef";
+    let (mut table, mut byte) = ([*b"0x00,   "; 256], 0);
+    while byte < 256 {
+        (table[byte][2], table[byte][3]) = (DIGITS[byte >> 4], DIGITS[byte & 15]);
+        byte += 1;
     }
-    if printed.noted {
-        for note in instruction.notes().iter().filter(|note| note.severity != Severity::Note) {
-            out.push(" ; ");
-            out.push(&note.message);
-        }
-    }
-    out.byte(b'\n');
-    true
-}
-
-/// `unknown` is an operand's text and the bytes that wait for its value.
-fn write_instruction(
-    instruction: &Instruction,
-    unknown: Option<(&[u8], Range<usize>)>,
-    style: Transcript,
-    out: &mut Text,
-) -> Printed {
-    out.byte(b'\t');
-    let start = out.len();
-    let printed = instruction.print(out, unknown.as_ref().map(|unknown| unknown.0));
-    if style.show_encoding {
-        out.byte(b' ');
-        out.pad_to(start + COMMENT_COLUMN);
-        out.push("; encoding: [");
-        for (at, byte) in instruction.words().iter().flat_map(|word| word.to_le_bytes()).enumerate() {
-            if unknown.as_ref().is_some_and(|unknown| unknown.1.contains(&at)) {
-                out.push("A,");
-            } else {
-                let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
-                out.push([b'0', b'x', digit(byte >> 4), digit(byte & 15), b',']);
-            }
-        }
-        out.truncate(out.len() - 1);
-        out.byte(b']');
-    }
-    printed
-}
+    table
+};
 
 pub struct Transcriber {
     style: Transcript,
     /// The latest lines. A `Text` fills all its room, so it is kept small.
     out: Text,
     earlier: Vec<u8>,
+    memo: Memo,
 }
 
 impl Transcriber {
     pub fn new(style: Transcript) -> Transcriber {
-        Transcriber { style, out: Text::new(), earlier: Vec::new() }
+        Transcriber { style, out: Text::new(), earlier: Vec::new(), memo: Memo::default() }
+    }
+
+    /// Writes out most of the text so far. [`Transcriber::finish`] gives the rest.
+    pub fn hand_over(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(&self.earlier).map(|()| self.earlier.clear())
     }
 
     pub fn finish(mut self) -> Vec<u8> {
@@ -83,12 +54,56 @@ impl Transcriber {
         self.earlier
     }
 
+    #[inline]
     fn end_line(&mut self) {
         self.out.byte(b'\n');
-        if self.out.len() > 1 << 14 {
+        if self.out.len() > 1 << 15 {
             self.earlier.extend_from_slice(self.out.as_bytes());
             self.out.clear();
         }
+    }
+
+    /// The line that `llvm-mc -disassemble` prints for an instruction, with our notes after it. Gives `false`, and
+    /// writes nothing, if it is unknown.
+    #[inline]
+    pub fn decoded(&mut self, instruction: &Instruction) -> bool {
+        let start = self.out.len();
+        let printed = self.print(instruction, None, 0..0);
+        if printed.status == Status::Unknown {
+            self.out.truncate(start);
+            return false;
+        }
+        if printed.noted {
+            for note in instruction.notes().iter().filter(|note| note.severity != Severity::Note) {
+                self.out.push(" ; ");
+                self.out.push(&note.message);
+            }
+        }
+        self.end_line();
+        true
+    }
+
+    /// `symbol` is the text of an operand whose value is not known, and `unknown` the bytes that wait for it.
+    #[inline(always)]
+    fn print(&mut self, instruction: &Instruction, symbol: Option<&[u8]>, unknown: Range<usize>) -> Printed {
+        self.out.byte(b'\t');
+        let start = self.out.len();
+        let printed = self.memo.print(instruction, &mut self.out, symbol);
+        if self.style.show_encoding {
+            let gap = (start + COMMENT_COLUMN).saturating_sub(self.out.len()).max(1);
+            let mut line = self.out.appender();
+            line.padded(&[b' '; COMMENT_COLUMN], gap);
+            line.put(b"; encoding: [");
+            for (index, word) in instruction.words().iter().enumerate() {
+                for (at, byte) in (4 * index..).zip(word.to_le_bytes()) {
+                    if unknown.contains(&at) { line.put(b"A,") } else { line.padded(&BYTES[usize::from(byte)], 5) }
+                }
+            }
+            drop(line);
+            self.out.truncate(self.out.len() - 1);
+            self.out.byte(b']');
+        }
+        printed
     }
 
     pub fn target(&mut self, target: Target) {
@@ -104,12 +119,12 @@ impl Transcriber {
         self.out.push(":\n");
     }
 
-    pub fn instruction(&mut self, assembled: &Assembled, symbols: &Symbols) {
-        let Some(fixup) = assembled.fixup else {
-            write_instruction(&assembled.instruction, None, self.style, &mut self.out);
+    pub fn instruction(&mut self, instruction: &Instruction, fixup: Option<Fixup>, symbols: &Symbols) {
+        let Some(fixup) = fixup else {
+            self.print(instruction, None, 0..0);
             return self.end_line();
         };
-        let is_relative = symbols.is_relative_literal(Expression::Node(fixup.expression));
+        let is_relative = symbols.is_relative_literal(Expression::Node(fixup.expression as usize));
         let (size, kind) = match (fixup.kind, is_relative) {
             (FixupKind::Branch, _) => (2, "fixup_si_sopp_br"),
             (FixupKind::Literal32, true) => (4, "FK_PCRel_4"),
@@ -118,25 +133,27 @@ impl Transcriber {
             (FixupKind::Literal64, false) => (8, "FK_Data_8"),
         };
         let (operand, offset) = (&symbols.last_operand[..], fixup.offset);
-        write_instruction(&assembled.instruction, Some((operand, offset..offset + size)), self.style, &mut self.out);
+        self.print(instruction, Some(operand), offset..offset + size);
         if self.style.show_encoding {
-            let operand = String::from_utf8_lossy(operand);
-            self.out.push(format!(
-                "\n{:COMMENT_COLUMN$};   fixup A - offset: {offset}, value: {operand}, kind: {kind}",
-                ""
-            ));
+            self.out.byte(b'\n');
+            self.out.pad_to(self.out.len() + COMMENT_COLUMN);
+            self.out.push(";   fixup A - offset: ");
+            self.out.decimal(offset as i64);
+            for part in [", value: ", &String::from_utf8_lossy(operand), ", kind: ", kind] {
+                self.out.push(part);
+            }
         }
         self.end_line();
     }
 
     /// A directive with its operands as they were written.
-    pub fn directive(&mut self, name: &str, operands: Cursor) {
+    pub fn directive(&mut self, name: &str, operands: &[u8]) {
         self.out.byte(b'\t');
         self.out.push(name);
-        if !operands.is_done() {
+        if !operands.is_empty() {
             self.out.byte(if name.starts_with(".amd") { b' ' } else { b'\t' });
         }
-        self.verbatim(operands.peek());
+        self.verbatim(operands);
     }
 
     pub fn assignment(&mut self, name: &[u8], value: Expression, text: &[u8]) {
@@ -154,7 +171,10 @@ impl Transcriber {
 
     fn value(&mut self, value: Expression, text: &[u8]) {
         match value {
-            Expression::Number(number) => self.verbatim(number.to_string().as_bytes()),
+            Expression::Number(number) => {
+                self.out.decimal(number);
+                self.end_line();
+            }
             Expression::Node(_) => self.verbatim(text),
         }
     }
@@ -162,15 +182,13 @@ impl Transcriber {
     /// A line as it was written. Control characters, which only a string can hold, become escapes.
     pub fn verbatim(&mut self, line: &[u8]) {
         for chunk in line.utf8_chunks() {
-            for character in chunk.valid().chars() {
-                let buffer = &mut [0; 4];
-                let bytes = character.encode_utf8(buffer).as_bytes();
-                if is_control(character) && !character.is_ascii_whitespace() {
-                    bytes.iter().for_each(|byte| self.out.push(format!("\\{byte:03o}")));
-                } else {
-                    self.out.push(bytes);
-                }
+            let (text, mut plain) = (chunk.valid(), 0);
+            for (at, control) in text.match_indices(|it: char| is_control(it) && !it.is_ascii_whitespace()) {
+                self.out.push(&text[plain..at]);
+                control.bytes().for_each(|byte| self.out.push(format!("\\{byte:03o}")));
+                plain = at + control.len();
             }
+            self.out.push(&text[plain..]);
             self.out.push(chunk.invalid());
         }
         self.end_line();

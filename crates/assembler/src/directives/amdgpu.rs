@@ -112,7 +112,7 @@ impl Pass<'_> {
         let yaml = yaml_block(s.lines, &closer);
         let yaml = yaml.ok_or_else(|| error("unclosed-block", s.span, format!("no `{closer}` closes this")))?;
         self.transcribe(|out| {
-            out.directive(s.name, *s.cursor);
+            out.directive(s.name, s.cursor.peek());
             out.verbatim(&[&yaml[..], b"\t", closer.as_bytes()].concat());
         });
         Ok(yaml)

@@ -31,11 +31,20 @@ impl Conditions {
         self.open.len()
     }
 
+    /// What tells the branch that is being read from any other.
+    #[inline]
+    pub fn branch(&self) -> (Option<usize>, bool) {
+        (self.open.last().map(|innermost| innermost.span.start), self.is_skipping)
+    }
+
     /// Closes all but the first `depth`, which is an error if there are any.
+    #[inline]
     pub fn finish(&mut self, depth: usize) -> Outcome {
-        let Some(first) = self.open.drain(depth.min(self.open.len())..).next() else { return Ok(()) };
+        let Some(first) = self.open.get(depth) else { return Ok(()) };
+        let unclosed = error("unclosed-block", &first.span, "no `.endif` closes this");
         self.is_skipping = first.is_within_skipped;
-        Err(error("unclosed-block", &first.span, "no `.endif` closes this"))
+        self.open.truncate(depth);
+        Err(unclosed)
     }
 }
 
@@ -73,11 +82,12 @@ impl Pass<'_> {
 
     /// As in LLVM, a symbol is defined once it is known to be a number, or to lie in some section.
     fn is_defined(&mut self, name: &[u8]) -> bool {
+        self.effects += 1;
         let symbol = self.symbols.named(name);
         match self.symbols.entries[symbol].definition {
-            Definition::None => name.starts_with(b".") && self.sections.all.iter().any(|it| *it.name == *name),
+            Definition::None => name.starts_with(b".") && self.sections.names.contains(name),
             Definition::Unallocated { .. } => false,
-            Definition::Variable(value @ Expression::Node(node)) => match self.symbols.nodes[node as usize] {
+            Definition::Variable(value @ Expression::Node(node)) => match self.symbols.nodes[node] {
                 Node::Binary(Operator::Subtract, Expression::Node(_), Expression::Node(_)) | Node::Call(..) => true,
                 _ => !matches!(self.symbols.sum(value), Err(Failure::Undefined(_))),
             },

@@ -33,7 +33,7 @@ const FUNCTION: u8 = 1;
 
 impl Pass<'_> {
     pub(super) fn function_info(&mut self, s: Statement) -> Outcome {
-        self.transcribe(|out| out.directive(s.name, *s.cursor));
+        self.transcribe(|out| out.directive(s.name, s.cursor.peek()));
         let opened = self.info_record(FUNCTION, Operand::Symbol, s.cursor, s.span);
         self.reported(opened);
         for line in s.lines {

@@ -178,7 +178,7 @@ impl Pass<'_> {
     /// `.amd_kernel_code_t`, whose lines are `NAME = VALUE`.
     pub(super) fn kernel_code(&mut self, s: Statement) -> Outcome {
         let mut header = KernelCode::new(self.target(s.span)?);
-        self.transcribe(|out| out.directive(s.name, *s.cursor));
+        self.transcribe(|out| out.directive(s.name, s.cursor.peek()));
         for line in s.lines {
             let mut cursor = line.cursor();
             self.transcribe(|out| out.verbatim(line.code.trim_ascii_end()));

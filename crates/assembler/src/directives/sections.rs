@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use object::elf::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavelens_base::limits;
 
 use super::Statement;
@@ -53,6 +53,7 @@ pub struct Sections {
     pushed: Vec<(Part, Part)>,
     subsections: Subsections,
     by_identity: FxHashMap<Identity, usize>,
+    pub names: FxHashSet<Arc<[u8]>>,
     /// Where each section that has fragments goes on.
     latest_fragments: FxHashMap<usize, usize>,
     /// The bytes that data directives have made.
@@ -65,6 +66,7 @@ impl Sections {
         let by_identity = FxHashMap::from_iter([((text.name.clone(), None, None), 0)]);
         let (previous, pushed, subsections, latest_fragments) = Default::default();
         Sections {
+            names: FxHashSet::from_iter([text.name.clone()]),
             all: vec![text],
             current: 0,
             previous,
@@ -87,12 +89,12 @@ impl Sections {
     }
 
     #[inline]
-    pub fn instruction(&mut self, words: &[u32], span: &Span) -> Outcome {
+    pub fn code(&mut self, code: &[u8], span: &Span) -> Outcome {
         let section = self.current();
         if section.kind == SHT_NOBITS {
             return Err(only_zeros(section, span));
         }
-        words.iter().for_each(|word| section.data.extend_from_slice(&word.to_le_bytes()));
+        section.data.extend_from_slice(code);
         Ok(())
     }
 
@@ -138,6 +140,7 @@ impl Sections {
     fn index(&mut self, new: Section, unique: Option<u32>, span: &Span) -> Outcome<usize> {
         let index = *self.by_identity.entry((new.name.clone(), new.group, unique)).or_insert(self.all.len());
         if index == self.all.len() {
+            self.names.insert(new.name.clone());
             self.all.push(new);
         }
         within(limits::SECTIONS, self.by_identity.len() as u64 - 1, span)?;

@@ -19,6 +19,8 @@ pub use render::Style;
 pub struct SourceMap {
     texts: Vec<Entry>,
     quotations: Vec<Quotation>,
+    /// The first position that is not given out.
+    end: usize,
 }
 
 /// A part of the first file that is really a part of another. It lasts until the next.
@@ -81,7 +83,9 @@ impl SourceMap {
     /// Adds a file, and gives the position of its first byte.
     #[doc(hidden)]
     pub fn add_file(&mut self, name: &str, bytes: Bytes) -> usize {
-        self.add(bytes, Origin::File(name.into()))
+        let start = self.reserve(bytes.len());
+        self.add(start, bytes, Origin::File(name.into()));
+        start
     }
 
     /// Says what the first file was put together from, by position.
@@ -90,17 +94,31 @@ impl SourceMap {
         self.quotations = quotations;
     }
 
-    /// Adds what the statement at `call` made of the text at `body`, and gives the position of its first byte.
+    /// Sets positions aside for a text of this length, which need never be added. Gives the first.
+    #[inline]
     #[doc(hidden)]
-    pub fn add_expansion(&mut self, bytes: Bytes, body: usize, call: Range<usize>) -> usize {
-        self.add(bytes, Origin::Expansion { body, call })
+    pub fn reserve(&mut self, length: usize) -> usize {
+        let start = self.end;
+        // The gap gives the end of each text a position.
+        self.end += length + 1;
+        start
     }
 
-    fn add(&mut self, bytes: Bytes, origin: Origin) -> usize {
-        // The gap gives the end of each text a position.
-        let start = self.texts.last().map_or(0, |last| last.start + last.bytes.len() + 1);
-        self.texts.push(Entry { start, bytes, origin, line_ends: OnceLock::new() });
-        start
+    /// Adds what the statement at `call` made of the text at `body`, at positions that were reserved for it.
+    #[doc(hidden)]
+    pub fn add_expansion(&mut self, start: usize, bytes: Bytes, body: usize, call: Range<usize>) {
+        self.add(start, bytes, Origin::Expansion { body, call });
+    }
+
+    fn add(&mut self, start: usize, bytes: Bytes, origin: Origin) {
+        let index = self.texts.iter().rposition(|earlier| earlier.start < start).map_or(0, |earlier| earlier + 1);
+        self.texts.insert(index, Entry { start, bytes, origin, line_ends: OnceLock::new() });
+    }
+
+    /// Whether a position is reserved for a text that was not added.
+    #[doc(hidden)]
+    pub fn lacks(&self, position: usize) -> bool {
+        position < self.end && self.entry(position).is_none_or(|entry| position > entry.start + entry.bytes.len())
     }
 
     /// The first file's text, as it was assembled.

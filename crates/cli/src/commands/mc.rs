@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use wavelens::code_object::Abi;
-use wavelens::isa::{Target, Triple};
-use wavelens::source_map::Style;
+use wavelens::isa::{Diagnostic, Severity, Target, Triple};
+use wavelens::source_map::{SourceMap, Style};
 use wavelens::{Error, Input, Output, Result};
 use wavelens_assembler::{self as assembler, Format, Options, Transcript};
 use wavelens_object::features::Features;
@@ -106,43 +106,54 @@ impl Flags {
         let target = features.apply(self.mcpu.map_or_else(|| triple.target(), |target| triple.with(target))?);
         let (input, style) = (Input::open(&self.file)?, Transcript { show_encoding: self.show_encoding });
 
-        let (bytes, sources, mut diagnostics, mut failed);
         if self.disassemble {
-            if self.filetype == FileType::Obj {
-                return Err(Error::usage("--disassemble with --filetype=obj is not supported"));
-            }
-            let done = assembler::disassemble(&input, target, style, self.hex);
-            (bytes, sources, diagnostics, failed) =
-                (done.text.as_bytes().to_vec(), done.sources, done.diagnostics, done.failed);
-        } else {
-            let options = Options {
-                target: Some(target),
-                wave: Some(target.wave),
-                abi: Some(abi),
-                fills_sources: triple.is_new(),
-                allows_disagreements: true,
-                descriptor_defaults: features.descriptor_defaults,
-                debug_info: self.debug_info,
-                transcript: (self.filetype != FileType::Obj).then_some(style),
-                ..self.source.read_options(Default::default()).for_assembler()
-            };
-            let mut done = assembler::assemble(&input, &options);
-            let object = done.write(Format::Relocatable);
-            failed = done.has_errors();
-            (bytes, sources, diagnostics) = (object.unwrap_or(done.transcript), done.sources, done.diagnostics);
+            return self.disassemble(&input, target, style);
         }
+        let options = Options {
+            target: Some(target),
+            wave: Some(target.wave),
+            abi: Some(abi),
+            fills_sources: triple.is_new(),
+            allows_disagreements: true,
+            descriptor_defaults: features.descriptor_defaults,
+            debug_info: self.debug_info,
+            transcript: (self.filetype != FileType::Obj).then_some(style),
+            ..self.source.read_options(Default::default()).for_assembler()
+        };
+        let mut done = assembler::assemble(&input, &options);
+        let object = done.write(Format::Relocatable);
+        let failed = done.has_errors() | self.report(&done.sources, done.diagnostics)?;
+        if self.keeps_output(failed) {
+            Output::save(&self.output, &object.unwrap_or(done.transcript))?;
+        }
+        Ok(if failed { Exit::Found } else { Exit::Done })
+    }
 
+    fn disassemble(&self, input: &Input, target: Target, style: Transcript) -> Result<Exit> {
+        let mut output = match self.filetype {
+            FileType::Asm => Some(Output::create(&self.output)?),
+            FileType::Obj => return Err(Error::usage("--disassemble with --filetype=obj is not supported")),
+            FileType::Null => None,
+        };
+        let out: &mut dyn Write = if let Some(output) = &mut output { output } else { &mut std::io::sink() };
+        let done = assembler::disassemble(input, target, style, self.hex, out)?;
+        let failed = done.failed | self.report(&done.sources, done.diagnostics)?;
+        output.filter(|_| self.keeps_output(failed)).map(Output::finish).transpose()?;
+        Ok(if failed { Exit::Found } else { Exit::Done })
+    }
+
+    /// Prints the messages, and gives whether `--fatal-warnings` makes a failure of them.
+    fn report(&self, sources: &SourceMap, mut diagnostics: Vec<Diagnostic>) -> Result<bool> {
         for printed in diagnostics.extract_if(.., |diagnostic| diagnostic.rule == "print") {
             writeln!(Output::stdout(), "{}", wavelens::names::printable(printed.message.as_bytes()))?;
         }
-        diagnostics.retain(|diagnostic| !self.no_warn || diagnostic.severity != wavelens::isa::Severity::Warning);
-        failed |= self.fatal_warnings && !diagnostics.is_empty();
-        terminal::diagnostics(&sources, &diagnostics, Style::Llvm);
+        diagnostics.retain(|diagnostic| !self.no_warn || diagnostic.severity != Severity::Warning);
+        terminal::diagnostics(sources, &diagnostics, Style::Llvm);
+        Ok(self.fatal_warnings && !diagnostics.is_empty())
+    }
 
-        // After an error the text that is sound is still shown, but no file is replaced.
-        if self.filetype != FileType::Null && (!failed || (self.filetype == FileType::Asm && self.output == *"-")) {
-            Output::save(&self.output, &bytes)?;
-        }
-        Ok(if failed { Exit::Found } else { Exit::Done })
+    /// After an error the text that is sound is still shown, but no file is replaced.
+    fn keeps_output(&self, failed: bool) -> bool {
+        self.filetype != FileType::Null && (!failed || (self.filetype == FileType::Asm && self.output == *"-"))
     }
 }

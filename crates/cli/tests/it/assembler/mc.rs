@@ -59,3 +59,15 @@ fn what_it_does_not_support_is_refused_by_name() {
         assert!(run.status == 1 && run.errors.contains(name), "{run:?}");
     }
 }
+
+#[test]
+fn long_input_is_cut_only_between_instructions() {
+    let (flags, count) = ("-triple=amdgcn -mcpu=gfx900 -disassemble", 3000);
+    let pairs = "0x01,0x00,0x80,0xbf 0xff,0x00,0x80,0xbe,0x78,0x56,0x34,0x12\n".repeat(count);
+    let text = "\ts_nop 1\n\ts_mov_b32 s0, 0x12345678\n".repeat(count);
+    assert_eq!(mc(flags, &pairs).ok(), text);
+    // In brackets, nothing after an unknown word is decoded.
+    let run = mc(flags, &format!("[{pairs}0xff,0xff,0xff,0xff\n{pairs}]{pairs}"));
+    assert_eq!((run.status, run.out), (1, text.repeat(2)));
+    assert!(run.errors.starts_with("<stdin>:3001:1: warning: invalid instruction encoding"), "{}", run.errors);
+}

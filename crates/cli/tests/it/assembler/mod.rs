@@ -5,6 +5,7 @@ mod elf;
 mod errors;
 mod mc;
 mod recorded;
+mod repeats;
 mod text;
 
 use std::fs;
