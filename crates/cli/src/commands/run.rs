@@ -12,7 +12,7 @@ use std::sync::Arc;
 use wavelens::check::report::FindingFormat;
 use wavelens::check::{Checker, Rule};
 use wavelens::listing::ListingFormat;
-use wavelens::run::Launch;
+use wavelens::run::{Kernel, Launch};
 use wavelens::select::Pattern;
 
 use wavelens::{Code, Error, ErrorKind, Output, ReadOptions, Result, limits};
@@ -59,9 +59,9 @@ pub struct Run {
     /// Run only these workgroups, such as 5 or 0..4,7
     #[arg(long, value_name = "X[,Y[,Z]]", value_delimiter = ',', value_parser = range)]
     only: Vec<Range<u32>>,
-    /// Scratch for each lane of a kernel that recurses, beyond its fixed size
-    #[arg(long, value_name = "BYTES", default_value_t = Launch::STACK)]
-    stack: u32,
+    /// Scratch for each lane of a kernel that recurses, beyond its fixed size [default: 65536]
+    #[arg(long, value_name = "BYTES")]
+    stack: Option<u32>,
     /// End the run when one wave has run this many instructions
     #[arg(long, value_name = "N", default_value_t = limits::WAVE_STEPS.most)]
     max_steps: u64,
@@ -126,6 +126,9 @@ impl Run {
                 "SARIF holds only findings: use JSON with --against, --counts, --listing and --step",
             ));
         }
+        if self.stack.is_some() && !other.iter().chain([&kernel]).any(Kernel::takes_stack) {
+            terminal::warning("--stack changes nothing: the kernel's descriptor asks for no dynamic stack");
+        }
         let mut launch = self.launch()?;
         if let Some(folder) = &self.output {
             std::fs::create_dir_all(folder).map_err(|cause| Error::from(cause).in_file(folder.display()))?;
@@ -164,7 +167,7 @@ impl Run {
     fn launch(&self) -> Result<Launch> {
         let mut launch = Launch::new(&self.grid, &self.block);
         (launch.lds, launch.only) = (self.lds.unwrap_or(0), self.only.clone());
-        (launch.stack, launch.most_steps) = (self.stack, self.max_steps);
+        (launch.stack, launch.most_steps) = (self.stack.unwrap_or(launch.stack), self.max_steps);
         launch.is_checked = !self.no_check;
         self.arguments.iter().try_for_each(|argument| launch.push_text(argument))?;
         let started = std::time::Instant::now();
@@ -191,5 +194,24 @@ fn save(launch: &Launch, folder: &Path) -> Result<()> {
         let mut out = Output::create(folder.join(format!("{name}.npy")))?;
         buffer.write_npy(&mut out)?;
         out.finish()
-    })
+    })?;
+    // They may be the user's own, so they are not removed.
+    let is_other = |stem: &&str| is_buffer_name(stem) && launch.buffers.iter().all(|(name, _)| name != stem);
+    let names = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let others = Vec::from_iter(
+        names.filter(|name| name.to_str().and_then(|it| it.strip_suffix(".npy")).filter(is_other).is_some()),
+    );
+    if let Some(first) = others.iter().min() {
+        let (count, first) = (counted(others.len(), "buffer"), folder.join(first));
+        terminal::warning(format_args!(
+            "the folder also has {count} that this run did not write, such as {}",
+            first.display()
+        ));
+    }
+    Ok(())
+}
+
+/// As in `2` or `2.0`.
+fn is_buffer_name(name: &str) -> bool {
+    name.splitn(2, '.').all(|part| part.parse::<u32>().is_ok())
 }

@@ -24,6 +24,17 @@ fn buffers_are_shown_or_saved() {
 }
 
 #[test]
+fn a_stack_that_is_not_used_and_a_stale_buffer_are_pointed_out() {
+    let folder = tempfile::tempdir().unwrap();
+    let saxpy = |words: &str| run(folder.path(), SAXPY, &format!("-k saxpy --grid 1 --block 64 {words}"));
+    assert!(saxpy("--stack 64 -- 1.0 f32[3] f32[3] 3").errors.contains("--stack changes nothing"));
+    assert!(!saxpy("-o out -- 1.0 f32[3] f32[3] 3").errors.contains("warning"));
+    let ran = saxpy("-o out -- 1.0 f32[3] @1 3");
+    assert!(ran.errors.contains("1 buffer that this run did not write") && ran.errors.contains("2.npy"), "{ran:?}");
+    assert!(folder.path().join("out/2.npy").exists());
+}
+
+#[test]
 fn a_fault_is_a_finding_with_its_line() {
     let folder = tempfile::tempdir().unwrap();
     let ran = run(folder.path(), SAXPY, "-k saxpy --grid 1 --block 64 --format json -o out -- 1.0 f32[3] f32[4] 4");

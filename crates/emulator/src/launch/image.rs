@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
 use wavelens_base::names::printable;
 use wavelens_base::{Error, Result, limits};
 use wavelens_object::CodeObject;
@@ -107,6 +108,8 @@ impl Image {
         {
             bytes[placed.offsets.start as usize..][..section.data.len()].copy_from_slice(&section.data);
         }
+        let with_high_half = relocations.iter().filter(|(_, it)| it.known_kind() == Some(RelocationKind::Abs32Hi));
+        let with_high_half = FxHashSet::from_iter(with_high_half.filter_map(|(_, it)| Some(&it.symbol.as_ref()?.name)));
         for (place, relocation) in &relocations {
             let refusal =
                 |cause: &str| Error::damaged(format_args!("the relocation at {:#x} {cause}", relocation.address));
@@ -116,6 +119,14 @@ impl Image {
                 Some(symbol) => address_of(symbol, &layout, missing),
                 None => 0,
             };
+            let undefined = missing.name_at(target).filter(|_| !kind.uses_got());
+            let unmade = |name| Error::usage(format_args!("the relocation at {:#x} needs {name}", relocation.address));
+            // With no high half it is a number and no address, so no access would show that it is wrong.
+            let is_number = kind == RelocationKind::Abs32Lo
+                && relocation.symbol.as_ref().is_some_and(|symbol| !with_high_half.contains(&symbol.name));
+            if let Some(name) = undefined.filter(|_| is_number) {
+                return Err(unmade(name));
+            }
             if kind.uses_got() {
                 bytes[slot as usize..][..8].copy_from_slice(&target.to_le_bytes());
                 (target, slot) = (START + slot, slot + 8);
@@ -126,7 +137,9 @@ impl Image {
             let field = field.ok_or_else(|| refusal("lies outside what is loaded"))?;
             let addend = relocation.addend.unwrap_or_else(|| stored_addend(field, kind));
             let value = target.wrapping_add_signed(addend).wrapping_sub(if kind.is_relative() { *place } else { 0 });
-            let value = kind.field(value as i64).map_err(|cause| refusal(&format!("cannot be made: {cause}")))?;
+            let value = kind.field(value as i64);
+            let value = value
+                .map_err(|cause| undefined.map_or_else(|| refusal(&format!("cannot be made: {cause}")), unmade))?;
             field.copy_from_slice(&value.to_le_bytes()[..kind.size()]);
         }
         Ok(Image { pages, layout })

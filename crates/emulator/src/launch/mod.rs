@@ -28,6 +28,8 @@ pub(crate) use pages::Pages;
 use serde_json::json;
 pub(crate) use setup::Setup;
 use wavelens_base::{Result, json, limits};
+use wavelens_object::Function;
+use wavelens_object::descriptor::Field;
 
 /// Hears how many workgroups have ended, and of how many. It is called on the thread that started the run. An error ends the run.
 pub type Progress = dyn Fn(u64, u64) -> Result<()> + Send + Sync;
@@ -75,6 +77,11 @@ impl Launch {
             is_checked: true,
             progress: None,
         }
+    }
+
+    /// Whether [`Launch::stack`] adds to a kernel's scratch.
+    pub fn has_stack_for(kernel: &Function) -> bool {
+        kernel.descriptor().is_none_or(|descriptor| descriptor.get(Field::DynamicStack) == 1)
     }
 
     /// Adds an argument.

@@ -25,7 +25,7 @@ pub(super) struct Packet {
 impl Packet {
     pub fn new(setup: &Setup, explicit: &[u8], hidden: &[Parameter], missing: &mut Missing) -> Result<Packet> {
         let stated = setup.field(wavelens_object::descriptor::Field::KernargSize) as usize;
-        let end = hidden.iter().map(|it| it.offset + it.size).fold(explicit.len().max(stated), usize::max);
+        let end = hidden.iter().map(|it| it.bytes().end).fold(explicit.len().max(stated), usize::max);
         limits::ARGUMENT_BYTES.check(end as u64)?;
         let packet = (end + SLACK).next_multiple_of(PACKET_BYTES);
         let queue = packet + PACKET_BYTES;
@@ -55,7 +55,7 @@ impl Packet {
                 // Workgroups are whole, and the grid starts at 0.
                 _ => 0,
             };
-            put(parameter.offset, parameter.size, value);
+            put(parameter.bytes().start, parameter.bytes().len(), value);
         }
 
         // hsa_kernel_dispatch_packet_t

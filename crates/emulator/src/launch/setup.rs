@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use wavelens_base::{Result, limits};
-use wavelens_isa::{Registers, Target};
+use wavelens_isa::{File, Registers, Target};
 use wavelens_object::Function;
 use wavelens_object::code_object::PRELOAD_ENTRY;
-use wavelens_object::descriptor::{Descriptor, Field};
+use wavelens_object::descriptor::{Descriptor, Field, InitialValue};
 
 use super::Launch;
 use super::packet::{ARGUMENTS, Packet};
@@ -21,6 +21,14 @@ const MOST_LANES: u64 = 1024;
 const LDS_BLOCK: u64 = 512;
 
 const TTMP0: u16 = 108;
+
+/// The SGPRs that code without a descriptor starts with.
+const WITHOUT_DESCRIPTOR: [(Range<u16>, Field); 4] = [
+    (0..2, Field::KernargSegmentPtr),
+    (2..3, Field::WorkgroupIdX),
+    (3..4, Field::WorkgroupIdY),
+    (4..5, Field::WorkgroupIdZ),
+];
 
 #[derive(Clone)]
 pub(crate) struct Setup {
@@ -41,7 +49,9 @@ pub(crate) struct Setup {
     pub registers: (u32, u32),
     pub most_steps: u64,
     pub entry: u64,
-    user_sgprs: Vec<u32>,
+    /// The SGPRs that every wave starts with, and those that tell where it is in the grid.
+    common_sgprs: Vec<(u16, u32)>,
+    own_sgprs: Vec<(u16, Field)>,
 }
 
 impl Setup {
@@ -92,10 +102,11 @@ impl Setup {
             registers: (vgprs.min(most_vgprs), if processor.has_agprs() { agprs.min(256) } else { 0 }),
             most_steps: launch.most_steps,
             entry,
-            user_sgprs: Vec::new(),
+            common_sgprs: Vec::new(),
+            own_sgprs: Vec::new(),
         };
         setup.lds = u64::from(setup.field(Field::LdsSize)) + setup.dynamic_lds;
-        let stack = if setup.field(Field::DynamicStack) == 1 { launch.stack } else { 0 };
+        let stack = if Launch::has_stack_for(kernel) { launch.stack } else { 0 };
         setup.scratch = (u64::from(setup.field(Field::ScratchSize)) + u64::from(stack)).next_multiple_of(16);
         limits::SCRATCH_BYTES.check(setup.scratch)?;
         if kernel.preloads() {
@@ -108,37 +119,46 @@ impl Setup {
     pub(super) fn field(&self, field: Field) -> u32 {
         match (self.descriptor, field) {
             (Some(descriptor), _) => descriptor.get(field),
-            (_, Field::KernargSegmentPtr | Field::WorkgroupIdX | Field::WorkgroupIdY | Field::WorkgroupIdZ) => 1,
-            (_, Field::DynamicStack) => 1,
             (_, Field::Dx10Clamp | Field::IeeeMode) => self.target.processor.has_ieee_mode().into(),
-            (_, Field::UserSgprCount | Field::WorkitemId) => 2,
+            (_, Field::WorkitemId) => 2,
             (_, Field::Denorm32 | Field::Denorm16And64) => 3,
             _ => 0,
         }
     }
 
-    /// Works out the SGPRs that every wave starts with.
+    /// Works out the SGPRs that waves start with.
     pub(super) fn point_at(&mut self, packet: &Packet) {
         let pair = |value: u64| vec![value as u32, (value >> 32) as u32];
         let (words, _) = packet.pages.bytes().as_chunks();
         let preloaded =
             words.iter().map(|&word| u32::from_le_bytes(word)).skip(self.field(Field::PreloadOffset) as usize);
-        let offered = [
-            (
-                Field::PrivateSegmentBuffer,
-                memory::Descriptor::for_scratch(self.target.processor, self.target.wave.lanes()).into(),
-            ),
-            (Field::DispatchPtr, pair(packet.packet)),
-            (Field::QueuePtr, pair(packet.queue)),
-            (Field::KernargSegmentPtr, pair(ARGUMENTS)),
-            (Field::DispatchId, pair(0)),
-            (Field::FlatScratchInit, pair(Owner::ScratchBacking.start())),
-            (Field::PrivateSegmentSize, vec![self.scratch as u32]),
-            (Field::PreloadLength, preloaded.take(self.field(Field::PreloadLength) as usize).collect()),
-        ];
-        self.user_sgprs =
-            offered.into_iter().filter(|&(field, _)| self.field(field) > 0).flat_map(|(_, words)| words).collect();
-        self.user_sgprs.resize(self.field(Field::UserSgprCount) as usize, 0);
+        for (codes, field) in self.initial_sgprs() {
+            let values = match field {
+                Field::PrivateSegmentBuffer => {
+                    memory::Descriptor::for_scratch(self.target.processor, self.target.wave.lanes()).into()
+                }
+                Field::DispatchPtr => pair(packet.packet),
+                Field::QueuePtr => pair(packet.queue),
+                Field::KernargSegmentPtr => pair(ARGUMENTS),
+                Field::FlatScratchInit => pair(Owner::ScratchBacking.start()),
+                Field::PrivateSegmentSize => vec![self.scratch as u32],
+                Field::PreloadLength => preloaded.clone().take(codes.len()).collect(),
+                _ => {
+                    self.own_sgprs.push((codes.start, field));
+                    continue;
+                }
+            };
+            let count = self.descriptor.map_or(codes.end, |it| it.get(Field::UserSgprCount) as u16);
+            self.common_sgprs.extend(codes.zip(values).filter(|&(code, _)| code < count));
+        }
+    }
+
+    /// The numbered SGPRs that have a value, each with the field that asks for it.
+    fn initial_sgprs(&self) -> Vec<(Range<u16>, Field)> {
+        let Some(descriptor) = self.descriptor else { return WITHOUT_DESCRIPTOR.into() };
+        let is_numbered = |it: &InitialValue| it.registers.file == File::Scalar && it.registers.first < TTMP0;
+        let placed = |InitialValue { registers: it, field, .. }| (it.first..it.first + it.count, field);
+        descriptor.initial_values().into_iter().filter(is_numbered).map(placed).collect()
     }
 
     /// How many waves a workgroup has.
@@ -210,15 +230,18 @@ impl Setup {
         let info = u32::from(id.wave == 0) << 31
             | id.wave << if processor.has_wave32() { 20 } else { 6 }
             | self.waves() as u32;
-        // A wave's offset in scratch follows these. It is 0, since each wave sees only its own scratch.
-        let system = [
-            (Field::WorkgroupIdX, x),
-            (Field::WorkgroupIdY, y),
-            (Field::WorkgroupIdZ, z),
-            (Field::WorkgroupInfo, info),
-        ];
-        let system = system.into_iter().filter(|&(field, _)| self.field(field) == 1).map(|(_, value)| value);
-        (0..).zip(self.user_sgprs.iter().copied().chain(system)).for_each(|(code, value)| wave.set_scalar(code, value));
+        self.common_sgprs.iter().for_each(|&(code, value)| wave.set_scalar(code, value));
+        for &(code, field) in &self.own_sgprs {
+            let value = match field {
+                Field::WorkgroupIdX => x,
+                Field::WorkgroupIdY => y,
+                Field::WorkgroupIdZ => z,
+                Field::WorkgroupInfo => info,
+                // The number of the dispatch, and the offset in scratch: each wave sees only its own.
+                _ => 0,
+            };
+            wave.set_scalar(code, value);
+        }
         if processor.has_workgroup_ids_in_ttmps() {
             (TTMP0 + 7..).zip([z << 16 | y, id.wave << 25, x]).for_each(|(code, value)| wave.set_scalar(code, value));
         }

@@ -1,10 +1,12 @@
 //! A kernel's parameters, and the bytes that a launch's arguments become.
 
 use std::fmt::Write;
+use std::ops::{Deref, Range};
 
 use wavelens_base::wording::counted;
 use wavelens_base::{Error, Result, limits};
-use wavelens_object::metadata::{self, Value};
+use wavelens_object::code_object::KernelArgument;
+use wavelens_object::metadata::Value;
 use wavelens_object::{CodeObject, Function};
 
 use super::{Argument, Element, Launch, Number, types};
@@ -21,19 +23,19 @@ pub(super) struct Signature {
     pub required_block: Option<[u64; 3]>,
 }
 
-/// An entry of `.args`.
-#[derive(Default)]
-pub(super) struct Parameter {
-    pub kind: String,
-    pub offset: usize,
-    pub size: usize,
-    pub name: Option<String>,
-    type_name: Option<String>,
-    pointee_alignment: u64,
+/// An entry of `.args`, whose size is within the limit.
+pub(super) struct Parameter(KernelArgument);
+
+impl Deref for Parameter {
+    type Target = KernelArgument;
+
+    fn deref(&self) -> &KernelArgument {
+        &self.0
+    }
 }
 
 /// Where the hidden arguments lie after the others, in a kernel without metadata.
-const USUAL_HIDDEN: [(&str, usize, usize); 10] = [
+const USUAL_HIDDEN: [(&str, u32, u32); 10] = [
     ("hidden_block_count_x", 0, 4),
     ("hidden_block_count_y", 4, 4),
     ("hidden_block_count_z", 8, 4),
@@ -49,30 +51,29 @@ const USUAL_HIDDEN: [(&str, usize, usize); 10] = [
 impl Signature {
     pub fn of(object: &CodeObject, kernel: &Function) -> Result<Signature> {
         object.check_metadata()?;
-        let notes = object.notes().filter(|note| note.is_metadata());
-        let mut kernels =
-            notes.filter_map(|note| metadata::kernels(note.data).ok()).flat_map(|summary| summary.kernels);
-        let Some(found) = kernels.find(|it| it.symbol.strip_suffix(b".kd").unwrap_or(it.name) == kernel.name) else {
-            return Ok(Signature::default());
-        };
-        let entry = Value::read(found.entry).map_err(Error::damaged)?;
+        let Some(entry) = object.metadata_of(kernel) else { return Ok(Signature::default()) };
+        let resources = object.resources(kernel);
         let items = |key| entry.get(key).map_or(&[][..], Value::items);
         if items(".cluster_dims").iter().any(|size| size.as_u64() > Some(1)) {
             return Err(Error::unsupported("the kernel runs in clusters of workgroups, which cannot be run"));
         }
-        let all = items(".args").iter().map(Parameter::of).collect::<Result<Vec<_>>>()?;
-        let (hidden, mut parameters): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.kind.starts_with("hidden_"));
+        let all = object.arguments(kernel).into_iter().map(Parameter::of).collect::<Result<Vec<_>>>()?;
+        let (hidden, mut parameters): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.position.is_none());
         let types = types::of_parameters(&kernel.name);
         if types.len() == parameters.len() {
-            parameters.iter_mut().zip(types).for_each(|(parameter, name)| _ = parameter.type_name.get_or_insert(name));
+            parameters
+                .iter_mut()
+                .zip(types)
+                .for_each(|(parameter, name)| _ = parameter.0.type_name.get_or_insert(name));
         }
         // Handwritten metadata often leaves out a list that the code does use.
-        let is_listed = entry.get(".args").is_some() || found.kernarg_segment_size.unwrap_or(0) == 0;
+        let is_listed = entry.get(".args").is_some()
+            || entry.get(".kernarg_segment_size").and_then(Value::as_u64).unwrap_or(0) == 0;
         let required: Vec<_> = items(".reqd_workgroup_size").iter().filter_map(Value::as_u64).collect();
         Ok(Signature {
             parameters: is_listed.then_some(parameters),
             hidden,
-            largest_block: found.max_flat_workgroup_size.map(u64::from),
+            largest_block: resources.workgroup_size.map(u64::from),
             required_block: required.try_into().ok(),
         })
     }
@@ -94,12 +95,8 @@ impl Signature {
         let Some(parameters) = &self.parameters else {
             let bytes = bytes_of(&Argument::Struct(launch.arguments.clone()), None, launch, lds)?;
             let start = bytes.len().next_multiple_of(8);
-            let usual = |(kind, offset, size): (&str, usize, _)| Parameter {
-                kind: kind.into(),
-                offset: start + offset,
-                size,
-                ..Parameter::default()
-            };
+            limits::ARGUMENT_BYTES.check(start as u64)?;
+            let usual = |(kind, offset, size)| Parameter::new(kind, start as u32 + offset, size);
             self.hidden = if has_block_counts { USUAL_HIDDEN.map(usual).into() } else { Vec::new() };
             return Ok(bytes);
         };
@@ -107,36 +104,38 @@ impl Signature {
             let (wanted, given) = (counted(parameters.len(), "argument"), launch.arguments.len());
             return Err(self.refusal(format_args!("the kernel takes {wanted}, not {given}")));
         }
-        let mut all = vec![0; parameters.iter().map(|it| it.offset + it.size).max().unwrap_or(0)];
+        let mut all = vec![0; parameters.iter().map(|it| it.bytes().end).max().unwrap_or(0)];
         for (position, (parameter, argument)) in parameters.iter().zip(&launch.arguments).enumerate() {
             let blame = |cause: &str| self.refusal(format_args!("argument {position}: {cause}"));
             let bytes = bytes_of(argument, Some(parameter), launch, lds).map_err(|error| blame(error.message()))?;
-            if bytes.len() != parameter.size {
+            if bytes.len() != parameter.bytes().len() {
                 return Err(blame(&format!(
                     "it has {}, but must have {}",
                     counted(bytes.len(), "byte"),
                     parameter.size
                 )));
             }
-            all[parameter.offset..][..bytes.len()].copy_from_slice(&bytes);
+            all[parameter.bytes()].copy_from_slice(&bytes);
         }
         Ok(all)
     }
 }
 
 impl Parameter {
-    fn of(entry: &Value) -> Result<Parameter> {
-        let text = |key| entry.get(key).and_then(Value::as_str).map(String::from);
-        let number = |key| entry.get(key).and_then(Value::as_u64).unwrap_or(0);
-        limits::ARGUMENT_BYTES.check(number(".offset").saturating_add(number(".size")))?;
-        Ok(Parameter {
-            kind: text(".value_kind").unwrap_or_default(),
-            offset: number(".offset") as usize,
-            size: number(".size") as usize,
-            name: text(".name"),
-            type_name: text(".type_name"),
-            pointee_alignment: number(".pointee_align").clamp(1, 1 << 16),
-        })
+    fn of(argument: KernelArgument) -> Result<Parameter> {
+        limits::ARGUMENT_BYTES.check(u64::from(argument.offset) + u64::from(argument.size))?;
+        Ok(Parameter(argument))
+    }
+
+    fn new(kind: &str, offset: u32, size: u32) -> Parameter {
+        let mut argument = KernelArgument::default();
+        (argument.kind, argument.offset, argument.size) = (kind.into(), offset, size);
+        Parameter(argument)
+    }
+
+    /// Where it lies among the arguments.
+    pub fn bytes(&self) -> Range<usize> {
+        self.offset as usize..(self.offset + self.size) as usize
     }
 
     fn is_pointer(&self) -> bool {
@@ -177,7 +176,9 @@ impl Parameter {
             (false, 2) => Element::U16,
             (false, 4) => Element::U32,
             (false, 8) => Element::U64,
-            (true, 2) => Element::F16,
+            (true, 2) => {
+                return Err(Error::usage("it may be either 16-bit float; give its type, as in f16:0.5 or bf16:0.5"));
+            }
             (true, 4) => Element::F32,
             (true, 8) => Element::F64,
             (_, size) => {
@@ -197,7 +198,7 @@ fn bytes_of(argument: &Argument, parameter: Option<&Parameter>, launch: &Launch,
     }
     Ok(match *argument {
         Argument::Bytes(ref bytes) => bytes.clone(),
-        Argument::Null => vec![0; parameter.filter(|it| it.is_local()).map_or(8, |it| it.size)],
+        Argument::Null => vec![0; parameter.filter(|it| it.is_local()).map_or(8, |it| it.bytes().len())],
         Argument::Pointer { buffer, .. } if buffer >= launch.buffers.len() => {
             return Err(Error::usage(format_args!("the launch has no buffer {buffer}")));
         }
@@ -216,12 +217,12 @@ fn bytes_of(argument: &Argument, parameter: Option<&Parameter>, launch: &Launch,
         }
         Argument::Pointer { buffer, offset } => Owner::Buffer(buffer).start().wrapping_add(offset).to_le_bytes().into(),
         Argument::Local(size) => {
-            let start = lds.next_multiple_of(parameter.map_or(16, |it| it.pointee_alignment));
+            let start = lds.next_multiple_of(parameter.map_or(16, |it| it.pointee_alignment.clamp(1, 1 << 16).into()));
             *lds = start + u64::from(size);
             (start as u32).to_le_bytes().into()
         }
         Argument::Number(number) => {
-            let word = Parameter { size: 4, ..Parameter::default() };
+            let word = Parameter::new("by_value", 0, 4);
             let element = parameter.unwrap_or(&word).element_for(number)?;
             element.bits_of(number)?.to_le_bytes()[..element.bits() as usize / 8].into()
         }
@@ -234,7 +235,7 @@ fn bytes_of(argument: &Argument, parameter: Option<&Parameter>, launch: &Launch,
                 all.extend(bytes);
                 widest = widest.max(alignment);
             }
-            if parameter.is_some_and(|parameter| parameter.size > all.len()) {
+            if parameter.is_some_and(|parameter| parameter.bytes().len() > all.len()) {
                 all.resize(all.len().next_multiple_of(widest), 0);
             }
             all

@@ -97,6 +97,24 @@ fn variables_are_reached_through_relocations() {
 }
 
 #[test]
+fn an_undefined_symbol_is_named_wherever_it_is_needed() {
+    let address = "s_getpc_b64 s[4:5]; s_add_u32 s4, s4, absent@rel32@lo+4; s_addc_u32 s5, s5, absent@rel32@hi+12";
+    let halves = "s_mov_b32 s4, absent@abs32@lo; s_mov_b32 s5, absent@abs32@hi";
+    for lines in [
+        format!("s_mov_b32 s6, other@rel32@lo; {address}; s_load_dword s8, s[4:5], -8"),
+        format!("{halves}; s_swappc_b64 s[30:31], s[4:5]"),
+        "s_mov_b32 s4, absent@abs32@lo".into(),
+    ] {
+        let (object, mut launch) = (kernel("gfx900", &lines, "", "", Format::Relocatable), Launch::new(&[1], &[1]));
+        let message = match Dispatch::new(&object, object.kernels().next().unwrap(), &mut launch) {
+            Ok(mut dispatch) => dispatch.run(1).unwrap().faults.remove(0).message,
+            Err(error) => error.to_string(),
+        };
+        assert!(message.ends_with("needs `absent`, which the code object does not define"), "{lines}: {message}");
+    }
+}
+
+#[test]
 fn scratch_through_its_descriptor() {
     // As in a called function, the stack pointer counts the bytes of all lanes.
     let lines = "s_load_dwordx2 s[16:17], s[4:5], 0; s_mov_b32 s20, 8 * 64; buffer_store_dword v0, off, s[0:3], s20 offset:4;
@@ -124,7 +142,7 @@ amdhsa.kernels:
 
 #[test]
 fn arguments_take_the_places_that_metadata_gives() {
-    let launch = launch(&[7], &[1], "U32[2,2] -2.0 local:8 struct(bf16:1,fp8:-2,@0+4)").unwrap();
+    let launch = launch(&[7], &[1], "U32[2,2] f16:-2.0 local:8 struct(bf16:1,fp8:-2,@0+4)").unwrap();
     assert_eq!(run(&with_metadata(), launch).unwrap(), [0xc000, 16, 0xc0_3f80, 7]);
 }
 
@@ -139,6 +157,7 @@ fn a_launch_that_cannot_be_made_is_explained() {
             "takes 4 arguments, not 1; its arguments are 0: a buffer (out), 1: 2 bytes, 2: local:BYTES, 3: 16 bytes",
         ),
         (1, format!("u32[4] 70000 local:8 {zeros}"), "argument 1: 70000 is no u16"),
+        (1, format!("u32[4] 0.5 local:8 {zeros}"), "argument 1: it may be either 16-bit float"),
         (1, format!("u32[4] u32:1 local:8 {zeros}"), "argument 1: it has 4 bytes, but must have 2"),
         (1, format!("5 1 local:8 {zeros}"), "argument 0: it must be a buffer or `null`"),
         (1, format!("u32[4] 1 8 {zeros}"), "argument 2: it must be local:BYTES"),

@@ -6,7 +6,7 @@ use super::{CodeObject, Function};
 use crate::metadata::Value;
 
 /// An entry of a kernel's `.args`. It prints as `argument 1`, `argument stride` or `hidden_block_count_x`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct KernelArgument {
     /// Its place among those that the caller gives, counted from 0; `None` if the runtime fills it in.
@@ -21,6 +21,8 @@ pub struct KernelArgument {
     pub offset: u32,
     /// In bytes.
     pub size: u32,
+    /// What the LDS behind an OpenCL `local` pointer is aligned to; 0 for other arguments.
+    pub pointee_alignment: u32,
 }
 
 impl fmt::Display for KernelArgument {
@@ -34,9 +36,14 @@ impl fmt::Display for KernelArgument {
 }
 
 impl CodeObject {
+    /// A kernel's entry of `amdhsa.kernels`, if there is one that can be read.
+    pub fn metadata_of(&self, kernel: &Function) -> Option<Value<'_>> {
+        Value::read(self.records().entry_of(kernel)?).ok()
+    }
+
     /// The arguments of one of its kernels, hidden ones too. Empty if no metadata lists them.
     pub fn arguments(&self, kernel: &Function) -> Vec<KernelArgument> {
-        let Some(Ok(entry)) = self.records().entry_of(kernel).map(Value::read) else { return Vec::new() };
+        let Some(entry) = self.metadata_of(kernel) else { return Vec::new() };
         let mut positions = 0..;
         let argument = |facts: &Value| {
             let text = |key| facts.get(key)?.as_str().filter(|text| !text.is_empty()).map(String::from);
@@ -49,6 +56,7 @@ impl CodeObject {
                 kind,
                 offset: number(".offset"),
                 size: number(".size"),
+                pointee_alignment: number(".pointee_align"),
             }
         };
         entry.get(".args").map_or(&[][..], Value::items).iter().map(argument).collect()

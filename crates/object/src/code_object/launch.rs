@@ -1,9 +1,6 @@
 //! The sizes that only a launch decides.
 
-use std::path::Path;
-
-use super::{Abi, CodeObject, Function};
-use crate::Input;
+use super::{Abi, CodeObject, TritonMetadata};
 
 /// What a kernel is launched with; `None` where that is not known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,23 +12,10 @@ pub struct LaunchSize {
 }
 
 impl LaunchSize {
-    /// What the JSON says that Triton keeps beside a binary; `None` if it is other JSON, or about another kernel.
-    pub fn of_triton(json: &serde_json::Value, kernel: &Function) -> Option<LaunchSize> {
-        let number = |key: &str| u32::try_from(json[key].as_u64()?).ok();
-        let block = number("num_warps")?.saturating_mul(kernel.target.wave.lanes());
-        (json["name"].as_str()?.as_bytes() == kernel.name)
-            .then_some(LaunchSize { lds: Some(number("shared")?), block: Some(block) })
-    }
-
-    /// The same for the JSON file beside a binary of Triton's, or beside its assembly.
+    /// What the JSON file beside a binary of Triton's says, or that beside its assembly.
     pub fn beside(object: &CodeObject) -> Option<LaunchSize> {
-        let name = Path::new(&*object.origin().file);
-        let path = crate::input::Uri::parse(name).ok()?.map_or_else(|| name.into(), |uri| uri.path);
-        let is_tritons = path.extension().is_some_and(|ending| ending == "hsaco" || ending == "amdgcn");
-        let json = Some(path.with_extension("json")).filter(|json| is_tritons && json.is_file())?;
-        let json = serde_json::from_str(&Input::open(json).ok()?.text()).ok()?;
-        let mut kernels = object.kernels();
-        LaunchSize::of_triton(&json, kernels.next().filter(|_| kernels.next().is_none())?)
+        let (metadata, mut kernels) = (TritonMetadata::beside(object)?, object.kernels());
+        metadata.size_of(kernels.next().filter(|_| kernels.next().is_none())?)
     }
 
     /// Takes from `other` what it does not say itself.

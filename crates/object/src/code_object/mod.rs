@@ -12,6 +12,7 @@ mod relocations;
 mod resources;
 mod salvage;
 mod tables;
+mod triton;
 
 use std::any::{Any, TypeId};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -33,6 +34,7 @@ pub use places::Place;
 pub use relocations::{Relocation, RelocationKind};
 pub use resources::Resources;
 pub use tables::{Abi, Note, Section, Symbol, SymbolKind};
+pub use triton::TritonMetadata;
 
 use crate::container::Origin;
 

@@ -14,12 +14,12 @@ use wavelens_base::{Error, ErrorKind, Result};
 use wavelens_edit::repair::Source;
 use wavelens_emulator::{Dispatch, Fault, FaultKind, Launch};
 use wavelens_isa::{Diagnostic, Severity};
-use wavelens_object::code_object::FunctionKind;
-use wavelens_object::{CodeObject, Function, Input};
+use wavelens_object::code_object::{FunctionKind, TritonMetadata};
+use wavelens_object::{CodeObject, Function};
 use wavelens_views::findings::{FindingFormat, Located, SarifLog};
 
+use super::Code;
 use super::read::Wanted;
-use super::{Code, Item};
 
 /// One kernel, which can be run many times.
 #[derive(Clone, Debug)]
@@ -28,7 +28,7 @@ pub struct Kernel {
     function: Function,
     source: Option<Arc<Source>>,
     /// The JSON that Triton has written of it.
-    triton: Option<Vec<u8>>,
+    triton: Option<TritonMetadata>,
     threads: Option<NonZero<usize>>,
 }
 
@@ -105,20 +105,13 @@ impl Code {
         match <[Kernel; 1]>::try_from(found) {
             Ok([kernel]) => {
                 damage.iter().for_each(|error| self.options.warn(error));
-                Ok(Kernel { triton: self.beside_it(), ..kernel })
+                Ok(Kernel { triton: TritonMetadata::beside(&kernel.object), ..kernel })
             }
             Err(found) if found.is_empty() => {
                 Err(damage.into_iter().next().unwrap_or_else(|| Error::usage("there is no compute kernel to run")))
             }
             Err(found) => Err(ambiguity(&found)),
         }
-    }
-
-    /// The JSON file that has the name of its one file, as in Triton's cache.
-    fn beside_it(&self) -> Option<Vec<u8>> {
-        let [Item::Path(path)] = &self.items[..] else { return None };
-        let json = Some(path.with_extension("json")).filter(|json| json.is_file())?;
-        Some(Input::open(json).ok()?.bytes().to_vec())
     }
 }
 
@@ -162,10 +155,15 @@ impl Kernel {
         &self.function
     }
 
+    /// Whether [`Launch::stack`] adds to its scratch, as it does if the kernel recurses or calls through pointers.
+    pub fn takes_stack(&self) -> bool {
+        Launch::has_stack_for(&self.function)
+    }
+
     /// The same kernel with the metadata that Triton has of it, as JSON. A launch then needs no block, no LDS, and
     /// none of the pointers that Triton adds. A kernel from Triton's cache has it already.
     pub fn with_triton_metadata(self, json: impl Into<Vec<u8>>) -> Kernel {
-        Kernel { triton: Some(json.into()), ..self }
+        Kernel { triton: TritonMetadata::parse(&json.into()), ..self }
     }
 
     /// Runs it on the launch's buffers. A fault of the kernel is a finding. It fails if the launch cannot be made, if
@@ -189,9 +187,9 @@ impl Kernel {
 
     /// Adds what Triton leaves to its launcher.
     fn complete(&self, launch: &mut Launch) -> Result<()> {
-        let Some(json) = &self.triton else { return Ok(()) };
+        let Some(metadata) = &self.triton else { return Ok(()) };
         launch
-            .complete_from_triton(json, &self.object, &self.function)
+            .complete_from_triton(metadata, &self.object, &self.function)
             .map_err(|error| self.object.origin().blame(error))
     }
 
