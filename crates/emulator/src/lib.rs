@@ -21,5 +21,5 @@ pub mod wave;
 
 pub use fault::{Fault, FaultKind, Related, WaveId};
 pub use launch::{Argument, Buffer, Dispatch, Element, Launch, Number, Outcome, Plain, Progress, Tolerance};
-pub use memory::Owner;
+pub use memory::{Addresses, Owner};
 pub use probe::{Access, Effect, Probe, Site};

@@ -12,7 +12,7 @@ pub(crate) enum Scalar {
 }
 
 impl Scalar {
-    #[inline]
+    #[inline(always)]
     pub fn get(self, wave: &Wave) -> u32 {
         match self {
             Scalar::Register(code) => wave.scalar(code),

@@ -2,8 +2,8 @@
 
 use wavelens_isa::Instruction;
 
-use crate::WaveId;
-use crate::wave::{LANES, Lanes, Wave};
+use crate::wave::{Lanes, Wave};
+use crate::{Addresses, WaveId};
 
 /// Sees what the waves of one thread do. A run without probes pays nothing for them.
 ///
@@ -12,6 +12,12 @@ use crate::wave::{LANES, Lanes, Wave};
 pub trait Probe: Send {
     /// A wave is about to start, with its registers set up. Every wave of a workgroup starts before any runs.
     fn wave_started(&mut self, id: WaveId, wave: &Wave) {}
+
+    /// An ALU instruction, a wait or a hint is about to run, with no indexing on. `sites` starts with it, and has what
+    /// follows. Returns how many such instructions are to run with no call of [`Probe::before`] and [`Probe::after`].
+    fn pass_over(&mut self, id: WaveId, sites: &[Option<Site>], wave: &Wave) -> usize {
+        0
+    }
 
     /// An instruction is about to run. Waits and `s_nop` come too; what `s_setvskip` skips does not.
     fn before(&mut self, id: WaveId, site: &Site, wave: &Wave) {}
@@ -55,7 +61,7 @@ pub struct Access<'a> {
     /// What they do, and with what.
     pub effect: Effect<'a>,
     /// The flat address of each lane, which [`Owner::of`](crate::Owner::of) explains. It may be out of bounds.
-    pub addresses: &'a [u64; LANES],
+    pub addresses: &'a Addresses,
     /// The lanes that take part, without those that a descriptor's range check drops. A scalar access is lane 0.
     pub lanes: u64,
     /// The bytes at each address.

@@ -77,6 +77,9 @@ impl Program {
                 break;
             }
         }
+        if let Some(name) = space.missing.name_at(address) {
+            return Err(Cause::new(FaultKind::Unsupported, format_args!("needs {name}")));
+        }
         if next == address {
             let place = space.describe(address);
             return Err(Cause::new(FaultKind::OutOfBounds, format_args!("leads to {place}, where there is no code")));

@@ -1,5 +1,6 @@
 //! The registers of one wave.
 
+use std::hint::cold_path;
 use std::ops::{Deref, DerefMut};
 
 use wavelens_isa::{File, Registers, Target};
@@ -47,8 +48,11 @@ pub fn vector_number(registers: Registers) -> u16 {
 /// How many rows lie before the vector registers. An ALU instruction keeps values there between its steps.
 pub(crate) const WORKING_ROWS: u16 = 12;
 
-/// The codes of `src_shared_base` to `src_private_limit`. Read as 64 bits, each has its aperture in the high half.
-const APERTURES: std::ops::RangeInclusive<u16> = 235..=238;
+/// The code of `src_shared_base`, which the other three ends of apertures follow.
+pub(crate) const FIRST_APERTURE: u16 = 235;
+
+/// The scalar code that takes the writes which are dropped. It is that of a literal, so nothing reads it.
+pub const SINK: u8 = 255;
 
 /// The high halves of the flat addresses that reach LDS and scratch.
 pub const SHARED_APERTURE: u32 = 0x1000_0000;
@@ -127,6 +131,12 @@ impl Wave {
         self.mode & GPR_INDEXING != 0 || self.vgpr_msb != 0
     }
 
+    /// Whether every instruction runs, and on the registers that it names.
+    #[inline(always)]
+    pub(crate) fn has_plain_mode(&self) -> bool {
+        !self.is_indexing() && self.mode & VSKIP == 0
+    }
+
     /// A bit for each lane that the wave has.
     #[inline(always)]
     pub fn all_lanes(&self) -> u64 {
@@ -161,12 +171,20 @@ impl Wave {
     /// A working row, or past those a vector register.
     #[inline(always)]
     pub(crate) fn row(&self, index: u16) -> &Lanes {
-        self.vectors.get(usize::from(index)).unwrap_or(&Lanes::ZERO)
+        if let Some(row) = self.vectors.get(usize::from(index)) {
+            return row;
+        }
+        cold_path();
+        &Lanes::ZERO
     }
 
     #[inline(always)]
     pub(crate) fn row_mut(&mut self, index: u16) -> &mut Lanes {
-        &mut self.vectors[usize::from(index).min(self.vectors.len() - 1)]
+        if usize::from(index) < self.vectors.len() {
+            return &mut self.vectors[usize::from(index)];
+        }
+        cold_path();
+        &mut self.vectors[self.vectors.len() - 1]
     }
 
     /// What a scalar code reads as in 32 bits.
@@ -179,13 +197,17 @@ impl Wave {
         }
     }
 
+    /// Brings vccz and execz up to date in [`Wave::scalars`].
+    pub(crate) fn derive(&mut self) {
+        [Registers::VCCZ, Registers::EXECZ].into_iter().for_each(|code| self.set_scalar(code, self.scalar(code)));
+    }
+
     /// What a scalar code reads as in 64 bits.
     #[inline(always)]
     pub fn scalar64(&self, code: u16) -> u64 {
         match code {
-            _ if code < *APERTURES.start() => self.pair(code),
-            _ if APERTURES.contains(&code) => aperture(code),
-            _ => self.scalar(code).into(),
+            ..FIRST_APERTURE => self.pair(code),
+            _ => aperture(code).unwrap_or_else(|| self.scalar(code).into()),
         }
     }
 
@@ -253,9 +275,9 @@ impl Wave {
     }
 }
 
-/// The first or the last address of an aperture.
-fn aperture(code: u16) -> u64 {
-    let place = code - APERTURES.start();
+/// The first or the last address of an aperture, if a code reads as one in 64 bits.
+pub(crate) fn aperture(code: u16) -> Option<u64> {
+    let place = code.checked_sub(FIRST_APERTURE).filter(|&place| place < 4)?;
     let high = if place < 2 { SHARED_APERTURE } else { PRIVATE_APERTURE };
-    u64::from(high) << 32 | if place & 1 == 1 { 0xffff_ffff } else { 0 }
+    Some(u64::from(high) << 32 | if place & 1 == 1 { 0xffff_ffff } else { 0 })
 }

@@ -34,7 +34,7 @@ mod unwritten;
 mod way;
 
 pub use checker::Checker;
-pub use counters::{Counted, Counter, InFlight, Retired, Ticket, TooSoon, Wait, Waits, counters, waits};
+pub use counters::{Counted, Counter, InFlight, Retired, Sketch, Ticket, TooSoon, Wait, Waits, counters, waits};
 pub use edits::Edit;
 pub use finding::{Breach, Finding};
 pub use routine::{Routine, SourceHints};

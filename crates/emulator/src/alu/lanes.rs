@@ -11,26 +11,29 @@ use crate::wave::{HALF, LANES, Lanes, Wave};
 
 /// One word in each lane.
 #[derive(Clone)]
-pub enum Row {
-    /// An index for [`Wave::row`].
-    InWave(u16),
-    Constant(Arc<Lanes>),
+pub struct Row {
+    /// For [`Wave::row`], unless it is a constant.
+    index: u16,
+    constant: Option<Arc<Lanes>>,
 }
 
 impl Row {
     /// For what is never read.
-    pub const UNUSED: Row = Row::InWave(0);
+    pub const UNUSED: Row = Row::in_wave(0);
+
+    pub const fn in_wave(index: u16) -> Row {
+        Row { index, constant: None }
+    }
 
     pub fn constant(word: u32) -> Row {
-        Row::Constant(Arc::new(Lanes([word; LANES])))
+        Row { index: 0, constant: Some(Arc::new(Lanes([word; LANES]))) }
     }
 
     #[inline(always)]
     pub fn lanes<'a>(&'a self, wave: &'a Wave) -> &'a Lanes {
-        match self {
-            Row::InWave(index) => wave.row(*index),
-            Row::Constant(lanes) => lanes,
-        }
+        let Some(constant) = &self.constant else { return wave.row(self.index) };
+        std::hint::cold_path();
+        constant
     }
 }
 
@@ -63,6 +66,8 @@ pub struct Loop {
     pub precision: Precision,
     /// Its mode and its direction of rounding are filled in when it runs.
     pub context: Context,
+    /// The bit of each lane of a half, which the compiler must not know.
+    pub bits: &'static [u32; HALF],
 }
 
 impl Loop {
@@ -122,28 +127,24 @@ impl<F: Lanewise> Lanewise for InUsualMode<F> {
     }
 }
 
-/// The bit of each lane of a half.
-static BITS: [u32; HALF] = {
-    let (mut bits, mut lane) = ([0; HALF], 0);
-    while lane < HALF {
-        bits[lane] = 1 << lane;
-        lane += 1;
-    }
-    bits
-};
-
 // The vector unit is chosen as a step is made, so that running it is a single call.
 vectorized! {
     fn step<F: Lanewise>(plan: Loop, function: F) -> Step {
-        Box::new(move |wave, lanes| each_lane(&function, &plan, wave, lanes))
+        Box::new(move |wave, lanes| each_lane::<false, _>(&function, &plan, wave, lanes))
     }
 }
 
 vectorized! {
     fn step_by_mode<F: Lanewise>(plan: Loop, usual: InUsualMode<F>, otherwise: Step) -> Step {
-        Box::new(move |wave, lanes| match plan.overrides.apply(wave).0 & (Mode::ROUNDING | Mode::DENORMALS) {
-            Mode::DENORMALS => each_lane(&usual, &plan, wave, lanes),
-            _ => otherwise(wave, lanes),
+        let relevant = Mode::ROUNDING | Mode::DENORMALS;
+        let Overrides { cleared, set } = plan.overrides;
+        let (followed, wanted) = (relevant & !cleared & !set, (Mode::DENORMALS ^ set) & relevant);
+        Box::new(move |wave, lanes| match wave.mode & followed == wanted {
+            true => each_lane::<true, _>(&usual, &plan, wave, lanes),
+            false => {
+                std::hint::cold_path();
+                otherwise(wave, lanes)
+            }
         })
     }
 }
@@ -160,41 +161,56 @@ vectorized! {
 }
 
 /// Computes every lane of each half that has one on, and keeps the results of those that are on.
+///
+/// With `CLEARS`, the other lanes compute with zeros. They often hold small integers, which as floats are denormals,
+/// and those make the host's arithmetic slow.
 #[inline(always)]
-fn each_lane<F: Lanewise>(function: &F, plan: &Loop, wave: &mut Wave, lanes: u64) -> u64 {
-    // A compiler that knows the bits tests the highest by its sign, and then fails to vectorise the lanes near it.
-    let bits = std::hint::black_box(&BITS);
+fn each_lane<const CLEARS: bool, F: Lanewise>(function: &F, plan: &Loop, wave: &mut Wave, lanes: u64) -> u64 {
     let context = Context { mode: plan.overrides.apply(wave), rounding: plan.rounding(wave), ..plan.context };
     let mask_in = if F::READS_MASK { plan.mask_in.read(wave) } else { 0 };
-    let mut mask_out = 0;
-    for half in 0..if lanes >> HALF == 0 { 1 } else { 2 } {
-        let first = half * HALF;
-        let (on, mask_in) = ((lanes >> first) as u32, (mask_in >> first) as u32);
-        let [a, b, c, d] = &plan.inputs;
-        let a = Words::of(a, F::READS[0], wave, half);
-        let b = Words::of(b, F::READS[1], wave, half);
-        let c = Words::of(c, F::READS[2], wave, half);
-        let d = Words::of(d, F::READS[3], wave, half);
-        let (mut low, mut high, mut mask) = ([0; HALF], [0; HALF], 0);
-        for lane in 0..HALF {
-            let values = [a.at(lane), b.at(lane), c.at(lane), d.at(lane)];
-            let input = Input { values, mask: mask_in & bits[lane] != 0, lane: (first + lane) as u32 };
-            let output = function.lane(input, &context);
-            (low[lane], high[lane]) = (output.value as u32, (output.value >> 32) as u32);
-            mask |= bits[lane] & u32::from(output.mask).wrapping_neg();
-        }
-        mask_out |= u64::from(mask) << first;
-        if F::WRITES > 0 {
-            merge(&mut wave.row_mut(plan.output).as_chunks_mut().0[half], &low, on, bits);
-        }
-        if F::WRITES > 1 {
-            merge(&mut wave.row_mut(plan.output + 1).as_chunks_mut().0[half], &high, on, bits);
-        }
+    let mut mask_out: u64 = each_in_half::<CLEARS, F>(function, plan, &context, wave, 0, [lanes, mask_in]).into();
+    if lanes >> HALF != 0 {
+        mask_out |= u64::from(each_in_half::<CLEARS, F>(function, plan, &context, wave, 1, [lanes, mask_in])) << HALF;
     }
     if F::WRITES_MASK {
         plan.masks_out.iter().for_each(|place| place.write(wave, mask_out & lanes));
     }
     lanes
+}
+
+/// Returns the mask that it computes.
+#[inline(always)]
+fn each_in_half<const CLEARS: bool, F: Lanewise>(
+    function: &F,
+    plan: &Loop,
+    context: &Context,
+    wave: &mut Wave,
+    half: usize,
+    [lanes, mask_in]: [u64; 2],
+) -> u32 {
+    let (first, bits) = (half * HALF, plan.bits);
+    let (on, mask_in) = ((lanes >> first) as u32, (mask_in >> first) as u32);
+    let [a, b, c, d] = &plan.inputs;
+    let a = Words::of(a, F::READS[0], wave, half);
+    let b = Words::of(b, F::READS[1], wave, half);
+    let c = Words::of(c, F::READS[2], wave, half);
+    let d = Words::of(d, F::READS[3], wave, half);
+    let (mut low, mut high, mut mask) = ([0; HALF], [0; HALF], 0);
+    for lane in 0..HALF {
+        let kept = if CLEARS { u32::from(on & bits[lane] != 0).wrapping_neg() } else { !0 };
+        let values = [a.at(lane, kept), b.at(lane, kept), c.at(lane, kept), d.at(lane, kept)];
+        let input = Input { values, mask: mask_in & bits[lane] != 0, lane: (first + lane) as u32 };
+        let output = function.lane(input, context);
+        (low[lane], high[lane]) = (output.value as u32, (output.value >> 32) as u32);
+        mask |= bits[lane] & u32::from(output.mask).wrapping_neg();
+    }
+    if F::WRITES > 0 {
+        merge(&mut wave.row_mut(plan.output).as_chunks_mut().0[half], &low, on, bits);
+    }
+    if F::WRITES > 1 {
+        merge(&mut wave.row_mut(plan.output + 1).as_chunks_mut().0[half], &high, on, bits);
+    }
+    mask
 }
 
 /// The low and the high word of a value, in half of the lanes.
@@ -211,8 +227,8 @@ impl<'a> Words<'a> {
     }
 
     #[inline(always)]
-    fn at(&self, lane: usize) -> u64 {
-        u64::from(self.0[lane]) | u64::from(self.1[lane]) << 32
+    fn at(&self, lane: usize, kept: u32) -> u64 {
+        u64::from(self.0[lane] & kept) | u64::from(self.1[lane] & kept) << 32
     }
 }
 

@@ -4,6 +4,7 @@
 //! bring each source into the form that the line expects, and those after it put the result in its place. A plain
 //! instruction needs neither.
 
+mod block_scale;
 mod dpp;
 mod indexing;
 mod lanes;
@@ -14,7 +15,7 @@ mod scalar;
 mod sources;
 mod vector;
 
-use wavelens_isa::{Instruction, Traits};
+use wavelens_isa::{Access, File, Instruction, Registers, Traits};
 use wavelens_meaning::{Meaning, ScalarFunction, Words};
 
 use crate::wave::Wave;
@@ -26,15 +27,24 @@ type Step = Box<dyn Fn(&mut Wave, u64) -> u64 + Send + Sync>;
 /// What an instruction does with given register numbers.
 enum Work {
     Scalar(ScalarFunction<Wave>, Box<scalar::Places>),
-    Steps(Box<[Step]>),
+    /// The first step, which is often the only one, and the others.
+    Steps(Step, Box<[Step]>),
 }
 
 impl Work {
+    fn of(steps: impl IntoIterator<Item = Step>) -> Work {
+        let mut steps = steps.into_iter();
+        Work::Steps(steps.next().unwrap_or_else(|| Box::new(|_, lanes| lanes)), steps.collect())
+    }
+
     #[inline(always)]
     fn run(&self, wave: &mut Wave) {
         match self {
             Work::Scalar(function, places) => function(wave, places),
-            Work::Steps(steps) => _ = steps.iter().fold(wave.exec(), |lanes, step| step(wave, lanes)),
+            Work::Steps(first, others) => {
+                let lanes = first(wave, wave.exec());
+                others.iter().fold(lanes, |lanes, step| step(wave, lanes));
+            }
         }
     }
 }
@@ -63,15 +73,30 @@ pub fn decode(instruction: &Instruction) -> Option<Operation> {
     let mut work = compile(instruction, Offsets::default())?;
     if instruction.is(Traits::RELATIVE_SOURCE | Traits::RELATIVE_DESTINATION) {
         let indexed = Indexed::new(*instruction);
-        work = Work::Steps(Box::new([Box::new(move |wave: &mut Wave, lanes| {
+        work = Work::of([Box::new(move |wave: &mut Wave, lanes| {
             indexed.run(wave);
             lanes
-        })]));
+        }) as Step]);
     }
     Some(Operation { work, indexed: Box::new(Indexed::new(*instruction)) })
 }
 
 fn compile(instruction: &Instruction, offsets: Offsets) -> Option<Work> {
+    let (work, mut reads_derived) = (compile_line(instruction, offsets)?, false);
+    instruction.accesses(|Access { registers: Registers { file, first, .. }, .. }| {
+        reads_derived |= file == File::Scalar && matches!(first, Registers::VCCZ | Registers::EXECZ);
+    });
+    if !reads_derived {
+        return Some(work);
+    }
+    Some(Work::of([Box::new(move |wave: &mut Wave, lanes| {
+        wave.derive();
+        work.run(wave);
+        lanes
+    }) as Step]))
+}
+
+fn compile_line(instruction: &Instruction, offsets: Offsets) -> Option<Work> {
     let opcode = instruction.opcode()?;
     if let Some(function) = wavelens_meaning::scalar_function_for(opcode) {
         return scalar::compile(instruction, function, offsets);
@@ -82,5 +107,5 @@ fn compile(instruction: &Instruction, offsets: Offsets) -> Option<Work> {
         _ if opcode.matrix_shape().is_some() => vec![matrix::compile(instruction, offsets)?],
         _ => vector::compile(instruction, offsets)?,
     };
-    Some(Work::Steps(steps.into()))
+    Some(Work::of(steps))
 }

@@ -77,7 +77,7 @@ impl Builder<'_> {
         let Some(format) = self.format(d) else { return Some(()) };
         let omod = self.instruction.field(Field::Omod).filter(|_| d.ty.count == 1);
         let factor = omod.and_then(|omod| [None, Some(2.0), Some(4.0), Some(0.5)][omod as usize]);
-        let (clamps, rows) = (self.has(Field::Clamp), [Row::InWave(row), Row::InWave(row + 1)]);
+        let (clamps, rows) = (self.has(Field::Clamp), [Row::in_wave(row), Row::in_wave(row + 1)]);
         let precision = if format == Format::F32 { Precision::Single } else { Precision::Other };
         let switched_by = Some(precision).filter(|_| !self.processor().has_omod_in_any_mode());
         match format {
@@ -114,7 +114,7 @@ impl Builder<'_> {
             let bits = Extract { shift: done % 32, width: taken, extends_sign: rest == Rest::Sign, ..Extract::WORD };
             let others = !(u32::MAX >> (32 - taken) << shift);
             let kept = if rest == Rest::Kept || element > 0 { others } else { 0 };
-            self.deposit(Row::InWave(from + (done / 32) as u16), bits, first_row + (at / 32) as u16, shift, kept);
+            self.deposit(Row::in_wave(from + (done / 32) as u16), bits, first_row + (at / 32) as u16, shift, kept);
             done += taken;
         }
         Some(())
@@ -122,7 +122,7 @@ impl Builder<'_> {
 
     pub fn deposit(&mut self, from: Row, bits: Extract, into: u16, shift: u32, kept: u32) {
         let mut plan = self.plan([from, Row::UNUSED], into);
-        plan.inputs[3][0] = Row::InWave(into);
+        plan.inputs[3][0] = Row::in_wave(into);
         self.steps.push(plan.step(Deposit { bits, shift, kept }));
     }
 }

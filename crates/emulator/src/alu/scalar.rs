@@ -5,39 +5,43 @@ use wavelens_meaning::{Operands, ScalarFunction, ScalarStore, Variable};
 
 use super::Work;
 use super::indexing::{DESTINATION, Offsets};
-use crate::wave::Wave;
+use crate::wave::{FIRST_APERTURE, SINK, Wave, aperture};
 
 /// Where a scalar value is. Writes to a constant are dropped, as those to `null` are.
 ///
-/// Constants, registers and pairs are all read by the same arithmetic, with no branch between them.
+/// Constants, registers and pairs are all read and written by the same arithmetic, with no branch between them.
 #[derive(Clone, Copy)]
 pub struct Place {
     constant: u64,
     /// The bits of the two registers that count.
     mask: u64,
-    codes: [u8; 2],
-    /// How many of the registers a write changes.
-    written: u8,
-    /// Whether the wave works it out, as it does vccz.
-    is_derived: bool,
+    read: [u8; 2],
+    written: [u8; 2],
 }
 
 impl Place {
     pub const NULL: Place = Place::constant(0);
 
     pub const fn constant(constant: u64) -> Place {
-        Place { constant, mask: 0, codes: [0; 2], written: 0, is_derived: false }
+        Place { constant, mask: 0, read: [0; 2], written: [SINK; 2] }
     }
 
     fn register(code: u16, is_wide: bool) -> Place {
-        let is_derived = code >= 128 && (is_wide || code != Registers::SCC);
-        let (mask, words) = if is_wide { (u64::MAX, 2) } else { (u32::MAX.into(), 1) };
-        let written = if is_derived { 0 } else { words };
-        Place { constant: 0, mask, codes: [code as u8, (code + 1) as u8], written, is_derived }
+        if let Some(address) = aperture(code).filter(|_| is_wide) {
+            return Place::constant(address);
+        }
+        let read = [code as u8, (code + 1) as u8];
+        let mask = if is_wide && code < FIRST_APERTURE { u64::MAX } else { u32::MAX.into() };
+        let written = match (code, is_wide) {
+            (..128, true) => read,
+            (..128 | Registers::SCC, false) => [read[0], SINK],
+            _ => [SINK; 2],
+        };
+        Place { constant: 0, mask, read, written }
     }
 
     pub fn is_pair(&self) -> bool {
-        self.written == 2
+        self.written[1] != SINK
     }
 
     /// `None` if the operand names nothing that can be read. An offset that leaves the SGPRs gives `null`.
@@ -57,25 +61,17 @@ impl Place {
         }
     }
 
+    /// vccz and execz are as [`Wave::derive`] has left them.
     #[inline(always)]
     pub fn read(&self, wave: &Wave) -> u64 {
-        if self.is_derived {
-            std::hint::cold_path();
-            let code = self.codes[0].into();
-            return if self.mask == u64::MAX { wave.scalar64(code) } else { wave.scalar(code).into() };
-        }
-        let word = |index: usize| u64::from(wave.scalars[usize::from(self.codes[index])]);
+        let word = |index: usize| u64::from(wave.scalars[usize::from(self.read[index])]);
         (word(0) | word(1) << 32) & self.mask | self.constant
     }
 
     #[inline(always)]
     pub fn write(&self, wave: &mut Wave, value: u64) {
-        if self.written > 0 {
-            wave.set_scalar(self.codes[0].into(), value as u32);
-        }
-        if self.written > 1 {
-            wave.set_scalar(self.codes[1].into(), (value >> 32) as u32);
-        }
+        wave.set_scalar(self.written[0].into(), value as u32);
+        wave.set_scalar(self.written[1].into(), (value >> 32) as u32);
     }
 }
 

@@ -54,7 +54,7 @@ impl Builder<'_> {
         match format {
             _ if width == 64 && has_signs => {
                 self.push(extract, [high.clone(), high], spare + 1);
-                return Some([low, Row::InWave(spare + 1)]);
+                return Some([low, Row::in_wave(spare + 1)]);
             }
             Some(format) if width <= 16 => self.push_for_format(Widen(extract, format), format, [low, high], spare),
             // A line ignores the bits above its type.
@@ -64,7 +64,7 @@ impl Builder<'_> {
                 self.push(extract, [low, high], spare);
             }
         }
-        Some([Row::InWave(spare), Row::UNUSED])
+        Some([Row::in_wave(spare), Row::UNUSED])
     }
 
     /// The row of the vector register in which a value starts.
@@ -126,8 +126,8 @@ impl Builder<'_> {
         let half = |half: u32| Extract { shift: 16 * half, width: 16, ..Extract::WORD };
         self.push(half(halves[0]), [word.clone(), Row::UNUSED], spare + 1);
         self.deposit(word, half(halves[1]), spare + 1, 16, 0xffff);
-        self.push(Extract { cleared, inverted, ..Extract::WORD }, [Row::InWave(spare + 1), Row::UNUSED], spare);
-        Some([Row::InWave(spare), Row::UNUSED])
+        self.push(Extract { cleared, inverted, ..Extract::WORD }, [Row::in_wave(spare + 1), Row::UNUSED], spare);
+        Some([Row::in_wave(spare), Row::UNUSED])
     }
 
     /// The row that holds one word of an operand. It is `spare` if the word has to be brought there.
@@ -138,7 +138,7 @@ impl Builder<'_> {
             Content::Registers(registers) if registers.file != File::Scalar => {
                 let row = self.row(registers, slot) + index as u16;
                 if slot != 0 || self.instruction.variant() != Variant::Dpp {
-                    return Some(Row::InWave(row));
+                    return Some(Row::in_wave(row));
                 }
                 self.steps.push(Dpp::of(self.instruction)?.step(row, spare));
             }
@@ -159,7 +159,7 @@ impl Builder<'_> {
                 self.steps.push(broadcast(place, shift, spare));
             }
         }
-        Some(Row::InWave(spare))
+        Some(Row::in_wave(spare))
     }
 
     /// Whether an inline constant is in both halves of an operand. Elsewhere `op_sel_hi` has to fetch it from the low one.

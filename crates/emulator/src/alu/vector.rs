@@ -4,11 +4,13 @@ use wavelens_isa::{Field, File, Instruction, Number, Opcode, Processor, Register
 use wavelens_meaning::{Context, Format, Lanewise, Meaning, Mode, Operands, Precision, Rounding, Words};
 
 use super::Step;
+use super::block_scale::BlockScale;
 use super::indexing::{DESTINATION, Offsets};
 use super::lanes::{Compiler, Line, Loop, Overrides, Row};
 use super::results::Destination;
 use super::scalar::Place;
 use super::sources::{Piece, elements};
+use crate::simd::lane_bits;
 use crate::wave::{WORKING_ROWS, vector_number};
 
 /// The first working rows hold results until every source has been read. The few conversions that have more elements
@@ -108,6 +110,11 @@ impl Builder<'_> {
             let (slot, piece) = self.piece(slot, element);
             *input = self.source([a, b, c, operands.d][slot]?, slot, piece)?;
         }
+        if let Some(select) = self.instruction.field(Field::ScaleSel) {
+            let row = Builder::source_rows(1);
+            let scales = std::mem::replace(&mut inputs[1][0], Row::in_wave(row));
+            self.steps.push(BlockScale::of(select, a?.ty.bits.into())?.step(scales, row));
+        }
 
         let [d_format, a_format] = [operands.d, a].map(|operand| self.format(&operand?));
         let is_narrow = |format: Option<Format>| format.is_some_and(|format| format.bits() <= 16);
@@ -175,7 +182,16 @@ impl Builder<'_> {
         };
         let inputs = [a, [Row::UNUSED; 2], [Row::UNUSED; 2], [Row::UNUSED; 2]];
         let (overrides, precision) = (self.overrides(), Precision::Other);
-        Loop { inputs, output, mask_in: Place::NULL, masks_out: [Place::NULL; 2], overrides, precision, context }
+        Loop {
+            inputs,
+            output,
+            mask_in: Place::NULL,
+            masks_out: [Place::NULL; 2],
+            overrides,
+            precision,
+            context,
+            bits: lane_bits(),
+        }
     }
 
     pub fn push(&mut self, function: impl Lanewise, a: [Row; 2], output: u16) {

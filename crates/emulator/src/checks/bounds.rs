@@ -6,9 +6,8 @@ use wavelens_base::wording::counted;
 use super::log::Log;
 use crate::launch::Setup;
 use crate::memory::offset_in;
-use crate::simd::vectorized;
-use crate::wave::{LANES, PRIVATE_APERTURE, SHARED_APERTURE};
-use crate::{Access, Effect, FaultKind};
+use crate::wave::each_lane;
+use crate::{Access, Effect, FaultKind, Owner};
 
 /// Who can see some memory.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,37 +17,62 @@ pub(super) enum Space {
     Scratch,
 }
 
-/// The lanes that lie outside LDS or scratch are left out.
-pub(super) fn by_space<'a>(access: &Access<'a>, setup: &Setup, log: &mut Log) -> [(Space, Access<'a>); 3] {
-    let (bytes, is_load) = (access.bytes as u64, matches!(access.effect, Effect::Load));
-    let starts = |size: u64| (size + 1).saturating_sub(bytes);
-    // Compilers widen a load that starts inside, as far as its alignment allows.
-    let in_lds = if is_load { starts(setup.lds.next_multiple_of(16)).min(setup.lds) } else { starts(setup.lds) };
-    let [lds, inside] = lanes_in(access.addresses, SHARED_APERTURE, in_lds).map(|lanes| lanes & access.lanes);
-    let [scratch, own] = match setup.scratch {
-        0 => [0; 2],
-        size => lanes_in(access.addresses, PRIVATE_APERTURE, starts(size)).map(|lanes| lanes & access.lanes),
-    };
-    if lds != inside {
-        let lane = (lds & !inside).trailing_zeros();
-        log.add(FaultKind::OutOfBounds, Some(lane), || {
-            let place = offset_in((access.addresses[lane as usize] as i32).into(), "LDS", setup.lds);
-            (format!("{} {} at {place}", if is_load { "reads" } else { "writes" }, counted(bytes, "byte")), None)
-        });
-    }
-    [(Space::Global, access.lanes & !lds & !scratch), (Space::Lds, inside), (Space::Scratch, own)]
-        .map(|(space, lanes)| (space, Access { lanes, ..*access }))
+/// The lanes of an access that reach each [`Space`], and the span of the addresses in LDS.
+pub(super) struct Sorted {
+    pub global: u64,
+    pub lds: u64,
+    pub scratch: u64,
+    pub in_lds: [u32; 2],
 }
 
-vectorized! {
-    /// The lanes in an aperture, and those at one of its first `count` addresses.
-    fn lanes_in(addresses: &[u64; LANES], aperture: u32, count: u64) -> [u64; 2] {
-        let (mut all, mut first) = (0, 0);
-        for (lane, address) in addresses.iter().enumerate() {
-            let offset = address.wrapping_sub(u64::from(aperture) << 32);
-            all |= u64::from(offset >> 32 == 0) << lane;
-            first |= u64::from(offset < count) << lane;
-        }
-        [all, first]
+/// The lanes that lie outside LDS or scratch are left out.
+#[inline(always)]
+pub(super) fn by_space(access: &Access, setup: &Setup, log: &mut Log) -> Sorted {
+    let mut sorted = Sorted::NONE;
+    // Each owner is one range of addresses, so what holds of a span's last address holds of all.
+    let span = access.addresses.span(access.lanes).filter(|&[first, last]| Owner::of(first) == Owner::of(last));
+    match span.is_some_and(|span| sorted.add(access, access.lanes, span, setup)) {
+        true => sorted,
+        false => lane_by_lane(access, setup, log),
     }
+}
+
+impl Sorted {
+    const NONE: Sorted = Sorted { global: 0, lds: 0, scratch: 0, in_lds: [u32::MAX, 0] };
+
+    /// Returns false if the span does not end inside its memory.
+    #[inline(always)]
+    fn add(&mut self, access: &Access, lanes: u64, [first, last]: [u64; 2], setup: &Setup) -> bool {
+        let ends_within = |size: u64| u64::from(last as u32) + access.bytes as u64 <= size;
+        // Compilers widen a load that starts inside, as far as its alignment allows.
+        let lds = if matches!(access.effect, Effect::Load) { setup.lds.next_multiple_of(16) } else { setup.lds };
+        match Owner::of(last) {
+            Owner::Lds if ends_within(lds) && u64::from(last as u32) < setup.lds => {
+                self.in_lds = [self.in_lds[0].min(first as u32), self.in_lds[1].max(last as u32)];
+                self.lds |= lanes;
+            }
+            Owner::Scratch if ends_within(setup.scratch) => self.scratch |= lanes,
+            Owner::Lds | Owner::Scratch => return false,
+            _ => self.global |= lanes,
+        }
+        true
+    }
+}
+
+#[cold]
+fn lane_by_lane(access: &Access, setup: &Setup, log: &mut Log) -> Sorted {
+    let (mut sorted, mut stray) = (Sorted::NONE, None);
+    for lane in each_lane(access.lanes) {
+        let address = access.addresses.of(lane);
+        if !sorted.add(access, 1 << lane, [address; 2], setup) && Owner::of(address) == Owner::Lds {
+            stray = stray.or(Some((lane, address)));
+        }
+    }
+    let Some((lane, address)) = stray else { return sorted };
+    log.add(FaultKind::OutOfBounds, Some(lane as u32), || {
+        let verb = if matches!(access.effect, Effect::Load) { "reads" } else { "writes" };
+        let place = offset_in((address as i32).into(), "LDS", setup.lds);
+        (format!("{verb} {} at {place}", counted(access.bytes, "byte")), None)
+    });
+    sorted
 }

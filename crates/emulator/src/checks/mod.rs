@@ -5,15 +5,20 @@
 mod bounds;
 mod log;
 mod races;
+mod stretch;
 mod unwritten;
 mod waits;
+
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use wavelens_analysis::check::{Counted, InFlight};
 
+use bounds::{Sorted, Space};
 use log::Log;
 pub(crate) use log::merged;
 pub(crate) use races::Shared;
+use stretch::Stretch;
 
 use crate::launch::Setup;
 use crate::wave::Wave;
@@ -24,6 +29,10 @@ pub(crate) struct Checks<'a> {
     setup: &'a Setup,
     /// By the index of the site.
     plans: Vec<Option<Plan>>,
+    /// By the index of their first site.
+    stretches: Vec<Option<Stretch>>,
+    /// The rest of a stretch that could not be passed over.
+    watched: Range<usize>,
     groups: Vec<Group>,
     /// The index of each workgroup that runs, and those that are free.
     places: FxHashMap<[u32; 3], usize>,
@@ -65,6 +74,8 @@ impl<'a> Checks<'a> {
         Checks {
             setup,
             plans: Vec::new(),
+            stretches: Vec::new(),
+            watched: 0..0,
             groups: Vec::new(),
             places: FxHashMap::default(),
             free: Vec::new(),
@@ -90,6 +101,22 @@ impl<'a> Checks<'a> {
         let (counted, flow) = (Counted::new(site.instruction, wave.vgpr_msb), self.twin.plan(site, wave));
         self.plans[site.index] = Some(Plan { counted, flow, site: *site });
     }
+
+    #[cold]
+    fn plan_stretch(&mut self, first: usize, sites: &[Option<Site>], wave: &Wave) {
+        let mut end = first;
+        for site in sites.iter().map_while(Option::as_ref) {
+            if self.plans.get(site.index).is_none_or(Option::is_none) {
+                self.plan(site, wave);
+            }
+            if !self.plans[site.index].as_ref().is_some_and(Stretch::takes) {
+                break;
+            }
+            end += 1;
+        }
+        self.stretches.resize_with(self.stretches.len().max(first + 1), || None);
+        self.stretches[first] = Some(Stretch::of(self.plans[first..end].iter().flatten()));
+    }
 }
 
 impl Probe for Checks<'_> {
@@ -101,13 +128,32 @@ impl Probe for Checks<'_> {
             self.current = Some((id.workgroup, place));
             let group = &mut self.groups[place];
             group.waves.resize_with(self.setup.waves(), Member::default);
-            group.races.start();
+            group.races.start(self.setup.lds);
             group.lds.start(self.setup.lds, 1);
         }
         let place = self.place_of(id.workgroup);
         let member = &mut self.groups[place].waves[id.wave as usize];
         (member.in_flight, member.races) = (InFlight::default(), self.races.member(id));
         member.doubts.start(self.setup);
+    }
+
+    fn pass_over(&mut self, id: WaveId, sites: &[Option<Site>], wave: &Wave) -> usize {
+        let Some(&Some(Site { index, .. })) = sites.first() else { return 0 };
+        if self.stretches.get(index).is_none_or(Option::is_none) {
+            self.plan_stretch(index, sites, wave);
+        }
+        if self.watched.next() == Some(index) {
+            return 0;
+        }
+        self.watched = 0..0;
+        let place = self.place_of(id.workgroup);
+        let Some(stretch) = self.stretches[index].as_ref().filter(|stretch| stretch.length > 0) else { return 0 };
+        let member = &mut self.groups[place].waves[id.wave as usize];
+        if stretch.pass(wave, &member.in_flight, &mut member.doubts) {
+            return stretch.length;
+        }
+        self.watched = index + 1..index + stretch.length;
+        0
     }
 
     fn before(&mut self, id: WaveId, site: &Site, wave: &Wave) {
@@ -129,9 +175,18 @@ impl Probe for Checks<'_> {
         let (Some(plan), group) = (&self.plans[self.site], &mut self.groups[place]) else { return };
         let (member, log) = (&mut group.waves[self.log.wave.wave as usize], &mut self.log);
         let (is_copy, returns) = (plan.counted.loads_to_lds(), plan.flow.has_result());
-        for (space, access) in bounds::by_space(access, self.setup, log).into_iter().filter(|(_, it)| it.lanes != 0) {
-            self.races.access(space, &access, (is_copy, returns), &mut member.races, &mut group.races, log);
+        let Sorted { global, lds, scratch, in_lds } = bounds::by_space(access, self.setup, log);
+        let mut left = global | lds | scratch;
+        while left != 0 {
+            let (space, lanes) = match () {
+                _ if left & lds != 0 => (Space::Lds, lds),
+                _ if left & global != 0 => (Space::Global, global),
+                _ => (Space::Scratch, scratch),
+            };
+            let access = Access { lanes, ..*access };
+            self.races.access((space, in_lds), &access, (is_copy, returns), &mut member.races, &mut group.races, log);
             self.twin.access(space, &access, &plan.flow, &mut member.doubts, &mut group.lds, log);
+            left &= !lanes;
         }
         self.twin.next_access(access);
     }
@@ -154,7 +209,8 @@ impl Probe for Checks<'_> {
 
     fn barrier_completed(&mut self, workgroup: [u32; 3], barrier: i32) {
         let place = self.place_of(workgroup);
-        self.races.complete(barrier, &mut self.groups[place].races);
+        let Group { waves, races, .. } = &mut self.groups[place];
+        self.races.complete(barrier, races, waves.iter().map(|member| &member.races));
     }
 
     fn barrier_passed(&mut self, id: WaveId, barrier: i32) {
@@ -166,7 +222,7 @@ impl Probe for Checks<'_> {
     fn wave_ended(&mut self, id: WaveId) {
         let place = self.place_of(id.workgroup);
         let group = &mut self.groups[place];
-        group.waves[id.wave as usize].races.land(&mut group.races, |_| true);
+        group.waves[id.wave as usize].races.end(&mut group.races);
     }
 
     fn workgroup_ended(&mut self, workgroup: [u32; 3]) {

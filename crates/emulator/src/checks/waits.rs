@@ -20,7 +20,7 @@ pub(super) fn check(next: &Counted, wave: &Wave, member: &mut Member, group: &mu
         let oldest = in_flight.loads_to_lds().min().unwrap_or(u64::MAX);
         races.land(group, |number| number < oldest);
     }
-    let Some(TooSoon { rule, first, registers, lanes }) = fault else { return };
+    let Some(&TooSoon { rule, first, registers, lanes }) = fault.as_deref() else { return };
     log.add(FaultKind::TooSoon(rule), lanes.map(u64::trailing_zeros), || match registers {
         Some((registers, writes)) => {
             let (verb, name) = (if writes { "writes" } else { "reads" }, registers.name(wave.target));

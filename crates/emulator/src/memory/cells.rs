@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 /// Where one lane's access lies.
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
-    /// From the word that holds its first byte, one more than it has words.
+    /// From the word that holds its first byte, at least one more than it has words.
     pub cells: &'a [AtomicU32],
     /// The bits of the first cell that come before it.
     pub shift: usize,

@@ -2,7 +2,7 @@
 
 use wavelens_isa::{Field, Number, Opcode, Part, Registers, Role, Setting, Traits, Type, Unit};
 
-use super::address::{Addressing, constant_offset};
+use super::addressing::{Addressing, constant_offset};
 use super::atomic::Arithmetic;
 use super::is_coherent;
 use super::transfer::{Action, Data, Transfer};
@@ -96,5 +96,12 @@ fn decode(operands: &Operands) -> Option<Transfer> {
         }
         addressing => addressing,
     };
-    Some(Transfer { addressing, action, bytes, pair, is_coherent: is_coherent(operands) })
+    Some(Transfer {
+        routine: Transfer::routine(&action, bytes),
+        addressing,
+        action,
+        bytes,
+        pair,
+        is_coherent: is_coherent(operands),
+    })
 }

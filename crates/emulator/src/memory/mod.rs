@@ -1,6 +1,7 @@
 //! Memory: the address space, and the instructions that reach it.
 
-mod address;
+mod addresses;
+mod addressing;
 mod atomic;
 mod cells;
 mod decode;
@@ -13,6 +14,7 @@ mod space;
 mod transfer;
 mod transpose;
 
+pub use addresses::Addresses;
 pub(crate) use descriptor::Descriptor;
 pub(crate) use outline::Outline;
 pub(crate) use port::{Local, Port, Request};

@@ -4,6 +4,7 @@ use std::array;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering, fence};
 
+use super::Addresses;
 use super::cells::Place;
 use super::space::{Owner, SPARE_BYTES, Space, offset_in};
 use crate::fault::{Cause, Executed};
@@ -12,12 +13,11 @@ use crate::wave::{LANES, Lanes, each_lane};
 use crate::{Access, Effect, FaultKind, Probe};
 
 /// How many neighbouring lanes are visited without a loop.
-const BLOCK: usize = 8;
+const BLOCK: usize = 16;
 
 /// The addresses of one access.
-#[repr(C, align(64))]
 pub(crate) struct Request {
-    pub addresses: [u64; LANES],
+    pub addresses: Addresses,
     pub lanes: u64,
     /// At each address: 1, 2, or up to four words.
     pub bytes: usize,
@@ -27,7 +27,7 @@ pub(crate) struct Request {
 
 impl Default for Request {
     fn default() -> Request {
-        Request { addresses: [0; LANES], lanes: 0, bytes: 4, first_word: 0, is_coherent: false }
+        Request { addresses: Addresses::default(), lanes: 0, bytes: 4, first_word: 0, is_coherent: false }
     }
 }
 
@@ -74,12 +74,16 @@ struct Window<'a> {
 }
 
 impl<'a> Window<'a> {
-    /// The cells that aligned accesses of so many words may touch, and one more, if all lanes have the same.
-    /// They end where an index of 32 bits does.
+    /// The cells that aligned accesses of so many words may touch from a base on, and one more, if all lanes have the
+    /// same. With them comes what turns an offset from the base into one from those cells. They end before a negative
+    /// offset could be taken for one of theirs.
     #[inline(always)]
-    fn whole_words(&self, words: usize) -> Option<&'a [AtomicU32]> {
-        let cells = self.cells.get(self.skipped / 4..)?.get(..self.count.div_ceil(4) as usize + words)?;
-        (self.per_lane == 0 && cells.len() > words).then(|| &cells[..cells.len().min(u32::MAX as usize)])
+    fn whole_words(&self, base: u64, words: usize) -> Option<(&'a [AtomicU32], u32)> {
+        let distance = base.wrapping_sub(self.start) as i64;
+        let first = (distance.max(0) as u64).div_ceil(4);
+        let starts = self.count.div_ceil(4).checked_sub(first)?.min(1 << 29) as usize;
+        let added = i32::try_from(distance - 4 * first as i64).ok().filter(|_| self.per_lane == 0)?;
+        Some((self.cells.get(self.skipped / 4 + first as usize..)?.get(..starts + words)?, added as u32))
     }
 
     #[inline(always)]
@@ -92,18 +96,31 @@ impl<'a> Window<'a> {
 
 impl<'a> Port<'a, '_> {
     /// Fills the lanes of as many words as the request has. One or two bytes come with what follows them.
-    #[inline(always)]
     pub fn load(&mut self, request: &Request, words: &mut [Lanes]) -> Executed {
-        self.tell(request, Effect::Load);
-        let space = self.space;
-        let _alone = (request.is_coherent && self.may_tear(request)).then(|| space.wide_accesses.write());
-        let result = match words.len() {
+        match words.len() {
             1 => load_words::<1>(self, request, &mut words.as_chunks_mut().0[0]),
             2 => load_words::<2>(self, request, &mut words.as_chunks_mut().0[0]),
             3 => load_words::<3>(self, request, &mut words.as_chunks_mut().0[0]),
             4 => load_words::<4>(self, request, &mut words.as_chunks_mut().0[0]),
             _ => unreachable!("an access has up to four words"),
-        };
+        }
+    }
+
+    /// The same, inside a caller that has chosen the vector unit.
+    #[inline(always)]
+    pub fn load_words<const N: usize>(&mut self, request: &Request, words: &mut [Lanes; N]) -> Executed {
+        self.tell(request, Effect::Load);
+        let space = self.space;
+        let _alone = (N > 1 && request.is_coherent && self.may_tear(request)).then(|| space.wide_accesses.write());
+        let result = self.each::<N>(
+            request,
+            false,
+            #[inline(always)]
+            |lane, place| {
+                let loaded = place.map_or([0; N], Place::read);
+                words.iter_mut().zip(loaded).for_each(|(word, loaded)| word[lane] = loaded);
+            },
+        );
         fence(Ordering::Acquire);
         result
     }
@@ -129,9 +146,9 @@ impl<'a> Port<'a, '_> {
     /// Lane by lane, replaces a value by what `new_of` makes of the lane and that value, and keeps it in `old`.
     pub fn update(&mut self, request: &Request, old: &mut [Lanes; 2], new_of: &dyn Fn(usize, u64) -> u64) -> Executed {
         self.tell(request, Effect::Atomic);
-        let is_misaligned = |&lane: &usize| !request.addresses[lane].is_multiple_of(request.bytes as u64);
+        let is_misaligned = |&lane: &usize| !request.addresses.of(lane).is_multiple_of(request.bytes as u64);
         if let Some(lane) = each_lane(request.lanes).find(is_misaligned) {
-            let place = self.describe(request.addresses[lane]);
+            let place = self.describe(request.addresses.of(lane));
             let predicate = format_args!("needs a multiple of {} as its address, but has {place}", request.bytes);
             return Err(Cause::new(FaultKind::Misaligned, predicate).in_lane(lane));
         }
@@ -163,7 +180,7 @@ impl<'a> Port<'a, '_> {
     }
 
     fn may_tear(&self, request: &Request) -> bool {
-        let is_local = |lane: usize| matches!(Owner::of(request.addresses[lane]), Owner::Lds | Owner::Scratch);
+        let is_local = |lane: usize| matches!(Owner::of(request.addresses.of(lane)), Owner::Lds | Owner::Scratch);
         self.is_shared && request.bytes > 4 && !each_lane(request.lanes).all(is_local)
     }
 
@@ -177,37 +194,42 @@ impl<'a> Port<'a, '_> {
     ) -> Executed {
         let mut left = request.lanes;
         while let Some(first) = each_lane(left).next() {
-            let window = self.window(Owner::of(request.addresses[first]), request.bytes as u64, writes);
+            let window = self.window(Owner::of(request.addresses.of(first)), request.bytes as u64, writes);
             let end = (first + (left >> first).trailing_ones() as usize).min(LANES);
             let mut next = first;
-            if let Some(cells) = window.whole_words(N).filter(|_| first + BLOCK <= end) {
+            if let Some((base, offsets)) = request.addresses.narrow().filter(|_| first + BLOCK <= end)
+                && let Some((cells, added)) = window.whole_words(base, N)
+            {
                 // The rotation puts an address that is no multiple of four far outside.
-                let index_of = |address: u64| address.wrapping_sub(window.start).rotate_right(2).min(u32::MAX.into());
-                let mut indices = Lanes::ZERO;
+                let (mut indices, starts) = (Lanes::ZERO, cells.len() - N);
                 for lane in 0..LANES {
-                    indices[lane] = index_of(request.addresses[lane]) as u32;
+                    indices[lane] = offsets[lane].wrapping_add(added).rotate_right(2);
                 }
                 'blocks: while next <= LANES - BLOCK && next + BLOCK <= end {
                     for lane in next..next + BLOCK {
                         let index = indices[lane] as usize;
-                        let Some(cells) = cells.get(index..index.wrapping_add(N + 1)) else {
+                        if index >= starts {
                             next = lane;
                             break 'blocks;
-                        };
-                        visit(lane, Some(Place { cells, shift: 0, is_shared: window.is_shared }));
+                        }
+                        visit(lane, Some(Place { cells: &cells[index..], shift: 0, is_shared: window.is_shared }));
                     }
                     next += BLOCK;
                 }
             }
             while next < end
-                && let Some(place) = window.place(request.addresses[next], next, N)
+                && let Some(place) = window.place(request.addresses.of(next), next, N)
             {
                 visit(next, Some(place));
                 next += 1;
             }
             if next == first {
-                let stray =
-                    Stray { address: request.addresses[first], bytes: request.bytes as u8, lane: first as u8, writes };
+                let stray = Stray {
+                    address: request.addresses.of(first),
+                    bytes: request.bytes as u8,
+                    lane: first as u8,
+                    writes,
+                };
                 visit(first, self.spare(stray)?.and_then(|window| window.place(stray.address, first, N)));
                 next += 1;
             }
@@ -284,11 +306,8 @@ impl<'a> Port<'a, '_> {
 }
 
 vectorized! {
-    fn load_words<const N: usize>(port: &Port, request: &Request, words: &mut [Lanes; N]) -> Executed {
-        port.each::<N>(request, false, #[inline(always)] |lane, place| {
-            let loaded = place.map_or([0; N], Place::read);
-            words.iter_mut().zip(loaded).for_each(|(word, loaded)| word[lane] = loaded);
-        })
+    fn load_words<const N: usize>(port: &mut Port, request: &Request, words: &mut [Lanes; N]) -> Executed {
+        port.load_words(request, words)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use wavelens_isa::{Field, Number, Role, Type};
 
-use super::address::constant_offset;
+use super::addressing::constant_offset;
 use super::atomic::{Arithmetic, Flush};
 use super::descriptor::Descriptor;
 use super::{Unit, extended, is_coherent};
@@ -85,7 +85,8 @@ impl ScalarTransfer {
         let data = |index: usize| self.data.map_or(0, |first| wave.scalar(first + index as u16));
         (request.lanes, request.is_coherent) = (1, self.is_coherent);
         for first in (0..wanted.div_ceil(4)).step_by(4) {
-            (request.addresses[0], request.first_word) = (address.wrapping_add(4 * first as u64), first);
+            request.addresses.set_first(address.wrapping_add(4 * first as u64));
+            request.first_word = first;
             request.bytes = (wanted - 4 * first).min(16);
             let count = request.bytes.div_ceil(4);
             match self.action {

@@ -18,8 +18,8 @@ const FIRST_BUFFER: usize = 5;
 /// How far past the end of a buffer an access may reach without ending the run.
 pub(crate) const SPARE_BYTES: u64 = 4096;
 
-/// The addresses of missing things lie this far apart.
-const MISSING_BITS: u32 = 20;
+/// Each missing thing has so many bits of addresses, and lies in their middle.
+const MISSING_BITS: u32 = 24;
 
 /// What an address belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -80,9 +80,20 @@ impl Owner {
 pub(crate) struct Missing(Vec<String>);
 
 impl Missing {
+    /// How many have room in their slot. The last stands for all further ones.
+    const MOST: usize = (((1 << SLOT_BITS) - START_IN_SLOT) >> MISSING_BITS) as usize;
+
     pub fn add(&mut self, name: String) -> u64 {
-        self.0.push(name);
-        Owner::Missing.start() + ((self.0.len() as u64 - 1) << MISSING_BITS)
+        let index = self.0.iter().position(|known| *known == name).unwrap_or(self.0.len()).min(Missing::MOST - 1);
+        if index == self.0.len() {
+            let is_last = index == Missing::MOST - 1;
+            self.0.push(if is_last {
+                "one of the many symbols that the code object does not define".into()
+            } else {
+                name
+            });
+        }
+        Owner::Missing.start() + ((2 * index as u64 + 1) << (MISSING_BITS - 1))
     }
 
     pub fn name_at(&self, address: u64) -> Option<&str> {

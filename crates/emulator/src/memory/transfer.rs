@@ -4,7 +4,7 @@ use std::{array, slice};
 
 use wavelens_isa::Part;
 
-use super::address::{Addressing, each_address};
+use super::addressing::Addressing;
 use super::atomic::{Arithmetic, Flush};
 use super::format::{Format, IN_ORDER};
 use super::transpose::Transpose;
@@ -23,7 +23,10 @@ pub(crate) struct Transfer {
     /// The two offsets of an LDS instruction that has two addresses.
     pub(super) pair: Option<[u32; 2]>,
     pub(super) is_coherent: bool,
+    pub(super) routine: Routine,
 }
+
+type Routine = fn(&Transfer, &mut Wave, &mut Unit) -> Executed;
 
 /// A run of vector registers.
 #[derive(Clone, Copy)]
@@ -83,6 +86,7 @@ impl Data {
         wave.vector_run(self.first, self.count).ok_or_else(no_such_registers)
     }
 
+    #[inline(always)]
     fn of_mut(self, wave: &mut Wave) -> Executed<&mut [Lanes]> {
         wave.vector_run_mut(self.first, self.count).ok_or_else(no_such_registers)
     }
@@ -99,14 +103,30 @@ fn no_such_registers() -> Box<Cause> {
 
 impl Transfer {
     /// Returns what identifies the answer, if the wave may be waiting for another.
+    #[inline(always)]
     pub fn run(&self, wave: &mut Wave, unit: &mut Unit) -> Executed<Option<u64>> {
         let Some(first_lane) = each_lane(wave.exec()).next() else { return Ok(None) };
         unit.request.is_coherent = self.is_coherent;
+        (self.routine)(self, wave, unit)?;
+        Ok(if self.is_coherent { self.answer(wave, unit.request.addresses.of(first_lane)) } else { None })
+    }
+
+    /// The function that runs an action of so many bytes at each address.
+    pub(super) fn routine(action: &Action, bytes: usize) -> Routine {
+        match (action, bytes) {
+            (Action::Load { .. }, 4) => load::<1>,
+            (Action::Load { .. }, 8) => load::<2>,
+            (Action::Load { .. }, 12) => load::<3>,
+            (Action::Load { .. }, 16) => load::<4>,
+            _ => Transfer::act,
+        }
+    }
+
+    fn act(&self, wave: &mut Wave, unit: &mut Unit) -> Executed {
         match self.action {
-            Action::Load { result, is_signed, keeps_other_half } if self.bytes < 4 => {
+            Action::Load { result, is_signed, keeps_other_half } => {
                 self.load_short(wave, unit, result, is_signed, keeps_other_half)?;
             }
-            Action::Load { result, .. } => self.load(wave, unit, result)?,
             Action::Store(data) => self.store(wave, unit, data)?,
             Action::Atomic { arithmetic, data, result, is_in_lds } => {
                 self.update(wave, unit, arithmetic, data, result, is_in_lds)?;
@@ -131,37 +151,15 @@ impl Transfer {
             Action::Block { registers, stores } => self.move_block(wave, unit, registers, stores)?,
             Action::Formatted { .. } => self.convert(wave, unit)?,
         }
-        let answer = match self.action {
-            Action::Load { result, .. } | Action::Atomic { result: Some(result), .. } if self.is_coherent => result,
-            _ => return Ok(None),
-        };
-        let values = wave.vector(answer.first).iter().fold(0u32, |sum, &value| sum.wrapping_add(value));
-        Ok(Some(unit.request.addresses[first_lane] ^ u64::from(values) << 32))
+        Ok(())
     }
 
-    /// Loads whole words straight into their registers.
-    #[inline(always)]
-    fn load(&self, wave: &mut Wave, unit: &mut Unit, result: Data) -> Executed {
-        let (exec, count) = (wave.exec(), self.bytes / 4);
-        let [first, second] = self.pair.unwrap_or([0; 2]);
-        if !aim(&self.addressing, wave, unit.request, exec, first, self.bytes) {
-            self.fetch(&self.addressing, wave, unit, exec, 0, self.bytes)?;
-            merge(result.of_mut(wave)?, unit.words, exec);
-            return Ok(());
-        }
-        let (Unit { port, request, .. }, lanes) = (unit, wave.lanes());
-        let mut registers = result.of_mut(wave)?;
-        loop {
-            let (words, rest) = registers.split_at_mut(count.min(registers.len()));
-            clear(words, exec & !request.lanes);
-            port.load(request, words)?;
-            if rest.is_empty() {
-                return Ok(());
-            }
-            // The registers of the address may be overwritten by now.
-            advance(&mut request.addresses[..lanes], second.wrapping_sub(first));
-            (registers, request.first_word) = (rest, count);
-        }
+    fn answer(&self, wave: &Wave, address: u64) -> Option<u64> {
+        let (Action::Load { result, .. } | Action::Atomic { result: Some(result), .. }) = self.action else {
+            return None;
+        };
+        let values = wave.vector(result.first).iter().fold(0u32, |sum, &value| sum.wrapping_add(value));
+        Some(address ^ u64::from(values) << 32)
     }
 
     #[inline(never)]
@@ -178,6 +176,7 @@ impl Transfer {
     }
 
     /// Loads into the unit's words. What is out of range is 0.
+    #[inline(never)]
     fn fetch(
         &self,
         from: &Addressing,
@@ -266,9 +265,9 @@ impl Transfer {
     fn move_block(&self, wave: &mut Wave, unit: &mut Unit, registers: Data, stores: bool) -> Executed {
         let Unit { port, request, .. } = unit;
         aim(&self.addressing, wave, request, wave.exec(), 0, 4);
-        let starts = request.addresses;
         for index in each_lane(wave.m0().into()) {
-            (request.addresses, request.first_word) = (starts.map(|start| start.wrapping_add(4 * index as u64)), index);
+            request.addresses.advance(4 * (index - request.first_word) as u64);
+            request.first_word = index;
             let register = registers.slice(index, 1).of_mut(wave)?;
             if stores { port.store(request, register)? } else { port.load(request, register)? }
         }
@@ -327,18 +326,35 @@ impl Transfer {
 }
 
 vectorized! {
-    /// Makes a request for some lanes. Returns false if it must rather be made word by word.
-    fn aim(addressing: &Addressing, wave: &Wave, request: &mut Request, lanes: u64, skipped: u32, bytes: usize) -> bool {
-        (request.lanes, request.bytes, request.first_word) = (lanes, bytes, 0);
-        addressing.fill(wave, skipped, request) || bytes <= 4
+    /// Loads `N` whole words from each address straight into their registers.
+    fn load<const N: usize>(transfer: &Transfer, wave: &mut Wave, unit: &mut Unit) -> Executed {
+        let (Transfer { addressing, pair, .. }, exec) = (transfer, wave.exec());
+        let Action::Load { result, .. } = transfer.action else { unreachable!("the routine is that of a load") };
+        let [first, second] = pair.unwrap_or([0; 2]);
+        if !aim(addressing, wave, unit.request, exec, first, 4 * N) {
+            transfer.fetch(addressing, wave, unit, exec, 0, 4 * N)?;
+            merge(result.of_mut(wave)?, unit.words, exec);
+            return Ok(());
+        }
+        let Unit { port, request, .. } = unit;
+        for (index, words) in result.of_mut(wave)?.as_chunks_mut::<N>().0.iter_mut().enumerate() {
+            if index > 0 {
+                // The registers of the address may be overwritten by now.
+                request.addresses.advance_in_lds(exec, second.wrapping_sub(first));
+                request.first_word = N;
+            }
+            clear(words, exec & !request.lanes);
+            port.load_words(request, words)?;
+        }
+        Ok(())
     }
 }
 
-vectorized! {
-    /// Moves addresses in LDS, which have 32 bits.
-    fn advance(addresses: &mut [u64], bytes: u32) {
-        each_address(addresses, |_, address| address >> 32 << 32 | u64::from((address as u32).wrapping_add(bytes)));
-    }
+/// Makes a request for some lanes. Returns false if it must rather be made word by word.
+#[inline(always)]
+fn aim(addressing: &Addressing, wave: &Wave, request: &mut Request, lanes: u64, skipped: u32, bytes: usize) -> bool {
+    (request.lanes, request.bytes, request.first_word) = (lanes, bytes, 0);
+    addressing.fill(wave, skipped, request) || bytes <= 4
 }
 
 /// Stores the words of the lanes that are on. What is out of range is dropped.
@@ -370,7 +386,7 @@ fn place_of(part: Part) -> (u32, u32) {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn clear(words: &mut [Lanes], lanes: u64) {
     each_lane(lanes).for_each(|lane| words.iter_mut().for_each(|word| word[lane] = 0));
 }

@@ -21,7 +21,7 @@ pub(super) fn conflicts(processor: Processor, access: &Access, lanes: u64) -> u6
     };
     let mut wanted = Vec::with_capacity(lanes.count_ones() as usize * words);
     for lane in each_lane(lanes) {
-        let first = access.addresses[lane] as u32 as usize / 4;
+        let first = access.addresses.of(lane) as u32 as usize / 4;
         wanted.extend((first..first + words).map(|word| (phase_of(lane), word % banks, word)));
     }
     wanted.sort_unstable();

@@ -128,7 +128,7 @@ impl Probe for Counter {
         let Some((index, processor)) = self.running else { return };
         let mut in_lds = 0;
         for lane in each_lane(access.lanes) {
-            let address = access.addresses[lane];
+            let address = access.addresses.of(lane);
             match Owner::of(address) {
                 Owner::Lds => in_lds |= 1 << lane,
                 Owner::Scratch | Owner::Nothing => {}

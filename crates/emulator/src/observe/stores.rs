@@ -60,7 +60,8 @@ impl Probe for Watcher<'_> {
         let (address, wave) = self.running;
         for (index, watched) in self.watched.iter().enumerate() {
             let reaching = watched.start + 1 - access.bytes as u64..watched.end;
-            if let Some(lane) = each_lane(access.lanes).filter(|&it| reaching.contains(&access.addresses[it])).last() {
+            if let Some(lane) = each_lane(access.lanes).filter(|&it| reaching.contains(&access.addresses.of(it))).last()
+            {
                 self.last.lock().unwrap_or_else(PoisonError::into_inner)[index] = Some((address, wave, lane as u32));
             }
         }

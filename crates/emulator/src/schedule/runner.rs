@@ -52,7 +52,7 @@ impl Runner {
         self.state = State::Ready;
         let end = self.steps + SLICE;
         while self.state == State::Ready && self.steps < end {
-            let is_plain = !PROBED && !self.wave.is_indexing() && self.wave.mode & VSKIP == 0;
+            let is_plain = !PROBED && self.wave.has_plain_mode();
             match is_plain {
                 true => self.run_until_control::<false>(program, unit, end)?,
                 false => self.run_until_control::<true>(program, unit, end)?,
@@ -90,9 +90,25 @@ impl Runner {
         let (mut start, mut steps) = (at, self.steps);
         let (next, result) = loop {
             // Most instructions are these, and a loop of their own spares them the jump through a table.
-            while !CAREFUL && let Operation::Alu(operation) = &operations[at] {
+            for operation in if CAREFUL { &[] } else { &operations[at..] } {
+                let Operation::Alu(operation) = operation else { break };
                 operation.run(wave);
                 at += 1;
+            }
+            if CAREFUL
+                && matches!(operations[at], Operation::Alu(_) | Operation::Nothing)
+                && let Some(probe) = unit.port.probe.as_mut().filter(|_| wave.has_plain_mode())
+                && let passed @ 1.. = probe.pass_over(*id, &program.sites[at..], wave)
+            {
+                for operation in operations[at..].iter().take(passed) {
+                    match operation {
+                        Operation::Alu(operation) => operation.run(wave),
+                        Operation::Nothing => {}
+                        _ => break,
+                    }
+                    at += 1;
+                }
+                continue;
             }
             let site = if CAREFUL { program.sites[at].as_ref() } else { None };
             if let Some(site) = site {

@@ -1,7 +1,7 @@
 //! One form of every opcode, from LLVM's list in the tests of `wavelens-isa`.
 
 use wavelens_emulator::alu;
-use wavelens_emulator::wave::{FIRST_AGPR, Wave};
+use wavelens_emulator::wave::{FIRST_AGPR, SINK, Wave};
 use wavelens_isa::{File, Instruction, Registers, Target, Traits};
 use wavelens_meaning::{Meaning, Words};
 
@@ -47,7 +47,8 @@ fn every_form_with_a_line_runs_and_changes_only_what_it_writes() {
         let is_written = |file, number| {
             written.iter().any(|it| it.file == file && (it.first..it.first + it.count).contains(&number))
         };
-        for code in (0..256).filter(|&code| !is_written(File::Scalar, code as u16)) {
+        let is_register = |code| ![Registers::VCCZ, Registers::EXECZ, SINK.into()].contains(&(code as u16));
+        for code in (0..256).filter(|&code| is_register(code) && !is_written(File::Scalar, code as u16)) {
             assert_eq!(wave.scalars[code], before.scalars[code], "{instruction:?} changed scalar {code}");
         }
         let on = if instruction.is(Traits::MFMA | Traits::WMMA) { before.all_lanes() } else { before.exec() };

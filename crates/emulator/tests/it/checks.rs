@@ -64,6 +64,27 @@ fn a_wave_s_own_read_does_not_hide_another_s() {
 }
 
 #[test]
+fn an_early_read_races_however_much_follows_it() {
+    let read = "v_xor_b32 v2, 256, v1; v_cmp_gt_u32 vcc, 64, v0; s_cbranch_vccz 2f; ds_read_b32 v3, v2";
+    let repeated = |lines| format!("s_movk_i32 s10, 1100; 1: {lines}; s_sub_u32 s10, s10, 1; s_cbranch_scc0 1b");
+    // The loop is one slice of the wave's, and fills what is kept of reads. Each atomic starts a new time.
+    for more in
+        [repeated("ds_read_b32 v4, v1 offset:1024"), "ds_add_rtn_u32 v4, v1, v0 offset:1024; s_waitcnt 0; ".repeat(12)]
+    {
+        let lines = format!("{read}; {more}; ?; s_endpgm; 2: ?; ds_write_b32 v1, v0");
+        tells("lds-race", "gfx942", TWO_WAVES, &lines, ["", "s_barrier"]);
+    }
+}
+
+#[test]
+fn a_read_races_with_a_write_between_the_signal_and_the_wait() {
+    let lines = "v_xor_b32 v2, 128, v1; v_cmp_gt_u32 vcc_lo, 32, v0; s_cbranch_vccz 1f;
+        ds_load_b32 v3, v2; s_barrier_signal -1; s_barrier_wait -1; s_endpgm; 1: s_barrier_signal -1; ?";
+    let (store, wait) = ("ds_store_b32 v1, v0", "s_barrier_wait -1");
+    tells("lds-race", "gfx1201", (1, 64), lines, [&format!("{store}; {wait}"), &format!("{wait}; {store}")]);
+}
+
+#[test]
 fn neighbouring_bytes_equal_values_and_atomics_do_not_race() {
     let byte_of_wave = "v_lshrrev_b32 v2, 6, v0; v_add_u32 v3, 1, v2; v_mov_b32 v4, 0; ?";
     for good in ["ds_write_b8 v2, v3", "ds_write_b32 v4, v4; ds_read_b32 v5, v4", "ds_add_u32 v4, v3"] {

@@ -14,6 +14,23 @@ const RAW_GCN: u32 = 4 << 15;
 const RAW_RDNA: u32 = 3 << 28 | 22 << 12;
 
 #[test]
+fn lanes_of_one_access_reach_different_memories() {
+    let lines = "s_waitcnt 0; ds_write_b32 v1, v0; s_mov_b64 s[10:11], src_shared_base; v_add_u32 v2, s8, v1; v_mov_b32 v3, s9;
+        s_mov_b32 exec_hi, 0xf0; s_mov_b32 exec_lo, 0; v_mov_b32 v3, s11; s_mov_b64 exec, -1; flat_load_dword v4, v[2:3]";
+    run("gfx942", lines).has(4, |lane| if (36..40).contains(&lane) { lane } else { 100 + lane });
+}
+
+#[test]
+fn an_offset_does_not_wrap_round_into_its_buffer() {
+    let (_, message) = fault(
+        "gfx942",
+        "v_or_b32 v2, -256, v1; v_mov_b32 v3, 0; v_cmp_eq_u32 vcc, 0, v0; v_cndmask_b32 v2, v2, v3, vcc;
+        global_load_dword v4, v2, s[8:9] offset:256",
+    );
+    assert!(message.contains("offset 4294967300 of argument 0"), "{message}");
+}
+
+#[test]
 fn global_addresses_in_each_form() {
     for target in ["gfx900", "gfx1030", "gfx1100", "gfx1201", "gfx1250"] {
         let pair = "v_mov_b32 v2, s8; v_mov_b32 v3, s9; v_or_b32 v2, v1, v2; v_or_b32 v2, 0x100, v2";

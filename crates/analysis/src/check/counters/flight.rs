@@ -4,7 +4,7 @@ use wavelens_isa::{Instruction, Registers, Severity};
 
 use super::model::{Model, waits_of_step};
 use super::pending::{Entry, Hold, Pending, Tag};
-use super::queue::Counting;
+use super::queue::{Counting, Queue, QueueSet};
 use super::waits::Waits;
 use crate::check::class::*;
 use crate::check::rules::{MISSING_WAIT, Rule, VCCZ_PARTIAL_WRITE, VCCZ_SMEM};
@@ -15,9 +15,15 @@ use crate::flow::{Graph, RegisterSpan};
 pub struct Counted {
     /// Whether it matters even if it uses no register that is held.
     is_notable: bool,
+    /// Whether vccz can be stale on its processor.
+    minds_vcc: bool,
     used: Sketch,
     step: Step,
     waits: Option<Waits>,
+    /// The queues that it enters, and the holds that it adds.
+    issued: Option<(QueueSet, Vec<Entry<Ticket>>)>,
+    /// The registers of those holds.
+    results: Sketch,
     /// It ends with the instruction.
     graph: Graph,
     steps: Vec<Step>,
@@ -62,17 +68,29 @@ pub struct InFlight {
 
 /// Registers, with several on each bit.
 #[derive(Clone, Copy, Default)]
-struct Sketch([u64; 4]);
+pub struct Sketch([u64; 4]);
 
 impl Sketch {
+    #[inline(always)]
     fn of(spans: impl Iterator<Item = RegisterSpan>) -> Sketch {
-        let mut sketch = Sketch::default();
+        let mut words = [0; 4];
         for span in spans {
             // The first VGPRs fall clear of the SGPRs.
-            let places = span.numbers().map(|number| if span.is_scalar() { number } else { number + 128 });
-            places.for_each(|place| sketch.0[place / 64 % 4] |= 1 << (place % 64));
+            let (first, count) = (span.numbers().start + if span.is_scalar() { 0 } else { 128 }, span.numbers().len());
+            let bits = (!u64::MAX.unbounded_shl(count as u32)).rotate_left(first as u32);
+            let reached = [first, (first + count).saturating_sub(1)].map(|place| place / 64 % 4);
+            let is_reached = |word: usize| (word == reached[0]) | (word == reached[1]) | (count > 64);
+            for (word, own) in words.iter_mut().enumerate() {
+                *own |= bits & u64::from(is_reached(word)).wrapping_neg();
+            }
         }
-        sketch
+        Sketch(words)
+    }
+
+    /// Adds the registers of another.
+    #[inline]
+    pub fn add(&mut self, other: &Sketch) {
+        self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own |= other);
     }
 
     #[inline]
@@ -93,10 +111,29 @@ impl Counted {
         let minds_vcc = processor.has_partial_vcc_hazard() || processor.has_smem_vccz_hazard();
         let concerns_vccz = minds_vcc && step.is(WRITES_ALL_VCC | WRITES_HALF_VCC | VCC_BRANCH);
         let is_notable = waits.is_some() || step.queue.is_some() || concerns_vccz;
-        Counted { is_notable, used: Sketch::of(used), step, waits, counting: Counting::new(processor), graph, steps }
+        let (used, counting) = (Sketch::of(used), Counting::new(processor));
+        let issued: Option<(_, Vec<Entry<Ticket>>)> = step.queue.map(|queue| {
+            let mut pending = Pending::default();
+            Model::with_counting(&graph, &steps, counting).issue(index, queue, &mut pending, |_| {});
+            let holds = pending.entries.iter().filter(|entry| matches!(entry.hold, Hold::Result(_) | Hold::Lds));
+            (Queue::entered_by(processor, &step), holds.copied().collect())
+        });
+        let results = Sketch::of(issued.iter().flat_map(|(_, holds)| holds).map(|hold| hold.span));
+        Counted { is_notable, minds_vcc, used, step, waits, issued, results, counting, graph, steps }
+    }
+
+    /// Whether it matters even if it uses no register that is held.
+    pub fn is_notable(&self) -> bool {
+        self.is_notable
+    }
+
+    /// The registers that it uses.
+    pub fn used(&self) -> &Sketch {
+        &self.used
     }
 
     /// Whether it loads from memory to LDS.
+    #[inline]
     pub fn loads_to_lds(&self) -> bool {
         self.step.is(TO_LDS) && self.step.queue.is_some()
     }
@@ -106,7 +143,13 @@ impl InFlight {
     /// Whether [`InFlight::step`] has anything to do for an instruction.
     #[inline]
     pub fn minds(&self, instruction: &Counted) -> bool {
-        instruction.is_notable || self.held.meets(&instruction.used)
+        instruction.is_notable || self.may_hold(&instruction.used)
+    }
+
+    /// False if no load to any of these registers is pending.
+    #[inline]
+    pub fn may_hold(&self, registers: &Sketch) -> bool {
+        self.held.meets(registers)
     }
 
     /// The numbers of the loads to LDS that have not been retired.
@@ -116,29 +159,32 @@ impl InFlight {
 
     /// Takes the next instruction. `is_indexing` says that a mode moves the VGPRs that it names. After a fault it goes
     /// on as if the wait had been there.
-    pub fn step(&mut self, next: &Counted, ticket: Ticket, vccz: bool, is_indexing: bool) -> Option<TooSoon> {
-        let Counted { graph, steps, counting, step, .. } = next;
-        let (model, index) = (Model::with_counting(graph, steps, *counting), steps.len() - 1);
+    pub fn step(&mut self, next: &Counted, ticket: Ticket, vccz: bool, is_indexing: bool) -> Option<Box<TooSoon>> {
+        let Counted { counting, step, .. } = next;
         let before = self.pending.entries.len();
         if let Some(waits) = &next.waits {
             self.pending.entries.retain(|entry| !entry.is_retired(counting, waits));
         }
         let may_conflict = self.held.meets(&next.used) && !(is_indexing && step.is(VALU));
-        let fault = may_conflict.then(|| self.conflict(&model, next, ticket)).flatten();
-        if step.queue.is_some() || self.pending.entries.len() < before {
-            step.queue.into_iter().for_each(|queue| model.issue(index, queue, &mut self.pending, |_| {}));
-            self.pending.entries.retain_mut(|entry| {
-                entry.tag = if entry.tag.number == 0 { ticket } else { entry.tag };
-                // Issue stalls at a full counter.
-                matches!(entry.hold, Hold::Result(_) | Hold::Lds) && entry.distance < counting.max(entry.queue)
-            });
+        let fault = may_conflict.then(|| self.conflict(next, ticket)).flatten();
+        let (queues, holds) = next.issued.as_ref().map_or((None, &[][..]), |(queues, holds)| (Some(*queues), holds));
+        if let Some(queues) = queues {
+            self.pending.advance(counting, queues);
+            // Issue stalls at a full counter.
+            self.pending.entries.retain(|entry| entry.distance < counting.max(entry.queue));
+        }
+        if self.pending.entries.len() < before {
             self.held = Sketch::of(self.pending.entries.iter().map(|entry| entry.span));
         }
-        fault.or(self.follow_vccz(next, ticket.address, vccz))
+        self.held.add(&next.results);
+        self.pending.entries.extend(holds.iter().map(|hold| Entry { tag: ticket, ..*hold }));
+        let stale = if next.minds_vcc { self.follow_vccz(next, ticket.address, vccz) } else { None };
+        fault.or(stale)
     }
 
-    fn conflict(&mut self, model: &Model, next: &Counted, ticket: Ticket) -> Option<TooSoon> {
-        let index = next.steps.len() - 1;
+    #[inline(never)]
+    fn conflict(&mut self, next: &Counted, ticket: Ticket) -> Option<Box<TooSoon>> {
+        let (model, index) = (Model::with_counting(&next.graph, &next.steps, next.counting), next.steps.len() - 1);
         let used = if next.step.is(READ_LANE | MFMA | WMMA) { !0 } else { ticket.lanes };
         let in_conflict = |entry: &Entry<Ticket>| {
             let lanes = (!entry.span.is_scalar()).then_some(entry.tag.lanes & used);
@@ -153,16 +199,16 @@ impl InFlight {
         let mut assumed = Waits::NONE;
         assumed.lower(model.counting.counter(found.queue), found.distance);
         self.pending.entries.retain(|entry| !entry.is_retired(&model.counting, &assumed));
-        Some(fault)
+        Some(Box::new(fault))
     }
 
-    fn follow_vccz(&mut self, next: &Counted, address: u64, vccz: bool) -> Option<TooSoon> {
+    fn follow_vccz(&mut self, next: &Counted, address: u64, vccz: bool) -> Option<Box<TooSoon>> {
         let (step, processor) = (&next.step, next.graph.target().processor);
         if step.is(VCC_BRANCH) {
             let missed = self.half_written.filter(|&(_, kept)| kept != vccz).map(|it| (&VCCZ_PARTIAL_WRITE, it.0));
             let (rule, first) = missed.or(self.scalar_load.map(|(first, _)| (&VCCZ_SMEM, first)))?;
             (self.half_written, self.scalar_load) = (None, None);
-            return Some(TooSoon { rule, first, registers: None, lanes: None });
+            return Some(Box::new(TooSoon { rule, first, registers: None, lanes: None }));
         }
         if step.is(WRITES_ALL_VCC) {
             (self.half_written, self.scalar_load) = (None, self.scalar_load.filter(|&(_, has_returned)| !has_returned));

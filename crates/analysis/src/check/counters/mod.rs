@@ -9,7 +9,7 @@ mod retired;
 mod slack;
 mod waits;
 
-pub use flight::{Counted, InFlight, Ticket, TooSoon};
+pub use flight::{Counted, InFlight, Sketch, Ticket, TooSoon};
 pub(super) use missing::check;
 pub(super) use model::{is_source, waits_of_step};
 pub(super) use queue::{Counting, Queue};

@@ -1,6 +1,8 @@
 //! The latest accesses to each word of some memory, and whether a new one races with them.
 
 use super::order::{Order, PENDING, Stamp};
+use crate::wave::{Lanes, each_lane};
+use crate::{Access, Effect};
 
 /// Both lists are empty until they are needed.
 #[derive(Default)]
@@ -38,9 +40,64 @@ impl History {
         self.writes.get_mut(word).map(|(stamp, _)| stamp).filter(|stamp| stamp.bytes != 0)
     }
 
+    /// Enters an access to the words from `start` on. Returns its first lane that races, and with what.
+    #[inline(never)]
+    pub fn record_access(&mut self, start: u64, access: &Access, now: Stamp, order: &Order) -> Option<(usize, Stamp)> {
+        let values = if let Effect::Store(words) = access.effect { words } else { &[] };
+        let offset_of = |lane| (access.addresses.of(lane) - start) as usize;
+        match now.is(Stamp::WRITES) {
+            true => self.record::<true>(offset_of, (access.lanes, access.bytes), values, now, order),
+            false => self.record::<false>(offset_of, (access.lanes, access.bytes), values, now, order),
+        }
+    }
+
+    /// The same, for some lanes that each reach so many bytes.
+    #[inline(always)]
+    pub fn record<const WRITES: bool>(
+        &mut self,
+        offset_of: impl Fn(usize) -> usize,
+        (lanes, size): (u64, usize),
+        values: &[Lanes],
+        now: Stamp,
+        order: &Order,
+    ) -> Option<(usize, Stamp)> {
+        let (mut race, mut previous) = (None, None);
+        for lane in each_lane(lanes) {
+            let offset = offset_of(lane);
+            if previous.replace(offset) == Some(offset) && values.is_empty() {
+                continue;
+            }
+            let value = |index: usize| values.get(index).map_or(0, |word| word[lane]);
+            let mut note = |rival: Option<Stamp>| {
+                if let Some(rival) = rival {
+                    std::hint::cold_path();
+                    race = race.or(Some((lane, rival)));
+                }
+            };
+            if (offset | size).is_multiple_of(4) {
+                for index in 0..size / 4 {
+                    note(self.enter::<WRITES>(offset / 4 + index, Stamp { bytes: 15, ..now }, value(index), order));
+                }
+                continue;
+            }
+            let (bytes, mut carried) = (((1u32 << size) - 1) << (offset % 4), 0);
+            for index in 0..(offset % 4 + size).div_ceil(4) {
+                carried = carried >> 32 | u64::from(value(index)) << (offset % 4 * 8);
+                let now = Stamp { bytes: (bytes >> (4 * index)) as u8 & 15, ..now };
+                note(self.enter::<WRITES>(offset / 4 + index, now, carried as u32, order));
+            }
+        }
+        race
+    }
+
+    #[inline(always)]
+    fn enter<const WRITES: bool>(&mut self, word: usize, now: Stamp, value: u32, order: &Order) -> Option<Stamp> {
+        if WRITES { self.write(word, now, value, order) } else { self.read(word, now, order) }
+    }
+
     /// Returns the write that it races with. That may be a load to LDS of its own wave.
     #[inline(always)]
-    pub fn read(&mut self, word: usize, mut now: Stamp, order: &Order) -> Option<Stamp> {
+    fn read(&mut self, word: usize, mut now: Stamp, order: &Order) -> Option<Stamp> {
         let is_rival = |write: &&Stamp| {
             write.bytes & now.bytes != 0
                 && !write.is(Stamp::ORDERS | Stamp::SILENT)
@@ -62,7 +119,7 @@ impl History {
 
     /// Returns the access that it races with.
     #[inline(always)]
-    pub fn write(&mut self, word: usize, mut now: Stamp, value: u32, order: &Order) -> Option<Stamp> {
+    fn write(&mut self, word: usize, mut now: Stamp, value: u32, order: &Order) -> Option<Stamp> {
         let mut unkept = Default::default();
         let (last, kept) = self.writes.get_mut(word).unwrap_or(&mut unkept);
         let (common, either, both) = (last.bytes & now.bytes, last.manner | now.manner, last.manner & now.manner);

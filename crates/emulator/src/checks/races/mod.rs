@@ -2,6 +2,7 @@
 
 mod history;
 mod order;
+mod phases;
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::*};
@@ -18,6 +19,7 @@ use crate::wave::each_lane;
 use crate::{Access, Effect, FaultKind, Owner, WaveId};
 use history::History;
 use order::{Order, PENDING, Stamp, WAVE_BITS};
+use phases::Lds;
 
 /// Memory has a history for so many bytes at a time.
 const PAGE: u64 = 1024;
@@ -49,7 +51,7 @@ pub(super) struct Finder<'a> {
 
 #[derive(Default)]
 pub(super) struct Group {
-    lds: History,
+    lds: Lds,
     /// The latest [`Order::all`] of its waves.
     all: u32,
     /// When its barrier last completed, and `all` at that time.
@@ -99,8 +101,8 @@ fn stamped(time: u64) -> u32 {
 }
 
 impl Group {
-    pub fn start(&mut self) {
-        self.lds.clear();
+    pub fn start(&mut self, lds: u64) {
+        self.lds.start(lds);
         (self.all, self.completed) = (0, (0, 0));
     }
 }
@@ -123,12 +125,17 @@ impl Member {
         while let Some((_, words)) = self.copies.pop_front_if(|(number, _)| is_retired(*number)) {
             for word in words {
                 let is_own = |write: &&mut Stamp| (write.wave, write.time) == (self.stamp.wave, PENDING);
-                if let Some(write) = group.lds.last_write(word as usize).filter(is_own) {
+                if let Some(write) = group.lds.history.last_write(word as usize).filter(is_own) {
                     write.time = self.stamp.time;
                     write.manner = write.manner & !Stamp::SIGNALLED | self.stamp.manner;
                 }
             }
         }
+    }
+
+    pub fn end(&mut self, group: &mut Group) {
+        self.land(group, |_| true);
+        self.order = Order::LAST;
     }
 
     /// It comes after all that its workgroup has done until a time, and all that any has until another.
@@ -152,8 +159,9 @@ impl<'a> Finder<'a> {
         Member { stamp: Stamp { wave, time, ..Stamp::default() }, ..Member::default() }
     }
 
-    pub fn complete(&self, barrier: i32, group: &mut Group) {
+    pub fn complete<'m>(&self, barrier: i32, group: &mut Group, members: impl Iterator<Item = &'m Member>) {
         if barrier == WORKGROUP {
+            group.lds.forget(&members.map(|member| member.order).fold(Order::LAST, Order::least));
             group.completed = (self.shared.tick(), group.all);
         }
     }
@@ -167,10 +175,12 @@ impl<'a> Finder<'a> {
         (stamp.time, stamp.manner) = (stamped(order.group.into()), 0);
     }
 
-    /// `is_copy` says that the instruction loads to LDS, and `returns` that it writes registers.
+    /// `in_lds` spans the addresses there. `is_copy` says that the instruction loads to LDS, and `returns` that it
+    /// writes registers.
+    #[inline(always)]
     pub fn access(
         &mut self,
-        space: Space,
+        (space, in_lds): (Space, [u32; 2]),
         access: &Access,
         (is_copy, returns): (bool, bool),
         member: &mut Member,
@@ -180,7 +190,9 @@ impl<'a> Finder<'a> {
         let manner = match access.effect {
             _ if space == Space::Scratch => return,
             Effect::Load if access.is_coherent => {
-                return self.watched.extend(each_lane(access.lanes).map(|lane| (space, access.addresses[lane], false)));
+                return self
+                    .watched
+                    .extend(each_lane(access.lanes).map(|lane| (space, access.addresses.of(lane), false)));
             }
             Effect::Load => 0,
             Effect::Store(_) if access.is_coherent && !is_copy => Stamp::WRITES | Stamp::ATOMIC,
@@ -195,17 +207,16 @@ impl<'a> Finder<'a> {
         let mut now = Stamp { site, manner: member.stamp.manner | manner, ..member.stamp };
         let race = if space == Space::Lds {
             if let Some((_, words)) = member.copies.back_mut().filter(|_| is_copy) {
-                let firsts = each_lane(access.lanes).map(|lane| access.addresses[lane] as u32);
+                let firsts = each_lane(access.lanes).map(|lane| access.addresses.of(lane) as u32);
                 words.extend(firsts.flat_map(|first| first / 4..(first + access.bytes as u32).div_ceil(4)));
                 now.time = PENDING;
             }
-            group.lds.reserve(self.setup.lds.div_ceil(4) as usize, now.is(Stamp::WRITES));
-            record(&mut group.lds, Owner::Lds.start(), access, now, &member.order)
+            group.lds.access(access, in_lds, now, &member.order)
         } else {
             self.in_memory(access, now, &member.order, log)
         };
         if let Some((lane, earlier)) = race {
-            self.report(access.addresses[lane], lane as u32, now, earlier, log);
+            self.report(access.addresses.of(lane), lane as u32, now, earlier, log);
         }
     }
 
@@ -213,7 +224,7 @@ impl<'a> Finder<'a> {
         let (shared, writes) = (self.shared, now.is(Stamp::WRITES));
         let (mut left, mut race) = (access.lanes, None);
         while let Some(first) = each_lane(left).next() {
-            let address = access.addresses[first];
+            let address = access.addresses.of(first);
             let region = shared.region_of(address)?;
             let is_written = &shared.regions[region].1;
             match is_written.load(Acquire) {
@@ -223,7 +234,7 @@ impl<'a> Finder<'a> {
                 false => {}
             }
             let page = address / PAGE;
-            let in_page = each_lane(left).take_while(|&lane| access.addresses[lane] / PAGE == page);
+            let in_page = each_lane(left).take_while(|&lane| access.addresses.of(lane) / PAGE == page);
             let lanes = in_page.fold(0u64, |lanes, lane| lanes | 1 << lane);
             left &= !lanes;
             self.reads[region] += u64::from(lanes.count_ones()) * access.bytes.div_ceil(4) as u64;
@@ -237,7 +248,7 @@ impl<'a> Finder<'a> {
                 let predicate = "touches more memory than is watched for races; run fewer workgroups to check it all";
                 log.add(FaultKind::Unchecked, None, || (predicate.into(), None));
             }
-            race = race.or(record(history, page * PAGE, &Access { lanes, ..*access }, now, order));
+            race = race.or(history.record_access(page * PAGE, &Access { lanes, ..*access }, now, order));
         }
         race
     }
@@ -253,7 +264,7 @@ impl<'a> Finder<'a> {
         let is_foreign = |write: &mut Stamp| write.wave != own || write.is(Stamp::UPDATES | Stamp::SILENT);
         let mut orders = |&&(space, address, is_sure): &&(Space, u64, bool)| match space {
             _ if is_sure => true,
-            Space::Lds => group.lds.last_write(address as u32 as usize / 4).is_some_and(is_foreign),
+            Space::Lds => group.lds.history.last_write(address as u32 as usize / 4).is_some_and(is_foreign),
             _ if !shared.region_of(address).is_some_and(|region| shared.regions[region].1.load(Acquire)) => false,
             _ if shared.bytes.load(Relaxed) > MOST_BYTES => true,
             _ => {
@@ -299,31 +310,4 @@ impl<'a> Finder<'a> {
             (format!("{} offset {offset} of {name}, which {rival}", verb(now)), Some(other))
         });
     }
-}
-
-/// Enters an access in the history of the words from `start` on. Returns its first lane that races, and with what.
-fn record(history: &mut History, start: u64, access: &Access, now: Stamp, order: &Order) -> Option<(usize, Stamp)> {
-    let (mut race, mut previous) = (None, None);
-    let values = if let Effect::Store(words) = access.effect { words } else { &[] };
-    for lane in each_lane(access.lanes) {
-        let offset = (access.addresses[lane] - start) as usize;
-        if previous.replace(offset) == Some(offset) && values.is_empty() {
-            continue;
-        }
-        let (mut bytes, mut index, mut carried) = (((1u32 << access.bytes) - 1) << (offset % 4), 0, 0);
-        while bytes != 0 {
-            let (word, now) = (offset / 4 + index, Stamp { bytes: bytes as u8 & 15, ..now });
-            let rival = if now.is(Stamp::WRITES) {
-                carried = carried >> 32 | u64::from(values.get(index).map_or(0, |word| word[lane])) << (offset % 4 * 8);
-                history.write(word, now, carried as u32, order)
-            } else {
-                history.read(word, now, order)
-            };
-            if let (None, Some(rival)) = (race, rival) {
-                race = Some((lane, rival));
-            }
-            (bytes, index) = (bytes >> 4, index + 1);
-        }
-    }
-    race
 }

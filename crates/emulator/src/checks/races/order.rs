@@ -60,10 +60,26 @@ pub struct Order {
 }
 
 impl Order {
+    /// It comes after every access that has a time.
+    pub const LAST: Order = Order { all: PENDING, group: PENDING, signalled: PENDING };
+
+    /// What both come after.
+    pub fn least(self, other: Order) -> Order {
+        let (all, group) = (self.all.min(other.all), self.group.min(other.group));
+        Order { all, group, signalled: self.signalled.min(other.signalled) }
+    }
+
+    /// Whether it comes after what any wave of its workgroup did at a time.
+    #[inline]
+    pub fn follows_group(&self, time: u32, is_signalled: bool) -> bool {
+        time < self.all.max(if is_signalled { self.signalled } else { self.group })
+    }
+
     /// Whether the wave's own access `now` is sure to come after `earlier`.
     #[inline]
     pub fn follows(&self, now: &Stamp, earlier: &Stamp) -> bool {
-        let in_group = if earlier.is(Stamp::SIGNALLED) { self.signalled } else { self.group };
-        earlier.wave == now.wave || earlier.time < self.all || now.shares_workgroup(earlier) && earlier.time < in_group
+        earlier.wave == now.wave
+            || earlier.time < self.all
+            || now.shares_workgroup(earlier) && self.follows_group(earlier.time, earlier.is(Stamp::SIGNALLED))
     }
 }

@@ -48,6 +48,10 @@ impl Codes {
         Codes(std::array::from_fn(|index| self.0[index] & other.0[index]))
     }
 
+    pub fn add(&mut self, other: Codes) {
+        self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own |= other);
+    }
+
     #[inline]
     pub fn remove(&mut self, other: Codes) {
         self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own &= !other);

@@ -20,7 +20,7 @@ use crate::{Access, Effect, FaultKind, Owner, Site};
 pub(super) use doubts::Doubts;
 use doubts::Origin;
 pub(super) use memory::Memory;
-pub(super) use plan::Plan;
+pub(super) use plan::{Flow, Plan};
 
 pub(super) struct Twin {
     /// Only the registers of the instruction that runs are up to date.
@@ -54,13 +54,7 @@ impl Twin {
 
     #[inline]
     pub fn before(&mut self, plan: &Plan, wave: &Wave, doubts: &mut Doubts, log: &mut Log) {
-        let lanes = wave.exec() | plan.reach;
-        let doubtful = plan.read.iter().fold(0, |all, &register| all | doubts.lanes(register));
-        let is_sure = doubtful & lanes == 0 && doubts.scalars.and(plan.scalars_read).is_empty();
-        if is_sure && !plan.is_relative && !wave.is_indexing() {
-            plan.written.iter().for_each(|&register| doubts.settle(register, lanes));
-            doubts.scalars.remove(plan.scalars_written);
-        } else {
+        if plan.is_relative || wave.is_indexing() || !plan.flow.pass(wave.exec() | plan.reach, doubts) {
             self.run(plan, wave, doubts, log);
         }
         if let Operation::Transfer(_) = plan.operation {
@@ -72,22 +66,26 @@ impl Twin {
     fn imitate(&mut self, plan: &Plan, wave: &Wave, doubts: &Doubts) -> Option<Origin> {
         let Twin { wave: twin, registers, .. } = self;
         (twin.scalars, twin.mode, twin.vgpr_msb) = (wave.scalars, wave.mode, wave.vgpr_msb);
-        for code in doubts.scalars.and(plan.scalars_read).iter().chain(doubts.scalars.and(plan.scalars_written).iter())
+        for code in doubts
+            .scalars
+            .and(plan.flow.scalars_read)
+            .iter()
+            .chain(doubts.scalars.and(plan.flow.scalars_written).iter())
         {
             twin.set_scalar(code, wave.scalars[usize::from(code)] ^ doubts.scalar(code).0);
         }
         registers.clear();
-        plan.moved(&plan.read, wave, registers);
+        plan.moved(&plan.flow.read, wave, registers);
         let lanes = wave.exec() | plan.reach;
         // A destination that is partly kept is the least likely cause.
         let doubtful = registers.iter().filter(|&&register| doubts.lanes(register) & lanes != 0);
-        let vector = doubtful.min_by_key(|register| plan.written.contains(register)).map(|&it| doubts.origin(it));
-        plan.moved(&plan.written, wave, registers);
+        let vector = doubtful.min_by_key(|register| plan.flow.written.contains(register)).map(|&it| doubts.origin(it));
+        plan.moved(&plan.flow.written, wave, registers);
         for &register in &*registers {
             *twin.vector_mut(register) = *wave.vector(register);
             doubts.flip(register, twin.vector_mut(register));
         }
-        vector.or_else(|| Some(doubts.scalar(doubts.scalars.and(plan.scalars_read).iter().next()?).1))
+        vector.or_else(|| Some(doubts.scalar(doubts.scalars.and(plan.flow.scalars_read).iter().next()?).1))
     }
 
     #[inline(never)]
@@ -114,7 +112,7 @@ impl Twin {
                 let switched = if plan.stores { twin.exec() ^ wave.exec() } else { 0 };
                 twin.set_mask(Registers::EXEC_LO, wave.exec());
                 let [own, other] = [wave, twin].map(|wave| transfer.first_addresses(wave));
-                let is_moved = |&lane: &usize| own.addresses[lane] != other.addresses[lane];
+                let is_moved = |&lane: &usize| own.addresses.of(lane) != other.addresses.of(lane);
                 let moved = each_lane(own.lanes).find(is_moved).or(each_lane(own.lanes ^ other.lanes).next());
                 let switched = each_lane(switched).next().map(|lane| ("has lanes that are turned on by", Some(lane)));
                 moved.map(|lane| ("has an address that depends on", Some(lane))).or(switched)
@@ -125,10 +123,10 @@ impl Twin {
         if let Some(((deed, lane), origin)) = decided.zip(origin) {
             self.report(deed, lane, origin, log);
             // One fault is one finding.
-            doubts.scalars.remove(plan.scalars_read);
+            doubts.scalars.remove(plan.flow.scalars_read);
             self.registers.iter().for_each(|&register| doubts.settle(register, !0));
         }
-        doubts.scalars.remove(plan.scalars_written);
+        doubts.scalars.remove(plan.flow.scalars_written);
     }
 
     fn start_transfer(&mut self, plan: &Plan, wave: &Wave, doubts: &mut Doubts) {
@@ -147,6 +145,7 @@ impl Twin {
         }
     }
 
+    #[inline(always)]
     pub fn access(
         &self,
         space: Space,
@@ -156,19 +155,29 @@ impl Twin {
         lds: &mut Memory,
         log: &mut Log,
     ) {
-        let is_load = matches!(access.effect, Effect::Load);
-        if is_load && space == Space::Global {
-            return;
+        let is_sure = matches!(access.effect, Effect::Load)
+            && match space {
+                Space::Global => true,
+                Space::Lds => lds.is_settled(),
+                Space::Scratch => doubts.scratch.is_settled(),
+            };
+        if !is_sure {
+            self.carry(space, access, plan, doubts, lds, log);
         }
+    }
+
+    /// Moves doubts between registers and memory.
+    fn carry(&self, space: Space, access: &Access, plan: &Plan, doubts: &mut Doubts, lds: &mut Memory, log: &mut Log) {
+        let is_load = matches!(access.effect, Effect::Load);
         let sent = plan.outline.sent[self.data.min(1)].or(plan.outline.sent[0]);
         for index in 0..access.bytes.div_ceil(4) {
             let (bytes, word) = (access.bytes.min(4 * index + 4) - 4 * index, (access.first_word + index) as u16);
-            let offset = |lane: usize| access.addresses[lane] as u32 as usize + 4 * index;
+            let offset = |lane: usize| access.addresses.of(lane) as u32 as usize + 4 * index;
             if is_load {
                 let memory = if space == Space::Lds { &*lds } else { &doubts.scratch };
                 let Some(result) = plan.outline.written.filter(|_| plan.outline.is_verbatim) else { return };
                 let loaded = |lane| memory.get(offset(lane), bytes, lane);
-                if !memory.is_settled() && each_lane(access.lanes).any(|lane| loaded(lane) != 0) {
+                if each_lane(access.lanes).any(|lane| loaded(lane) != 0) {
                     let mut bits = doubts.bits(result.first + word);
                     each_lane(access.lanes).for_each(|lane| bits[lane] |= loaded(lane) << shift_of(result));
                     let site = (log.address.wrapping_sub(Owner::Image.start()) / 4) as u32;
@@ -216,11 +225,11 @@ impl Twin {
             Left::Settle(result) => settle(result, wave.exec(), doubts),
             Left::Compare(origin) => {
                 // Without indexing the written registers come last; with it, the others have not changed.
-                let is_moved = self.registers.len() > plan.read.len() + plan.written.len();
-                for &register in &self.registers[if is_moved { 0 } else { plan.read.len() }..] {
+                let is_moved = self.registers.len() > plan.flow.read.len() + plan.flow.written.len();
+                for &register in &self.registers[if is_moved { 0 } else { plan.flow.read.len() }..] {
                     doubts.set(register, [wave.vector(register), self.wave.vector(register)], origin);
                 }
-                plan.scalars_written.iter().for_each(|code| doubts.set_scalar(code, [wave, &self.wave], origin));
+                plan.flow.scalars_written.iter().for_each(|code| doubts.set_scalar(code, [wave, &self.wave], origin));
             }
         }
     }

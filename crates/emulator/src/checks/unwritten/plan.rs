@@ -1,20 +1,62 @@
 //! The registers through which a doubt can reach an instruction, and leave it.
 
-use wavelens_isa::{Access, Atomic, File, Instruction, Part, Registers, Role, Traits, Unit, Variant};
+use wavelens_isa::{Access, Atomic, Field, File, Instruction, Part, Registers, Role, Traits, Unit, Variant};
 
-use super::doubts::Codes;
+use super::doubts::{Codes, Doubts};
 use crate::control::Control;
 use crate::memory::Outline;
 use crate::program::Operation;
 use crate::wave::{GPR_INDEXING, Wave, vector_number};
 
-pub struct Plan {
+/// The registers of an instruction, or of several in a row.
+#[derive(Default)]
+pub struct Flow {
     pub scalars_read: Codes,
     pub scalars_written: Codes,
     /// The vector registers whose old values matter. Of a memory instruction, only those of the address.
     pub read: Vec<u16>,
     /// Of a memory instruction, none.
     pub written: Vec<u16>,
+}
+
+impl Flow {
+    /// If nothing that it reads is in doubt in these lanes, then neither is what it writes. Returns whether that is so.
+    #[inline(always)]
+    pub fn pass(&self, lanes: u64, doubts: &mut Doubts) -> bool {
+        let doubtful = self.read.iter().fold(0, |all, &register| all | doubts.lanes(register));
+        let is_sure = doubtful & lanes == 0 && doubts.scalars.and(self.scalars_read).is_empty();
+        if is_sure {
+            self.written.iter().for_each(|&register| doubts.settle(register, lanes));
+            doubts.scalars.remove(self.scalars_written);
+        }
+        is_sure
+    }
+
+    /// Adds an instruction that runs next, in the same lanes.
+    pub fn append(&mut self, next: &Flow) {
+        let mut scalars_read = next.scalars_read;
+        scalars_read.remove(self.scalars_written);
+        self.scalars_read.add(scalars_read);
+        self.scalars_written.add(next.scalars_written);
+        for register in &next.read {
+            if !self.read.contains(register) && !self.written.contains(register) {
+                self.read.push(*register);
+            }
+        }
+        for register in &next.written {
+            if !self.written.contains(register) {
+                self.written.push(*register);
+            }
+        }
+    }
+
+    pub fn writes_exec(&self) -> bool {
+        !self.scalars_written.and(Codes::of([Registers::EXEC_LO, Registers::EXEC_LO + 1])).is_empty()
+    }
+}
+
+pub struct Plan {
+    pub flow: Flow,
     /// The lanes that it reaches beside those that are on.
     pub reach: u64,
     /// Whether m0 moves its registers.
@@ -32,6 +74,7 @@ impl Plan {
         let mask = |first: u16| first..first + instruction.target().wave.lanes() as u16 / 32;
         let is_transfer = matches!(operation, Operation::Transfer(_) | Operation::ScalarTransfer(_));
         let is_routine = matches!(operation, Operation::CrossLane(_)) || instruction.variant() == Variant::Dpp;
+        let is_routine = is_routine || instruction.field(Field::ScaleSel).is_some();
         let is_narrow = instruction.operand(Role::Dst).is_some_and(|it| it.ty.total_bits() < 32);
         let may_keep = is_routine || is_narrow || instruction.variant() == Variant::Sdwa;
         let may_keep = may_keep || instruction.is(Traits::PARTIAL_RESULT | Traits::BYTE_RESULT);
@@ -68,10 +111,7 @@ impl Plan {
         let atomic = instruction.opcode().and_then(|opcode| opcode.atomic());
         let [scalars_read, scalars_written] = scalars.map(Codes::of);
         Plan {
-            scalars_read,
-            scalars_written,
-            read,
-            written,
+            flow: Flow { scalars_read, scalars_written, read, written },
             reach: if is_routine || is_matrix { !0 } else { 0 },
             is_relative,
             outline: if let Operation::Transfer(transfer) = &operation {
@@ -86,7 +126,12 @@ impl Plan {
     }
 
     pub fn has_result(&self) -> bool {
-        self.outline.written.is_some() || !self.scalars_written.is_empty()
+        self.outline.written.is_some() || !self.flow.scalars_written.is_empty()
+    }
+
+    /// Whether it only computes, in the lanes that are on and with the registers that it names.
+    pub fn is_plain(&self) -> bool {
+        matches!(self.operation, Operation::Alu(_) | Operation::Nothing) && self.reach == 0 && !self.is_relative
     }
 
     /// Every register that one of these may stand for, in the wave's present mode. One too many does no harm.

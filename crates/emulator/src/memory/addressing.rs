@@ -2,11 +2,12 @@
 
 use wavelens_isa::{Field, Opcode, Registers, Role, Traits, Unit};
 
+use super::Addresses;
 use super::descriptor::{Check, Descriptor};
 use super::port::Request;
 use super::space::Owner;
 use crate::operands::{Operands, Scalar, Slot};
-use crate::wave::{HALF, LANE_NUMBERS, LANES, Lanes, PRIVATE_APERTURE, Wave, each_lane};
+use crate::wave::{LANE_NUMBERS, Lanes, PRIVATE_APERTURE, Wave, each_lane};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Addressing {
@@ -61,7 +62,7 @@ impl Index {
         Index { values: register.map_or(Values::Zero, Values::Register), scale: 1 }
     }
 
-    #[inline]
+    #[inline(always)]
     fn values(self, wave: &Wave) -> &Lanes {
         match self.values {
             Values::Zero => &Lanes::ZERO,
@@ -147,21 +148,19 @@ impl Addressing {
     /// false if it must rather be made word by word: a buffer's words are checked and swizzled each by itself.
     #[inline(always)]
     pub fn fill(&self, wave: &Wave, skipped: u32, request: &mut Request) -> bool {
-        let addresses = &mut request.addresses[..wave.lanes()];
+        let (addresses, lanes) = (&mut request.addresses, request.lanes);
         match *self {
             Addressing::Flat { base, index, offset } => {
-                fill_flat(wave, base, index, (offset + i64::from(skipped)) as u64, addresses);
+                fill_flat(wave, base, index, (offset + i64::from(skipped)) as u64, addresses, lanes);
             }
             Addressing::Local { owner, base, index, offset, ends_at_m0 } => {
                 let (start, base) = (owner.start(), base.get(wave));
                 // Where m0 is an address in LDS, its high bits hold other things.
                 let base = if base >> 16 != 0 && owner == Owner::Lds { base & lds_address_mask(wave) } else { base };
                 let uniform = base.wrapping_add(offset).wrapping_add(skipped);
-                each_scaled(addresses, index.values(wave), index.scale, |own| {
-                    start | u64::from(own.wrapping_add(uniform))
-                });
+                set_scaled(addresses, lanes, start, index.values(wave), index.scale, uniform);
                 if ends_at_m0 && wave.m0() != u32::MAX {
-                    let past_m0 = each_lane(request.lanes).filter(|&lane| addresses[lane] as u32 >= wave.m0());
+                    let past_m0 = each_lane(request.lanes).filter(|&lane| addresses.of(lane) as u32 >= wave.m0());
                     request.lanes = past_m0.fold(request.lanes, |lanes, lane| lanes & !(1 << lane));
                 }
             }
@@ -177,48 +176,43 @@ fn lds_address_mask(wave: &Wave) -> u32 {
 }
 
 #[inline(always)]
-fn each_scaled(addresses: &mut [u64], values: &Lanes, scale: u32, address_of: impl Fn(u32) -> u64) {
+fn set_scaled(addresses: &mut Addresses, lanes: u64, base: u64, values: &Lanes, scale: u32, added: u32) {
     match scale {
-        1 => each_address(addresses, |lane, _| address_of(values[lane])),
-        _ => each_address(addresses, |lane, _| address_of(values[lane].wrapping_mul(scale))),
-    }
-}
-
-/// Replaces the address of each lane. A half is computed before it is stored, which takes a few vector instructions.
-#[inline(always)]
-pub(super) fn each_address(addresses: &mut [u64], new_of: impl Fn(usize, u64) -> u64) {
-    let (halves, _) = addresses.as_chunks_mut::<HALF>();
-    for half in 0..halves.len().min(2) {
-        let mut new = [0; HALF];
-        for lane in 0..HALF {
-            new[lane] = new_of((half * HALF + lane) % LANES, halves[half][lane]);
-        }
-        halves[half] = new;
+        1 => addresses.set(lanes, base, |lane| values[lane].wrapping_add(added)),
+        _ => addresses.set(lanes, base, |lane| values[lane].wrapping_mul(scale).wrapping_add(added)),
     }
 }
 
 #[inline(always)]
-fn fill_flat(wave: &Wave, base: Option<u16>, index: Index, offset: u64, addresses: &mut [u64]) {
+fn fill_flat(wave: &Wave, base: Option<u16>, index: Index, offset: u64, addresses: &mut Addresses, lanes: u64) {
     let (values, processor) = (index.values(wave), wave.target.processor);
-    match (base.map(|base| wave.scalar64(base).wrapping_add(offset)), index.values) {
-        (None, Values::Register(first)) => {
-            let high = wave.vector(first + 1);
-            each_address(addresses, |lane, _| {
-                (u64::from(values[lane]) | u64::from(high[lane]) << 32).wrapping_add(offset)
-            });
+    let start = base.map_or(offset, |base| wave.scalar64(base).wrapping_add(offset));
+    match (base, index.values) {
+        (None, Values::Register(first)) => addresses.set_wide(lanes, offset, [values, wave.vector(first + 1)]),
+        _ if processor.has_signed_vector_offsets() && index.scale == 1 => {
+            const BIAS: u32 = 1 << 31;
+            set_scaled(addresses, lanes, start.wrapping_sub(BIAS.into()), values, 1, BIAS);
         }
-        (base, _) if processor.has_signed_vector_offsets() => each_address(addresses, |lane, _| {
-            base.unwrap_or(offset).wrapping_add_signed(i64::from(values[lane] as i32) * i64::from(index.scale))
-        }),
-        (base, _) => each_scaled(addresses, values, index.scale, |own| base.unwrap_or(offset).wrapping_add(own.into())),
+        _ if processor.has_signed_vector_offsets() => addresses
+            .set_each(lanes, |lane| start.wrapping_add_signed(i64::from(values[lane] as i32) * i64::from(index.scale))),
+        _ => set_scaled(addresses, lanes, start, values, index.scale, 0),
     }
     if processor.has_lanes_in_scratch_addresses() {
-        const LANE_SHIFT: usize = 52;
-        each_address(addresses, |lane, address| {
-            let own = address ^ (lane as u64) << LANE_SHIFT;
-            if (own >> 32) as u32 == PRIVATE_APERTURE { own } else { address }
-        });
+        drop_lanes_of_scratch(addresses, lanes);
     }
+}
+
+#[inline(never)]
+fn drop_lanes_of_scratch(addresses: &mut Addresses, lanes: u64) {
+    const LANE_SHIFT: usize = 52;
+    if addresses.narrow().is_some_and(|(base, _)| matches!(Owner::of(base), Owner::Buffer(_))) {
+        return;
+    }
+    let given = addresses.clone();
+    addresses.set_each(lanes, |lane| {
+        let own = given.of(lane) ^ (lane as u64) << LANE_SHIFT;
+        if (own >> 32) as u32 == PRIVATE_APERTURE { own } else { given.of(lane) }
+    });
 }
 
 impl Buffer {
@@ -232,26 +226,24 @@ impl Buffer {
             // The hardware interleaves the lanes' words, so what is common to all counts each of them.
             let common = descriptor.base.wrapping_sub(Owner::ScratchBacking.start()).wrapping_add(scalar_offset);
             let uniform = (common as u32 / lanes as u32).wrapping_add(constant);
-            let address_of = |own: u32| Owner::Scratch.start() | u64::from(own.wrapping_add(uniform));
-            each_scaled(&mut request.addresses[..lanes], offsets, 1, address_of);
+            set_scaled(&mut request.addresses, request.lanes, Owner::Scratch.start(), offsets, 1, uniform);
             return true;
         }
         if self.address.is_some() {
             descriptor.check = Check::Always;
         }
         let (start, mut is_whole) = (descriptor.base + scalar_offset, descriptor.swizzle.is_none());
-        for lane in each_lane(request.lanes) {
+        request.addresses.set_each(request.lanes, |lane| {
             let index = u64::from(indices[lane]) + if descriptor.adds_lane { lane as u64 } else { 0 };
             let offset = u64::from(offsets[lane].wrapping_add(constant));
             let pair = |first: u16| u64::from(wave.vector(first)[lane]) | u64::from(wave.vector(first + 1)[lane]) << 32;
-            request.addresses[lane] =
-                (start + descriptor.offset_of(index, offset)).wrapping_add(self.address.map_or(0, pair));
             let room = descriptor.room(index, offset, scalar_offset);
             if room < request.bytes as u64 {
                 request.lanes &= !(1 << lane);
                 is_whole &= room < 4;
             }
-        }
+            (start + descriptor.offset_of(index, offset)).wrapping_add(self.address.map_or(0, pair))
+        });
         is_whole
     }
 }
