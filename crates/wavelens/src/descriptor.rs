@@ -1,7 +1,7 @@
 //! Kernel descriptors: what the hardware is told about a kernel, and the directives that spell it.
 //!
 //! ```
-//! use wavelens::descriptor::{InitialValue, Field, Settings};
+//! use wavelens::descriptor::{Field, Settings};
 //!
 //! let mut settings = Settings::new("gfx1100".parse()?);
 //! settings.set(Field::VgprBlocks, 30)?; // .amdhsa_next_free_vgpr 30
@@ -10,4 +10,4 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub use wavelens_object::descriptor::{Descriptor, Fault, Field, Settings};
+pub use wavelens_object::descriptor::{Descriptor, Fault, Field, InitialValue, Settings};

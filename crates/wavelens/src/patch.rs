@@ -23,7 +23,8 @@
 //! let patched = patch::with_edits(&file, &[(object.clone(), vec![edit])])?.into_bytes()?;
 //!
 //! let patched = Input::from_bytes("patched", patched).code_objects(Options::default()).next().unwrap()?;
-//! assert_eq!(patched.functions()[0].code.len(), kernel.code.len() + 4);
+//! let edited = patched.functions().iter().find(|function| function.name == kernel.name).unwrap();
+//! assert_eq!(edited.code.len(), kernel.code.len() + 4);
 //! # Ok::<(), wavelens::Error>(())
 //! ```
 

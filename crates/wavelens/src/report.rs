@@ -11,7 +11,7 @@
 //! let objects = Input::open(path)?.code_objects(Options::default());
 //! let selections = objects.map(|object| object.map(Selection::from)).collect::<wavelens::Result<Vec<_>>>()?;
 //! let page = parallel::to_string(|destination| Report::new(&selections).write_page(destination))?;
-//! assert!(page.starts_with("<!doctype html>") && page.contains("v_fmac_f32"));
+//! assert!(page.starts_with("<!doctype html>") && page.contains("saxpy"));
 //! # Ok::<(), wavelens::Error>(())
 //! ```
 

@@ -126,10 +126,12 @@ fn source_lines_follow_edits() {
     let bench = Bench::new();
     let lines = |file: &str| {
         let listing = bench.run(&format!("dis --lines {file}")).ok();
-        listing.lines().filter(|line| line.contains("saxpy.hip:")).map(String::from).collect::<Vec<_>>()
+        let is_own_line = |line: &&str| line.contains(".hip:") && !line.contains("inlined at");
+        listing.lines().filter(is_own_line).map(String::from).collect::<Vec<_>>()
     };
     let run = bench.patch("relocatable.o", &bench.source("relocatable.o").replace("\ts_wait", "\ts_nop 0\n\ts_wait"));
     assert_eq!(run.status, 0);
+    assert!(run.errors.contains("is lost, but for the source lines"), "{}", run.errors);
     assert!(!lines("patched").is_empty());
     assert_eq!(lines("patched"), lines("relocatable.o"));
 }
