@@ -46,7 +46,7 @@ impl DiffLine {
 type Match = [usize; 2];
 
 /// Sliding hunks together takes time as their number times the rows, so it is done among this many matches at most.
-const MATCHES_IN_A_PART: usize = 1 << 13;
+const MATCHES_IN_A_PART: usize = 1 << 10;
 
 pub(super) fn are_same(code: &[Code; 2]) -> bool {
     let count = code[0].rows.len();

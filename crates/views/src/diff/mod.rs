@@ -5,6 +5,7 @@ mod calls;
 mod code;
 mod data;
 mod json;
+mod meetings;
 mod metadata;
 mod pairing;
 mod renaming;

@@ -1,9 +1,8 @@
 //! Tells registers that were merely renamed from operands that now read another value.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-
 use rustc_hash::FxHashMap;
 use wavelens_isa::Text;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::code::{Code, Content};
 use super::values::{Read, Values, Write};
@@ -84,12 +83,12 @@ impl Renaming {
     /// For each depth, a digest of each instruction with all that it is computed from, that far back.
     fn digests(&self, side: usize, code: &Code) -> Vec<Vec<u64>> {
         let (values, keys) = (&self.values[side], Vec::from_iter(code.keys()));
-        let mut all = vec![Vec::from_iter(self.rows[side].iter().map(|&row| digest(keys[row])))];
+        let mut all = vec![Vec::from_iter(self.rows[side].iter().map(|&row| xxh3_64(keys[row])))];
         for depth in 0..DEPTH {
-            let of_write = |write: Write| digest((all[depth][write.instruction], write.place));
+            let of_write = |write: Write| digest(all[depth][write.instruction], write.place as u64);
             let sums = values.summed(of_write, |web| web.input.unwrap_or(web.register.into()));
             let with_reads =
-                |(reads, &own): (&Vec<Read>, &u64)| reads.iter().fold(own, |all, it| digest((all, sums[it.value])));
+                |(reads, &own): (&Vec<Read>, &u64)| reads.iter().fold(own, |all, it| digest(all, sums[it.value]));
             all.push(values.reads.iter().zip(&all[0]).map(with_reads).collect());
         }
         all
@@ -100,7 +99,7 @@ impl Renaming {
         matches.iter().for_each(|&rows| self.pair(rows));
         let pair_of = |side: usize, write: Write| self.pair_of(side, self.rows[side][write.instruction]);
         let names = [0, 1].map(|side| {
-            let of_write = |write| pair_of(side, write).map_or(0, |pair| digest((pair, write.place)));
+            let of_write = |write| pair_of(side, write).map_or(0, |pair| digest(pair as u64, write.place as u64));
             self.values[side].summed(of_write, |web| web.input.unwrap_or(0))
         });
         let edits = [0, 1].map(|side| self.values[side].summed(|write| pair_of(side, write).is_none().into(), |_| 0));
@@ -131,6 +130,6 @@ impl Renaming {
 }
 
 /// Digests are added up, so each bit must depend on all others.
-fn digest(what: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(what)
+fn digest(first: u64, second: u64) -> u64 {
+    xxh3_64(bytemuck::bytes_of(&[first, second]))
 }

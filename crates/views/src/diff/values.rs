@@ -1,8 +1,9 @@
 //! Which writes each instruction reads, whatever registers carry them.
 
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use wavelens_analysis::flow::{Destination, Graph, Operand, bank};
 use wavelens_analysis::skips_lanes;
 use wavelens_isa::{File, Part};
@@ -10,6 +11,7 @@ use wavelens_object::code_object::FunctionKind;
 use wavelens_object::{CodeObject, Function};
 
 use super::calls::{Calls, Effects, NESTING};
+use super::meetings::{Meetings, Source};
 
 pub(super) type Register = (File, u16);
 
@@ -43,6 +45,15 @@ pub(super) struct Web {
     pub register: u16,
 }
 
+/// Where the values of one register pass from block to block.
+#[derive(Default)]
+struct Crossings {
+    /// Each block that writes it, with its last write.
+    writes: Vec<(usize, usize)>,
+    /// The reads that come before any write of their block: the block, the instruction, and the place among its reads.
+    reads: Vec<(usize, usize, usize)>,
+}
+
 /// The flow of values through the numbered registers of a function.
 #[derive(Default)]
 pub(super) struct Values {
@@ -64,7 +75,7 @@ impl Values {
         let graph = Graph::of(function);
         let calls = Effects::of_calls(object, function, &graph, depth);
         let mut values = Values { reads: vec![Vec::new(); graph.instructions().len()], ..Values::default() };
-        let (mut last_writes, mut from_before) = (FxHashMap::default(), Vec::new());
+        let mut crossings = BTreeMap::<Register, Crossings>::new();
         for (number, block) in graph.blocks().iter().enumerate() {
             for instruction in block.instructions() {
                 let keeps_old = skips_lanes(&graph.instructions()[instruction]);
@@ -76,51 +87,51 @@ impl Values {
                 let returns = block.destination == Some(Destination::Return) && instruction == block.last();
                 let passed = passed.chain(returns.then_some((File::Vector, 0)));
                 for (register, is_passed) in own.chain(passed.map(|register| (register, true))) {
-                    let (value, reads) =
-                        (last_writes.get(&(number, register)).copied(), &mut values.reads[instruction]);
-                    from_before.extend(value.is_none().then_some((number, instruction, reads.len())));
+                    let (own, reads) = (crossings.entry(register).or_default(), &mut values.reads[instruction]);
+                    let value = own.writes.last().filter(|&&(block, _)| block == number).map(|&(_, write)| write);
+                    own.reads.extend(value.is_none().then_some((number, instruction, reads.len())));
                     reads.push(Read { register, value: value.unwrap_or_default(), is_passed });
                 }
                 for (place, register) in written(&graph, instruction, &calls) {
                     values.effects.change(register);
-                    last_writes.insert((number, register), values.writes.len());
+                    let writes = &mut crossings.entry(register).or_default().writes;
+                    writes.pop_if(|&mut (block, _)| block == number);
+                    writes.push((number, values.writes.len()));
                     values.writes.push(Write { instruction, place });
                 }
             }
         }
 
-        let mut meetings = Meetings::of_writes(values.writes.len());
-        for &(block, instruction, at) in &from_before {
-            let read = &mut values.reads[instruction][at];
-            read.value = meetings.enter(&graph, &last_writes, block, read.register);
-        }
-        let entered =
-            FxHashSet::from_iter(meetings.sources.clone()[values.writes.len()..].iter().map(|&it| meetings.root(it)));
-        let (inputs, sole_sources, mut numbers) = (inputs(function), meetings.sole_sources(), FxHashMap::default());
-        for &(_, instruction, at) in &from_before {
-            let read = &mut values.reads[instruction][at];
-            let key = match sole_sources[read.value] {
-                Sources::One(write) if write < values.writes.len() => {
-                    read.value = write;
-                    continue;
-                }
-                Sources::One(input) => (input, false),
-                _ => (meetings.root(read.value), true),
-            };
-            if entered.contains(&meetings.root(read.value)) {
-                values.effects.read(read.register);
-            }
-            let web = *numbers.entry(key).or_insert_with(|| {
-                values.webs.push(Web { writes: Vec::new(), input: inputs(read.register), register: read.register.1 });
-                values.webs.len() - 1
-            });
-            read.value = values.writes.len() + web;
-        }
-        for write in 0..values.writes.len() {
-            numbers.get(&(meetings.root(write), true)).into_iter().for_each(|&web| values.webs[web].writes.push(write));
+        let (mut meetings, inputs) = (Meetings::new(&graph), inputs(function));
+        for (register, crossings) in crossings {
+            values.connect(register, inputs(register), &crossings, &mut meetings);
         }
         values.add_hidden_reads(&graph, &calls);
         values
+    }
+
+    /// Gives a value to each read of a register that its own block has not written.
+    fn connect(&mut self, register: Register, input: Option<u64>, crossings: &Crossings, meetings: &mut Meetings) {
+        meetings.follow(crossings.writes.iter().copied(), crossings.reads.iter().map(|&(block, ..)| block));
+        let mut webs = FxHashMap::default();
+        for &(block, instruction, at) in &crossings.reads {
+            self.reads[instruction][at].value = match meetings.source(block) {
+                Source::Write(write) => write,
+                source => {
+                    if meetings.meets_input(block) {
+                        self.effects.read(register);
+                    }
+                    let web = *webs.entry(source).or_insert_with(|| {
+                        self.webs.push(Web { writes: Vec::new(), input, register: register.1 });
+                        self.webs.len() - 1
+                    });
+                    self.writes.len() + web
+                }
+            };
+        }
+        for &(block, write) in &crossings.writes {
+            webs.get(&meetings.set_of_write(block)).into_iter().for_each(|&web| self.webs[web].writes.push(write));
+        }
     }
 
     /// A result that nothing seems to read is meant for a caller, or lives on in the lanes or the half that the next write
@@ -131,7 +142,7 @@ impl Values {
         let all = direct.chain(self.webs.iter().flat_map(|web| &web.writes));
         all.filter_map(|&value| self.writes.get(value)).for_each(|write| is_read[write.instruction] = true);
 
-        let (mut unread, mut exec_changes, mut writes) = (std::collections::BTreeMap::new(), 0, 0..);
+        let (mut unread, mut exec_changes, mut writes) = (BTreeMap::new(), 0, 0..);
         for block in graph.blocks() {
             for instruction in block.instructions() {
                 let (operands, reads) = (graph.operands(instruction), &mut self.reads[instruction]);
@@ -208,83 +219,5 @@ fn inputs(function: &Function) -> impl Fn(Register) -> Option<u64> {
         FunctionKind::Shader => Some(FxBuildHasher.hash_one(register)),
         FunctionKind::Callee => is_among(PASSED, register).then(|| FxBuildHasher.hash_one(register)),
         FunctionKind::Unnamed => None,
-    }
-}
-
-/// Disjoint sets of writes, and of what blocks start with in a register.
-struct Meetings {
-    parents: Vec<usize>,
-    entries: FxHashMap<(usize, Register), usize>,
-    /// The members that values start at: writes, and what a function is entered with.
-    sources: Vec<usize>,
-    /// From a member to one that its value goes on to.
-    edges: Vec<(usize, usize)>,
-}
-
-/// How many sources lead to a member.
-#[derive(Clone, Copy, PartialEq)]
-enum Sources {
-    None,
-    One(usize),
-    Many,
-}
-
-impl Meetings {
-    fn of_writes(count: usize) -> Meetings {
-        let writes = Vec::from_iter(0..count);
-        Meetings { parents: writes.clone(), entries: FxHashMap::default(), sources: writes, edges: Vec::new() }
-    }
-
-    fn sole_sources(&mut self) -> Vec<Sources> {
-        self.edges.sort_unstable();
-        let mut all = vec![Sources::None; self.parents.len()];
-        let mut due = Vec::from_iter(self.sources.iter().map(|&source| (source, Sources::One(source))));
-        while let Some((member, more)) = due.pop() {
-            let joined = if all[member] == Sources::None || all[member] == more { more } else { Sources::Many };
-            if std::mem::replace(&mut all[member], joined) != joined {
-                let onward = self.edges[self.edges.partition_point(|&(from, _)| from < member)..].iter();
-                due.extend(onward.take_while(|&&(from, _)| from == member).map(|&(_, to)| (to, joined)));
-            }
-        }
-        all
-    }
-
-    /// The member for what a block starts with, joined with all that leads there.
-    fn enter(
-        &mut self,
-        graph: &Graph,
-        last_writes: &FxHashMap<(usize, Register), usize>,
-        block: usize,
-        register: Register,
-    ) -> usize {
-        let mut due = Vec::new();
-        let own = self.entry(block, register, &mut due);
-        while let Some((block, member)) = due.pop() {
-            self.sources.extend(graph.blocks()[block].is_start.then_some(member));
-            for source in graph.predecessors(block) {
-                let written = last_writes.get(&(source, register)).copied();
-                let other = written.unwrap_or_else(|| self.entry(source, register, &mut due));
-                self.edges.push((other, member));
-                let (root, other) = (self.root(own), self.root(other));
-                self.parents[other] = root;
-            }
-        }
-        own
-    }
-
-    fn entry(&mut self, block: usize, register: Register, due: &mut Vec<(usize, usize)>) -> usize {
-        *self.entries.entry((block, register)).or_insert_with(|| {
-            due.push((block, self.parents.len()));
-            self.parents.push(self.parents.len());
-            self.parents.len() - 1
-        })
-    }
-
-    fn root(&mut self, mut member: usize) -> usize {
-        while self.parents[member] != member {
-            self.parents[member] = self.parents[self.parents[member]];
-            member = self.parents[member];
-        }
-        member
     }
 }

@@ -45,6 +45,7 @@ struct Slack<'a> {
 impl Slack<'_> {
     fn run(&mut self, block: &Block, pending: &mut Covered) {
         let (Context { graph, steps, .. }, model) = (self.context, self.model);
+        let mut settled = pending.entries.len();
         for index in block.instructions() {
             let step = &steps[index];
             match waits_of_step(graph, index, step) {
@@ -64,6 +65,11 @@ impl Slack<'_> {
             });
             if let Some(queue) = step.queue {
                 model.issue(index, queue, pending, |_| {});
+                // Stores become alike when they are farther back than a counter counts.
+                if pending.entries.len() > 2 * settled {
+                    pending.settle();
+                    settled = pending.entries.len();
+                }
             } else if step.is(SETVSKIP) {
                 pending.may_skip = graph.instructions()[index].constant(Role::Src0) != Some(0);
             }
