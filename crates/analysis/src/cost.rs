@@ -3,9 +3,9 @@
 use std::ops::AddAssign;
 
 use rustc_hash::FxHashSet;
-use wavelens_isa::{Field, Instruction, Opcode, Role};
+use wavelens_isa::{Field, Opcode, Role};
 
-use crate::flow::Graph;
+use crate::flow::{Graph, topic};
 use crate::origins::{Origins, lane_of};
 use crate::{Cycles, Kind, Mix};
 
@@ -45,14 +45,6 @@ impl Spill {
     pub fn name(self) -> &'static str {
         ["spill", "reload", "SGPR spill", "SGPR reload"][self as usize]
     }
-
-    fn of(instruction: &Instruction, kind: Kind, spill_lanes: &FxHashSet<(u16, u16)>) -> Option<Spill> {
-        if kind == Kind::Scratch && instruction.operand(Role::Address).and_then(|it| it.registers()).is_none() {
-            return Some(if instruction.is_store() { Spill::Store } else { Spill::Reload });
-        }
-        lane_of(instruction).filter(|lane| spill_lanes.contains(lane))?;
-        Some(if instruction.opcode() == Some(Opcode::V_WRITELANE_B32) { Spill::SgprStore } else { Spill::SgprReload })
-    }
 }
 
 /// A loop, with the loops inside it.
@@ -89,22 +81,31 @@ impl Costs {
     /// Of the function whose graph and origins these are.
     pub fn of(graph: &Graph, origins: &Origins) -> Costs {
         let (instructions, loops) = (graph.instructions(), graph.loops().all());
-        let mut kinds = Vec::from_iter(instructions.iter().map(Kind::of));
+        let mut kinds = Vec::from_iter(graph.descriptions().iter().map(|description| description.kind));
         origins.scratch_accesses.iter().for_each(|&index| kinds[index] = Kind::Scratch);
-        let lanes = |opcode| -> FxHashSet<_> {
-            instructions.iter().filter(|it| it.opcode() == Some(opcode)).filter_map(lane_of).collect()
-        };
-        let spill_lanes = &lanes(Opcode::V_WRITELANE_B32) & &lanes(Opcode::V_READLANE_B32);
-        let mut spills =
-            Vec::from_iter(instructions.iter().zip(&kinds).map(|(it, &kind)| Spill::of(it, kind, &spill_lanes)));
-        origins.vgpr_spills.into_iter().for_each(|count| drop_arrays(instructions, count, &mut spills));
+        let mut found = scratch_spills(graph, &kinds, origins.vgpr_spills);
+        found.extend(lane_spills(graph));
 
         let (mut whole, mut costs) = (Cost::default(), vec![Cost::default(); loops.len()]);
+        let mut add = |block: usize, cost: Cost| {
+            whole += cost;
+            graph.loops().innermost(block).into_iter().for_each(|inner| costs[inner] += cost);
+        };
         for (number, block) in graph.blocks().iter().enumerate() {
             let mut cost = Cost::default();
-            block.instructions().for_each(|index| cost.count(&instructions[index], kinds[index], spills[index]));
-            whole += cost;
-            graph.loops().innermost(number).into_iter().for_each(|inner| costs[inner] += cost);
+            kinds[block.instructions()].iter().for_each(|&kind| cost.mix.count(kind));
+            let mut plain = cost.mix[Kind::Valu];
+            for index in graph.about(topic::SLOW, block.instructions()) {
+                cost.cycles += Cycles::of(&instructions[index]);
+                plain -= u32::from(kinds[index] == Kind::Valu);
+            }
+            cost.cycles += Cycles::of_plain(graph.target(), plain);
+            add(number, cost);
+        }
+        let mut spills = vec![None; instructions.len()];
+        for (index, spill) in found {
+            spills[index] = Some(spill);
+            add(graph.block_of(index), Cost::of_spill(spill));
         }
         for (index, inner) in loops.iter().enumerate().rev() {
             let cost = costs[index];
@@ -132,32 +133,43 @@ impl Costs {
     }
 }
 
-/// A compiler puts spills above its private arrays, and `count` of them take no more than four bytes each.
-fn drop_arrays(instructions: &[Instruction], count: u32, spills: &mut [Option<Spill>]) {
-    let is_in_scratch = |spill: &Option<Spill>| matches!(spill, Some(Spill::Store | Spill::Reload));
-    let place = |instruction: &Instruction| {
-        let has = |role| instruction.operand(role).and_then(|it| it.registers()).is_some_and(|it| it.count == 1);
-        instruction.field(Field::Offset).filter(|_| !has(Role::Base) && !has(Role::Offset))
-    };
-    let places = instructions.iter().zip(&*spills).filter(|(_, spill)| is_in_scratch(spill));
-    let lowest =
-        places.filter_map(|(it, _)| place(it)).max().map_or(0, |top| top.saturating_sub(count.saturating_mul(4)));
-    for (instruction, spill) in instructions.iter().zip(spills).filter(|(_, spill)| is_in_scratch(spill)) {
-        spill.take_if(|_| count == 0 || place(instruction).is_some_and(|place| place < lowest));
+/// The spills to scratch and their reloads, by index. `stated` is the compiler's count of spilled VGPRs.
+fn scratch_spills(graph: &Graph, kinds: &[Kind], stated: Option<u32>) -> Vec<(usize, Spill)> {
+    let named = |index: usize, role| graph.operands(index).iter().find(|it| it.role() == role && !it.is_implicit());
+    let is_fixed = |&index: &usize| kinds[index] == Kind::Scratch && named(index, Role::Address).is_none();
+    let mut found = Vec::from_iter((0..kinds.len()).filter(is_fixed));
+    // A compiler puts spills above its private arrays, and each takes no more than four bytes.
+    if let Some(count) = stated {
+        let place = |index: usize| {
+            let has = |role| named(index, role).is_some_and(|it| it.registers().count == 1);
+            graph.instructions()[index].field(Field::Offset).filter(|_| !has(Role::Base) && !has(Role::Offset))
+        };
+        let top = found.iter().filter_map(|&index| place(index)).max();
+        let lowest = top.map_or(0, |top| top.saturating_sub(count.saturating_mul(4)));
+        found.retain(|&index| count > 0 && place(index).is_none_or(|place| place >= lowest));
     }
+    let spill = |index: usize| if graph.instructions()[index].is_store() { Spill::Store } else { Spill::Reload };
+    found.into_iter().map(|index| (index, spill(index))).collect()
+}
+
+/// The writes and reads of each lane of a VGPR that has both, by index.
+fn lane_spills(graph: &Graph) -> impl Iterator<Item = (usize, Spill)> {
+    let instructions = graph.instructions();
+    let access = |index: usize| {
+        let writes = instructions[index].opcode() == Some(Opcode::V_WRITELANE_B32);
+        Some((index, lane_of(&instructions[index])?, writes))
+    };
+    let accesses = Vec::from_iter(graph.about(topic::ONE_LANE, 0..instructions.len()).filter_map(access));
+    let uses = FxHashSet::from_iter(accesses.iter().map(|&(_, lane, writes)| (lane, writes)));
+    let paired = accesses.into_iter().filter(move |&(_, lane, writes)| uses.contains(&(lane, !writes)));
+    paired.map(|(index, _, writes)| (index, if writes { Spill::SgprStore } else { Spill::SgprReload }))
 }
 
 impl Cost {
-    fn count(&mut self, instruction: &Instruction, kind: Kind, spill: Option<Spill>) {
-        self.mix.count(kind);
-        self.cycles += Cycles::of_kind(instruction, kind);
-        match spill {
-            Some(Spill::Store) => self.spills += 1,
-            Some(Spill::Reload) => self.reloads += 1,
-            Some(Spill::SgprStore) => self.sgpr_spills += 1,
-            Some(Spill::SgprReload) => self.sgpr_reloads += 1,
-            None => {}
-        }
+    fn of_spill(spill: Spill) -> Cost {
+        let [spills, reloads, sgpr_spills, sgpr_reloads] =
+            [Spill::Store, Spill::Reload, Spill::SgprStore, Spill::SgprReload].map(|it| u32::from(it == spill));
+        Cost { spills, reloads, sgpr_spills, sgpr_reloads, ..Cost::default() }
     }
 }
 

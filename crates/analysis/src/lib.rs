@@ -12,8 +12,9 @@ mod rates;
 mod register_use;
 
 pub use cost::{Cost, Costs, LoopCost, Spill};
-pub use liveness::{Liveness, Peak, Pressure, skips_lanes};
-pub use mix::{Kind, Mix};
+pub use flow::{Kind, skips_lanes};
+pub use liveness::{Liveness, Peak, Pressure};
+pub use mix::Mix;
 pub use occupancy::{Occupancy, Resource, Saving};
 pub use origins::{ArgumentLoad, Origins};
 pub use rates::Cycles;

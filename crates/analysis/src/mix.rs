@@ -3,65 +3,10 @@
 use std::fmt;
 use std::ops::{AddAssign, Index};
 
-use wavelens_base::listed;
-use wavelens_isa::{Flow, Instruction, Opcode, Traits, Unit};
+use wavelens_isa::Instruction;
 
-use crate::flow::Graph;
+use crate::flow::{Graph, Kind};
 use crate::{Costs, Origins};
-
-listed! {
-    /// What an instruction is, broadly. Each instruction is of one kind.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub enum Kind {
-        /// The vector ALU and interpolation, without matrix instructions. A dual instruction counts once.
-        Valu,
-        /// MFMA and WMMA, sparse or not.
-        Matrix,
-        /// The scalar ALU.
-        Salu,
-        /// Buffers, images, tensors, and flat and global memory.
-        Vmem,
-        /// The `scratch_` instructions. [`Costs`] also counts buffer instructions on scratch as this.
-        Scratch,
-        /// Scalar memory.
-        Smem,
-        /// LDS and GDS.
-        Lds,
-        /// Exports.
-        Export,
-        /// Branches, jumps, calls and returns.
-        Branch,
-        /// Waits on the memory counters.
-        Wait,
-        /// Barriers, messages, hints, `s_nop`, `s_endpgm` and unknown words.
-        Other,
-    }
-}
-
-impl Kind {
-    /// The kind of an instruction.
-    #[inline]
-    pub fn of(instruction: &Instruction) -> Kind {
-        match instruction.unit() {
-            Unit::Valu if instruction.is(Traits::MFMA | Traits::WMMA) => Kind::Matrix,
-            Unit::Valu | Unit::Interp => Kind::Valu,
-            Unit::Buffer | Unit::Image | Unit::Flat | Unit::Global | Unit::Tensor => Kind::Vmem,
-            Unit::Scratch => Kind::Scratch,
-            Unit::Smem => Kind::Smem,
-            Unit::Lds | Unit::LdsDirect => Kind::Lds,
-            Unit::Export => Kind::Export,
-            _ if instruction.opcode().and_then(Opcode::wait).is_some() => Kind::Wait,
-            _ if !matches!(instruction.flow(), Flow::Next | Flow::GetPc | Flow::End) => Kind::Branch,
-            Unit::Salu => Kind::Salu,
-            Unit::Control | Unit::Unknown => Kind::Other,
-        }
-    }
-
-    /// Its name in text and its key in JSON.
-    pub fn name(self) -> &'static str {
-        ["valu", "matrix", "salu", "vmem", "scratch", "smem", "lds", "export", "branch", "wait", "other"][self as usize]
-    }
-}
 
 /// A count of instructions by [`Kind`]. It prints as `12 valu, 2 vmem, 1 wait`.
 ///

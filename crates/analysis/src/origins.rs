@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use wavelens_isa::{Field, File, Instruction, Opcode, Registers, Role, Traits, Unit};
+use wavelens_isa::{Field, File, Instruction, Opcode, Part, Registers, Role, Traits, Unit};
 use wavelens_object::code_object::FunctionKind;
 use wavelens_object::{CodeObject, Function, descriptor};
 
-use crate::flow::{Graph, Operand, State};
+use crate::flow::{Graph, Operand, RegisterSpan, State, topic};
 
 /// How far back in its block the constant in a register is looked for.
 const LOOKED_BACK: usize = 64;
@@ -84,10 +84,9 @@ impl Origins {
             |block, known: &mut Known| {
                 let (found, instructions) = (&mut by_block[block], graph.blocks()[block].instructions());
                 *found = Origins::default();
-                for index in instructions.clone() {
-                    if known.0.is_empty() {
-                        break;
-                    }
+                let mut rest = instructions.clone();
+                while let Some(index) = known.next_concerned(graph, rest.clone()) {
+                    rest.start = index + 1;
                     found.argument_loads.extend(known.argument_load(graph, instructions.start, index));
                     found
                         .scratch_accesses
@@ -126,6 +125,28 @@ impl Known {
 
     fn at(&self, home: Home) -> Option<Value> {
         self.0.iter().find(|(known, _)| *known == home).map(|&(_, value)| value)
+    }
+
+    /// The first of some instructions that may use a known value or overwrite it.
+    fn next_concerned(&self, graph: &Graph, among: Range<usize>) -> Option<usize> {
+        let sgprs = self.0.iter().fold(0u128, |all, (home, _)| match home {
+            Home::Sgpr(number) => all | 1 << (number % 128),
+            Home::Lane(..) => all,
+        });
+        let has_sgpr = |span: RegisterSpan| {
+            let numbers = span.numbers();
+            numbers.start < 128 && (sgprs >> numbers.start).trailing_zeros() < numbers.len() as u32
+        };
+        let has_lane = |span: RegisterSpan| {
+            let vgpr = |first| RegisterSpan::of(Registers { file: File::Vector, first, count: 1, part: Part::Whole });
+            self.0.iter().any(|(home, _)| matches!(home, Home::Lane(number, _) if span.overlaps(vgpr(*number))))
+        };
+        if self.0.iter().any(|(home, _)| matches!(home, Home::Lane(..))) {
+            return graph.first_with(among, |operand| has_sgpr(operand.span) || has_lane(operand.span));
+        }
+        let among = if sgprs == 0 { 0..0 } else { among };
+        let mut candidates = graph.about(topic::WRITES_SCALAR | topic::BASED | topic::ONE_LANE, among);
+        candidates.find(|&index| graph.operands(index).iter().any(|operand| has_sgpr(operand.span)))
     }
 
     /// What a word of an operand holds.

@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use wavelens_isa::{Instruction, Role, Traits, Wave};
+use wavelens_isa::{Instruction, Role, Target, Traits, Wave};
 
 use crate::Kind;
 
@@ -21,15 +21,9 @@ pub struct Cycles {
 impl Cycles {
     /// Those of one instruction.
     pub fn of(instruction: &Instruction) -> Cycles {
-        Cycles::of_kind(instruction, Kind::of(instruction))
-    }
-
-    /// The same, where its kind is known.
-    #[inline]
-    pub(crate) fn of_kind(instruction: &Instruction, kind: Kind) -> Cycles {
         let (target, none) = (instruction.target(), Cycles::default());
-        let issue = if target.wave == Wave::W64 { target.processor.wave64_cycles() } else { 1 };
-        match kind {
+        let issue = Cycles::of_plain(target, 1).valu;
+        match Kind::of(instruction) {
             Kind::Matrix => {
                 let cycles = matrix_cycles(instruction);
                 Cycles { matrix: cycles.unwrap_or(0), lacks_a_rate: cycles.is_none(), ..none }
@@ -44,6 +38,13 @@ impl Cycles {
             Kind::Valu => Cycles { valu: issue, ..none },
             _ => none,
         }
+    }
+
+    /// Those of so many instructions of the vector ALU that are not transcendental.
+    #[inline]
+    pub(crate) fn of_plain(target: Target, count: u32) -> Cycles {
+        let issue = if target.wave == Wave::W64 { target.processor.wave64_cycles() } else { 1 };
+        Cycles { valu: issue * count, ..Cycles::default() }
     }
 
     /// Those of the vector ALU, or of its transcendental unit if that takes longer.

@@ -2,15 +2,15 @@
 
 use std::cell::RefCell;
 
-use wavelens_base::recent::{self, Recent};
+use wavelens_base::recent::LEAD;
 use wavelens_isa::{
-    self as isa, Field, Instruction, MatrixShape, Number, Opcode, Processor, RawInstruction, Registers, Role, Traits,
-    Type, Unit, Variant,
+    self as isa, Field, Instruction, MatrixShape, Number, Opcode, Processor, Registers, Role, Traits, Type, Unit,
+    Variant,
 };
 
 use super::class::*;
 use super::counters::{Counter, Queue, Waits};
-use crate::flow::{Graph, HardwareRegister, Operand, RegisterSpan, bank};
+use crate::flow::{Derived, Graph, HardwareRegister, Operand, RegisterSpan, Remembered, bank};
 
 const VCC: RegisterSpan = RegisterSpan::scalar(Registers::VCC_LO, 2);
 const SCRATCH_BASE_SGPRS: RegisterSpan = RegisterSpan::scalar(102, 2);
@@ -43,17 +43,8 @@ pub(super) struct Step {
     pub sketch: u64,
 }
 
-/// The step of an instruction that was met lately.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Known {
-    key: u128,
-    step: Step,
-}
-
-impl recent::Slot for Known {
-    const EMPTY: Known = Known { key: 0, step: Step { class: 0, detail: 0, states: 0, queue: None, sketch: 0 } };
-    const MOST: usize = 1 << 14;
+impl Derived for Step {
+    const NONE: Step = Step { class: 0, detail: 0, states: 0, queue: None, sketch: 0 };
 }
 
 impl Step {
@@ -68,23 +59,21 @@ impl Step {
     }
 
     pub fn all_of(graph: &Graph) -> Vec<Step> {
-        thread_local!(static RECENT: RefCell<Recent<Known>> = RefCell::default());
-        let processor = graph.target().processor;
+        Step::of_each(graph, 0..graph.instructions().len())
+    }
+
+    /// Those of some instructions, by their indices.
+    pub fn of_each(graph: &Graph, indices: impl ExactSizeIterator<Item = usize> + Clone) -> Vec<Step> {
+        thread_local!(static RECENT: RefCell<Remembered<Step>> = RefCell::default());
+        let (processor, instructions) = (graph.target().processor, graph.instructions());
+        let mut coming = indices.clone();
+        coming.nth(LEAD);
         RECENT.with_borrow_mut(|recent| {
-            let step = |(index, instruction): (usize, &Instruction)| {
-                let (raw, coming) = (instruction.raw(), graph.instructions().get(index + recent::LEAD));
-                coming.into_iter().for_each(|coming| recent.prefetch(coming.raw().hash()));
-                if let Some(known) = recent.get(raw.hash()).filter(|known| known.key == raw.key()) {
-                    return known.step;
-                }
-                let step = Step::of(processor, instruction, graph.operands(index));
-                // Indexing hides operands, and that differs from place to place.
-                if raw.size() <= RawInstruction::HELD_BYTES && !graph.has_indexed_operands() {
-                    *recent.claim(raw.hash()) = Known { key: raw.key(), step };
-                }
-                step
+            let step = |index: usize| {
+                coming.next().into_iter().for_each(|coming| recent.prefetch(&instructions[coming]));
+                recent.get(graph, index, || Step::of(processor, &instructions[index], graph.operands(index)))
             };
-            graph.instructions().iter().enumerate().map(step).collect()
+            indices.map(step).collect()
         })
     }
 

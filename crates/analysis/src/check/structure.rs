@@ -14,7 +14,7 @@ pub(super) fn check(context: &Context) -> Vec<Fault> {
     let graph = context.graph;
     let mut faults = Vec::new();
     for block in graph.blocks().iter().filter(|block| block.reach == Reach::Reached) {
-        let unsound = block.instructions().filter(|&index| graph.statuses()[index] >= Status::Illegal);
+        let unsound = block.instructions().filter(|&index| graph.descriptions()[index].status >= Status::Illegal);
         faults.extend(unsound.map(|index| legality(index, &graph.instructions()[index])));
         faults.extend(exit(context, block));
         if block.falls_through() && block.next().is_none() {

@@ -55,7 +55,7 @@ fn spare_waits(context: &Context) -> Spare {
         let could_stay = wait.retired.iter().any(|it| counts.get(it.counter).is_none_or(|count| it.distance < count));
         (counts == Waits::NONE || could_stay).then_some((wait.instruction, counts))
     };
-    let waits = waits_among(context.graph, context.steps).into_iter();
+    let waits = waits_among(context.graph, context.steps.iter().enumerate()).into_iter();
     waits
         .filter(|wait| wait.instruction >= prologue && context.steps[wait.instruction].is(WAIT))
         .filter_map(spare)

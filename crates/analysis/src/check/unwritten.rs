@@ -14,13 +14,13 @@ use super::fault::Fault;
 use super::register_set::RegisterSet;
 use super::rules::UNWRITTEN_REGISTER;
 use super::step::Step;
-use crate::flow::{Operand, RegisterSpan, State, bank};
+use crate::flow::{List, Operand, RECENT, RegisterSpan, State, bank};
 
 pub(super) fn check(context: &Context, descriptor: &Descriptor) -> Vec<Fault> {
     let (graph, at_entry) = (context.graph, unwritten_at_entry(descriptor, context.graph.target()));
     let start = |block: usize| Undefined {
         registers: if graph.blocks()[block].is_entry { at_entry } else { RegisterSet::EMPTY },
-        origins: Vec::new(),
+        origins: List::default(),
     };
     // Going round a loop only writes more, so one pass clears nearly every kernel.
     let mut uses = Vec::new();
@@ -71,19 +71,23 @@ struct Origin {
 struct Undefined {
     registers: RegisterSet,
     /// For those of them that were computed from another, where that began.
-    origins: Vec<(RegisterSpan, Origin)>,
+    origins: List<(RegisterSpan, Origin)>,
 }
 
 impl State for Undefined {
     fn join(&mut self, other: &Undefined) {
         self.registers.intersect(&other.registers);
-        self.origins.extend(&other.origins);
+        self.origins.merge(&other.origins, Ord::cmp);
     }
 
     fn settle(&mut self) {
         self.origins.retain(|&(span, _)| self.registers.meets(span));
         self.origins.sort_unstable();
         self.origins.dedup_by_key(|&mut (span, _)| span);
+    }
+
+    fn share(&mut self, recent: [Option<&Undefined>; RECENT]) {
+        self.origins.share(recent.map(|kept| Some(&kept?.origins)), |&(span, _)| span);
     }
 }
 

@@ -110,7 +110,7 @@ impl Graph {
     /// The blocks and edges, with no operands yet.
     pub(super) fn connect(stream: &Stream, instructions: Vec<Instruction>) -> Graph {
         let (mut offsets, mut end) = (Vec::with_capacity(instructions.len() + 1), 0u32);
-        let mut transfers = Vec::new();
+        let mut transfers = Vec::with_capacity(stream.transfers.len() + 1);
         for (index, instruction) in instructions.iter().enumerate() {
             offsets.push(end);
             end = end.saturating_add(instruction.size() as u32);
@@ -130,7 +130,7 @@ impl Graph {
             order: Vec::new(),
             operands: Vec::new(),
             operand_starts: Vec::new(),
-            statuses: Vec::new(),
+            descriptions: Vec::new(),
             has_indexed_operands: false,
             loops: OnceLock::new(),
         };
@@ -155,6 +155,7 @@ impl Graph {
         let return_addresses = ReturnAddresses::of(stream);
         let entries = Vec::from_iter(stream.function().entries().filter_map(|address| self.index_at(address)));
         let mut starts = [&[0, self.instructions.len()], &entries[..]].concat();
+        starts.reserve(2 * transfers.len());
         let (mut exits, mut ahead) = (Vec::with_capacity(transfers.len()), stream.transfers.iter().peekable());
         for &(index, flow) in transfers.iter().filter(|(_, flow)| *flow != Flow::GetPc) {
             let transfer = ahead.next_if(|transfer| transfer.address == self.address(index));
@@ -171,6 +172,8 @@ impl Graph {
         }
         starts.sort_unstable();
         starts.dedup();
+        self.blocks.reserve(starts.len());
+        self.order.reserve(starts.len());
         let mut exits = exits.into_iter().peekable();
         for (number, bounds) in starts.windows(2).enumerate() {
             let exit = exits.next_if(|&(index, ..)| index + 1 == bounds[1]);

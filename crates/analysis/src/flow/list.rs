@@ -1,5 +1,6 @@
 //! The list that a state holds, for states that grow with the registers in use.
 
+use std::cmp::Ordering;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
@@ -8,6 +9,8 @@ use super::solve::RECENT;
 
 /// A shorter list is not worth sharing.
 const SHARED_FROM: usize = 32;
+/// Room for what a block adds to the list that it is given.
+const SPARE: usize = 4;
 /// Items on this many neighbouring registers are shared together.
 const REGISTERS_IN_A_RUN: usize = 16;
 
@@ -26,10 +29,28 @@ impl<T: Copy + Ord> List<T> {
         self.items.iter().chain(self.runs.iter().flat_map(|run| run.iter()))
     }
 
-    /// Adds the items of `other`.
-    pub fn join(&mut self, other: &List<T>) {
-        self.extend_from_slice(&other.items);
-        other.runs.iter().for_each(|run| self.extend_from_slice(run));
+    /// Adds the items of `other` that it lacks, such that two sorted lists give a sorted one.
+    #[inline]
+    pub fn merge(&mut self, other: &List<T>, order: impl Fn(&T, &T) -> Ordering) {
+        if self == other {
+            return;
+        }
+        let (mut merged, mut own) = (Vec::with_capacity(self.len() + other.count() + SPARE), &self[..]);
+        other.all().for_each(|item| {
+            while let [first, rest @ ..] = own
+                && order(first, item).is_le()
+            {
+                merged.extend((first != item).then_some(*first));
+                own = rest;
+            }
+            merged.push(*item);
+        });
+        merged.extend_from_slice(own);
+        self.items = merged;
+    }
+
+    fn count(&self) -> usize {
+        self.items.len() + self.runs.iter().map(|run| run.len()).sum::<usize>()
     }
 
     /// Cuts a long sorted list into runs, and takes from `others` those that they have too.
@@ -61,15 +82,16 @@ impl<T> Default for List<T> {
 
 impl<T: Copy + Ord> Clone for List<T> {
     fn clone(&self) -> Self {
-        let mut plain = List::default();
-        plain.join(self);
-        plain
+        let mut items = Vec::with_capacity(if self.count() == 0 { 0 } else { self.count() + SPARE });
+        items.extend_from_slice(&self.items);
+        self.runs.iter().for_each(|run| items.extend_from_slice(run));
+        List { items, runs: Box::default() }
     }
 }
 
 impl<T: Copy + Ord> PartialEq for List<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.all().eq(other.all())
+        self.count() == other.count() && self.all().eq(other.all())
     }
 }
 

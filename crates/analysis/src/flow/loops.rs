@@ -1,5 +1,7 @@
 //! Loops and their nesting, by Havlak's method, which also takes loops with several entries.
 
+use smallvec::SmallVec;
+
 use super::Graph;
 
 /// Blocks that can each reach the others.
@@ -46,17 +48,21 @@ impl Loops {
     }
 
     pub(super) fn find(graph: &Graph) -> Loops {
-        let tree = SearchTree::of(graph);
         let count = graph.blocks().len();
+        // A loop has an edge that does not lead forwards.
+        if graph.blocks().iter().enumerate().all(|(number, block)| block.taken().is_none_or(|taken| taken > number)) {
+            return Loops { all: Vec::new(), innermost: vec![None; count] };
+        }
+        let tree = SearchTree::of(graph);
         let running = |block: &usize| !tree.descendants[*block].is_empty();
         // A loop that has been found stands in for its blocks, and takes over the edges that enter it.
         let mut merged_into: Vec<usize> = (0..count).collect();
-        let mut entries: Vec<Vec<usize>> =
+        let mut entries: Vec<SmallVec<[usize; 2]>> =
             (0..count).map(|block| graph.predecessors(block).filter(running).collect()).collect();
         let mut enclosing_header = vec![None; count];
         let mut is_header = vec![false; count];
         for &header in tree.preorder.iter().rev() {
-            let (mut sources, mut from_outside) = (std::mem::take(&mut entries[header]), Vec::new());
+            let (mut sources, mut from_outside) = (std::mem::take(&mut entries[header]), SmallVec::new());
             while let Some(source) = sources.pop() {
                 if !tree.is_within(source, header) {
                     from_outside.push(source);
@@ -66,7 +72,7 @@ impl Loops {
                 let member = representative(&mut merged_into, source);
                 if member != header {
                     (merged_into[member], enclosing_header[member]) = (header, Some(header));
-                    sources.append(&mut entries[member]);
+                    sources.extend(std::mem::take(&mut entries[member]));
                 }
             }
             entries[header] = from_outside;
@@ -105,7 +111,7 @@ struct SearchTree {
 impl SearchTree {
     fn of(graph: &Graph) -> SearchTree {
         let blocks = graph.blocks();
-        let mut tree = SearchTree { preorder: Vec::new(), descendants: vec![0..0; blocks.len()] };
+        let mut tree = SearchTree { preorder: Vec::with_capacity(blocks.len()), descendants: vec![0..0; blocks.len()] };
         let mut path: Vec<usize> = Vec::new();
         let mut starts = (0..blocks.len()).filter(|&block| blocks[block].is_start);
         loop {

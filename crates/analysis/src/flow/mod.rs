@@ -3,6 +3,7 @@
 //! Instructions and blocks go by their index, in the order of their addresses.
 
 mod blocks;
+mod description;
 mod distance;
 mod facts;
 mod feasible;
@@ -19,18 +20,21 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 pub use blocks::{Block, Destination, Reach};
+pub(crate) use description::{Description, topic};
+pub use description::{Kind, skips_lanes};
 pub(crate) use list::List;
 pub use loops::{Loop, Loops};
 pub use operand::Operand;
 pub(crate) use operand::RegisterSpan;
 pub use operand::bank;
 pub(crate) use paths::{Paths, Route};
+pub(crate) use recent::{Derived, Remembered};
 pub(crate) use solve::{Edges, RECENT, Reversed, Solution, State};
 pub(crate) use wavelens_meaning::HardwareRegister;
 pub(crate) use worklist::Worklist;
 
 use wavelens_base::recent::LEAD;
-use wavelens_isa::{File, Instruction, Status, Target};
+use wavelens_isa::{File, Instruction, Target};
 use wavelens_object::{Function, Stream};
 
 /// The control flow graph of one function.
@@ -48,7 +52,7 @@ pub struct Graph {
     operands: Vec<Operand>,
     /// Where each instruction's operands start, then where they end.
     operand_starts: Vec<u32>,
-    statuses: Vec<Status>,
+    descriptions: Vec<Description>,
     has_indexed_operands: bool,
     loops: OnceLock<Loops>,
 }
@@ -147,9 +151,17 @@ impl Graph {
         self.has_indexed_operands
     }
 
-    /// The status of each instruction.
-    pub fn statuses(&self) -> &[Status] {
-        &self.statuses
+    /// That of each instruction.
+    #[inline]
+    pub(crate) fn descriptions(&self) -> &[Description] {
+        &self.descriptions
+    }
+
+    /// Those of some instructions that have any of these [`topic`]s.
+    #[inline]
+    pub(crate) fn about(&self, topics: u8, among: Range<usize>) -> impl Iterator<Item = usize> {
+        let all = self.descriptions[among.clone()].iter().zip(among);
+        all.filter(move |(description, _)| description.is_about(topics)).map(|(_, index)| index)
     }
 
     /// Every block, reachable or not. A call ends a block.
@@ -186,21 +198,21 @@ impl Graph {
     }
 
     fn with_operands(mut self) -> Graph {
-        self.operands.reserve(4 * self.instructions.len());
+        self.operands.reserve(5 * self.instructions.len() + 16);
         self.operand_starts.reserve(self.instructions.len() + 1);
-        self.statuses.reserve(self.instructions.len());
-        let mut has_modes = false;
+        self.descriptions.reserve(self.instructions.len());
+        let mut topics = 0;
         recent::Descriptions::lend(|recent| {
             for (index, instruction) in self.instructions.iter().enumerate() {
                 self.instructions.get(index + LEAD).into_iter().for_each(|coming| recent.prefetch(coming));
                 self.operand_starts.push(self.operands.len() as u32);
                 let description = recent.describe(instruction, &mut self.operands);
-                self.statuses.push(description.status);
-                has_modes |= description.concerns_modes;
+                self.descriptions.push(description);
+                topics |= description.topics;
             }
         });
         self.operand_starts.push(self.operands.len() as u32);
-        if has_modes {
+        if topics & topic::MODES != 0 {
             modes::apply(&mut self);
         }
         self

@@ -1,36 +1,14 @@
-//! Remembers what recent instructions read and write.
+//! Remembers what was worked out for recent instructions.
 
 use std::cell::RefCell;
 
 use wavelens_base::recent::{self, Recent};
-use wavelens_isa::{Instruction, Opcode, RawInstruction, Status, Traits};
+use wavelens_isa::{Instruction, RawInstruction};
 
-use super::Operand;
+use super::{Description, Graph, Operand};
 
 /// Few instructions have more, and those are not remembered.
 const OPERANDS: usize = 8;
-
-/// What is known of an instruction beside its operands.
-#[derive(Clone, Copy)]
-pub(super) struct Description {
-    pub status: Status,
-    /// Whether it changes which registers operands mean, or indexes its own.
-    pub concerns_modes: bool,
-}
-
-impl Description {
-    const UNKNOWN: Description = Description { status: Status::Unknown, concerns_modes: false };
-
-    #[inline]
-    fn of(instruction: &Instruction) -> Description {
-        let concerns_modes = instruction.opcode().is_some_and(|opcode| {
-            [Opcode::S_SET_VGPR_MSB, Opcode::S_SET_GPR_IDX_ON, Opcode::S_SET_GPR_IDX_MODE, Opcode::S_SET_GPR_IDX_OFF]
-                .contains(&opcode)
-                || opcode.is(Traits::SETS_HWREG | Traits::RELATIVE_SOURCE | Traits::RELATIVE_DESTINATION)
-        });
-        Description { status: instruction.status(), concerns_modes }
-    }
-}
 
 #[derive(Clone, Copy)]
 #[repr(C, align(32))]
@@ -80,7 +58,8 @@ impl Descriptions {
             return slot.description;
         }
         instruction.accesses(|access| operands.push(Operand::new(access)));
-        let (own, description) = (&operands[start..], Description::of(instruction));
+        let own = &operands[start..];
+        let description = Description::of(instruction, own);
         if own.len() <= OPERANDS && raw.size() <= RawInstruction::HELD_BYTES {
             let count = own.len();
             operands.extend_from_slice(&[Operand::NONE; OPERANDS]);
@@ -90,5 +69,56 @@ impl Descriptions {
             operands.truncate(start + count);
         }
         description
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Keyed<T> {
+    key: u128,
+    value: T,
+}
+
+/// A value that follows from an instruction and its operands alone.
+pub(crate) trait Derived: Copy {
+    /// Fills a slot that is never read.
+    const NONE: Self;
+}
+
+impl<T: Derived> recent::Slot for Keyed<T> {
+    const EMPTY: Self = Keyed { key: 0, value: T::NONE };
+    const MOST: usize = 1 << 14;
+}
+
+/// Such values, for recent instructions.
+pub(crate) struct Remembered<T>(Recent<Keyed<T>>);
+
+impl<T: Derived> Default for Remembered<T> {
+    fn default() -> Self {
+        Remembered(Recent::default())
+    }
+}
+
+impl<T: Derived> Remembered<T> {
+    /// Makes ready for an instruction that will be asked for soon.
+    #[inline]
+    pub fn prefetch(&self, instruction: &Instruction) {
+        self.0.prefetch(instruction.raw().hash());
+    }
+
+    /// The value of an instruction of a graph, which `derive` gives if it is not remembered.
+    #[inline]
+    pub fn get(&mut self, graph: &Graph, index: usize, derive: impl FnOnce() -> T) -> T {
+        let raw = graph.instructions()[index].raw();
+        // Indexing hides operands, and that differs from place to place.
+        let is_usual = || !graph.has_indexed_operands() || !graph.operands(index).iter().any(Operand::is_indexed);
+        if let Some(known) = self.0.get(raw.hash()).filter(|known| known.key == raw.key() && is_usual()) {
+            return known.value;
+        }
+        let value = derive();
+        if raw.size() <= RawInstruction::HELD_BYTES && is_usual() {
+            *self.0.claim(raw.hash()) = Keyed { key: raw.key(), value };
+        }
+        value
     }
 }

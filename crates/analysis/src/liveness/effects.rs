@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use wavelens_base::bits::ones;
-use wavelens_isa::{Field, File, Instruction, Part, Registers, Variant};
+use wavelens_isa::{File, Part, Registers};
 
-use crate::flow::{Destination, Graph, RegisterSpan, bank};
+use crate::flow::{Destination, Graph, RegisterSpan, bank, topic};
 
 /// Where LLVM's calling convention passes arguments and results.
 const ARGUMENTS: [Registers; 2] = [
@@ -104,9 +104,9 @@ impl Effects {
 
     #[inline]
     fn append(&mut self, graph: &Graph, index: usize, ends: [u16; 3]) {
-        let (instruction, operands) = (&graph.instructions()[index], graph.operands(index));
-        let is_masked = operands.iter().any(|operand| operand.is_implicit() && operand.is_in(bank::EXEC));
-        let write = if skips_lanes(instruction) { Action::Touch } else { Action::Replace };
+        let (description, operands) = (graph.descriptions()[index], graph.operands(index));
+        let is_masked = description.is_about(topic::MASKED);
+        let write = if description.is_about(topic::SKIPS_LANES) { Action::Touch } else { Action::Replace };
         for writes in [false, true] {
             for operand in operands.iter().filter(|operand| if writes { operand.writes() } else { operand.reads() }) {
                 let action = match (writes, operand.is_in(bank::VECTOR)) {
@@ -143,14 +143,6 @@ impl Effects {
 #[inline]
 fn plain(span: RegisterSpan, action: Action) -> Effect {
     Effect { span, action, ignores_exec: span.is_scalar() }
-}
-
-/// Whether DPP may leave lanes that are on unwritten: by its masks, or where a lane has no source.
-#[inline]
-pub fn skips_lanes(instruction: &Instruction) -> bool {
-    let writes_all = [(Field::RowMask, 0xf), (Field::BankMask, 0xf), (Field::BoundCtrl, 1)];
-    instruction.variant() == Variant::Dpp
-        && writes_all.iter().any(|&(field, value)| instruction.field(field).is_some_and(|found| found != value))
 }
 
 /// One past the highest numbered register that the code names, in each file. An index is taken to stop there.

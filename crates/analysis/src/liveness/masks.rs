@@ -3,7 +3,7 @@
 use wavelens_isa::{File, Instruction, Opcode, Registers, Role, Traits, Wave};
 use wavelens_meaning::{Meaning, Scalars, Words, scalar_function};
 
-use crate::flow::{Graph, Operand, bank};
+use crate::flow::{Graph, Operand, bank, topic};
 
 const EXEC: u8 = Registers::EXEC_LO as u8;
 
@@ -57,8 +57,7 @@ impl MaskWrite {
     /// from `first` on are those of its stretch.
     #[inline]
     pub fn append(graph: &Graph, index: usize, steps: &mut Vec<MaskWrite>, first: usize) -> bool {
-        let is_mask = |operand: &Operand| operand.writes() & operand.is_in(bank::SCALAR);
-        if !graph.operands(index).iter().fold(false, |any, operand| any | is_mask(operand)) {
+        if !graph.descriptions()[index].is_about(topic::WRITES_SCALAR) {
             return false;
         }
         let writes_exec = MaskWrite::append_each(graph, index, steps);
@@ -117,7 +116,8 @@ fn source(instruction: &Instruction, operands: &[Operand], role: Role, width: u1
         Some(Registers { file: File::Scalar, first: first @ ..128, count, .. }) if count == width => {
             Source::Mask(first as u8)
         }
-        _ => Source::Constant(match instruction.constant(role) {
+        Some(_) => Source::Constant(None),
+        None => Source::Constant(match instruction.constant(role) {
             Some(0) => Some(false),
             Some(-1) => Some(true),
             _ => None,

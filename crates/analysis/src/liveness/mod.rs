@@ -10,8 +10,6 @@ mod lanes;
 mod masks;
 mod values;
 
-pub use effects::skips_lanes;
-
 use std::ops::Index;
 
 use band::Band;

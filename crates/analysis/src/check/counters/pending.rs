@@ -1,5 +1,7 @@
 //! The operations that may be in flight at one point of the code.
 
+use std::cmp::Ordering;
+
 use super::queue::{Counting, Queue, QueueSet};
 use super::waits::{Counter, Waits};
 use crate::check::hits::Crowd;
@@ -97,6 +99,13 @@ impl<T: Tag> Entry<T> {
         }
     }
 
+    /// The order of a settled list, in which entries that are alike are neighbours.
+    #[inline]
+    fn order(&self, other: &Entry<T>) -> Ordering {
+        let identity = |entry: &Entry<T>| if entry.hold == Hold::Itself { entry.operation } else { 0 };
+        identity(self).cmp(&identity(other)).then_with(|| self.cmp(other))
+    }
+
     #[inline]
     fn is_like(&self, other: &Entry<T>) -> bool {
         (self.span, self.queue, self.hold, self.completion) == (other.span, other.queue, other.hold, other.completion)
@@ -170,7 +179,9 @@ impl<T: Tag> Pending<T> {
 
     /// Forgets the operations that are farthest back, past what any counter can count.
     pub fn trim(&mut self) {
-        if self.entries.len() > MOST_OPERATIONS {
+        let mut counts = [0; Queue::ALL.len()];
+        self.entries.iter().for_each(|entry| counts[entry.queue as usize] += 1);
+        if counts.into_iter().any(|count| count > MOST_OPERATIONS) {
             self.entries.sort_unstable_by_key(|entry| (entry.queue, entry.distance, u32::MAX - entry.operation));
             let queues = self.entries.chunk_by(|a, b| a.queue == b.queue);
             *self.entries = queues.flat_map(|queue| queue.iter().take(MOST_OPERATIONS).copied()).collect();
@@ -180,16 +191,15 @@ impl<T: Tag> Pending<T> {
 
 impl<T: Tag> State for Pending<T> {
     fn join(&mut self, other: &Self) {
-        self.entries.join(&other.entries);
+        self.entries.merge(&other.entries, Entry::order);
         self.may_skip |= other.may_skip;
     }
 
     fn settle(&mut self) {
-        let identity = |entry: &Entry<T>| if entry.hold == Hold::Itself { entry.operation } else { 0 };
         let mut crowd = self.crowd;
         match crowd.tells_apart() {
             true => self.entries.sort_by_key(|it| (it.queue, it.hold, it.span, it.completion, it.operation)),
-            false => self.entries.sort_unstable_by(|a, b| identity(a).cmp(&identity(b)).then_with(|| a.cmp(b))),
+            false => self.entries.sort_unstable_by(Entry::order),
         }
         self.entries.dedup_by(|later, kept| {
             let is_like = crowd.merges(later.is_like(kept), later.operation == kept.operation);

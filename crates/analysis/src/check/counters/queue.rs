@@ -95,9 +95,9 @@ impl Queue {
 
     /// Every queue that an instruction enters.
     pub fn entered_by(processor: Processor, step: &Step) -> QueueSet {
-        let single = [step.queue, Queue::of_data(processor, step), Queue::of_address(processor, step)];
-        let queues = single.into_iter().flatten().chain(Queue::of_flat(processor, step).iter().copied());
-        QueueSet(queues.fold(0, |set, queue| set | 1 << queue as u32))
+        let bit = |queue: Option<Queue>| queue.map_or(0, |queue| 1 << queue as u32);
+        let single = bit(step.queue) | bit(Queue::of_data(processor, step)) | bit(Queue::of_address(processor, step));
+        QueueSet(Queue::of_flat(processor, step).iter().fold(single, |set, &queue| set | bit(Some(queue))))
     }
 
     fn counter(self, processor: Processor) -> Counter {

@@ -4,10 +4,10 @@ use wavelens_isa::Instruction;
 
 use super::model::waits_of_step;
 use super::pending::{Entry, Hold, Pending};
-use super::queue::{Counting, Queue};
+use super::queue::{Counting, Queue, QueueSet};
 use super::waits::{Counter, Waits};
 use crate::check::step::Step;
-use crate::flow::{Graph, RegisterSpan};
+use crate::flow::{Graph, RegisterSpan, topic};
 
 /// More than all ordered queues hold together. Only scalar loads that nothing waits for pile up so high.
 const MOST_PENDING: usize = 512;
@@ -48,7 +48,8 @@ pub struct Retired {
 /// # Ok::<(), wavelens_isa::TargetError>(())
 /// ```
 pub fn waits(graph: &Graph) -> Vec<Wait> {
-    waits_among(graph, &Step::all_of(graph))
+    let counted = Vec::from_iter(graph.about(topic::COUNTERS, 0..graph.instructions().len()));
+    waits_among(graph, std::iter::zip(counted.iter().copied(), &Step::of_each(graph, counted.iter().copied())))
 }
 
 /// The counters that an instruction raises until it is done.
@@ -63,36 +64,53 @@ pub fn counters(instruction: &Instruction) -> Vec<Counter> {
     counters
 }
 
-pub(in crate::check) fn waits_among(graph: &Graph, steps: &[Step]) -> Vec<Wait> {
+/// An instruction that waits, or enters queues, or both.
+struct Event {
+    instruction: usize,
+    waits: Option<Waits>,
+    queue: Option<Queue>,
+    address_queue: Option<Queue>,
+    entered: QueueSet,
+}
+
+/// `steps` go with their indices, in order. Those that have no bearing on the counters may be left out.
+pub(in crate::check) fn waits_among<'a>(graph: &Graph, steps: impl Iterator<Item = (usize, &'a Step)>) -> Vec<Wait> {
     let processor = graph.target().processor;
     let counting = Counting::new(processor);
-    let counts = |index: usize| waits_of_step(graph, index, &steps[index]);
-    let lowest = (0..steps.len()).filter_map(counts).fold(Waits::NONE, Waits::and);
+    let mut events = Vec::with_capacity(steps.size_hint().0);
+    events.extend(steps.filter_map(|(instruction, step)| {
+        let (waits, queue) = (waits_of_step(graph, instruction, step), step.queue);
+        let (address_queue, entered) = (Queue::of_address(processor, step), Queue::entered_by(processor, step));
+        (waits.is_some() || queue.is_some()).then_some(Event { instruction, waits, queue, address_queue, entered })
+    }));
+    let (mut starts, mut next) = (Vec::with_capacity(graph.blocks().len() + 1), 0);
+    for block in graph.blocks() {
+        starts.push(next);
+        next += events[next..].iter().take_while(|event| event.instruction <= block.last()).count();
+    }
+    starts.push(next);
+
+    let lowest = events.iter().filter_map(|event| event.waits).fold(Waits::NONE, Waits::and);
     // Most kernels never wait for their stores, which would otherwise be carried to the end.
     let is_awaited = |&queue: &Queue| lowest.get(counting.counter(queue)).is_some();
-    let mut by_block: Vec<Vec<Wait>> = vec![Vec::new(); graph.blocks().len()];
+    let mut retired: Vec<Option<Vec<Retired>>> = vec![None; events.len()];
     graph.solve(
         |_| <Pending>::default(),
         |block, pending| {
-            by_block[block].clear();
-            for index in graph.blocks()[block].instructions() {
-                let step = &steps[index];
-                if let Some(counts) = counts(index) {
-                    let done = pending.entries.extract_if(.., |entry| entry.is_retired(&counting, &counts));
-                    let done = done.filter(|entry| counting.retires(&counts, entry.queue, entry.distance));
-                    by_block[block].push(Wait { instruction: index, counts, retired: list(&counting, done) });
+            let own = starts[block]..starts[block + 1];
+            for (event, retired) in std::iter::zip(&events[own.clone()], &mut retired[own]) {
+                if let Some(counts) = &event.waits {
+                    retire(&counting, counts, pending, retired.get_or_insert_default());
                 }
-                if step.queue.is_some() {
-                    Queue::of_address(processor, step)
-                        .into_iter()
-                        .for_each(|queue| pending.switch_address_queue(queue));
-                    let queues = Queue::entered_by(processor, step);
-                    pending.advance(&counting, queues);
+                if event.queue.is_some() {
+                    event.address_queue.into_iter().for_each(|queue| pending.switch_address_queue(queue));
+                    pending.advance(&counting, event.entered);
                     pending.entries.retain(|entry| entry.distance < counting.max(entry.queue));
-                    pending.entries.extend(queues.iter().filter(is_awaited).map(|queue| Entry {
-                        completion: step.queue.filter(|_| counting.counter(queue) == Counter::Address),
-                        ..Entry::new(index, queue, Hold::Itself, RegisterSpan::default())
-                    }));
+                    for queue in event.entered.iter().filter(is_awaited) {
+                        let completion = event.queue.filter(|_| counting.counter(queue) == Counter::Address);
+                        let entry = Entry::new(event.instruction, queue, Hold::Itself, RegisterSpan::default());
+                        pending.entries.push(Entry { completion, ..entry });
+                    }
                     if pending.entries.len() > MOST_PENDING {
                         pending.trim();
                     }
@@ -104,18 +122,28 @@ pub(in crate::check) fn waits_among(graph: &Graph, steps: &[Step]) -> Vec<Wait> 
             pending.trim();
         },
     );
-    by_block.into_iter().flatten().collect()
+    let wait = |(event, retired): (&Event, Option<_>)| {
+        Some(Wait { instruction: event.instruction, counts: event.waits?, retired: sorted(retired?) })
+    };
+    events.iter().zip(retired).filter_map(wait).collect()
 }
 
-fn list(counting: &Counting, entries: impl Iterator<Item = Entry>) -> Vec<Retired> {
-    let retired = |entry: Entry| Retired {
-        instruction: entry.operation as usize,
-        counter: counting.counter(entry.queue),
-        distance: entry.distance,
-    };
-    let mut all: Vec<_> = entries.map(retired).collect();
-    all.sort_unstable_by_key(|one| (one.counter, one.instruction, one.distance));
-    all.dedup_by_key(|one| (one.counter, one.instruction));
-    all.sort_unstable_by_key(|one| (one.counter, one.distance, usize::MAX - one.instruction));
+/// Takes out what a wait ends, and puts those that it waits for itself into `retired`, in place of what that had.
+fn retire(counting: &Counting, counts: &Waits, pending: &mut Pending, retired: &mut Vec<Retired>) {
+    retired.clear();
+    pending.entries.retain(|entry| {
+        let Entry { operation, queue, distance, .. } = *entry;
+        if counting.retires(counts, queue, distance) {
+            retired.push(Retired { instruction: operation as usize, counter: counting.counter(queue), distance });
+        }
+        !entry.is_retired(counting, counts)
+    });
+}
+
+fn sorted(mut all: Vec<Retired>) -> Vec<Retired> {
+    all.sort_unstable_by_key(|one| (one.instruction, one.counter, one.distance));
+    all.dedup_by_key(|one| (one.instruction, one.counter));
+    all.reverse();
+    all.sort_by_key(|one| (one.counter, one.distance));
     all
 }

@@ -59,7 +59,7 @@ struct Hazards(List<Open>, Crowd);
 
 impl State for Hazards {
     fn join(&mut self, other: &Hazards) {
-        self.0.join(&other.0);
+        self.0.merge(&other.0, Ord::cmp);
     }
 
     fn settle(&mut self) {
@@ -217,7 +217,7 @@ impl Engine<'_> {
             self.lasting = Lasting::default();
         }
         let mut kept = self.lasting.count;
-        for index in kept..hazards.len() {
+        for index in self.lasting.count..hazards.len() {
             let mut open = hazards[index];
             open.rows &= !cleared;
             for (clock, age) in open.ages.iter_mut().enumerate() {
