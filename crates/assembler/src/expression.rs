@@ -110,6 +110,7 @@ impl Operator {
     }
 }
 
+// Without optimisation, inlining would give each level of an expression 15 kB of stack.
 impl Symbols {
     /// Reads the longest expression that comes next.
     #[inline]
@@ -123,7 +124,7 @@ impl Symbols {
         self.operators(left, cursor, weakest, depth)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn operators(&mut self, mut left: Expression, cursor: &mut Cursor, weakest: u8, depth: u64) -> Outcome<Expression> {
         let mut next = Operator::read(cursor.peek());
         while let Some((operator, length, precedence)) = next.filter(|next| next.2 >= weakest) {
@@ -150,7 +151,7 @@ impl Symbols {
         self.operators(left, cursor, weakest, depth)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn binary(&mut self, operator: Operator, left: Expression, right: Expression) -> Expression {
         match (left, right) {
             (Expression::Number(left), Expression::Number(right)) => {
@@ -161,7 +162,7 @@ impl Symbols {
         .unwrap_or_else(|| self.node(Node::Binary(operator, left, right)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn primary(&mut self, cursor: &mut Cursor, depth: u64) -> Outcome<Expression> {
         within(limits::EXPRESSION_DEPTH, depth, &(cursor.position()..cursor.position()))?;
         match cursor.peek() {
@@ -173,7 +174,7 @@ impl Symbols {
     }
 
     /// A symbol, or a call of a function.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn symbol(&mut self, cursor: &mut Cursor, depth: u64) -> Outcome<Expression> {
         let (start, is_bare) = (cursor.start(), !cursor.peek().starts_with(b"\""));
         let name = cursor.name()?;
@@ -236,7 +237,7 @@ impl Symbols {
     }
 
     /// An integer, the bits of a double, or a numeric label such as `1f`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn number(&mut self, cursor: &mut Cursor) -> Outcome<Expression> {
         let Some((value, length)) = integer(cursor.peek()) else { return self.float_or_label(cursor) };
         let start = cursor.start();
