@@ -6,8 +6,7 @@ enum Shape {
     Integer,
     Bool,
     Text,
-    /// One of these, between bars.
-    OneOf(&'static str),
+    OneOf(&'static [&'static str]),
     /// A list, perhaps of a fixed length.
     List(&'static Shape, Option<usize>),
     /// Keys with a shape, and whether each must be there. Other keys are free.
@@ -17,15 +16,17 @@ enum Shape {
 use Shape::*;
 use wavelens_isa::nearest;
 
-const ACCESS: Shape = OneOf("read_only|write_only|read_write");
-const VALUE_KIND: Shape = OneOf(
-    "by_value|global_buffer|dynamic_shared_pointer|sampler|image|pipe|queue|hidden_none|hidden_grid_dims|\
-     hidden_block_count_x|hidden_block_count_y|hidden_block_count_z|hidden_group_size_x|hidden_group_size_y|\
-     hidden_group_size_z|hidden_remainder_x|hidden_remainder_y|hidden_remainder_z|hidden_global_offset_x|\
-     hidden_global_offset_y|hidden_global_offset_z|hidden_printf_buffer|hidden_hostcall_buffer|hidden_heap_v1|\
-     hidden_default_queue|hidden_completion_action|hidden_multigrid_sync_arg|hidden_dynamic_lds_size|\
-     hidden_private_base|hidden_shared_base|hidden_queue_ptr",
-);
+const ACCESS: Shape = OneOf(&["read_only", "write_only", "read_write"]);
+#[rustfmt::skip]
+const VALUE_KIND: Shape = OneOf(&[
+    "by_value", "global_buffer", "dynamic_shared_pointer", "sampler", "image", "pipe", "queue", "hidden_none",
+    "hidden_grid_dims", "hidden_block_count_x", "hidden_block_count_y", "hidden_block_count_z", "hidden_group_size_x",
+    "hidden_group_size_y", "hidden_group_size_z", "hidden_remainder_x", "hidden_remainder_y", "hidden_remainder_z",
+    "hidden_global_offset_x", "hidden_global_offset_y", "hidden_global_offset_z", "hidden_printf_buffer",
+    "hidden_hostcall_buffer", "hidden_heap_v1", "hidden_default_queue", "hidden_completion_action",
+    "hidden_multigrid_sync_arg", "hidden_dynamic_lds_size", "hidden_private_base", "hidden_shared_base",
+    "hidden_queue_ptr",
+]);
 
 const ARGUMENT: Shape = Map(&[
     (".size", true, Integer),
@@ -34,7 +35,7 @@ const ARGUMENT: Shape = Map(&[
     (".name", false, Text),
     (".type_name", false, Text),
     (".pointee_align", false, Integer),
-    (".address_space", false, OneOf("private|global|constant|local|generic|region")),
+    (".address_space", false, OneOf(&["private", "global", "constant", "local", "generic", "region"])),
     (".access", false, ACCESS),
     (".actual_access", false, ACCESS),
     (".is_const", false, Bool),
@@ -55,7 +56,7 @@ const KERNEL: Shape = Map(&[
     (".vgpr_count", true, Integer),
     (".max_flat_workgroup_size", true, Integer),
     (".args", false, List(&ARGUMENT, None)),
-    (".language", false, OneOf("OpenCL C|OpenCL C++|HCC|HIP|OpenMP|Assembler")),
+    (".language", false, OneOf(&["OpenCL C", "OpenCL C++", "HCC", "HIP", "OpenMP", "Assembler"])),
     (".language_version", false, List(&Integer, Some(2))),
     (".reqd_workgroup_size", false, List(&Integer, Some(3))),
     (".workgroup_size_hint", false, List(&Integer, Some(3))),
@@ -106,11 +107,7 @@ fn check(value: &Value, name: &str, shape: &Shape, faults: &mut Vec<Error>) {
     let wanted = match (shape, &value.kind) {
         (Integer, Kind::Unsigned(_) | Kind::Negative(_)) | (Bool, Kind::Bool(_)) => return,
         (Text, Kind::String(_) | Kind::Encoded(_)) => return,
-        (OneOf(names), Kind::String(text))
-            if names.as_bytes().split(|&byte| byte == b'|').any(|name| name == text.as_bytes()) =>
-        {
-            return;
-        }
+        (OneOf(names), Kind::String(text)) if names.contains(&&**text) => return,
         (List(shape, length), Kind::Array(items)) if length.is_none_or(|length| length == items.len()) => {
             return items.iter().for_each(|item| check(item, name, shape, faults));
         }
@@ -127,9 +124,9 @@ fn check(value: &Value, name: &str, shape: &Shape, faults: &mut Vec<Error>) {
         (Integer, _) => "an integer".into(),
         (Bool, _) => "true or false".into(),
         (Text, _) => "a string; write `!str` before one that looks like a number or a truth value".into(),
-        (OneOf(names), _) => match nearest(value.as_str().unwrap_or_default(), names.split('|'), 1)[..] {
+        (OneOf(names), _) => match nearest(value.as_str().unwrap_or_default(), names.iter().copied(), 1)[..] {
             [near] => format!("a known name, such as `{near}`"),
-            _ => format!("one of {}", names.replace('|', ", ")),
+            _ => format!("one of {}", names.join(", ")),
         },
         (List(_, Some(length)), _) => format!("a list of {length}"),
         (List(_, None), _) => "a list".into(),

@@ -83,6 +83,7 @@ impl<'a> Value<'a> {
     }
 
     /// The value under a key, if this is a map.
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Value<'a>> {
         self.entries().iter().find(|(known, _)| known.as_str() == Some(key)).map(|(_, value)| value)
     }
@@ -104,6 +105,7 @@ impl<'a> Value<'a> {
     }
 
     /// Its keys and values; none unless it is a map.
+    #[inline]
     pub fn entries(&self) -> &[(Value<'a>, Value<'a>)] {
         if let Kind::Map(entries) = &self.kind { entries } else { &[] }
     }
@@ -114,6 +116,7 @@ impl<'a> Value<'a> {
     }
 
     /// Its text, if it is a string.
+    #[inline]
     pub fn as_str(&self) -> Option<&str> {
         if let Kind::String(text) = &self.kind { Some(text) } else { None }
     }
@@ -133,7 +136,7 @@ impl<'a> Value<'a> {
                 _ => number as u64,
             };
             out.push(format.to_u8());
-            out.extend(&bits.to_be_bytes()[8 - payload_size(format)..]);
+            (0..payload_size(format)).rev().for_each(|byte| out.push((bits >> (8 * byte)) as u8));
         }
         match kind {
             Kind::String(text) => out.extend(text.as_bytes()),
@@ -145,6 +148,7 @@ impl<'a> Value<'a> {
     }
 
     /// The order in which LLVM stores the keys of a map.
+    #[inline]
     pub fn key_order(&self, other: &Value) -> Ordering {
         fn rank<'k>(kind: &'k Kind) -> (u8, i128, &'k [u8]) {
             match kind {
@@ -157,12 +161,13 @@ impl<'a> Value<'a> {
                 Kind::Array(_) | Kind::Map(_) => (6, 0, &[]),
             }
         }
-        rank(&self.kind).cmp(&rank(&other.kind))
+        self.as_str().zip(other.as_str()).map_or_else(|| rank(&self.kind).cmp(&rank(&other.kind)), |(a, b)| a.cmp(b))
     }
 }
 
 impl Kind<'_> {
     /// The number that follows its format byte: a value or a length.
+    #[inline]
     fn number(&self) -> i128 {
         match self {
             Kind::Unsigned(value) => (*value).into(),
@@ -175,6 +180,7 @@ impl Kind<'_> {
     }
 
     /// The shortest format, but for floats, which LLVM rounds to 32 bits when they are in range.
+    #[inline]
     fn usual_format(&self) -> Option<Marker> {
         let (mut scratch, length) = ([0; 9], self.number() as u32);
         let out = &mut &mut scratch[..];
