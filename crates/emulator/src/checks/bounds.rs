@@ -17,54 +17,53 @@ pub(super) enum Space {
     Scratch,
 }
 
-/// The lanes of an access that reach each [`Space`], and the span of the addresses in LDS.
-pub(super) struct Sorted {
-    pub global: u64,
-    pub lds: u64,
-    pub scratch: u64,
-    pub in_lds: [u32; 2],
+/// Lanes that reach one space.
+#[derive(Clone, Copy)]
+pub(super) struct Reach {
+    pub space: Space,
+    /// In LDS, the lowest and the highest of their addresses.
+    pub span: [u32; 2],
 }
 
-/// The lanes that lie outside LDS or scratch are left out.
-#[inline(always)]
-pub(super) fn by_space(access: &Access, setup: &Setup, log: &mut Log) -> Sorted {
-    let mut sorted = Sorted::NONE;
-    // Each owner is one range of addresses, so what holds of a span's last address holds of all.
-    let span = access.addresses.span(access.lanes).filter(|&[first, last]| Owner::of(first) == Owner::of(last));
-    match span.is_some_and(|span| sorted.add(access, access.lanes, span, setup)) {
-        true => sorted,
-        false => lane_by_lane(access, setup, log),
-    }
-}
-
-impl Sorted {
-    const NONE: Sorted = Sorted { global: 0, lds: 0, scratch: 0, in_lds: [u32::MAX, 0] };
-
-    /// Returns false if the span does not end inside its memory.
+impl Reach {
+    /// `None` if the lanes must be sorted one by one.
     #[inline(always)]
-    fn add(&mut self, access: &Access, lanes: u64, [first, last]: [u64; 2], setup: &Setup) -> bool {
+    pub fn of_all(access: &Access, setup: &Setup) -> Option<Reach> {
+        // No offset leads from a buffer to LDS or scratch.
+        if let Owner::Buffer(_) = Owner::of(access.addresses.narrow()?.0) {
+            return Some(Reach { space: Space::Global, span: [0; 2] });
+        }
+        // Each owner is one range of addresses, so what holds of a span's last address holds of all.
+        let span = access.addresses.span(access.lanes).filter(|&[first, last]| Owner::of(first) == Owner::of(last))?;
+        Reach::of(access, span, setup)
+    }
+
+    /// `None` if the span does not end inside its memory.
+    #[inline(always)]
+    fn of(access: &Access, [first, last]: [u64; 2], setup: &Setup) -> Option<Reach> {
         let ends_within = |size: u64| u64::from(last as u32) + access.bytes as u64 <= size;
         // Compilers widen a load that starts inside, as far as its alignment allows.
         let lds = if matches!(access.effect, Effect::Load) { setup.lds.next_multiple_of(16) } else { setup.lds };
-        match Owner::of(last) {
-            Owner::Lds if ends_within(lds) && u64::from(last as u32) < setup.lds => {
-                self.in_lds = [self.in_lds[0].min(first as u32), self.in_lds[1].max(last as u32)];
-                self.lds |= lanes;
-            }
-            Owner::Scratch if ends_within(setup.scratch) => self.scratch |= lanes,
-            Owner::Lds | Owner::Scratch => return false,
-            _ => self.global |= lanes,
-        }
-        true
+        let space = match Owner::of(last) {
+            Owner::Lds if ends_within(lds) && u64::from(last as u32) < setup.lds => Space::Lds,
+            Owner::Scratch if ends_within(setup.scratch) => Space::Scratch,
+            Owner::Lds | Owner::Scratch => return None,
+            _ => Space::Global,
+        };
+        Some(Reach { space, span: [first as u32, last as u32] })
     }
 }
 
-#[cold]
-fn lane_by_lane(access: &Access, setup: &Setup, log: &mut Log) -> Sorted {
-    let (mut sorted, mut stray) = (Sorted::NONE, None);
+/// The lanes that reach each space. Those that lie outside LDS or scratch are left out.
+pub(super) fn sorted(access: &Access, setup: &Setup, log: &mut Log) -> [(u64, Reach); 3] {
+    let mut sorted = [Space::Global, Space::Lds, Space::Scratch].map(|space| (0, Reach { space, span: [u32::MAX, 0] }));
+    let mut stray = None;
     for lane in each_lane(access.lanes) {
         let address = access.addresses.of(lane);
-        if !sorted.add(access, 1 << lane, [address; 2], setup) && Owner::of(address) == Owner::Lds {
+        if let Some(Reach { space, span: [at, _] }) = Reach::of(access, [address; 2], setup) {
+            let (lanes, Reach { span, .. }) = &mut sorted[space as usize];
+            (*lanes, *span) = (*lanes | 1 << lane, [span[0].min(at), span[1].max(at)]);
+        } else if Owner::of(address) == Owner::Lds {
             stray = stray.or(Some((lane, address)));
         }
     }

@@ -14,7 +14,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use wavelens_analysis::check::{Counted, InFlight};
 
-use bounds::{Sorted, Space};
+use bounds::Reach;
 use log::Log;
 pub(crate) use log::merged;
 pub(crate) use races::Shared;
@@ -39,8 +39,8 @@ pub(crate) struct Checks<'a> {
     free: Vec<usize>,
     /// The workgroup that ran last, and its index.
     current: Option<([u32; 3], usize)>,
-    /// The index of the site that runs.
-    site: usize,
+    /// The indices of the workgroup and of the site that run.
+    running: (usize, usize),
     races: races::Finder<'a>,
     twin: unwritten::Twin,
     log: Log,
@@ -80,7 +80,7 @@ impl<'a> Checks<'a> {
             places: FxHashMap::default(),
             free: Vec::new(),
             current: None,
-            site: 0,
+            running: (0, 0),
             races: races::Finder::new(setup, shared),
             twin: unwritten::Twin::new(setup),
             log: Log::default(),
@@ -93,6 +93,35 @@ impl<'a> Checks<'a> {
             Some((current, place)) if current == workgroup => place,
             _ => self.current.insert((workgroup, self.places[&workgroup])).1,
         }
+    }
+
+    #[inline(always)]
+    fn check_access(&mut self, access: &Access, reach: Reach) {
+        let (place, site) = self.running;
+        let (Some(plan), group) = (&self.plans[site], &mut self.groups[place]) else { return };
+        let (member, log) = (&mut group.waves[self.log.wave.wave as usize], &mut self.log);
+        let (is_copy, returns) = (plan.counted.loads_to_lds(), plan.flow.has_result());
+        self.races.access(reach, access, (is_copy, returns), &mut member.races, &mut group.races, log);
+        self.twin.access(reach.space, access, &plan.flow, &mut member.doubts, &mut group.lds, log);
+    }
+
+    #[inline(never)]
+    fn check_mixed_access(&mut self, access: &Access) {
+        for (lanes, reach) in bounds::sorted(access, self.setup, &mut self.log) {
+            if lanes != 0 {
+                self.check_access(&Access { lanes, ..*access }, reach);
+            }
+        }
+    }
+
+    /// What is left to check once an instruction has run.
+    #[inline(never)]
+    fn finish(&mut self, id: WaveId, site: &Site, wave: &Wave) {
+        let place = self.place_of(id.workgroup);
+        let (Some(plan), group) = (&self.plans[site.index], &mut self.groups[place]) else { return };
+        let member = &mut group.waves[id.wave as usize];
+        self.twin.after(&plan.flow, wave, &mut member.doubts);
+        self.races.after(&mut member.races, &mut group.races);
     }
 
     #[cold]
@@ -133,7 +162,8 @@ impl Probe for Checks<'_> {
         }
         let place = self.place_of(id.workgroup);
         let member = &mut self.groups[place].waves[id.wave as usize];
-        (member.in_flight, member.races) = (InFlight::default(), self.races.member(id));
+        member.in_flight.clear();
+        member.races = self.races.member(id);
         member.doubts.start(self.setup);
     }
 
@@ -163,7 +193,7 @@ impl Probe for Checks<'_> {
         let place = self.place_of(id.workgroup);
         let (Some(plan), group) = (&self.plans[site.index], &mut self.groups[place]) else { return };
         let member = &mut group.waves[id.wave as usize];
-        (self.site, self.log.wave, self.log.address) = (site.index, id, site.address);
+        (self.running, self.log.wave, self.log.address) = ((place, site.index), id, site.address);
         if member.in_flight.minds(&plan.counted) {
             waits::check(&plan.counted, wave, member, &mut group.races, &mut self.log);
         }
@@ -171,35 +201,18 @@ impl Probe for Checks<'_> {
     }
 
     fn access(&mut self, access: &Access) {
-        let place = self.place_of(self.log.wave.workgroup);
-        let (Some(plan), group) = (&self.plans[self.site], &mut self.groups[place]) else { return };
-        let (member, log) = (&mut group.waves[self.log.wave.wave as usize], &mut self.log);
-        let (is_copy, returns) = (plan.counted.loads_to_lds(), plan.flow.has_result());
-        let Sorted { global, lds, scratch, in_lds } = bounds::by_space(access, self.setup, log);
-        let mut left = global | lds | scratch;
-        while left != 0 {
-            let (space, lanes) = match () {
-                _ if left & lds != 0 => (Space::Lds, lds),
-                _ if left & global != 0 => (Space::Global, global),
-                _ => (Space::Scratch, scratch),
-            };
-            let access = Access { lanes, ..*access };
-            self.races.access((space, in_lds), &access, (is_copy, returns), &mut member.races, &mut group.races, log);
-            self.twin.access(space, &access, &plan.flow, &mut member.doubts, &mut group.lds, log);
-            left &= !lanes;
+        match Reach::of_all(access, self.setup) {
+            _ if access.lanes == 0 => {}
+            Some(reach) => self.check_access(access, reach),
+            None => self.check_mixed_access(access),
         }
         self.twin.next_access(access);
     }
 
     fn after(&mut self, id: WaveId, site: &Site, wave: &Wave) {
-        if !self.twin.is_busy() && !self.races.is_busy() {
-            return;
+        if self.twin.is_busy() || self.races.is_busy() {
+            self.finish(id, site, wave);
         }
-        let place = self.place_of(id.workgroup);
-        let (Some(plan), group) = (&self.plans[site.index], &mut self.groups[place]) else { return };
-        let member = &mut group.waves[id.wave as usize];
-        self.twin.after(&plan.flow, wave, &mut member.doubts);
-        self.races.after(&mut member.races, &mut group.races);
     }
 
     fn barrier_signalled(&mut self, id: WaveId, barrier: i32) {

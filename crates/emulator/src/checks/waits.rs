@@ -17,7 +17,7 @@ pub(super) fn check(next: &Counted, wave: &Wave, member: &mut Member, group: &mu
     }
     if races.is_copying() {
         // Loads to LDS are retired in their order.
-        let oldest = in_flight.loads_to_lds().min().unwrap_or(u64::MAX);
+        let oldest = in_flight.oldest_load_to_lds().unwrap_or(u64::MAX);
         races.land(group, |number| number < oldest);
     }
     let Some(&TooSoon { rule, first, registers, lanes }) = fault.as_deref() else { return };

@@ -27,6 +27,13 @@ impl Addresses {
         self.base.wrapping_add(high | u64::from(self.offsets[lane]))
     }
 
+    /// How far each lane's address lies past another, in 32 bits.
+    #[inline(always)]
+    pub(crate) fn past(&self, start: u64) -> impl Fn(usize) -> usize {
+        let added = self.base.wrapping_sub(start) as u32;
+        move |lane| self.offsets[lane].wrapping_add(added) as usize
+    }
+
     /// The base and the offsets, if 32 bits hold those.
     #[inline(always)]
     pub(crate) fn narrow(&self) -> Option<(u64, &Lanes)> {

@@ -3,6 +3,7 @@
 mod addresses;
 mod addressing;
 mod atomic;
+mod blocks;
 mod cells;
 mod decode;
 mod descriptor;

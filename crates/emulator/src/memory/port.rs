@@ -5,15 +5,13 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering, fence};
 
 use super::Addresses;
+use super::blocks::Blocks;
 use super::cells::Place;
 use super::space::{Owner, SPARE_BYTES, Space, offset_in};
 use crate::fault::{Cause, Executed};
 use crate::simd::vectorized;
-use crate::wave::{LANES, Lanes, each_lane};
+use crate::wave::{Lanes, each_lane};
 use crate::{Access, Effect, FaultKind, Probe};
-
-/// How many neighbouring lanes are visited without a loop.
-const BLOCK: usize = 16;
 
 /// The addresses of one access.
 pub(crate) struct Request {
@@ -34,6 +32,7 @@ impl Default for Request {
 /// Memory that no other thread sees: a workgroup's LDS, or the scratch of a wave's lanes, one after the other.
 #[derive(Clone, Copy)]
 pub(crate) struct Local<'a> {
+    /// Its words, and one more.
     pub cells: &'a [AtomicU32],
     /// In bytes; of scratch, for each lane.
     pub size: u64,
@@ -87,8 +86,13 @@ impl<'a> Window<'a> {
     }
 
     #[inline(always)]
+    fn has(&self, address: u64) -> bool {
+        address.wrapping_sub(self.start) < self.count
+    }
+
+    #[inline(always)]
     fn place(&self, address: u64, lane: usize, words: usize) -> Option<Place<'a>> {
-        let offset = Some(address.wrapping_sub(self.start)).filter(|&offset| offset < self.count)?;
+        let offset = self.has(address).then_some(address.wrapping_sub(self.start))?;
         let at = self.skipped + offset as usize + lane * self.per_lane;
         Some(Place { cells: &self.cells[at / 4..at / 4 + words + 1], shift: at % 4 * 8, is_shared: self.is_shared })
     }
@@ -112,17 +116,21 @@ impl<'a> Port<'a, '_> {
         self.tell(request, Effect::Load);
         let space = self.space;
         let _alone = (N > 1 && request.is_coherent && self.may_tear(request)).then(|| space.wide_accesses.write());
-        let result = self.each::<N>(
-            request,
-            false,
-            #[inline(always)]
-            |lane, place| {
-                let loaded = place.map_or([0; N], Place::read);
-                words.iter_mut().zip(loaded).for_each(|(word, loaded)| word[lane] = loaded);
-            },
-        );
+        let left = match self.blocks(request, false) {
+            Some(blocks) => blocks.load(request.lanes, words),
+            None => request.lanes,
+        };
+        let result = if left == 0 { Ok(()) } else { self.load_lanes(request, left, words) };
         fence(Ordering::Acquire);
         result
+    }
+
+    #[inline(never)]
+    fn load_lanes<const N: usize>(&self, request: &Request, lanes: u64, words: &mut [Lanes; N]) -> Executed {
+        self.each::<N>(request, lanes, false, |lane, place| {
+            let loaded = place.map_or([0; N], Place::read);
+            words.iter_mut().zip(loaded).for_each(|(word, loaded)| word[lane] = loaded);
+        })
     }
 
     pub fn store(&mut self, request: &Request, words: &[Lanes]) -> Executed {
@@ -132,7 +140,7 @@ impl<'a> Port<'a, '_> {
         let _with_others = self.may_tear(request).then(|| space.wide_accesses.read());
         fence(Ordering::Release);
         match words.len() {
-            1 if request.bytes < 4 => self.each::<1>(request, true, |lane, place| {
+            1 if request.bytes < 4 => self.each::<1>(request, request.lanes, true, |lane, place| {
                 place.into_iter().for_each(|place| place.write_bytes(words[0][lane], request.bytes));
             }),
             1 => store_words::<1>(self, request, &words.as_chunks().0[0]),
@@ -141,6 +149,15 @@ impl<'a> Port<'a, '_> {
             4 => store_words::<4>(self, request, &words.as_chunks().0[0]),
             _ => unreachable!("an access has up to four words"),
         }
+    }
+
+    #[inline(never)]
+    fn store_lanes<const N: usize>(&self, request: &Request, lanes: u64, words: &[Lanes; N]) -> Executed {
+        self.each::<N>(request, lanes, true, |lane, place| {
+            if let Some(place) = place {
+                place.write::<N>(array::from_fn(|index| words[index][lane]));
+            }
+        })
     }
 
     /// Lane by lane, replaces a value by what `new_of` makes of the lane and that value, and keeps it in `old`.
@@ -155,7 +172,7 @@ impl<'a> Port<'a, '_> {
         let (space, mut has_changed) = (self.space, false);
         let _alone = self.may_tear(request).then(|| space.wide_accesses.write());
         fence(Ordering::Release);
-        let result = self.each::<1>(request, true, |lane, place| {
+        let result = self.each::<1>(request, request.lanes, true, |lane, place| {
             let (before, after) = place.map_or((0, 0), |place| place.update(request.bytes, |old| new_of(lane, old)));
             (old[0][lane], old[1][lane]) = (before as u32, (before >> 32) as u32);
             has_changed |= before != after;
@@ -184,56 +201,41 @@ impl<'a> Port<'a, '_> {
         self.is_shared && request.bytes > 4 && !each_lane(request.lanes).all(is_local)
     }
 
-    /// Visits each lane with its place. Past the end of LDS there is none: the hardware reads 0 and writes nothing.
+    /// The memory of the request's first lane.
+    #[inline(always)]
+    fn blocks<'r, const N: usize>(&'r self, request: &'r Request, writes: bool) -> Option<Blocks<'r, N>> {
+        let (base, offsets) = request.addresses.narrow().filter(|_| request.bytes == 4 * N)?;
+        if base == Owner::Lds.start() {
+            return Some(Blocks { cells: self.lds.cells, offsets, added: 0 });
+        }
+        let owner = Owner::of(request.addresses.of(each_lane(request.lanes).next()?));
+        let (cells, added) = self.window(owner, request.bytes as u64, writes).whole_words(base, N)?;
+        Some(Blocks { cells, offsets, added })
+    }
+
+    /// Visits some lanes, each with its place. Past the end of LDS there is none: the hardware reads 0 and writes nothing.
     #[inline(always)]
     fn each<const N: usize>(
         &self,
         request: &Request,
+        lanes: u64,
         writes: bool,
         mut visit: impl FnMut(usize, Option<Place>),
     ) -> Executed {
-        let mut left = request.lanes;
-        while let Some(first) = each_lane(left).next() {
-            let window = self.window(Owner::of(request.addresses.of(first)), request.bytes as u64, writes);
-            let end = (first + (left >> first).trailing_ones() as usize).min(LANES);
-            let mut next = first;
-            if let Some((base, offsets)) = request.addresses.narrow().filter(|_| first + BLOCK <= end)
-                && let Some((cells, added)) = window.whole_words(base, N)
-            {
-                // The rotation puts an address that is no multiple of four far outside.
-                let (mut indices, starts) = (Lanes::ZERO, cells.len() - N);
-                for lane in 0..LANES {
-                    indices[lane] = offsets[lane].wrapping_add(added).rotate_right(2);
+        let mut window = Window::default();
+        for lane in each_lane(lanes) {
+            let address = request.addresses.of(lane);
+            if !window.has(address) {
+                window = self.window(Owner::of(address), request.bytes as u64, writes);
+            }
+            let place = match window.place(address, lane, N) {
+                None => {
+                    let stray = Stray { address, bytes: request.bytes as u8, lane: lane as u8, writes };
+                    self.spare(stray)?.and_then(|window| window.place(address, lane, N))
                 }
-                'blocks: while next <= LANES - BLOCK && next + BLOCK <= end {
-                    for lane in next..next + BLOCK {
-                        let index = indices[lane] as usize;
-                        if index >= starts {
-                            next = lane;
-                            break 'blocks;
-                        }
-                        visit(lane, Some(Place { cells: &cells[index..], shift: 0, is_shared: window.is_shared }));
-                    }
-                    next += BLOCK;
-                }
-            }
-            while next < end
-                && let Some(place) = window.place(request.addresses.of(next), next, N)
-            {
-                visit(next, Some(place));
-                next += 1;
-            }
-            if next == first {
-                let stray = Stray {
-                    address: request.addresses.of(first),
-                    bytes: request.bytes as u8,
-                    lane: first as u8,
-                    writes,
-                };
-                visit(first, self.spare(stray)?.and_then(|window| window.place(stray.address, first, N)));
-                next += 1;
-            }
-            left &= u64::MAX.unbounded_shl(next as u32);
+                place => place,
+            };
+            visit(lane, place);
         }
         Ok(())
     }
@@ -313,10 +315,10 @@ vectorized! {
 
 vectorized! {
     fn store_words<const N: usize>(port: &Port, request: &Request, words: &[Lanes; N]) -> Executed {
-        port.each::<N>(request, true, #[inline(always)] |lane, place| {
-            if let Some(place) = place {
-                place.write::<N>(array::from_fn(|index| words[index][lane]));
-            }
-        })
+        let left = match port.blocks(request, true) {
+            Some(blocks) => blocks.store(request.lanes, words),
+            None => request.lanes,
+        };
+        if left == 0 { Ok(()) } else { port.store_lanes(request, left, words) }
     }
 }

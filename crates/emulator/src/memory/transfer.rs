@@ -26,7 +26,7 @@ pub(crate) struct Transfer {
     pub(super) routine: Routine,
 }
 
-type Routine = fn(&Transfer, &mut Wave, &mut Unit) -> Executed;
+type Routine = Box<dyn Fn(&Transfer, &mut Wave, &mut Unit) -> Executed + Send + Sync>;
 
 /// A run of vector registers.
 #[derive(Clone, Copy)]
@@ -114,11 +114,11 @@ impl Transfer {
     /// The function that runs an action of so many bytes at each address.
     pub(super) fn routine(action: &Action, bytes: usize) -> Routine {
         match (action, bytes) {
-            (Action::Load { .. }, 4) => load::<1>,
-            (Action::Load { .. }, 8) => load::<2>,
-            (Action::Load { .. }, 12) => load::<3>,
-            (Action::Load { .. }, 16) => load::<4>,
-            _ => Transfer::act,
+            (Action::Load { .. }, 4) => loader::<1>(),
+            (Action::Load { .. }, 8) => loader::<2>(),
+            (Action::Load { .. }, 12) => loader::<3>(),
+            (Action::Load { .. }, 16) => loader::<4>(),
+            _ => Box::new(Transfer::act),
         }
     }
 
@@ -326,28 +326,34 @@ impl Transfer {
 }
 
 vectorized! {
-    /// Loads `N` whole words from each address straight into their registers.
-    fn load<const N: usize>(transfer: &Transfer, wave: &mut Wave, unit: &mut Unit) -> Executed {
-        let (Transfer { addressing, pair, .. }, exec) = (transfer, wave.exec());
-        let Action::Load { result, .. } = transfer.action else { unreachable!("the routine is that of a load") };
-        let [first, second] = pair.unwrap_or([0; 2]);
-        if !aim(addressing, wave, unit.request, exec, first, 4 * N) {
-            transfer.fetch(addressing, wave, unit, exec, 0, 4 * N)?;
-            merge(result.of_mut(wave)?, unit.words, exec);
-            return Ok(());
-        }
-        let Unit { port, request, .. } = unit;
-        for (index, words) in result.of_mut(wave)?.as_chunks_mut::<N>().0.iter_mut().enumerate() {
-            if index > 0 {
-                // The registers of the address may be overwritten by now.
-                request.addresses.advance_in_lds(exec, second.wrapping_sub(first));
-                request.first_word = N;
-            }
-            clear(words, exec & !request.lanes);
-            port.load_words(request, words)?;
-        }
-        Ok(())
+    #[allow(clippy::redundant_closure, reason = "only a closure is compiled for this vector unit")]
+    fn loader<const N: usize>() -> Routine {
+        Box::new(|transfer, wave, unit| load::<N>(transfer, wave, unit))
     }
+}
+
+/// Loads `N` whole words from each address straight into their registers.
+#[inline(always)]
+fn load<const N: usize>(transfer: &Transfer, wave: &mut Wave, unit: &mut Unit) -> Executed {
+    let (Transfer { addressing, pair, .. }, exec) = (transfer, wave.exec());
+    let Action::Load { result, .. } = transfer.action else { unreachable!("the routine is that of a load") };
+    let [first, second] = pair.unwrap_or([0; 2]);
+    if !aim(addressing, wave, unit.request, exec, first, 4 * N) {
+        transfer.fetch(addressing, wave, unit, exec, 0, 4 * N)?;
+        merge(result.of_mut(wave)?, unit.words, exec);
+        return Ok(());
+    }
+    let Unit { port, request, .. } = unit;
+    for (index, words) in result.of_mut(wave)?.as_chunks_mut::<N>().0.iter_mut().enumerate() {
+        if index > 0 {
+            // The registers of the address may be overwritten by now.
+            request.addresses.advance_in_lds(exec, second.wrapping_sub(first));
+            request.first_word = N;
+        }
+        clear(words, exec & !request.lanes);
+        port.load_words(request, words)?;
+    }
+    Ok(())
 }
 
 /// Makes a request for some lanes. Returns false if it must rather be made word by word.

@@ -1,5 +1,8 @@
 //! The counters of one wave that runs: the model of the data flow, on the one path that the wave takes.
 
+use std::collections::VecDeque;
+
+use wavelens_base::bits::ones;
 use wavelens_isa::{Instruction, Registers, Severity};
 
 use super::model::{Model, waits_of_step};
@@ -21,9 +24,7 @@ pub struct Counted {
     step: Step,
     waits: Option<Waits>,
     /// The queues that it enters, and the holds that it adds.
-    issued: Option<(QueueSet, Vec<Entry<Ticket>>)>,
-    /// The registers of those holds.
-    results: Sketch,
+    issued: Option<(QueueSet, Vec<Load>)>,
     /// It ends with the instruction.
     graph: Graph,
     steps: Vec<Step>,
@@ -58,7 +59,9 @@ pub struct TooSoon {
 /// The loads of a wave that no wait has retired, and what has become of its vccz.
 #[derive(Default)]
 pub struct InFlight {
-    pending: Pending<Ticket>,
+    lines: [Line; Queue::ALL.len()],
+    /// A bit for each queue that has loads.
+    occupied: u32,
     held: Sketch,
     /// The write to half of vcc that vccz has missed, and what vccz has kept.
     half_written: Option<(u64, bool)>,
@@ -66,12 +69,46 @@ pub struct InFlight {
     scalar_load: Option<(u64, bool)>,
 }
 
+/// The loads of one queue, from the oldest. They are retired in that order, or all at once.
+#[derive(Default)]
+struct Line {
+    loads: VecDeque<Load>,
+    /// How many operations have entered it in order, stores too.
+    entered: u64,
+}
+
+/// A hold of a load on its result.
+#[derive(Clone, Copy)]
+struct Load {
+    entry: Entry<Ticket>,
+    registers: Sketch,
+    /// [`Line::entered`] after its issue.
+    entered: u64,
+}
+
+impl Line {
+    /// How many operations have entered since one of its loads.
+    #[inline]
+    fn distance(&self, load: &Load) -> u8 {
+        (self.entered - load.entered) as u8
+    }
+
+    /// Drops the oldest loads for as long as their distance says so. Returns whether there were any.
+    #[inline]
+    fn retire(&mut self, is_done: impl Fn(u8) -> bool) -> bool {
+        let before = self.loads.len();
+        while self.loads.front().is_some_and(|load| is_done(self.distance(load))) {
+            self.loads.pop_front();
+        }
+        self.loads.len() < before
+    }
+}
+
 /// Registers, with several on each bit.
 #[derive(Clone, Copy, Default)]
 pub struct Sketch([u64; 4]);
 
 impl Sketch {
-    #[inline(always)]
     fn of(spans: impl Iterator<Item = RegisterSpan>) -> Sketch {
         let mut words = [0; 4];
         for span in spans {
@@ -112,14 +149,14 @@ impl Counted {
         let concerns_vccz = minds_vcc && step.is(WRITES_ALL_VCC | WRITES_HALF_VCC | VCC_BRANCH);
         let is_notable = waits.is_some() || step.queue.is_some() || concerns_vccz;
         let (used, counting) = (Sketch::of(used), Counting::new(processor));
-        let issued: Option<(_, Vec<Entry<Ticket>>)> = step.queue.map(|queue| {
+        let issued = step.queue.map(|queue| {
             let mut pending = Pending::default();
             Model::with_counting(&graph, &steps, counting).issue(index, queue, &mut pending, |_| {});
             let holds = pending.entries.iter().filter(|entry| matches!(entry.hold, Hold::Result(_) | Hold::Lds));
-            (Queue::entered_by(processor, &step), holds.copied().collect())
+            let loads = holds.map(|&entry| Load { entry, registers: Sketch::of([entry.span].into_iter()), entered: 0 });
+            (Queue::entered_by(processor, &step), loads.collect())
         });
-        let results = Sketch::of(issued.iter().flat_map(|(_, holds)| holds).map(|hold| hold.span));
-        Counted { is_notable, minds_vcc, used, step, waits, issued, results, counting, graph, steps }
+        Counted { is_notable, minds_vcc, used, step, waits, issued, counting, graph, steps }
     }
 
     /// Whether it matters even if it uses no register that is held.
@@ -140,6 +177,12 @@ impl Counted {
 }
 
 impl InFlight {
+    /// Makes it that of a new wave.
+    pub fn clear(&mut self) {
+        self.lines.iter_mut().for_each(|line| line.loads.clear());
+        *self = InFlight { lines: std::mem::take(&mut self.lines), ..InFlight::default() };
+    }
+
     /// Whether [`InFlight::step`] has anything to do for an instruction.
     #[inline]
     pub fn minds(&self, instruction: &Counted) -> bool {
@@ -152,41 +195,73 @@ impl InFlight {
         self.held.meets(registers)
     }
 
-    /// The numbers of the loads to LDS that have not been retired.
-    pub fn loads_to_lds(&self) -> impl Iterator<Item = u64> {
-        self.pending.entries.iter().filter(|entry| entry.hold == Hold::Lds).map(|entry| entry.tag.number)
+    /// The number of the oldest load to LDS that has not been retired.
+    pub fn oldest_load_to_lds(&self) -> Option<u64> {
+        let oldest = |queue: usize| self.lines[queue].loads.iter().find(|load| load.entry.hold == Hold::Lds);
+        ones(self.occupied.into()).filter_map(oldest).map(|load| load.entry.tag.number).min()
     }
 
     /// Takes the next instruction. `is_indexing` says that a mode moves the VGPRs that it names. After a fault it goes
     /// on as if the wait had been there.
     pub fn step(&mut self, next: &Counted, ticket: Ticket, vccz: bool, is_indexing: bool) -> Option<Box<TooSoon>> {
         let Counted { counting, step, .. } = next;
-        let before = self.pending.entries.len();
         if let Some(waits) = &next.waits {
-            self.pending.entries.retain(|entry| !entry.is_retired(counting, waits));
+            self.wait(counting, waits);
         }
         let may_conflict = self.held.meets(&next.used) && !(is_indexing && step.is(VALU));
         let fault = may_conflict.then(|| self.conflict(next, ticket)).flatten();
-        let (queues, holds) = next.issued.as_ref().map_or((None, &[][..]), |(queues, holds)| (Some(*queues), holds));
-        if let Some(queues) = queues {
-            self.pending.advance(counting, queues);
-            // Issue stalls at a full counter.
-            self.pending.entries.retain(|entry| entry.distance < counting.max(entry.queue));
+        if let Some((queues, loads)) = &next.issued {
+            self.issue(counting, *queues, loads, ticket);
         }
-        if self.pending.entries.len() < before {
-            self.held = Sketch::of(self.pending.entries.iter().map(|entry| entry.span));
-        }
-        self.held.add(&next.results);
-        self.pending.entries.extend(holds.iter().map(|hold| Entry { tag: ticket, ..*hold }));
         let stale = if next.minds_vcc { self.follow_vccz(next, ticket.address, vccz) } else { None };
         fault.or(stale)
+    }
+
+    fn wait(&mut self, counting: &Counting, waits: &Waits) {
+        let mut has_retired = false;
+        for queue in ones(self.occupied.into()) {
+            has_retired |= self.lines[queue].retire(|distance| counting.retires(waits, Queue::ALL[queue], distance));
+        }
+        if has_retired {
+            self.recount();
+        }
+    }
+
+    #[inline(always)]
+    fn issue(&mut self, counting: &Counting, queues: QueueSet, loads: &[Load], ticket: Ticket) {
+        for queue in queues.iter().filter(|&queue| queues.follows(queue)) {
+            let line = &mut self.lines[queue as usize];
+            line.entered += 1;
+            // Issue stalls at a full counter.
+            if line.retire(|distance| distance >= counting.max(queue)) {
+                self.recount();
+            }
+        }
+        for load in loads {
+            let line = &mut self.lines[load.entry.queue as usize];
+            line.loads.push_back(Load { entry: Entry { tag: ticket, ..load.entry }, entered: line.entered, ..*load });
+            self.occupied |= 1 << load.entry.queue as u32;
+            self.held.add(&load.registers);
+        }
+    }
+
+    /// Works out what is held, after loads have been retired.
+    fn recount(&mut self) {
+        let mut held = Sketch::default();
+        for queue in ones(self.occupied.into()) {
+            let loads = &self.lines[queue].loads;
+            loads.iter().for_each(|load| held.add(&load.registers));
+            self.occupied &= !(u32::from(loads.is_empty()) << queue);
+        }
+        self.held = held;
     }
 
     #[inline(never)]
     fn conflict(&mut self, next: &Counted, ticket: Ticket) -> Option<Box<TooSoon>> {
         let (model, index) = (Model::with_counting(&next.graph, &next.steps, next.counting), next.steps.len() - 1);
         let used = if next.step.is(READ_LANE | MFMA | WMMA) { !0 } else { ticket.lanes };
-        let in_conflict = |entry: &Entry<Ticket>| {
+        let in_conflict = |line: &Line, load: &Load| {
+            let entry = &Entry { distance: line.distance(load), ..load.entry };
             let lanes = (!entry.span.is_scalar()).then_some(entry.tag.lanes & used);
             next.graph.operands(index).iter().filter(|_| lanes != Some(0)).find_map(|operand| {
                 let conflict = model.register_conflict(index, operand, entry)?;
@@ -195,10 +270,14 @@ impl InFlight {
                 (conflict.severity == Severity::Error).then_some((fault, *entry))
             })
         };
-        let (fault, found) = self.pending.entries.iter().rev().find_map(in_conflict)?;
+        let latest = |line: &Line| {
+            line.loads.iter().rev().filter(|load| load.registers.meets(&next.used)).find_map(|it| in_conflict(line, it))
+        };
+        let conflicts = ones(self.occupied.into()).filter_map(|queue| latest(&self.lines[queue]));
+        let (fault, found) = conflicts.max_by_key(|(_, entry)| entry.tag.number)?;
         let mut assumed = Waits::NONE;
         assumed.lower(model.counting.counter(found.queue), found.distance);
-        self.pending.entries.retain(|entry| !entry.is_retired(&model.counting, &assumed));
+        self.wait(&model.counting, &assumed);
         Some(Box::new(fault))
     }
 

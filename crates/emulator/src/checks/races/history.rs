@@ -44,7 +44,7 @@ impl History {
     #[inline(never)]
     pub fn record_access(&mut self, start: u64, access: &Access, now: Stamp, order: &Order) -> Option<(usize, Stamp)> {
         let values = if let Effect::Store(words) = access.effect { words } else { &[] };
-        let offset_of = |lane| (access.addresses.of(lane) - start) as usize;
+        let offset_of = access.addresses.past(start);
         match now.is(Stamp::WRITES) {
             true => self.record::<true>(offset_of, (access.lanes, access.bytes), values, now, order),
             false => self.record::<false>(offset_of, (access.lanes, access.bytes), values, now, order),
@@ -64,7 +64,7 @@ impl History {
         let (mut race, mut previous) = (None, None);
         for lane in each_lane(lanes) {
             let offset = offset_of(lane);
-            if previous.replace(offset) == Some(offset) && values.is_empty() {
+            if !WRITES && previous.replace(offset) == Some(offset) {
                 continue;
             }
             let value = |index: usize| values.get(index).map_or(0, |word| word[lane]);
@@ -120,17 +120,19 @@ impl History {
     /// Returns the access that it races with.
     #[inline(always)]
     fn write(&mut self, word: usize, mut now: Stamp, value: u32, order: &Order) -> Option<Stamp> {
-        let mut unkept = Default::default();
-        let (last, kept) = self.writes.get_mut(word).unwrap_or(&mut unkept);
-        let (common, either, both) = (last.bytes & now.bytes, last.manner | now.manner, last.manner & now.manner);
-        let agrees = either & Stamp::UPDATES == 0 && (*kept ^ value) & bits_of(common) == 0;
-        let is_harmless = common == 0 || agrees || both & Stamp::ATOMIC != 0 || either & Stamp::ORDERS != 0;
-        let mut rival = (!is_harmless && !order.follows(&now, last)).then_some(*last);
-
-        let changes = !agrees || common != now.bytes;
-        if let Some(reads) = self.reads.get(word).filter(|_| changes && !now.is(Stamp::ORDERS)) {
-            let is_rival = |read: &&Stamp| read.bytes & now.bytes != 0 && !order.follows(&now, read);
-            rival = rival.or(reads.iter().find(is_rival).copied());
+        let Some((last, kept)) = self.writes.get_mut(word) else {
+            return read_before(self.reads.get(word), now, order);
+        };
+        let (common, either) = (last.bytes & now.bytes, last.manner | now.manner);
+        let agrees = || either & Stamp::UPDATES == 0 && (*kept ^ value) & bits_of(common) == 0;
+        let mut rival = None;
+        if common != 0 && !order.follows(&now, last) {
+            let is_harmless = agrees() || last.manner & now.manner & Stamp::ATOMIC != 0 || either & Stamp::ORDERS != 0;
+            rival = (!is_harmless).then_some(*last);
+        }
+        let changes = common != now.bytes || !agrees();
+        if changes && rival.is_none() {
+            rival = read_before(self.reads.get(word), now, order);
         }
         let is_same_turn = (last.wave, last.time) == (now.wave, now.time);
         if !changes && (!is_same_turn || last.is(Stamp::SILENT)) {
@@ -141,4 +143,11 @@ impl History {
         *last = now;
         rival
     }
+}
+
+/// The read that a write races with, if that changes the word.
+#[inline(always)]
+fn read_before(reads: Option<&[Stamp; 2]>, now: Stamp, order: &Order) -> Option<Stamp> {
+    let is_rival = |read: &&Stamp| read.bytes & now.bytes != 0 && !order.follows(&now, read);
+    reads.filter(|_| !now.is(Stamp::ORDERS))?.iter().find(is_rival).copied()
 }

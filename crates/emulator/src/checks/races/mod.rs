@@ -11,7 +11,7 @@ use std::sync::{Mutex, PoisonError};
 use rustc_hash::FxHashMap;
 use wavelens_analysis::check::MISSING_WAIT;
 
-use super::bounds::Space;
+use super::bounds::{Reach, Space};
 use super::log::Log;
 use crate::launch::Setup;
 use crate::schedule::WORKGROUP;
@@ -175,12 +175,11 @@ impl<'a> Finder<'a> {
         (stamp.time, stamp.manner) = (stamped(order.group.into()), 0);
     }
 
-    /// `in_lds` spans the addresses there. `is_copy` says that the instruction loads to LDS, and `returns` that it
-    /// writes registers.
+    /// `is_copy` says that the instruction loads to LDS, and `returns` that it writes registers.
     #[inline(always)]
     pub fn access(
         &mut self,
-        (space, in_lds): (Space, [u32; 2]),
+        Reach { space, span }: Reach,
         access: &Access,
         (is_copy, returns): (bool, bool),
         member: &mut Member,
@@ -211,7 +210,7 @@ impl<'a> Finder<'a> {
                 words.extend(firsts.flat_map(|first| first / 4..(first + access.bytes as u32).div_ceil(4)));
                 now.time = PENDING;
             }
-            group.lds.access(access, in_lds, now, &member.order)
+            group.lds.access(access, span, now, &member.order)
         } else {
             self.in_memory(access, now, &member.order, log)
         };
