@@ -2,6 +2,8 @@
 
 mod arguments;
 mod commands;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod huge_pages;
 mod terminal;
 
 use std::ffi::{OsStr, OsString};
@@ -23,6 +25,8 @@ enum Exit {
 }
 
 fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    huge_pages::ask();
     Output::protect_inputs();
     Input::exit_if_a_file_shrinks();
     let arguments: Vec<OsString> = std::env::args_os().collect();

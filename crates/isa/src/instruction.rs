@@ -233,6 +233,13 @@ impl Instruction {
         self.form().shape().is(Properties::ATOMIC)
     }
 
+    /// Whether its DPP has `fi`, and so takes values from lanes that are off.
+    pub fn dpp_fetches_inactive(&self) -> bool {
+        // With DPP8 the field is the low bits of the marker, which are 1 without `fi`.
+        let without = u32::from(self.field(Field::Dpp8).is_some());
+        self.variant() == Variant::Dpp && self.field(Field::Fi).is_some_and(|bits| bits != without)
+    }
+
     /// The bits of a field, if its form has that field.
     #[inline]
     pub fn field(&self, field: Field) -> Option<u32> {

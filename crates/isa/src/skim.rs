@@ -25,7 +25,7 @@ pub struct Skimmer {
 }
 
 /// An instruction that is not decoded: its size, its first three words, and what of its target its meaning depends on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RawInstruction {
     /// Two words.
     start: u64,
@@ -51,26 +51,28 @@ impl Skimmer {
     /// The instruction that [`Target::decode`] gives, not decoded.
     #[inline(always)]
     pub fn skim(&self, code: &[u8]) -> Option<RawInstruction> {
-        if let Some((raw, false)) = self.guess(code) {
+        if let Some(raw) = self.usual(code) {
             return Some(raw);
         }
         let (start, rest) = self.decoded(code);
         Some(RawInstruction { start, rest, size: usize::from((rest >> 32) as u8) }).filter(|raw| raw.size != 0)
     }
 
-    /// What [`Skimmer::skim`] is likely to give, and whether it may give something else. It takes no branch.
+    /// The instruction, if its opcode settles its size.
     #[inline(always)]
-    #[doc(hidden)]
-    pub fn guess(&self, code: &[u8]) -> Option<(RawInstruction, bool)> {
+    fn usual(&self, code: &[u8]) -> Option<RawInstruction> {
         static KEPT: [[u64; 2]; 4] = [[0, 0], [u32::MAX as u64, 0], [u64::MAX, 0], [u64::MAX, u32::MAX as u64]];
         let &[start @ .., a, b, c, d] = code.first_chunk::<{ RawInstruction::HELD_BYTES }>()?;
         let (start, third) = (u64::from_le_bytes(start), u64::from(u32::from_le_bytes([a, b, c, d])));
         let group = self.groups.of(start as u32);
-        let is_longer = group.sources().may_need_more_words(start);
-        let size = group.size() + 4 * usize::from(is_longer);
+        let size = group.size();
+        let may_vary = || size > RawInstruction::HELD_BYTES || group.leaf(start as u32).is_undecided();
+        if group.sources().may_need_more_words(start) || group.size_varies() && may_vary() {
+            return None;
+        }
         let kept = &KEPT[size / 4 % 4];
         let rest = third & kept[1] | (size as u64) << 32 | self.target_bits;
-        Some((RawInstruction { start: start & kept[0], rest, size }, is_longer | group.size_varies()))
+        Some(RawInstruction { start: start & kept[0], rest, size })
     }
 
     /// Two numbers, so that they come back in registers.

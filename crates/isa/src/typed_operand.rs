@@ -81,7 +81,6 @@ impl TypedOperand {
 impl Instruction {
     /// Calls `visit` for each operand that the text shows, then for the others; of a dual instruction, half by half.
     /// A list of image addresses gives one operand for each item. Modifiers are [fields](Instruction::field).
-    #[doc(hidden)]
     pub fn typed_operands(&self, visit: impl FnMut(TypedOperand)) {
         self.operands_with(|_| true, visit);
     }
@@ -120,7 +119,6 @@ impl Instruction {
     /// assert_eq!(step.constant().unwrap().signed(), -4);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    #[doc(hidden)]
     pub fn operand(&self, role: Role) -> Option<TypedOperand> {
         let mut found = None;
         self.operands_with(|own| own == role, |operand| found = found.or(Some(operand)));
@@ -129,7 +127,6 @@ impl Instruction {
 
     /// What a load, a store or an atomic moves at each of its addresses: `i8` for `global_load_sbyte`, `b32` for
     /// `ds_read2_b32`. `None` for other instructions, and where a format or a descriptor decides.
-    #[doc(hidden)]
     pub fn memory_type(&self) -> Option<Type> {
         use Field::{Data0, Memory, Sdata, Vdata, Vdst};
         let moves_data = self.is_load() || self.is_store() || self.is_atomic();

@@ -167,6 +167,12 @@ impl Name {
     }
 }
 
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Pattern) -> bool {
+        self.0.iter().map(|name| &name.text).eq(other.0.iter().map(|name| &name.text))
+    }
+}
+
 impl Pattern {
     /// A pattern of one name. The `.kd` that profilers leave on a kernel's name does not count.
     pub fn new(text: &str) -> Pattern {

@@ -40,7 +40,7 @@ struct Frame {
 }
 
 impl Site {
-    pub fn new(site: listing::Site) -> Record<Site> {
+    pub fn new(site: listing::CodeSite) -> Record<Site> {
         let frame = |it: &code_object::Frame| {
             let (function, file, text) = (it.function.clone(), it.path().into(), it.text().map(String::from));
             Record("Frame", Frame { function, file, line: it.line, column: it.column, text })

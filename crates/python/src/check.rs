@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
-use wavelens::check::report::{Baseline, Report, Summary, severity_named};
+use wavelens::check::report::{Baseline, FindingSummary, Report, severity_named};
 use wavelens::check::{Checker, Rule};
 use wavelens::{Code, Error, Result};
 
@@ -56,7 +56,7 @@ pub fn check(
     py.detach(|| {
         let found = code.findings(&Report { baseline: baseline.map(Baseline::open).transpose()?, ..report })?;
         Ok(match summary {
-            true => Checked::Summary(Summary::from_iter(found).groups().into_iter().map(Group::new).collect()),
+            true => Checked::Summary(FindingSummary::from_iter(found).groups().into_iter().map(Group::new).collect()),
             false => Checked::Findings(found.into_iter().map(Finding::new).collect()),
         })
     })
@@ -134,7 +134,7 @@ pub fn fix<'py>(
 
 fn checker([allow, warn, deny]: [Rules; 3]) -> Result<Checker> {
     let rules = |names: Rules| names.iter().flatten().map(|name| Rule::find(name)).collect::<Result<Vec<_>>>();
-    Checker::with_levels(&rules(allow)?, &rules(deny)?)?.warning_of(&rules(warn)?)
+    Checker::with_levels(&rules(allow)?, &rules(deny)?)?.with_warnings(&rules(warn)?)
 }
 
 fn report(levels: [Rules; 3], unneeded: bool, min_severity: Option<&str>) -> Result<Report> {

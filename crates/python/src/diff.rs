@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use wavelens::diff::{self as library, Comparison, DiffStyle, LineKind, MetadataChange, Version};
 use wavelens::listing::ListingFormat;
+use wavelens::parallel;
 use wavelens::select::Pattern;
-use wavelens::{Error, parallel};
 
 use crate::arguments::{options, read_options};
 use crate::code::any_code;
@@ -36,10 +36,7 @@ pub fn diff(
     new_target: Option<&str>,
 ) -> Outcome<Diff> {
     let py = old.py();
-    let build = |code: &Bound<PyAny>, target| match code.is_instance_of::<Function>() {
-        true => Err(Error::usage("give the function's `code_object`, and its name as `kernel`").into()),
-        false => any_code(code, read_options(options(target, wave)?, None, None, None)),
-    };
+    let build = |code, target| any_code(code, read_options(options(target, wave)?, None, None, None));
     let (old, new) = (build(old, target)?, build(new, new_target.or(target))?);
     let comparison = Comparison { kernel: kernel.map(Pattern::new), ignore_registers, stray_bits, threads: None };
     Ok(Diff(py.detach(|| old.compare(&new, comparison))?.into()))

@@ -68,7 +68,7 @@ pub fn run<'py>(
     let run = py.detach(|| {
         let kernel = code.kernel()?;
         match triton {
-            Some(json) => kernel.with_triton_metadata(json).run(&mut launch),
+            Some(json) => kernel.with_triton_metadata(json)?.run(&mut launch),
             None => kernel.run(&mut launch),
         }
     });

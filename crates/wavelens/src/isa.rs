@@ -13,7 +13,8 @@
 //! ```
 
 pub use wavelens_isa::{
-    Access, Diagnostic, Field as EncodingField, File, Flow, Form, FormOperand, Halves, Instruction, Instructions,
-    Label, Literal, Mnemonic, Opcode, Part, Piece, Place, Printed, Processor, Purpose, Registers, Role, Setting,
-    Severity, Status, Target, TargetError, Text, Traits, Triple, Unit, Variant, Wave,
+    Access, Constant, Content, Diagnostic, Field as EncodingField, File, Flow, Form, FormOperand, Halves, Instruction,
+    Instructions, Label, Literal, MatrixShape, Mnemonic, Number as NumberKind, Opcode, Part, Piece, Place, Printed,
+    Processor, Purpose, Registers, Role, Setting, Severity, Status, Target, TargetError, Text, Traits, Triple, Type,
+    TypedOperand, Unit, Variant, Wave,
 };

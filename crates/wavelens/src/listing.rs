@@ -38,4 +38,6 @@
 //! # Ok::<(), wavelens::Error>(())
 //! ```
 
-pub use wavelens_views::listing::{Annotations, Annotator, Listing, ListingFormat, OneLoop, Site, SourceLines};
+pub use wavelens_views::listing::{
+    Annotations, Annotator, Listing, ListingFormat, OneLoop, Site as CodeSite, SourceLines,
+};

@@ -19,8 +19,10 @@
 //! # Ok::<(), wavelens::Error>(())
 //! ```
 
-pub use wavelens_emulator::observe::{Change, Count, Counts, Place, Step, Store};
+pub use wavelens_emulator::observe::{
+    Change as RegisterChange, Count, Counts, Place as LanePlace, Step as WaveStep, Store,
+};
 pub use wavelens_emulator::{Argument, Buffer, Element, Launch, Number, Plain, Progress, Tolerance, WaveId};
-pub use wavelens_views::run::{Build, Counted, Difference, Mismatch, Spot, StepWriter, Value};
+pub use wavelens_views::run::{Build, Counted, Difference, Mismatch as UnequalElement, Spot, StepWriter, Value};
 
 pub use crate::jobs::{Compared, Kernel, Run};

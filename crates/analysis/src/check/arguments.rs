@@ -76,7 +76,7 @@ fn keep_intact(context: &Context, pointer: RegisterSpan, loads: &mut Vec<(usize,
                 || context.steps[index].is(UNKNOWN)
                 || written.any(|operand| operand.is_indexed() || operand.span.overlaps(pointer));
         }
-        *is_overwritten |= block.calls();
+        *is_overwritten |= context.paths.skips_callee(node);
     };
     context.paths.solve(|block| Overwritten(!graph.blocks()[block].is_entry), run);
     loads.retain(|&(index, _)| is_intact[index]);

@@ -43,6 +43,14 @@ const ANALYSES: [fn(&Context) -> Vec<Fault>; 7] = [
 /// The rules of [`Checker::unneeded`].
 const ON_REQUEST: [&Rule; 3] = [&rules::UNNEEDED_WAIT, &rules::EXCESSIVE_WAIT, &rules::UNNEEDED_NOP];
 
+impl Rule {
+    /// Whether it is one of [`Checker::unneeded`].
+    #[doc(hidden)]
+    pub fn is_advice(&self) -> bool {
+        ON_REQUEST.contains(&self)
+    }
+}
+
 impl Checker {
     /// One that drops the findings of some rules, and makes errors of those of others. No rule may be in both.
     pub fn with_levels(allow: &[&'static Rule], deny: &[&'static Rule]) -> Result<Checker> {
@@ -54,7 +62,7 @@ impl Checker {
     }
 
     /// The same checker, but it makes warnings of the findings of these rules. None may be allowed or denied.
-    pub fn warning_of(mut self, rules: &[&'static Rule]) -> Result<Checker> {
+    pub fn with_warnings(mut self, rules: &[&'static Rule]) -> Result<Checker> {
         if let Some((rule, level)) =
             self.levels.iter().find(|(rule, level)| *level != Level::Warn && rules.contains(rule))
         {
@@ -67,7 +75,7 @@ impl Checker {
 
     /// Checks one function. The findings come by address.
     pub fn check(&self, subject: &Subject) -> Vec<Finding> {
-        let (steps, paths) = (steps(subject), Paths::all(subject.graph));
+        let (steps, paths) = (steps(subject), Paths::through_subroutines(subject.graph));
         let context = Context::new(&self.levels, subject, &steps, &paths, Purpose::Report);
         if structure::is_data(&context) {
             let wording =
@@ -88,7 +96,7 @@ impl Checker {
     /// Every error and warning of one function on its own, by address: also those that [`Checker::check`] leaves out
     /// because the repair of an earlier one would mend them.
     pub fn inventory(&self, subject: &Subject) -> Vec<Finding> {
-        let (steps, paths) = (steps(subject), Paths::all(subject.graph));
+        let (steps, paths) = (steps(subject), Paths::through_subroutines(subject.graph));
         let context = Context::new(&self.levels, subject, &steps, &paths, Purpose::Inventory);
         let mut faults = if structure::is_data(&context) { Vec::new() } else { faults(&context) };
         faults.retain(|fault| fault.severity > Severity::Note);
@@ -110,7 +118,7 @@ impl Checker {
     /// Edits towards code with no error or warning: for each analysis that finds something to repair, its edits by
     /// address. Since one repair can make another smaller, make the first of these that you can, and ask again.
     pub fn repairs(&self, subject: &Subject) -> Vec<Vec<Edit>> {
-        let (steps, paths) = (steps(subject), Paths::all(subject.graph));
+        let (steps, paths) = (steps(subject), Paths::through_subroutines(subject.graph));
         let context = Context::new(&self.levels, subject, &steps, &paths, Purpose::Repair);
         if structure::is_data(&context) {
             return Vec::new();
@@ -129,7 +137,7 @@ impl Checker {
     fn fold_notes<'a>(&self, faults: &'a [Fault]) -> Vec<(&'a Fault, usize)> {
         let (mut kept, mut notes): (Vec<(&Fault, usize)>, Vec<usize>) = (Vec::new(), Vec::new());
         for fault in faults {
-            let is_asked_for = ON_REQUEST.contains(&fault.rule);
+            let is_asked_for = fault.rule.is_advice();
             if fault.severity == Severity::Note && !self.all_notes && !is_asked_for {
                 if let Some(&like) = notes
                     .iter()

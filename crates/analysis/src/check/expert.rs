@@ -180,7 +180,7 @@ impl Analysis<'_> {
                 self.issue(index, pipe, in_flight);
             }
         }
-        if block.calls() {
+        if self.context.paths.skips_callee(node) {
             in_flight.all.clear();
         }
     }
@@ -271,7 +271,10 @@ fn conflict(issued: &Issued, first: &Step, earlier: &Operand, later: &Operand, a
         false if later.writes() && is_source(first, earlier) => (Severity::Error, overwrites, memory),
         _ => return None,
     };
-    let severity = if issued.instructions < FAR { severity } else { Severity::Warning };
+    // The VALU may use a WMMA's result by now, so it is likely to be there.
+    let [_, shadow] = first.detail.to_le_bytes();
+    let is_past_shadow = first.is(WMMA) && shadow > 0 && issued.valus >= shadow;
+    let severity = if issued.instructions < FAR && !is_past_shadow { severity } else { Severity::Warning };
     let span = earlier.span.whole().common(later.span);
     let fault = Fault::new(&EXPERT_MODE, severity, at, wording).after(issued.instruction, span);
     Some(fault.with_remedy(Remedy { alu_counts, ..Remedy::default() }))

@@ -32,6 +32,8 @@ pub struct Finding {
     pub branches_not_taken: Vec<usize>,
     /// How many instructions after the first the second comes on that way, unless the message counts what is between.
     pub distance: Option<usize>,
+    /// How many wait states or instructions are missing between the two, if the rule counts them; else 0.
+    pub shortfall: u8,
     /// What repairs it; empty if no edit can.
     pub repair: Vec<Edit>,
     /// The further faults that the repair mends.
@@ -91,6 +93,7 @@ impl Finding {
             branches: way.branches_where(true),
             branches_not_taken: way.branches_where(false),
             distance: way.distance.filter(|_| fault.gap.is_none()),
+            shortfall: fault.gap.map_or(0, |gap| gap.needed.saturating_sub(gap.found)),
             repair: edits::repairing(context, [&Fault { at: fault.repair_at.unwrap_or(instruction), ..fault.clone() }]),
             merged: fault.merged.clone(),
             way: way.branches.iter().map(|&(branch, _)| branch).collect(),

@@ -8,7 +8,7 @@ use super::context::Context;
 use super::counters::{Counting, Queue, Waits};
 use super::fault::Fault;
 use super::remedy::Remedy;
-use super::rules::{MISSING_WAIT, UNCHECKED};
+use super::rules::{MISSING_WAIT, UNCHECKED, UNWRITTEN_REGISTER};
 
 /// How many instructions before a use its wait may come, which keeps many faults from taking quadratic time.
 const LOOK_BACK: usize = 1024;
@@ -23,7 +23,8 @@ fn by_instruction(faults: Vec<Fault>) -> Vec<Fault> {
     let lacks_states =
         |Fault { remedy, .. }: &Fault| remedy.states > 0 && Remedy { states: 0, ..*remedy } == Remedy::default();
     let is_one = |a: &Fault, b: &Fault| {
-        let is_same_pair = a.first.is_some() && a.first == b.first;
+        // Each unwritten register needs a write of its own.
+        let is_same_pair = a.first.is_some() && a.first == b.first && ![a.rule, b.rule].contains(&&UNWRITTEN_REGISTER);
         (is_same_pair || lacks_states(a) && lacks_states(b))
             && (a.severity == Severity::Note) == (b.severity == Severity::Note)
             && ![a.rule, b.rule].contains(&&UNCHECKED)

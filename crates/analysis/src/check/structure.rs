@@ -97,6 +97,8 @@ fn unchecked(context: &Context, faults: &mut Vec<Fault>) {
     let mut note = |found: Option<usize>, wording: &'static str| {
         faults.extend(found.map(|at| Fault::new(&UNCHECKED, Severity::Note, at, wording)))
     };
+    let wording = "the subroutine of {second} is not followed; it is taken to wait as a compiled function does";
+    note(context.paths.skipped_subroutine().map(|block| graph.blocks()[block].last()), wording);
     if graph.has_indexed_operands() {
         let indexed = context.running(ANY).find(|&index| graph.operands(index).iter().any(Operand::is_indexed));
         note(indexed, "{second} uses a register that is chosen at run time; such operands are not checked");

@@ -51,7 +51,10 @@ fn spare_waits(context: &Context) -> Spare {
         context.steps.iter().take_while(|step| step.is(CONTROL)).count()
     };
     let spare = |wait: Wait| {
-        let counts = needed.get(&wait.instruction).copied().unwrap_or_default();
+        if Counter::ALL.into_iter().any(|counter| wait.counts.get(counter).and(needed.unknown.get(counter)).is_some()) {
+            return None;
+        }
+        let counts = needed.waits.get(&wait.instruction).copied().unwrap_or_default();
         let could_stay = wait.retired.iter().any(|it| counts.get(it.counter).is_none_or(|count| it.distance < count));
         (counts == Waits::NONE || could_stay).then_some((wait.instruction, counts))
     };

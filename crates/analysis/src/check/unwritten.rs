@@ -16,8 +16,25 @@ use super::rules::UNWRITTEN_REGISTER;
 use super::step::Step;
 use crate::flow::{List, Operand, RECENT, RegisterSpan, State, bank};
 
+const ROUNDS: usize = 32;
+
 pub(super) fn check(context: &Context, descriptor: &Descriptor) -> Vec<Fault> {
-    let (graph, at_entry) = (context.graph, unwritten_at_entry(descriptor, context.graph.target()));
+    let (target, mut faults) = (context.graph.target(), Vec::new());
+    let mut at_entry = unwritten_at_entry(descriptor, target);
+    // A value keeps one origin, which hides any other. So look again as if those that were found had been written.
+    for _ in 0..ROUNDS {
+        let uses = uses(context, at_entry);
+        if uses.is_empty() {
+            break;
+        }
+        uses.iter().for_each(|it| at_entry.remove(it.origin.operand));
+        faults.extend(uses.into_iter().map(|it| it.fault(descriptor, target)));
+    }
+    faults
+}
+
+fn uses(context: &Context, at_entry: RegisterSet) -> Vec<Use> {
+    let graph = context.graph;
     let start = |block: usize| Undefined {
         registers: if graph.blocks()[block].is_entry { at_entry } else { RegisterSet::EMPTY },
         origins: List::default(),
@@ -40,7 +57,8 @@ pub(super) fn check(context: &Context, descriptor: &Descriptor) -> Vec<Fault> {
         // One finding for each register.
         uses.dedup_by_key(|it| it.origin.missing);
     }
-    uses.into_iter().map(|it| it.fault(descriptor, graph.target())).collect()
+    uses.dedup_by_key(|it| (it.origin.missing, it.purpose, it.at));
+    uses
 }
 
 fn unwritten_at_entry(descriptor: &Descriptor, target: Target) -> RegisterSet {
@@ -104,7 +122,7 @@ impl Undefined {
             self.step(context, index, uses);
             rest.start = index + 1;
         }
-        if gap.is_some() || block.calls() {
+        if gap.is_some() || context.paths.skips_callee(node) {
             self.registers = RegisterSet::EMPTY;
         }
     }

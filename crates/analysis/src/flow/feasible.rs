@@ -1,15 +1,18 @@
 //! Which paths may run, as far as constants in SGPRs and the outcomes of earlier tests tell.
 //!
 //! The function is walked from its starts with the facts that are known, and a block gets a node for each set of facts
-//! that it is entered with. Only facts that bear on some chosen branches are kept, so there are few.
+//! that it is entered with. Only facts that bear on some chosen branches are kept, so there are few. A subroutine
+//! within the function gets nodes of its own for each call.
 
 use std::collections::BTreeSet;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use wavelens_isa::{Opcode, Traits, Unit};
 
 use super::facts::{Facts, ScalarSet, ScalarWrite};
 use super::paths::{Node, Paths};
 use super::solve::{Edges, Reversed, Solution, State};
+use super::subroutines::{Calls, Stack};
 use super::{Block, Graph, Reach};
 
 /// A register that comes to a block with more values than this is a counter, whose value is then forgotten.
@@ -18,25 +21,18 @@ const MOST_VALUES: usize = 3;
 const MOST_NODES: usize = 16;
 
 impl<'a> Paths<'a> {
-    /// The paths that remain when the conditions of some blocks' branches are followed. `None` if all do.
+    /// Every path that the graph has, through its own subroutines too.
+    pub fn through_subroutines(graph: &'a Graph) -> Paths<'a> {
+        let blocks = graph.blocks();
+        match blocks.iter().filter_map(Block::called).any(|first| !blocks[first].is_entry) {
+            true => Paths::of_nodes(graph, Walk::through(graph, &BTreeSet::new()).nodes),
+            false => Paths::all(graph),
+        }
+    }
+
+    /// Those that remain when the conditions of some blocks' branches are followed. `None` if all do.
     pub fn feasible(graph: &'a Graph, branching: &BTreeSet<usize>) -> Option<Paths<'a>> {
-        let mut walk = Walk {
-            graph,
-            slice: Slice::of(graph, branching),
-            nodes: Vec::new(),
-            facts: Vec::new(),
-            by_block: vec![Vec::new(); graph.blocks().len()],
-            has_pruned: false,
-        };
-        for block in graph.order().filter(|&block| graph.blocks()[block].is_start) {
-            let node = walk.enter(block, Facts::default());
-            walk.nodes[node].is_start = true;
-        }
-        let mut node = 0;
-        while node < walk.nodes.len() {
-            walk.leave(node);
-            node += 1;
-        }
+        let walk = Walk::through(graph, branching);
         walk.has_pruned.then(|| Paths::of_nodes(graph, walk.nodes))
     }
 }
@@ -143,41 +139,76 @@ struct Walk<'a> {
     slice: Slice,
     nodes: Vec<Node>,
     /// For each node, what is known when it is entered.
-    facts: Vec<Facts>,
-    by_block: Vec<Vec<usize>>,
+    facts: Vec<(Facts, Stack)>,
+    by_block: FxHashMap<(usize, Stack), Vec<usize>>,
+    calls: Calls<'a>,
     has_pruned: bool,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn through(graph: &'a Graph, branching: &BTreeSet<usize>) -> Walk<'a> {
+        let (slice, calls, (nodes, facts, by_block)) =
+            (Slice::of(graph, branching), Calls::new(graph), Default::default());
+        let mut walk = Walk { graph, slice, nodes, facts, by_block, calls, has_pruned: false };
+        let (blocks, mut node) = (graph.blocks(), 0);
+        let called = FxHashSet::from_iter(graph.order().filter_map(|block| blocks[block].called()));
+        for block in graph.order().filter(|it| blocks[*it].is_entry || blocks[*it].is_start && !called.contains(it)) {
+            walk.start(block);
+        }
+        while node < walk.nodes.len() {
+            walk.leave(node);
+            node += 1;
+        }
+        walk
+    }
+
+    fn start(&mut self, block: usize) {
+        let node = self.enter(block, Stack::EMPTY, Facts::default());
+        self.nodes[node].is_start = true;
+    }
+
     /// The node of a block for these facts.
-    fn enter(&mut self, block: usize, mut facts: Facts) -> usize {
-        let known = self.by_block[block].iter().map(|&node| &self.facts[node]);
+    fn enter(&mut self, block: usize, stack: Stack, mut facts: Facts) -> usize {
+        let own = self.by_block.entry((block, stack)).or_default();
+        let known = own.iter().map(|&node| &self.facts[node].0);
         facts.keep(self.slice.needed.after(block).copied().unwrap_or(ScalarSet(0)));
         facts.forget_counters(known, MOST_VALUES);
-        let find = |facts: &Facts| self.by_block[block].iter().copied().find(|&node| self.facts[node] == *facts);
-        if self.by_block[block].len() >= MOST_NODES && find(&facts).is_none() {
+        let find = |facts: &Facts| own.iter().copied().find(|&node| self.facts[node].0 == *facts);
+        if own.len() >= MOST_NODES && find(&facts).is_none() {
             facts = Facts::default();
         }
         if let Some(known) = find(&facts) {
             return known;
         }
         let node = self.nodes.len();
-        self.nodes.push(Node { block, is_start: false, predecessors: Vec::new(), successors: [None; 2] });
-        self.facts.push(facts);
-        self.by_block[block].push(node);
+        self.nodes.push(Node {
+            block,
+            is_start: false,
+            is_followed: false,
+            predecessors: Vec::new(),
+            successors: [None; 2],
+        });
+        self.facts.push((facts, stack));
+        own.push(node);
         node
     }
 
     /// Takes a node's facts through its block, and along each edge that they allow.
     fn leave(&mut self, node: usize) {
         let (graph, number) = (self.graph, self.nodes[node].block);
-        let (block, mut facts) = (&graph.blocks()[number], self.facts[node].clone());
+        let (block, (mut facts, stack)) = (&graph.blocks()[number], self.facts[node].clone());
         for (write, matters) in &self.slice.writes[number] {
             if *matters { facts.apply(graph, write) } else { facts.forget(write.written) }
         }
         if block.calls() {
             facts = Facts::default();
         }
+        if let Some((successor, stack)) = self.calls.follow(number, stack) {
+            self.nodes[node].is_followed = true;
+            let next = self.enter(successor, stack, Facts::default());
+            return self.link(node, 0, next);
+        }
+        block.called().into_iter().for_each(|first| self.start(first));
         let scc_if_taken = graph.scc_if_taken(block).filter(|_| block.next() != block.taken());
         let taken = block.taken().filter(|&taken| Some(taken) != block.next());
         for (side, successor) in [block.next(), taken].into_iter().enumerate() {
@@ -187,9 +218,13 @@ impl Walk<'_> {
                 self.has_pruned = true;
                 continue;
             }
-            let next = self.enter(successor, facts);
-            self.nodes[node].successors[side] = Some(next);
-            self.nodes[next].predecessors.push(node as u32);
+            let next = self.enter(successor, stack, facts);
+            self.link(node, side, next);
         }
+    }
+
+    fn link(&mut self, node: usize, side: usize, next: usize) {
+        self.nodes[node].successors[side] = Some(next);
+        self.nodes[next].predecessors.push(node as u32);
     }
 }

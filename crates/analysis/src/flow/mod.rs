@@ -14,6 +14,7 @@ mod operand;
 mod paths;
 mod recent;
 mod solve;
+mod subroutines;
 mod worklist;
 
 use std::ops::Range;

@@ -1,5 +1,6 @@
 //! The modes that change which registers an operand means: `s_set_vgpr_msb`, and indexing by m0.
 
+use smallvec::SmallVec;
 use wavelens_isa::{Field, Instruction, Opcode, Role, Traits, Unit, Variant};
 use wavelens_meaning::{HardwareRegister, vgpr_msb_of_mode};
 
@@ -67,6 +68,18 @@ impl Modes {
                 }
             }
         }
+    }
+}
+
+impl Graph {
+    /// An instruction's operands, when m0 is known to add so much to the registers of each slot.
+    pub(crate) fn operands_moved_by(&self, index: usize, offsets: [u16; 4]) -> SmallVec<[Operand; 8]> {
+        let mut slots = Slots::new(&self.instructions()[index]);
+        let moved = |operand: &Operand| {
+            let slot = (operand.is_indexed() || operand.is_in(bank::VGPR)).then(|| slots.of(operand)).flatten();
+            operand.moved_by(slot.map_or(0, |slot| offsets[usize::from(slot)]))
+        };
+        self.operands(index).iter().filter_map(moved).collect()
     }
 }
 

@@ -219,6 +219,14 @@ impl Operand {
         self.banks & banks != 0
     }
 
+    /// The same, no longer indexed, so many registers further on; `None` past the end of its file.
+    pub(super) fn moved_by(mut self, registers: u16) -> Option<Operand> {
+        let file = self.span.file();
+        self.shift(registers);
+        self.banks = if self.is_indexed() { [bank::SGPR, bank::VGPR, bank::AGPR][file as usize] } else { self.banks };
+        (self.span.file() == file && self.span.numbers().end <= RegisterSpan::REGISTERS).then_some(self)
+    }
+
     pub(super) fn shift(&mut self, registers: u16) {
         self.span = RegisterSpan { start: self.span.start + 2 * registers, end: self.span.end + 2 * registers };
     }

@@ -25,6 +25,8 @@ pub(crate) struct Paths<'a> {
 pub(super) struct Node {
     pub block: usize,
     pub is_start: bool,
+    /// Whether it leads into a subroutine, or back from one.
+    pub is_followed: bool,
     pub predecessors: Vec<u32>,
     pub successors: [Option<usize>; 2],
 }
@@ -39,8 +41,20 @@ impl<'a> Paths<'a> {
     }
 
     pub(super) fn of_nodes(graph: &'a Graph, nodes: Vec<Node>) -> Paths<'a> {
-        let (blocks, mut order) = (Paths::all(graph), Vec::from_iter(0..nodes.len() as u32));
-        order.sort_by_key(|&node| blocks.place_of(nodes[node as usize].block));
+        let (mut order, mut is_seen) = (Vec::with_capacity(nodes.len()), vec![false; nodes.len()]);
+        for start in (0..nodes.len()).rev().filter(|&node| nodes[node].is_start) {
+            let mut path = Vec::from_iter((!std::mem::replace(&mut is_seen[start], true)).then_some(start));
+            while let Some(&node) = path.last() {
+                match nodes[node].successors.into_iter().flatten().rfind(|&next| !is_seen[next]) {
+                    Some(next) => {
+                        is_seen[next] = true;
+                        path.push(next);
+                    }
+                    None => order.extend(path.pop().map(|node| node as u32)),
+                }
+            }
+        }
+        order.reverse();
         Paths::new(graph, Some(nodes), order.into())
     }
 
@@ -54,6 +68,26 @@ impl<'a> Paths<'a> {
     #[inline]
     pub fn block(&self, node: usize) -> usize {
         self.nodes.as_ref().map_or(node, |nodes| nodes[node].block)
+    }
+
+    /// Whether a node leads into a subroutine, or back from one.
+    #[inline]
+    pub fn is_followed(&self, node: usize) -> bool {
+        self.nodes.as_ref().is_some_and(|nodes| nodes[node].is_followed)
+    }
+
+    /// Whether a node ends in a call, and goes on as if that had returned.
+    #[inline]
+    pub fn skips_callee(&self, node: usize) -> bool {
+        self.graph.blocks()[self.block(node)].calls() && !self.is_followed(node)
+    }
+
+    /// A block that calls a subroutine of the function itself, which the paths do not enter.
+    pub fn skipped_subroutine(&self) -> Option<usize> {
+        let (blocks, nodes) = (self.graph.blocks(), self.nodes.as_ref()?);
+        let is_skipped =
+            |node: &&Node| !node.is_followed && blocks[node.block].called().is_some_and(|it| !blocks[it].is_entry);
+        nodes.iter().find(is_skipped).map(|node| node.block)
     }
 
     /// [Solves](Solution::solve) forwards, over every node that may run. `start` is given a block, and `run` a node.

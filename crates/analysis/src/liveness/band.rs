@@ -1,8 +1,9 @@
 //! Solves liveness for a few words of [`Halves`]. Most functions use so few registers that one such band has them all.
 
+use super::Pressure;
 use super::bitset::Bitset;
 use super::effects::{Action, Effect, Effects};
-use super::halves::{Counts, Halves, WORDS, file_of, registers_in};
+use super::halves::{Counts, Halves, WORDS, registers_in};
 use super::lanes::Lanes;
 use crate::flow::{Graph, Reversed, Solution, State};
 
@@ -106,87 +107,96 @@ impl Band {
         self.layout.own.contains(half).then(|| self.needed.after(group).is_some_and(is_in))
     }
 
-    /// Adds the halves of one of its sets to a whole one.
-    pub fn widen(&self, set: &Bitset, halves: &mut Halves) {
-        self.layout.words.iter().zip(set.0).for_each(|(&word, bits)| halves.0[word] |= bits);
-    }
-
-    /// Visits the instructions of some stretches, each from its last to its first, with what is live before them.
-    pub fn sweep(
-        &self,
-        lanes: &Lanes,
-        effects: &Effects,
-        stretches: impl Iterator<Item = usize>,
-        mut visit: impl FnMut(usize, &Tally),
-    ) {
-        let (mut tally, mut first_writes) = (Tally::new(&self.layout), Vec::new());
-        for number in stretches.filter(|&number| !lanes.stretches[number].groups.is_empty()) {
-            let (stretch, [before, mut written]) = (&lanes.stretches[number], self.written[number]);
-            let mut needed = [Bitset::NONE; 2];
-            for group in stretch.groups.iter().map(|&group| &lanes.groups[group as usize]) {
-                let after = group.next.iter().filter_map(|&next| self.needed.after(next as usize));
-                after.for_each(|&next| needed[usize::from(group.is_on())] |= next);
-            }
-            self.find_first_writes(effects, stretch.instructions(), written - before, &mut first_writes);
-            let live = (needed[0] | needed[1]) & written;
-            (0..self.layout.words.len()).for_each(|place| tally.set(place, live.0[place]));
-            for index in stretch.instructions().rev() {
-                while let Some((_, place, bits)) = first_writes.pop_if(|&mut (writer, ..)| writer == index) {
-                    written.0[place] &= !bits;
-                }
-                for effect in effects.at(index).iter().rev() {
-                    let (place, bits) = self.layout.locate(effect);
-                    step_back(effect, place, bits, &mut needed);
-                    tally.set(place, (needed[0].0[place] | needed[1].0[place]) & written.0[place]);
-                }
-                visit(index, &tally);
-            }
+    /// Adds the halves that are live before an instruction.
+    pub fn add_live_before(&self, lanes: &Lanes, effects: &Effects, instruction: usize, halves: &mut Halves) {
+        let stretch = lanes.stretch_of(instruction);
+        let instructions = lanes.stretches[stretch].instructions();
+        let skipped = effects.within(instructions.start..instruction).len();
+        let mut sweep = Sweep::new(self);
+        if let Some(live) = sweep.run(lanes, stretch, effects.within(instructions), skipped) {
+            self.layout.words.iter().zip(live.0).for_each(|(&word, bits)| halves.0[word] |= bits);
         }
     }
+}
 
-    /// Notes which instruction is the first to write each of some halves, with their word and bits.
-    fn find_first_writes(
-        &self,
-        effects: &Effects,
-        instructions: std::ops::Range<usize>,
-        mut unwritten: Bitset,
-        found: &mut Vec<(usize, usize, u64)>,
-    ) {
-        for index in instructions {
-            if unwritten.is_empty() {
-                return;
-            }
-            for effect in effects.at(index) {
-                let (place, bits) = self.layout.locate(effect);
-                let new = bits_if(bits, effect.action != Action::Read) & unwritten.0[place];
-                if new != 0 {
-                    unwritten.0[place] &= !new;
-                    found.push((index, place, new));
-                }
+/// Adds a band's live registers to those of each instruction.
+#[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
+pub(super) fn add_pressure(band: &Band, lanes: &Lanes, effects: &Effects, pressure: &mut [Pressure]) {
+    let mut sweep = Sweep::new(band);
+    for (number, stretch) in lanes.stretches.iter().enumerate() {
+        if sweep.run(lanes, number, effects.within(stretch.instructions()), 0).is_some() {
+            for (pressure, start) in
+                pressure[stretch.instructions()].iter_mut().zip(effects.starts(stretch.instructions()))
+            {
+                pressure.add(sweep.counts[start]);
             }
         }
     }
 }
 
-/// A set that keeps count of its registers, by file.
-pub(super) struct Tally {
-    pub live: Bitset,
-    pub counts: Counts,
-    /// For each word, its file and the number of its registers that are live.
-    words: [(usize, i32); Bitset::WORDS],
+/// Walks back through the effects of one stretch at a time.
+struct Sweep<'a> {
+    band: &'a Band,
+    /// What one register counts, in each word.
+    units: [Counts; Bitset::WORDS],
+    /// The live registers before each effect, and then after the last.
+    counts: Vec<Counts>,
+    /// The effects that are the first to write some halves, with the bits of those.
+    first_writes: Vec<(usize, u64)>,
 }
 
-impl Tally {
-    fn new(layout: &Layout) -> Tally {
-        let words = std::array::from_fn(|place| (layout.words.get(place).map_or(0, |&word| file_of(word)), 0));
-        Tally { live: Bitset::NONE, counts: Counts::default(), words }
+impl<'a> Sweep<'a> {
+    fn new(band: &'a Band) -> Sweep<'a> {
+        let units = std::array::from_fn(|place| Counts::unit(band.layout.words.get(place).map_or(0, |&word| word)));
+        Sweep { band, units, counts: Vec::new(), first_writes: Vec::new() }
+    }
+
+    /// Gives what is live after the first `skipped` effects; `None` if no lane comes here.
+    #[inline(always)]
+    fn run(&mut self, lanes: &Lanes, stretch: usize, effects: &[Effect], skipped: usize) -> Option<Bitset> {
+        let (band, groups) = (self.band, Some(&lanes.stretches[stretch].groups).filter(|groups| !groups.is_empty())?);
+        let ([before, mut written], mut needed) = (band.written[stretch], [Bitset::NONE; 2]);
+        for group in groups.iter().map(|&group| &lanes.groups[group as usize]) {
+            for &after in group.next.iter().filter_map(|&next| band.needed.after(next as usize)) {
+                needed[usize::from(group.is_on())] |= after;
+            }
+        }
+        self.find_first_writes(effects, written - before);
+        let (mut total, mut by_word) = (Counts::default(), ((needed[0] | needed[1]) & written).0);
+        for (word, &unit) in by_word.iter_mut().zip(&self.units) {
+            *word = registers_in(*word);
+            total = total.plus(unit, *word);
+        }
+        self.counts.resize(self.counts.len().max(effects.len() + 1), total);
+        self.counts[effects.len()] = total;
+        let mut first_write = self.first_writes.pop();
+        for (index, (effect, counts)) in effects.iter().zip(&mut self.counts).enumerate().skip(skipped).rev() {
+            let (place, bits) = band.layout.locate(effect);
+            if let Some((_, new)) = first_write.filter(|&(writer, _)| writer == index) {
+                (written.0[place], first_write) = (written.0[place] & !new, self.first_writes.pop());
+            }
+            step_back(effect, place, bits, &mut needed);
+            let count = registers_in((needed[0].0[place] | needed[1].0[place]) & written.0[place]);
+            total = total.plus(self.units[place], count.wrapping_sub(std::mem::replace(&mut by_word[place], count)));
+            *counts = total;
+        }
+        Some((needed[0] | needed[1]) & written)
     }
 
     #[inline(always)]
-    fn set(&mut self, place: usize, bits: u64) {
-        let ((file, count), new) = (&mut self.words[place], registers_in(bits));
-        self.live.0[place] = bits;
-        self.counts.0[*file] += new - std::mem::replace(count, new);
+    fn find_first_writes(&mut self, effects: &[Effect], mut unwritten: Bitset) {
+        self.first_writes.clear();
+        for (index, effect) in effects.iter().enumerate().take(if unwritten.is_empty() { 0 } else { usize::MAX }) {
+            let (place, bits) = self.band.layout.locate(effect);
+            let new = bits_if(bits, effect.action != Action::Read) & unwritten.0[place];
+            if new != 0 {
+                unwritten.0[place] &= !new;
+                self.first_writes.push((index, new));
+                if unwritten.is_empty() {
+                    return;
+                }
+            }
+        }
     }
 }
 

@@ -133,8 +133,8 @@ impl Batch<'_> {
         let mut carried = Values::NONE;
         for value in values.clone() {
             let Origin { instruction, span } = self.origins[value];
-            let ignores_exec = |effect: &Effect| effect.ignores_exec && effect.span.overlaps(span);
-            if is_on || self.chains.effects.at(instruction).iter().any(ignores_exec) {
+            let ignores_exec = |effect: Effect| effect.ignores_exec && effect.span.overlaps(span);
+            if is_on || self.chains.effects.at(instruction).any(ignores_exec) {
                 span.halves().for_each(|half| carried.insert(value, half));
             }
             let next_origin = self.origins[value + 1..values.end].first().map(|next| next.instruction);
@@ -212,8 +212,8 @@ impl Batch<'_> {
     fn walk(&mut self, mut instructions: Range<usize>, is_on: bool, mut values: Values, walk: Walk) -> Values {
         let is_forward = self.chains.goal == Goal::Uses;
         while let Some(index) = step(&mut instructions, is_forward) {
-            let mut effects = self.chains.effects.at(index).iter();
-            if values.is_empty() || !self.spend(effects.len()) {
+            let mut effects = self.chains.effects.at(index);
+            if values.is_empty() || !self.spend(effects.size_hint().0) {
                 return Values::NONE;
             }
             while let Some(effect) = step(&mut effects, is_forward) {

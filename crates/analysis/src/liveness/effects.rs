@@ -5,7 +5,7 @@ use std::ops::Range;
 use wavelens_base::bits::ones;
 use wavelens_isa::{File, Part, Registers};
 
-use crate::flow::{Destination, Graph, RegisterSpan, bank, topic};
+use crate::flow::{Destination, Graph, Operand, RegisterSpan, bank, topic};
 
 /// Where LLVM's calling convention passes arguments and results.
 const ARGUMENTS: [Registers; 2] = [
@@ -49,6 +49,8 @@ impl Effect {
 pub(super) struct Effects {
     all: Vec<Effect>,
     starts: Vec<u32>,
+    /// For each instruction, its implicit read of exec. Nearly all have one, and no count needs it.
+    exec_reads: Vec<Option<RegisterSpan>>,
     /// A bit for each word of `Halves` in which any lies.
     words: u64,
 }
@@ -56,8 +58,8 @@ pub(super) struct Effects {
 impl Effects {
     pub fn of(graph: &Graph) -> Effects {
         let count = graph.instructions().len();
-        let mut effects =
-            Effects { all: Vec::with_capacity(4 * count), starts: Vec::with_capacity(count + 1), words: 0 };
+        let (all, starts) = (Vec::with_capacity(3 * count), Vec::with_capacity(count + 1));
+        let mut effects = Effects { all, starts, exec_reads: Vec::with_capacity(count), words: 0 };
         let ends = if graph.has_indexed_operands() { ends_of_files(graph) } else { [0; 3] };
         for block in graph.blocks() {
             let first = effects.all.len();
@@ -69,7 +71,7 @@ impl Effects {
                 effects.append(graph, index, ends);
             }
             if block.calls() {
-                ARGUMENTS.into_iter().for_each(|it| effects.push(plain(RegisterSpan::of(it), Action::Touch)));
+                ARGUMENTS.into_iter().for_each(|it| effects.push(plain(RegisterSpan::of(it), Action::Touch), true));
             }
         }
         effects.starts.push(effects.all.len() as u32);
@@ -77,13 +79,22 @@ impl Effects {
     }
 
     #[inline]
-    pub fn at(&self, instruction: usize) -> &[Effect] {
-        self.within(instruction..instruction + 1)
+    pub fn at(&self, instruction: usize) -> impl DoubleEndedIterator<Item = Effect> {
+        let exec = self.exec_reads[instruction].map(|span| plain(span, Action::Read));
+        exec.into_iter().chain(self.within(instruction..instruction + 1).iter().copied())
     }
 
+    /// Without the implicit reads of exec.
     #[inline]
     pub fn within(&self, instructions: Range<usize>) -> &[Effect] {
         &self.all[self.starts[instructions.start] as usize..self.starts[instructions.end] as usize]
+    }
+
+    /// Where those of each of some instructions start, in what [`Effects::within`] gives for them all.
+    #[inline]
+    pub fn starts(&self, instructions: Range<usize>) -> impl Iterator<Item = usize> {
+        let first = self.starts[instructions.start];
+        self.starts[instructions].iter().map(move |start| (start - first) as usize)
     }
 
     /// The words of `Halves` in which any effect lies.
@@ -91,14 +102,16 @@ impl Effects {
         ones(self.words)
     }
 
+    /// Whether an operand has an effect is hard to predict, so that takes no branch.
     #[inline(always)]
-    fn push(&mut self, effect: Effect) {
+    fn push(&mut self, effect: Effect, applies: bool) {
         let mut rest = Some(effect.span);
         while let Some(span) = rest {
-            let first;
-            (first, rest) = span.split_at_multiple(64);
+            let (first, len);
+            ((first, rest), len) = (span.split_at_multiple(64), self.all.len());
             self.words |= 1 << (first.halves().start / 64);
             self.all.push(Effect { span: first, ..effect });
+            self.all.truncate(len + usize::from(applies));
         }
     }
 
@@ -106,24 +119,21 @@ impl Effects {
     fn append(&mut self, graph: &Graph, index: usize, ends: [u16; 3]) {
         let (description, operands) = (graph.descriptions()[index], graph.operands(index));
         let is_masked = description.is_about(topic::MASKED);
-        let write = if description.is_about(topic::SKIPS_LANES) { Action::Touch } else { Action::Replace };
-        for writes in [false, true] {
-            for operand in operands.iter().filter(|operand| if writes { operand.writes() } else { operand.reads() }) {
-                let action = match (writes, operand.is_in(bank::VECTOR)) {
-                    (false, _) => Action::Read,
-                    _ if operand.is_indexed() || !is_masked && operand.is_in(bank::VECTOR) => Action::Touch,
-                    (true, true) => write,
-                    (true, false) => Action::Replace,
-                };
-                let mut effect = plain(operand.span, action);
-                if operand.is_indexed() {
-                    let base = operand.registers();
-                    let count = ends[base.file as usize].saturating_sub(base.first).max(base.count);
-                    effect.span = RegisterSpan::of(Registers { count, part: Part::Whole, ..base });
-                }
-                effect.ignores_exec |= !is_masked;
-                self.push(effect);
-            }
+        let replaces_vectors = is_masked & !description.is_about(topic::SKIPS_LANES);
+        let effect = |operand: &Operand, action| {
+            let span = if operand.is_indexed() { reach_of_index(operand.registers(), ends) } else { operand.span };
+            Effect { span, action, ignores_exec: span.is_scalar() | !is_masked }
+        };
+        let mut exec = None;
+        for operand in operands {
+            let is_exec = operand.reads() & operand.is_implicit() & operand.is_in(bank::EXEC);
+            exec = if is_exec { Some(operand.span) } else { exec };
+            self.push(effect(operand, Action::Read), operand.reads() & !is_exec);
+        }
+        self.exec_reads.push(exec);
+        for operand in operands.iter().filter(|operand| operand.writes()) {
+            let replaces = !operand.is_indexed() & (replaces_vectors | !operand.is_in(bank::VECTOR));
+            self.push(effect(operand, if replaces { Action::Replace } else { Action::Touch }), true);
         }
     }
 
@@ -143,6 +153,12 @@ impl Effects {
 #[inline]
 fn plain(span: RegisterSpan, action: Action) -> Effect {
     Effect { span, action, ignores_exec: span.is_scalar() }
+}
+
+#[cold]
+fn reach_of_index(base: Registers, ends: [u16; 3]) -> RegisterSpan {
+    let count = ends[base.file as usize].saturating_sub(base.first).max(base.count);
+    RegisterSpan::of(Registers { count, part: Part::Whole, ..base })
 }
 
 /// One past the highest numbered register that the code names, in each file. An index is taken to stop there.

@@ -10,9 +10,27 @@ pub(super) const WORDS: usize = (2 * RegisterSpan::REGISTERS).div_ceil(64);
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Halves(pub [u64; WORDS]);
 
-/// A number of registers for each [`File`](wavelens_isa::File).
+/// A number of registers for each [`File`](wavelens_isa::File), in 16 bits each.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Counts(pub [i32; 3]);
+pub(super) struct Counts(u64);
+
+impl Counts {
+    /// One of the registers that a word of a set holds.
+    pub fn unit(word: usize) -> Counts {
+        Counts(1 << (16 * file_of(word)))
+    }
+
+    /// `times` wraps, so that it can take away too.
+    #[inline(always)]
+    pub fn plus(self, unit: Counts, times: u64) -> Counts {
+        Counts(self.0.wrapping_add(unit.0.wrapping_mul(times)))
+    }
+
+    #[inline(always)]
+    pub fn by_file(self) -> [u16; 3] {
+        [0, 16, 32].map(|shift| (self.0 >> shift) as u16)
+    }
+}
 
 impl Halves {
     pub const NONE: Halves = Halves([0; WORDS]);
@@ -38,14 +56,12 @@ impl Halves {
     }
 
     pub fn counts(&self) -> Counts {
-        let mut counts = Counts::default();
-        (0..WORDS).for_each(|word| counts.0[file_of(word)] += registers_in(self.0[word]));
-        counts
+        (0..WORDS).fold(Counts::default(), |counts, word| counts.plus(Counts::unit(word), registers_in(self.0[word])))
     }
 
     /// Takes the other's registers in each file of which it has more.
     pub fn keep_fuller(&mut self, other: &Halves) {
-        let (own, others) = (self.counts().0, other.counts().0);
+        let (own, others) = (self.counts().by_file(), other.counts().by_file());
         (0..WORDS)
             .filter(|&word| others[file_of(word)] > own[file_of(word)])
             .for_each(|word| self.0[word] = other.0[word]);
@@ -64,12 +80,12 @@ fn words(halves: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
 
 /// The place in [`Counts`] of the registers that a word of a set holds.
 #[inline]
-pub(super) fn file_of(word: usize) -> usize {
+fn file_of(word: usize) -> usize {
     RegisterSpan::scalar(32 * word as u16, 1).registers().file as usize
 }
 
 /// How many registers have a half in a word of a set.
-#[inline]
-pub(super) fn registers_in(word: u64) -> i32 {
-    ((word | word >> 1) & 0x5555_5555_5555_5555).count_ones() as i32
+#[inline(always)]
+pub(super) fn registers_in(word: u64) -> u64 {
+    ((word | word >> 1) & 0x5555_5555_5555_5555).count_ones().into()
 }

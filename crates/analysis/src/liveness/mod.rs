@@ -51,9 +51,9 @@ impl Index<File> for Pressure {
 }
 
 impl Pressure {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, counts: Counts) {
-        let [sgprs, vgprs, agprs] = counts.0.map(|count| count as u16);
+        let [sgprs, vgprs, agprs] = counts.by_file();
         *self = Pressure { vgprs: self.vgprs + vgprs, agprs: self.agprs + agprs, sgprs: self.sgprs + sgprs };
     }
 }
@@ -177,14 +177,8 @@ impl Liveness {
     }
 
     fn halves_before(&self, instruction: usize) -> Halves {
-        let (stretch, mut live) = (self.lanes.stretch_of(instruction), Halves::NONE);
-        for band in &self.bands {
-            band.sweep(&self.lanes, &self.effects, stretch..stretch + 1, |index, tally| {
-                if index == instruction {
-                    band.widen(&tally.live, &mut live);
-                }
-            });
-        }
+        let mut live = Halves::NONE;
+        self.bands.iter().for_each(|band| band.add_live_before(&self.lanes, &self.effects, instruction, &mut live));
         live
     }
 
@@ -195,9 +189,7 @@ impl Liveness {
         counted.insert(first_registers(File::Scalar, graph.target().processor.sgpr_count()));
         let bands = Band::all_of(graph, &lanes, &effects, &counted, inputs);
         let mut pressure = vec![Pressure::default(); graph.instructions().len()];
-        for band in &bands {
-            band.sweep(&lanes, &effects, 0..lanes.stretches.len(), |index, tally| pressure[index].add(tally.counts));
-        }
+        bands.iter().for_each(|band| band::add_pressure(band, &lanes, &effects, &mut pressure));
         Liveness { lanes, effects, bands, pressure }
     }
 }

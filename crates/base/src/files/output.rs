@@ -94,11 +94,6 @@ impl Output {
         Output::create(path)?.finish_with(bytes)
     }
 
-    /// Writes a whole file, as a changed copy of `original`. See [`Output::create_like`].
-    pub fn save_like(path: impl AsRef<Path>, bytes: &[u8], original: impl AsRef<Path>) -> Result<()> {
-        Output::create_like(path, original)?.finish_with(bytes)
-    }
-
     /// Names an input. [`Output::finish`] refuses to replace it under any name, and makes a new file no more readable
     /// than it.
     pub fn made_from(&mut self, input: impl AsRef<Path>) {

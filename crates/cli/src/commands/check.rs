@@ -104,7 +104,7 @@ impl Check {
     }
 
     fn report(&self) -> Result<Report> {
-        let mut checker = Checker::with_levels(&self.allow, &self.deny)?.warning_of(&self.warn)?;
+        let mut checker = Checker::with_levels(&self.allow, &self.deny)?.with_warnings(&self.warn)?;
         (checker.unneeded, checker.all_notes) = (self.unneeded, self.all_notes);
         let detail = match (self.summary, self.no_summary) {
             (true, _) => Detail::Summary,

@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use wavelens::analysis::Insights;
-use wavelens::listing::{Listing, ListingFormat, OneLoop, Site, SourceLines};
+use wavelens::listing::{CodeSite, Listing, ListingFormat, OneLoop, SourceLines};
 use wavelens::source::{Dialect, Source};
 use wavelens::{Address, Error, Output, Result};
 
@@ -86,7 +86,7 @@ impl Dis {
         let dialect = if self.llvm { Dialect::Llvm } else { Dialect::Exact };
         terminal::deliver(Output::create(&self.output)?, colour, self.code.jobs, |destination| match self.format {
             Format::Listing | Format::Json => match (&sites, self.only_loop) {
-                (Some(sites), _) => Site::write(sites, self.listing(), self.context, destination),
+                (Some(sites), _) => CodeSite::write(sites, self.listing(), self.context, destination),
                 (_, Some(number)) => code.list_loop(OneLoop(number), self.listing(), destination),
                 _ => code.list(self.listing(), destination),
             },

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use wavelens::check::Checker;
 use wavelens::{Code, Input, ReadOptions};
 
-use crate::program::{Run, fixtures, json_lines, run_in};
+use crate::program::{Run, fixtures, json_lines, kernel, run_in};
 
 const UNWAITED: &str = "ds_read_b32 v1, v0\nv_not_b32 v2, v1\n";
 
@@ -395,4 +395,39 @@ fn fingerprints_differ_between_findings_and_stay_when_code_moves() {
     assert_eq!(fingerprints(&format!("s_nop 0\n{UNWAITED}s_nop 0\n{UNWAITED}"), ""), both);
     folder.function("k.s", UNWAITED).save("k.s");
     assert_eq!(fingerprints(&UNWAITED.repeat(2), "--baseline known "), json!([both[1]]));
+}
+
+#[test]
+fn a_known_hazard_is_new_once_its_gap_shrinks() {
+    let folder = Folder::new();
+    let with_gap = |nops: usize| {
+        let gap = "s_nop 0\n".repeat(nops);
+        folder.function("k.s", &format!("v_readfirstlane_b32 s4, v0\n{gap}buffer_load_dword v1, off, s[0:3], s4\n"))
+    };
+    with_gap(3).save("k.s");
+    let status = |nops| with_gap(nops).check("k.s --baseline known").status;
+    assert_eq!([2, 3, 4].map(status), [1, 0, 0]);
+}
+
+#[test]
+fn the_programs_in_a_folder_are_checked() {
+    let folder = Folder::new();
+    folder.function("k.s", UNWAITED).write("host.s", "movq %rax, %rbx\n");
+    let [found] = &folder.findings("--min-severity error .")[..] else { panic!() };
+    assert_eq!((&found["rule"], &found["line"]), (&json!("missing-wait"), &json!(5)));
+}
+
+#[test]
+fn one_unwritten_register_hides_no_other() {
+    let (folder, code) = (Folder::new(), "s_add_u32 s8, s9, s10\ns_cmp_eq_u32 s8, 0\ns_cbranch_scc0 0\ns_endpgm");
+    folder.write("k.s", kernel("k", code, ".amdhsa_accum_offset 16"));
+    let found = folder.findings("k.s").into_iter().filter(|finding| finding["rule"] == "unwritten-register");
+    let text = String::from_iter(found.map(|finding| finding.to_string()));
+    assert!(text.contains("\"s9\"") && text.contains("\"s10\""), "{text}");
+}
+
+#[test]
+fn a_job_on_no_code_is_refused() {
+    let code = Code::of_selections([], ReadOptions::default());
+    assert!(code.check(&Checker::default()).is_err());
 }

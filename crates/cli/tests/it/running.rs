@@ -122,3 +122,14 @@ fn global_constructors_run_first() {
     fs::write(folder.path().join("k.s"), format!("{init}{}.data\nx: .long 0\n", kernel("copy", copy))).unwrap();
     assert_eq!(run(folder.path(), "k.s", "-t gfx900 -k copy --grid 1 --block 1 -- i32[1]").out, "0: i32[1] = 42\n");
 }
+
+#[test]
+fn only_equal_kernels_of_one_name_are_copies() {
+    let folder = tempfile::tempdir().unwrap();
+    let build = |name, code| assemble(folder.path(), name, "gfx900", &kernel("k", code, ""));
+    build("a.co", "s_endpgm");
+    build("b.co", "s_endpgm");
+    assert_eq!(run(folder.path(), ".", "--grid 1 --block 1").status, 0);
+    build("b.co", "s_trap 2\ns_endpgm");
+    run(folder.path(), ".", "--grid 1 --block 1").refused();
+}

@@ -22,10 +22,10 @@ impl Dpp {
     /// `None` for a control that is reserved.
     pub fn of(instruction: &Instruction) -> Option<Dpp> {
         let field = |field| instruction.field(field).unwrap_or(0);
+        let reads_inactive = instruction.dpp_fetches_inactive();
         if let Some(selects) = instruction.field(Field::Dpp8) {
             let from = std::array::from_fn(|lane| lane as u32 & !7 | selects >> (3 * (lane & 7)) & 7);
-            // The field is the low bits of the marker, which are 1 without `fi`.
-            return Some(Dpp { from, allowed: !0, reads_zero: true, reads_inactive: field(Field::Fi) != 1 });
+            return Some(Dpp { from, allowed: !0, reads_zero: true, reads_inactive });
         }
         let (mut from, mut allowed) = ([0; LANES], 0);
         for (lane, from) in (0..).zip(&mut from) {
@@ -33,7 +33,7 @@ impl Dpp {
             allowed |=
                 u64::from(field(Field::RowMask) >> (lane / 16) & field(Field::BankMask) >> (lane / 4 % 4) & 1) << lane;
         }
-        Some(Dpp { from, allowed, reads_zero: field(Field::BoundCtrl) != 0, reads_inactive: field(Field::Fi) != 0 })
+        Some(Dpp { from, allowed, reads_zero: field(Field::BoundCtrl) != 0, reads_inactive })
     }
 
     /// Copies one row to another, and leaves to later steps only the lanes that may write.

@@ -28,7 +28,7 @@ impl Indexed {
     }
 
     pub fn run(&self, wave: &mut Wave) {
-        let offsets = self.offsets(wave);
+        let offsets = Offsets::of(&self.instruction, wave, wave.vgpr_msb);
         let remembered = self.remembered.get_or_init(Box::default);
         let place = usize::from(offsets.0.into_iter().max().unwrap_or(0)) % remembered.len();
         let mut run = |work: &Option<Work>| work.iter().for_each(|work| work.run(wave));
@@ -37,14 +37,15 @@ impl Indexed {
             _ => run(&compile(&self.instruction, offsets)),
         }
     }
+}
 
-    fn offsets(&self, wave: &Wave) -> Offsets {
-        let (instruction, m0) = (&self.instruction, wave.m0());
-        let mut offsets = [0; 4];
+impl Offsets {
+    pub fn of(instruction: &Instruction, wave: &Wave, vgpr_msb: u8) -> Offsets {
+        let (mut offsets, m0) = ([0; 4], wave.m0());
         if instruction.unit() == Unit::Valu {
             for (slot, offset) in offsets.iter_mut().enumerate() {
                 let is_indexed = wave.mode & GPR_INDEXING != 0 && m0 >> (12 + slot) & 1 != 0;
-                *offset = if is_indexed { m0 & 0xff } else { 256 * u32::from(wave.vgpr_msb >> (2 * slot) & 3) };
+                *offset = if is_indexed { m0 & 0xff } else { 256 * u32::from(vgpr_msb >> (2 * slot) & 3) };
             }
         }
         let (source, destination) = match instruction.opcode() {

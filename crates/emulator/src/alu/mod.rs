@@ -19,7 +19,8 @@ use wavelens_isa::{Access, File, Instruction, Registers, Traits};
 use wavelens_meaning::{Meaning, ScalarFunction, Words};
 
 use crate::wave::Wave;
-use indexing::{Indexed, Offsets};
+use indexing::Indexed;
+pub(crate) use indexing::Offsets;
 
 /// A part of an instruction's work. It is given the lanes to work on, and gives those for the next step.
 type Step = Box<dyn Fn(&mut Wave, u64) -> u64 + Send + Sync>;

@@ -21,7 +21,7 @@ pub(crate) use races::Shared;
 use stretch::Stretch;
 
 use crate::launch::Setup;
-use crate::wave::Wave;
+use crate::wave::{GPR_INDEXING, Wave};
 use crate::{Access, Probe, Site, WaveId};
 
 /// All checks, for the waves of one thread.
@@ -67,6 +67,14 @@ struct Member {
     counted: u64,
     races: races::Member,
     doubts: unwritten::Doubts,
+}
+
+impl Plan {
+    /// Whether m0 may move its registers.
+    #[inline(always)]
+    fn is_moved(&self, wave: &Wave) -> bool {
+        self.flow.is_relative || wave.mode & GPR_INDEXING != 0
+    }
 }
 
 impl<'a> Checks<'a> {
@@ -194,8 +202,8 @@ impl Probe for Checks<'_> {
         let (Some(plan), group) = (&self.plans[site.index], &mut self.groups[place]) else { return };
         let member = &mut group.waves[id.wave as usize];
         (self.running, self.log.wave, self.log.address) = ((place, site.index), id, site.address);
-        if member.in_flight.minds(&plan.counted) {
-            waits::check(&plan.counted, wave, member, &mut group.races, &mut self.log);
+        if member.in_flight.minds(&plan.counted) || plan.is_moved(wave) {
+            waits::check(plan, wave, member, &mut group.races, &mut self.log);
         }
         self.twin.before(&plan.flow, wave, &mut member.doubts, &mut self.log);
     }

@@ -1,17 +1,20 @@
 //! Finds a register that is used while its load is pending, and a branch on a stale vccz.
 
-use wavelens_analysis::check::{Counted, Ticket, TooSoon};
+use wavelens_analysis::check::{Ticket, TooSoon};
 
 use super::log::Log;
-use super::{Member, races};
+use super::{Member, Plan, races};
 use crate::FaultKind;
-use crate::wave::{GPR_INDEXING, Wave};
+use crate::alu::Offsets;
+use crate::wave::Wave;
 
-pub(super) fn check(next: &Counted, wave: &Wave, member: &mut Member, group: &mut races::Group, log: &mut Log) {
+pub(super) fn check(plan: &Plan, wave: &Wave, member: &mut Member, group: &mut races::Group, log: &mut Log) {
     let Member { in_flight, counted, races, .. } = member;
+    let (next, moves) = (&plan.counted, plan.is_moved(wave));
+    let offsets = moves.then(|| Offsets::of(&plan.site.instruction, wave, 0).0);
     *counted += 1;
     let ticket = Ticket { number: *counted, address: log.address, lanes: wave.exec() };
-    let fault = in_flight.step(next, ticket, wave.vcc() == 0, wave.mode & GPR_INDEXING != 0);
+    let fault = in_flight.step(next, ticket, wave.vcc() == 0, offsets);
     if next.loads_to_lds() {
         races.start_copy(ticket.number);
     }

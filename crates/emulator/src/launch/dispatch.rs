@@ -99,11 +99,6 @@ impl<'a> Dispatch<'a> {
         self.launch
     }
 
-    /// What messages call one of the launch's buffers, such as ``argument 1 (`x`)``.
-    pub fn buffer_name(&self, index: usize) -> &str {
-        &self.names[index]
-    }
-
     /// The bytes of a workgroup's LDS.
     pub fn lds(&self) -> u64 {
         self.setup.lds

@@ -196,3 +196,97 @@ fn garbage_must_not_decide_an_address_or_a_branch() {
     let [fault] = Rig::checked("gfx942", ONE_WAVE, &format!("v_not_b32 v2, v9; {STORE_V2}"), 1).try_into().unwrap();
     assert!(fault.message.ends_with("stores a value that nothing wrote: it comes from v9, as the wave found it"));
 }
+
+/// Lines for the first lane of a wave.
+fn in_wave(wave: u32, lines: &str) -> String {
+    format!(
+        "s_mov_b64 s[12:13], exec; v_cmpx_eq_u32 vcc, {}, v0; s_nop 4; {lines}; s_mov_b64 exec, s[12:13]",
+        64 * wave
+    )
+}
+
+#[test]
+fn an_atomic_hides_no_earlier_write() {
+    const ADD: &str = "ds_add_u32 v2, v0";
+    for wave in [0, 3] {
+        let (clear, read) = (in_wave(wave, "ds_write_b32 v2, v2"), in_wave(wave, "ds_read_b32 v3, v2"));
+        for lines in [format!("{clear}; ?; {ADD}; {ADD}"), format!("{clear}; s_barrier; {ADD}; ?; {read}")] {
+            let lines = format!("v_mov_b32 v2, 0; {lines}");
+            assert!(found("gfx942", (1, 256), &lines.replace('?', "")).contains(&"lds-race"), "{lines}");
+            assert_eq!(found("gfx942", (1, 256), &lines.replace('?', "s_barrier")), [""; 0], "{lines}");
+        }
+    }
+    let lines = "v_mov_b32 v2, 0; s_cmp_eq_u32 s2, 0; s_cbranch_scc0 1f; global_store_dword v2, v2, s[8:9] offset:?;
+        1: s_barrier; global_atomic_add v2, v0, s[8:9]";
+    tells("global-race", "gfx942", (2, 256), lines, ["0", "4"]);
+}
+
+#[test]
+fn a_store_hides_no_write_to_other_bytes_nor_of_the_same_value() {
+    let own_half = "v_lshrrev_b32 v2, 6, v0; v_lshlrev_b32 v2, 1, v2; ds_write_b16 v2, v2";
+    let lines = format!("{own_half}; ?; v_mov_b32 v2, 0; {}", in_wave(1, "ds_read_u16 v3, v2"));
+    tells("lds-race", "gfx942", TWO_WAVES, &lines, ["", "s_barrier"]);
+
+    let [first, second] = [0, 1].map(|wave| in_wave(wave, "ds_write_b32 v2, v3"));
+    let flag = |reader| {
+        format!("v_mov_b32 v2, 0; v_mov_b32 v3, 7; {first}; {second}; {}", in_wave(reader, "ds_read_b32 v4, v2"))
+    };
+    assert_eq!([0, 1, 2].map(|reader| found("gfx942", (1, 192), &flag(reader)).len()), [0, 0, 1]);
+}
+
+#[test]
+fn an_access_is_watched_on_both_sides_of_a_kibibyte() {
+    let wide = in_wave(0, "global_store_dwordx2 v2, v[2:3], s[8:9] offset:1020");
+    let lines = format!(
+        "s_load_dwordx2 s[8:9], s[0:1], 8; s_waitcnt 0; v_mov_b32 v2, 0; v_mov_b32 v3, 1; {wide}; {}",
+        in_wave(1, "global_store_dword v2, v0, s[8:9] offset:?")
+    );
+    tells("global-race", "gfx942", TWO_WAVES, &lines, ["1024", "1028"]);
+}
+
+#[test]
+fn a_wait_lands_only_the_loads_to_lds_that_it_retires() {
+    let copy = "s_mov_b32 m0, 0; s_nop 0; global_load_lds_dword v1, s[8:9]";
+    let other = "v_add_u32 v2, 256, v1; global_store_dword v2, v1, s[8:9]; s_waitcnt 0";
+    let twice = format!("{other}; {copy}; global_load_lds_dword v2, s[8:9]; s_waitcnt vmcnt(?); ds_read_b32 v3, v1");
+    tells("missing-wait", "gfx942", ONE_WAVE, &twice, ["1", "0"]);
+    for user in ["ds_add_rtn_u32 v3, v1, v0", "ds_write_b32 v1, v1"] {
+        tells("missing-wait", "gfx942", ONE_WAVE, &format!("{copy}; s_waitcnt vmcnt(?); {user}"), ["1", "0"]);
+    }
+}
+
+#[test]
+fn a_pending_register_is_found_through_an_index_and_in_lanes_that_are_off() {
+    let load = "global_load_dword v5, v1, s[8:9]";
+    let indexed = format!("s_set_gpr_idx_on ?, gpr_idx(SRC0); {load}; v_mov_b32 v2, v0");
+    tells("missing-wait", "gfx942", ONE_WAVE, &indexed, ["5", "1"]);
+    tells("missing-wait", "gfx1030", (1, 32), &format!("s_mov_b32 m0, ?; {load}; v_movrels_b32 v2, v0"), ["5", "1"]);
+    let scalar = "s_mov_b32 m0, ?; s_load_dword s10, s[8:9], 0; s_movrels_b32 s12, s8";
+    tells("missing-wait", "gfx942", ONE_WAVE, scalar, ["2", "1"]);
+    for (user, choices) in [
+        ("v_mov_b32 v2, v5 quad_perm:[0,0,0,0] ?", ["fi:1", ""]),
+        ("v_mov_b32 v2, v5 dpp8:[0,0,0,0,0,0,0,0] ?", ["fi:1", ""]),
+        ("v_permlane16_b32 v2, v5, 0, 0 ?", ["op_sel:[1,0]", ""]),
+        ("v_writelane_b32 ?, 0, 0", ["v5", "v6"]),
+    ] {
+        tells(
+            "missing-wait",
+            "gfx1030",
+            (1, 32),
+            &format!("s_mov_b32 exec_lo, 1; {load}; s_mov_b32 exec_lo, 2; {user}"),
+            choices,
+        );
+    }
+}
+
+#[test]
+fn an_atomic_keeps_the_garbage_that_it_does_not_overwrite() {
+    let stored = |atomic: &str| format!("v_mov_b32 v3, 0; ?; {atomic}; s_waitcnt 0; {STORE_V2}");
+    for atomic in
+        ["ds_max_u32 v1, v0; ds_read_b32 v2, v1", "ds_or_b32 v1, v0; ds_read_b32 v2, v1", "ds_add_rtn_u32 v2, v1, v0"]
+    {
+        for clear in ["ds_write_b32 v1, v3", "ds_and_b32 v1, v3", "ds_wrxchg_rtn_b32 v4, v1, v3"] {
+            tells("uninitialized", "gfx942", ONE_WAVE, &stored(atomic), ["", clear]);
+        }
+    }
+}

@@ -72,10 +72,11 @@ impl Rig {
         (self.dispatch().run(threads).unwrap().faults, self.launch.buffer(0).values().to_vec())
     }
 
-    /// The faults that a run with checks finds. Its first load is waited for.
+    /// The faults that a run with checks finds. Its first load is waited for, and a second argument points at 2 KiB.
     pub fn checked(target: &str, (grid, block): (u32, u32), lines: &str, threads: usize) -> Vec<Fault> {
         let wait = if target.starts_with("gfx12") { "s_wait_kmcnt 0" } else { "s_waitcnt 0" };
         let mut rig = Rig::new(target, &format!("{wait}; {lines}")).sized(grid, block);
+        rig.launch.push_buffer(Buffer::of(&[0u32; 512]).unwrap());
         rig.dispatch().run_checked(threads).unwrap().faults
     }
 

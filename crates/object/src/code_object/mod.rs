@@ -7,6 +7,7 @@ mod functions;
 mod launch;
 mod lds;
 mod lines;
+mod named_registers;
 mod places;
 mod relocations;
 mod resources;

@@ -3,11 +3,11 @@
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
 use wavelens_base::{Error, Result};
-use wavelens_isa::{File, Setting, Target, Wave};
+use wavelens_isa::{Setting, Target, Wave};
 
 use super::lds::Callees;
-use super::{Abi, CodeObject, Function, FunctionKind, LaunchSize, Note};
-use crate::descriptor::{Field, KernelCode, RegisterCounts};
+use super::{Abi, CodeObject, Function, FunctionKind, LaunchSize, Note, named_registers};
+use crate::descriptor::{Field, KernelCode};
 use crate::metadata::{self, Value};
 
 /// What a kernel or shader takes; `None` where the file does not say.
@@ -168,7 +168,7 @@ impl CodeObject {
         let (least_vectors, least_sgprs) = descriptor.least_registers();
         let is_low = |count: Option<u32>, least: u32| count.is_some_and(|count| count < least.max(1));
         if is_low(resources.vgprs, least_vectors) || is_low(resources.sgprs, least_sgprs) {
-            let named = named_registers(function);
+            let named = named_registers::of(function);
             let (vectors, sgprs) = descriptor.totals(named, self.allocation_target(function));
             resources.vgprs = resources.vgprs.map(|stated| stated.max(vectors));
             // Compilers differ in the special registers that they count.
@@ -202,21 +202,4 @@ impl CodeObject {
         }
         resources
     }
-}
-
-/// The registers that a function's own instructions name.
-fn named_registers(function: &Function) -> RegisterCounts {
-    let (mut counts, numbered) = (RegisterCounts::default(), function.target.processor.sgpr_count());
-    for (_, instruction) in function.instructions() {
-        instruction.accesses(|access| {
-            let end = u32::from(access.registers.first + access.registers.count);
-            match access.registers.file {
-                File::Vector => counts.vgprs = counts.vgprs.max(end),
-                File::Accumulator => counts.agprs = counts.agprs.max(end),
-                File::Scalar if end <= numbered => counts.sgprs = counts.sgprs.max(end),
-                File::Scalar => counts.uses_vcc |= access.registers.first & !1 == wavelens_isa::Registers::VCC_LO,
-            }
-        });
-    }
-    counts
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use walkdir::WalkDir;
-use wavelens_base::Error;
+use wavelens_base::{Error, Result};
+use wavelens_isa::Target;
 
 use super::{Contents, Piece};
 use crate::Input;
@@ -37,4 +38,22 @@ pub(crate) fn files(folder: &Path) -> Contents {
             }
         }
     }))
+}
+
+/// The assembly at any depth that has a whole program, and is not marked as being for another processor.
+pub fn sources_in(folder: &Path, target: Option<Target>) -> impl Iterator<Item = Result<Input>> + Send + use<> {
+    let is_named =
+        |path: &Path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("s") || it.eq_ignore_ascii_case("asm"));
+    let is_wanted = move |source: &Input| {
+        let text = source.text().to_ascii_lowercase();
+        let stated = text.lines().find_map(|line| line.trim().strip_prefix(".amdgcn_target")?.split('"').nth(1));
+        let stated = stated.and_then(|id| id[id.rfind("gfx")?..].parse().ok());
+        text.contains("s_endpgm") && stated.is_none_or(|stated| super::selects(target, stated))
+    };
+    // The search for binaries reports what cannot be listed.
+    let paths = WalkDir::new(folder).sort_by_file_name().into_iter().flatten().map(walkdir::DirEntry::into_path);
+    paths
+        .filter(move |path| is_named(path) && path.is_file())
+        .map(Input::open)
+        .filter(move |it| it.as_ref().map_or(true, is_wanted))
 }

@@ -30,6 +30,7 @@ use wavelens_isa::Target;
 pub use bundle::Method;
 pub use capture::Capture;
 pub use capture::{Pipeline, is_capture};
+pub use folder::sources_in;
 pub use objects::CodeObjects;
 pub use origin::{Image, Origin, Part, Step};
 pub use rewrite::{Rope, rewrite};

@@ -9,6 +9,7 @@
 
 mod annotations;
 mod arguments;
+mod coming;
 mod comment;
 mod insights;
 mod json;

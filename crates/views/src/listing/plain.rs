@@ -1,8 +1,9 @@
 //! The lines that are only an instruction, its comment and its notes. Most of a listing is runs of them.
 
-use wavelens_base::{Memo, recent};
-use wavelens_isa::{Instruction, Skimmer, Target, Text};
+use wavelens_base::Memo;
+use wavelens_isa::{Instruction, Target, Text};
 
+use super::coming::Coming;
 use super::comment::Comment;
 use super::notes::append_notes;
 
@@ -16,28 +17,25 @@ pub(crate) fn is_plain(instruction: &Instruction) -> bool {
     instruction.branch_offset().is_none() && instruction.padded_words()[0] != 0
 }
 
-/// Writes such lines for the code of one target.
+/// Writes such lines for one piece of code. Each call is given what is left of it.
 pub(crate) struct PlainLines<const UPPER: bool> {
     pub comment: Comment<UPPER>,
-    skimmer: Skimmer,
-    /// The address up to which the memo has been told what is coming.
-    foreseen: u64,
+    coming: Coming,
 }
 
 impl<const UPPER: bool> PlainLines<UPPER> {
     pub fn new(target: Target, comment: Comment<UPPER>) -> Self {
-        PlainLines { comment, skimmer: Skimmer::new(target), foreseen: 0 }
+        PlainLines { comment, coming: Coming::new(target) }
     }
 
-    /// Tells the memo of one more instruction that is coming, given the code from the current one on.
+    pub fn target(&self) -> Target {
+        self.coming.target()
+    }
+
+    /// Tells the memo what is coming, for one who prints the lines in another way.
     #[inline(always)]
-    pub fn look_ahead(&mut self, memo: &Memo, code: &[u8], address: u64) {
-        // A jump ahead may land inside an instruction, but skimming soon falls into step again.
-        let lead = (self.foreseen.saturating_sub(address) as usize).max(4 * recent::LEAD);
-        if let Some((raw, _)) = code.get(lead..).and_then(|ahead| self.skimmer.guess(ahead)) {
-            memo.prefetch(raw);
-            self.foreseen = address.wrapping_add((lead + raw.size()) as u64);
-        }
+    pub fn look_ahead(&mut self, memo: &Memo, code: &[u8]) {
+        self.coming.seek(memo, code);
     }
 
     /// Appends the lines of some instructions that start in the first `len` bytes of `code`, and gives their size.
@@ -55,12 +53,11 @@ impl<const UPPER: bool> PlainLines<UPPER> {
     ) -> usize {
         let (mut offset, end) = (0, len.min(RUN_BYTES).min(self.comment.reach(address)) as usize);
         loop {
+            self.coming.seek(memo, &code[offset..]);
             out.append_while(
                 #[inline(always)]
                 |appender| {
-                    let Some(rest) = code.get(offset..).filter(|_| offset < end) else { return false };
-                    let Some(raw) = self.skimmer.skim(rest) else { return false };
-                    self.look_ahead(memo, rest, address + offset as u64);
+                    let Some(raw) = self.coming.first().filter(|_| offset < end) else { return false };
                     appender.put(b"\t");
                     if memo.recall(raw, |piece, len| appender.padded(piece, len)).is_none() {
                         return false;
@@ -68,6 +65,7 @@ impl<const UPPER: bool> PlainLines<UPPER> {
                     self.comment.continue_line(address + offset as u64, raw, appender);
                     appender.put(b"\n");
                     offset += raw.size();
+                    self.coming.pass(raw, memo, code);
                     true
                 },
             );
@@ -93,7 +91,7 @@ impl<const UPPER: bool> PlainLines<UPPER> {
         address: u64,
         out: &mut Text,
     ) -> Result<usize, Option<Instruction>> {
-        let instruction = &self.skimmer.target().decode(code).ok_or(None)?;
+        let instruction = &self.target().decode(code).ok_or(None)?;
         if !is_plain(instruction) {
             return Err(Some(*instruction));
         }

@@ -112,7 +112,7 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
             continue;
         };
         if !annotations.is_empty() {
-            lines.look_ahead(&caches.memo, rest, address);
+            lines.look_ahead(&caches.memo, rest);
         }
         rest = &rest[instruction.size()..];
         if !annotations.iter_mut().all(|annotations| annotations.shows(address)) {

@@ -30,13 +30,15 @@ pub(super) struct Printer<'a> {
     operand: Text,
     /// The label that the last branch went past, and its name as printed: most go past the same one.
     landmark: (&'a [u8], Text),
+    /// That of the last block, with its section. It has looked into the next.
+    plain: Option<(usize, Box<PlainLines<true>>)>,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(flags: &'a Objdump, layout: &'a Layout, caches: &'a mut Caches) -> Printer<'a> {
         let lines = (flags.line_numbers || flags.source).then(|| layout.object.lines().ok()).flatten();
         let (operand, landmark) = Default::default();
-        Printer { flags, layout, caches, lines, shown_line: None, shown_function: &[], operand, landmark }
+        Printer { flags, layout, caches, lines, shown_line: None, shown_function: &[], operand, landmark, plain: None }
     }
 
     pub fn block(&mut self, index: usize, page: &mut Page) -> Result<()> {
@@ -102,7 +104,11 @@ impl<'a> Printer<'a> {
         let (object, target) = (&self.layout.object, self.target_at(number, range.start));
         let mut relocations =
             if self.flags.relocations { object.relocations_in(number, range.start..u64::MAX) } else { &[] };
-        let (mut address, mut plain) = (range.start, PlainLines::new(target, Comment::new(COMMENT_COLUMN, "// ", 12)));
+        let mut plain = match self.plain.take() {
+            Some((section, plain)) if (section, plain.target()) == (number, target) => plain,
+            _ => Box::new(PlainLines::new(target, Comment::new(COMMENT_COLUMN, "// ", 12))),
+        };
+        let mut address = range.start;
         let code_at = |address: u64| section.data.get((address - section.address) as usize..).unwrap_or_default();
         while address < range.end {
             page.release()?;
@@ -147,6 +153,7 @@ impl<'a> Printer<'a> {
                 relocations = &relocations[1..];
             }
         }
+        self.plain = Some((number, plain));
         Ok(())
     }
 

@@ -29,8 +29,8 @@ impl Checker {
     }
 
     /// The same checker, but it makes warnings of the findings of these rules. None may be allowed or denied.
-    pub fn warning_of(self, rules: &[&'static Rule]) -> Result<Checker> {
-        self.0.warning_of(rules).map(Checker)
+    pub fn with_warnings(self, rules: &[&'static Rule]) -> Result<Checker> {
+        self.0.with_warnings(rules).map(Checker)
     }
 
     /// Checks instructions that follow each other from address 0.

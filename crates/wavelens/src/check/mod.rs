@@ -9,7 +9,7 @@
 //! | [`Routine`] | The findings of one function of a code object, each with its repair |
 //! | [`Source`] | The same for text, and [`Source::fix`] |
 //! | [`Checker::fix_binary`] | A repaired code object or library |
-//! | [`report::Report`] | All of the command's output, with a [summary](report::Summary) and a [baseline](report::Baseline) |
+//! | [`report::Report`] | All of the command's output, with a [summary](report::FindingSummary) and a [baseline](report::Baseline) |
 //!
 //! ```
 //! use wavelens::check::{Checker, Start};

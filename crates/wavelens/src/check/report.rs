@@ -26,7 +26,8 @@ use wavelens_base::{Error, Result};
 use wavelens_isa::{Severity, Text};
 use wavelens_object::select::{JOB_BYTES, Selection};
 pub use wavelens_views::findings::{
-    Baseline, FindingFormat, Group, Located, Location, Pattern as FindingPattern, Summary, severity_named,
+    Baseline, FindingFormat, Group, Located, Location, Pattern as FindingPattern, Summary as FindingSummary,
+    severity_named,
 };
 use wavelens_views::findings::{Moves, Order, SarifLog, Sieve, Writer};
 
@@ -85,7 +86,7 @@ impl Task {
     }
 }
 
-/// Whether findings come one by one, or as a [`Summary`].
+/// Whether findings come one by one, or as a [`FindingSummary`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Detail {
     /// A summary for text about more than a screenful of files, or of more than 16 MiB. Text then comes only at the end.
@@ -247,10 +248,10 @@ impl Report {
         Destination { out, on_error, threads }: Destination,
         tally: &Tally,
     ) -> Result<()> {
-        let is_short = |(summary, length): &(Summary, usize)| {
+        let is_short = |(summary, length): &(FindingSummary, usize)| {
             self.detail == Detail::Auto && summary.files() <= SCREENFUL_OF_FILES && *length <= LONGEST_TEXT
         };
-        let (so_far, mut held) = (Mutex::new((Summary::default(), 0)), Vec::new());
+        let (so_far, mut held) = (Mutex::new((FindingSummary::default(), 0)), Vec::new());
         self.write_each(jobs, Destination { out: &mut held, on_error, threads }, tally, |order, located, text| {
             let mut so_far = so_far.lock().unwrap_or_else(PoisonError::into_inner);
             so_far.0.add(order, located, &text.to_string());

@@ -83,6 +83,9 @@ impl Code {
 
     /// Puts edited source into a copy of one binary. Each source starts as what [`Code::write_source`] wrote of it.
     pub fn patch(&self, sources: &[Input]) -> Result<Patched> {
+        if self.options.kernel.is_some() {
+            return Err(Error::usage("a patch changes whatever its source changes, so it takes no kernel's name"));
+        }
         patch::with_source(&self.only_file("patched")?.1, sources, &self.options.for_assembler())
     }
 

@@ -16,7 +16,7 @@ impl Code {
     }
 
     /// The same, without those that the report's baseline and least severity leave out. Collect them into a
-    /// [`Summary`](crate::check::report::Summary) to count them.
+    /// [`FindingSummary`](crate::check::report::FindingSummary) to count them.
     pub fn findings(&self, report: &Report) -> Result<Vec<(Located, String)>> {
         report.collect_on(self.options.threads, self.chosen(self.read(Wanted::Statements, |_| {})))
     }
@@ -25,7 +25,7 @@ impl Code {
     /// fails it.
     ///
     /// ```
-    /// use wavelens::check::report::{Report, Summary};
+    /// use wavelens::check::report::{Report, FindingSummary};
     /// use wavelens::{Code, Input, ReadOptions};
     ///
     /// let options = ReadOptions { target: Some("gfx942".parse()?), ..ReadOptions::default() };
@@ -35,7 +35,7 @@ impl Code {
     /// assert!(code(format!("s_nop 0\n{old}")).findings(&report)?.is_empty());
     ///
     /// let new = code(format!("ds_read_b32 v3, v0\nv_mov_b32 v4, v3\n{old}")).findings(&report)?;
-    /// let summary = Summary::from_iter(new);
+    /// let summary = FindingSummary::from_iter(new);
     /// assert_eq!(summary.groups()[0].example.pattern.to_string(), "ds_read_b32, then v_mov_b32");
     /// # Ok::<(), wavelens::Error>(())
     /// ```

@@ -27,13 +27,14 @@ use crate::check::report::Job;
 /// | Job | Call | Command |
 /// |---|---|---|
 /// | List | [`list`](Code::list), [`list_kernels`](Code::list_kernels) | `dis`, `ls` |
-/// | Find an address | [`locate`](Code::locate), then [`Site::write`](crate::listing::Site::write) | `dis --at` |
+/// | Find an address | [`locate`](Code::locate), then [`CodeSite::write`](crate::listing::CodeSite::write) | `dis --at` |
 /// | Check | [`check`](Code::check), [`write_findings`](Code::write_findings), [`baseline`](Code::baseline) | `check` |
 /// | Fix | [`fix`](Code::fix) | `check --fix` |
 /// | Patch | [`write_source`](Code::write_source), then [`patch`](Code::patch) | `dis --format source`, `patch` |
 /// | Run | [`run`](Code::run), or [`kernel`](Code::kernel) for many runs | `run` |
 /// | Compare | [`compare`](Code::compare) | `diff` |
 /// | Report | [`report`](Code::report) | `report` |
+/// | Profile | [`profile`](Code::profile) | `profile` |
 /// | Extract | [`extract`](Code::extract) | `extract` |
 ///
 /// ```

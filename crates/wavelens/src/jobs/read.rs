@@ -1,14 +1,15 @@
 //! From whatever was handed over to functions, each with the source that it was assembled from.
 
 use std::iter;
+use std::path::Path;
 use std::sync::Arc;
 
 use wavelens_assembler::{Assembly, Format};
-use wavelens_base::{Error, Result};
+use wavelens_base::{Error, ErrorKind, Result};
 use wavelens_edit::repair::Source;
 use wavelens_isa::{Place, Severity};
 use wavelens_object::code_object::LaunchSize;
-use wavelens_object::container::is_recognised;
+use wavelens_object::container::{self, is_recognised};
 use wavelens_object::input::hex;
 use wavelens_object::pasted::{self, Doubt, Excerpt, Survey};
 use wavelens_object::select::Selection;
@@ -56,9 +57,23 @@ impl Code {
 
     /// Opens each file when its turn comes.
     pub(super) fn read<'a>(&'a self, wanted: Wanted, on_open: impl Fn(&Input) + Send + 'a) -> Stream<'a, Job> {
+        if self.items.is_empty() {
+            return one(Err(Error::usage("no file or code was given")));
+        }
         let mut bytes_read = 0;
         Box::new(self.items.iter().flat_map(move |item| -> Stream<Job> {
             let input = match item {
+                Item::Read(job)
+                    if self
+                        .options
+                        .target
+                        .is_some_and(|it| it.processor != job.selection.object.target().processor) =>
+                {
+                    let object = &job.selection.object;
+                    return one(Err(object
+                        .origin()
+                        .blame(Error::usage(format_args!("this code is for {}", object.target())))));
+                }
                 Item::Read(job) => return one(Ok(self.launched(job.clone(), job.selection.object.launch_size()))),
                 Item::Input(input) => input.clone(),
                 Item::Path(path) => match Input::search(path) {
@@ -86,7 +101,10 @@ impl Code {
         job
     }
 
-    fn read_file(&self, input: &Input, wanted: Wanted) -> Stream<'static, Job> {
+    fn read_file(&self, input: &Input, wanted: Wanted) -> Stream<'_, Job> {
+        if let Some(folder) = input.folder().filter(|_| wanted == Wanted::Statements) {
+            return self.read_folder(input, folder);
+        }
         // A saved listing may have the name of source. Its words hold bits that its text does not show.
         let is_shown_by_its_words = || {
             wanted == Wanted::Instructions
@@ -97,6 +115,19 @@ impl Code {
             true => self.read_source(input, wanted),
             false => whole(self.objects_in(input, wanted)),
         }
+    }
+
+    /// Its binaries, and then its source. A check must not pass a folder for what it has not looked at.
+    fn read_folder(&self, input: &Input, folder: &Path) -> Stream<'_, Job> {
+        let mut sources = container::sources_in(folder, self.options.target).peekable();
+        let (has_sources, name) = (sources.peek().is_some(), input.name().to_owned());
+        let is_absence = move |error: &Error| error.kind() == ErrorKind::Unsupported && error.file() == Some(&name);
+        let binaries = self.objects_in(input, Wanted::Statements);
+        let binaries = binaries.filter(move |object| !(has_sources && object.as_ref().is_err_and(&is_absence)));
+        let read = |source: Result<Input>| {
+            source.map_or_else(|error| one(Err(error)), |it| self.read_source(&it, Wanted::Statements))
+        };
+        Box::new(whole(Box::new(binaries)).chain(sources.flat_map(read)))
     }
 
     pub(super) fn objects_in(&self, input: &Input, wanted: Wanted) -> Stream<'static, CodeObject> {

@@ -1,6 +1,7 @@
 //! The job that runs a kernel.
 
 mod against;
+mod copies;
 mod observe;
 
 use std::io::Write;
@@ -92,7 +93,7 @@ impl Code {
             let is_kernel = |function: &&Function| is_bare || matches!(function.kind, FunctionKind::Kernel { .. });
             let is_one = is_bare && job.selection.chosen.is_none();
             for function in job.selection.functions().filter(is_kernel).take(if is_one { 1 } else { usize::MAX }) {
-                let is_copy = |known: &Kernel| is_copy(known, object, function);
+                let is_copy = |known: &Kernel| copies::is_copy(known, object, function);
                 if found.len() <= LISTED && !found.iter().any(is_copy) {
                     let (object, function, source) = (object.clone(), function.clone(), job.source.clone());
                     found.push(Kernel { object, function, source, triton: None, threads: self.options.threads });
@@ -113,15 +114,6 @@ impl Code {
             Err(found) => Err(ambiguity(&found)),
         }
     }
-}
-
-/// A library has a template's kernel once for each of its files that uses it, and for each setting of xnack. Such
-/// copies differ in the distances to their variables. In two files, only the same bytes are a copy.
-fn is_copy(known: &Kernel, object: &CodeObject, function: &Function) -> bool {
-    let (first, is_same_file) = (&known.function, known.object.origin().file == object.origin().file);
-    let is_alike = first.target != function.target || first.code.len() == function.code.len();
-    (&first.name, first.target.processor) == (&function.name, function.target.processor)
-        && (first.code == function.code || is_same_file && is_alike)
 }
 
 /// How many kernels an error names.
@@ -162,8 +154,10 @@ impl Kernel {
 
     /// The same kernel with the metadata that Triton has of it, as JSON. A launch then needs no block, no LDS, and
     /// none of the pointers that Triton adds. A kernel from Triton's cache has it already.
-    pub fn with_triton_metadata(self, json: impl Into<Vec<u8>>) -> Kernel {
-        Kernel { triton: TritonMetadata::parse(&json.into()), ..self }
+    pub fn with_triton_metadata(self, json: impl Into<Vec<u8>>) -> Result<Kernel> {
+        let refusal =
+            || Error::usage("Triton's metadata is JSON with `name`, `num_warps` and `shared`, and this is not");
+        Ok(Kernel { triton: Some(TritonMetadata::parse(&json.into()).ok_or_else(refusal)?), ..self })
     }
 
     /// Runs it on the launch's buffers. A fault of the kernel is a finding. It fails if the launch cannot be made, if

@@ -3,8 +3,8 @@
 use std::iter;
 use std::path::PathBuf;
 
-use wavelens_base::Result;
 use wavelens_base::parallel::{self, Destination};
+use wavelens_base::{Error, Result};
 use wavelens_edit::source::Source;
 use wavelens_object::code_object::LaunchSize;
 use wavelens_object::select::Selection;
@@ -82,16 +82,27 @@ impl Code {
     }
 
     /// Compares this build with a newer one. What a damaged file lacks would pass for a change, so any error fails it.
-    /// Where the comparison names no kernel, that of either side's options counts.
+    /// Where the comparison names no kernel, that of either side's options counts. It takes whole code objects only.
     pub fn compare(&self, new: &Code, comparison: Comparison) -> Result<Diff> {
         let read = |_: &mut (), code: &&Code| -> Result<Vec<CodeObject>> {
-            code.read(Wanted::Instructions, |_| {}).map(|job| Ok(job?.selection.object)).collect()
+            let whole = |Selection { object, chosen }| match chosen {
+                None => Ok(object),
+                Some(_) => {
+                    Err(Error::usage("give whole code objects to compare, and the name of a function as `kernel`"))
+                }
+            };
+            code.read(Wanted::Instructions, |_| {}).map(|job| whole(job?.selection)).collect()
         };
         let threads = comparison.threads.or(self.options.threads);
         let mut builds = parallel::map(&[self, new], threads, read).into_iter().collect::<Result<Vec<_>>>()?;
         // A copy that has left Triton's cache is launched as before, though nothing beside it says so.
         if builds.iter().any(|build| build.iter().all(|object| object.launch_size() == LaunchSize::default())) {
             builds.iter_mut().flatten().for_each(|object| *object = object.launched_with(LaunchSize::default()));
+        }
+        if comparison.kernel.is_none()
+            && self.options.kernel.iter().zip(&new.options.kernel).any(|(old, new)| old != new)
+        {
+            return Err(Error::usage("functions are matched by name, so both sides must choose the same ones"));
         }
         let kernel = comparison.kernel.or_else(|| self.options.kernel.clone()).or_else(|| new.options.kernel.clone());
         Comparison { kernel, threads, ..comparison }.compare(&builds[0], &builds[1])

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use wavelens_base::bits::ones;
-use wavelens_isa::{Instruction, Registers, Severity};
+use wavelens_isa::{Field, Instruction, Opcode, Registers, Severity, Variant};
 
 use super::model::{Model, waits_of_step};
 use super::pending::{Entry, Hold, Pending, Tag};
@@ -20,6 +20,8 @@ pub struct Counted {
     is_notable: bool,
     /// Whether vccz can be stale on its processor.
     minds_vcc: bool,
+    /// Whether it may use lanes that are off.
+    reaches_all_lanes: bool,
     used: Sketch,
     step: Step,
     waits: Option<Waits>,
@@ -156,7 +158,9 @@ impl Counted {
             let loads = holds.map(|&entry| Load { entry, registers: Sketch::of([entry.span].into_iter()), entered: 0 });
             (Queue::entered_by(processor, &step), loads.collect())
         });
-        Counted { is_notable, minds_vcc, used, step, waits, issued, counting, graph, steps }
+        let reaches_all_lanes =
+            step.is(READ_LANE | SELECTS_LANE | MFMA | WMMA) || fetches_inactive(&instruction, &step);
+        Counted { is_notable, minds_vcc, reaches_all_lanes, used, step, waits, issued, counting, graph, steps }
     }
 
     /// Whether it matters even if it uses no register that is held.
@@ -173,6 +177,14 @@ impl Counted {
     #[inline]
     pub fn loads_to_lds(&self) -> bool {
         self.step.is(TO_LDS) && self.step.queue.is_some()
+    }
+}
+
+fn fetches_inactive(instruction: &Instruction, step: &Step) -> bool {
+    match instruction.variant() {
+        Variant::Dpp => instruction.dpp_fetches_inactive(),
+        _ if step.is(PERMLANE) => instruction.field(Field::OpSel).is_some_and(|bits| bits & 1 != 0),
+        _ => instruction.opcode() == Some(Opcode::DS_BPERMUTE_FI_B32),
     }
 }
 
@@ -201,15 +213,21 @@ impl InFlight {
         ones(self.occupied.into()).filter_map(oldest).map(|load| load.entry.tag.number).min()
     }
 
-    /// Takes the next instruction. `is_indexing` says that a mode moves the VGPRs that it names. After a fault it goes
-    /// on as if the wait had been there.
-    pub fn step(&mut self, next: &Counted, ticket: Ticket, vccz: bool, is_indexing: bool) -> Option<Box<TooSoon>> {
-        let Counted { counting, step, .. } = next;
+    /// Takes the next instruction. `offsets` are what m0 adds to the registers of its three sources and its destination.
+    /// After a fault it goes on as if the wait had been there.
+    pub fn step(
+        &mut self,
+        next: &Counted,
+        ticket: Ticket,
+        vccz: bool,
+        offsets: Option<[u16; 4]>,
+    ) -> Option<Box<TooSoon>> {
+        let counting = &next.counting;
         if let Some(waits) = &next.waits {
             self.wait(counting, waits);
         }
-        let may_conflict = self.held.meets(&next.used) && !(is_indexing && step.is(VALU));
-        let fault = may_conflict.then(|| self.conflict(next, ticket)).flatten();
+        let may_conflict = self.held.meets(&next.used) || offsets.is_some() && self.occupied != 0;
+        let fault = may_conflict.then(|| self.conflict(next, ticket, offsets)).flatten();
         if let Some((queues, loads)) = &next.issued {
             self.issue(counting, *queues, loads, ticket);
         }
@@ -257,13 +275,14 @@ impl InFlight {
     }
 
     #[inline(never)]
-    fn conflict(&mut self, next: &Counted, ticket: Ticket) -> Option<Box<TooSoon>> {
+    fn conflict(&mut self, next: &Counted, ticket: Ticket, offsets: Option<[u16; 4]>) -> Option<Box<TooSoon>> {
         let (model, index) = (Model::with_counting(&next.graph, &next.steps, next.counting), next.steps.len() - 1);
-        let used = if next.step.is(READ_LANE | MFMA | WMMA) { !0 } else { ticket.lanes };
+        let used = if next.reaches_all_lanes { !0 } else { ticket.lanes };
+        let operands = next.graph.operands_moved_by(index, offsets.unwrap_or_default());
         let in_conflict = |line: &Line, load: &Load| {
             let entry = &Entry { distance: line.distance(load), ..load.entry };
             let lanes = (!entry.span.is_scalar()).then_some(entry.tag.lanes & used);
-            next.graph.operands(index).iter().filter(|_| lanes != Some(0)).find_map(|operand| {
+            operands.iter().filter(|_| lanes != Some(0)).find_map(|operand| {
                 let conflict = model.register_conflict(index, operand, entry)?;
                 let registers = Some((conflict.span.registers(), !operand.reads()));
                 let fault = TooSoon { rule: &MISSING_WAIT, first: entry.tag.address, registers, lanes };
@@ -271,7 +290,8 @@ impl InFlight {
             })
         };
         let latest = |line: &Line| {
-            line.loads.iter().rev().filter(|load| load.registers.meets(&next.used)).find_map(|it| in_conflict(line, it))
+            let loads = line.loads.iter().rev().filter(|load| offsets.is_some() || load.registers.meets(&next.used));
+            loads.into_iter().find_map(|load| in_conflict(line, load))
         };
         let conflicts = ones(self.occupied.into()).filter_map(|queue| latest(&self.lines[queue]));
         let (fault, found) = conflicts.max_by_key(|(_, entry)| entry.tag.number)?;

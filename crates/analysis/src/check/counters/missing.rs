@@ -89,7 +89,7 @@ struct Analysis<'a> {
 
 impl Analysis<'_> {
     fn run(&mut self, node: usize, pending: &mut Pending) {
-        let Context { graph, steps, .. } = self.context;
+        let Context { graph, steps, paths, .. } = self.context;
         let block = self.context.block(node);
         self.faults.restart(node);
         self.held.reset(pending);
@@ -113,7 +113,7 @@ impl Analysis<'_> {
                 if step.is(ORDERING) && (self.held.lds || !step.is(LDS)) {
                     self.test_order(index, pending);
                 }
-                if index == block.last() && block.destination == Some(Destination::Return) {
+                if index == block.last() && block.destination == Some(Destination::Return) && !paths.is_followed(node) {
                     self.test_return(index, pending);
                 }
                 if !self.hits.is_empty() {
@@ -128,7 +128,7 @@ impl Analysis<'_> {
                 pending.entries.clear();
             }
         }
-        if block.calls() {
+        if paths.skips_callee(node) {
             pending.call();
         }
     }

@@ -5,7 +5,7 @@
 //! demands at once.
 
 use rustc_hash::FxHashMap;
-use wavelens_isa::{Flow, Role};
+use wavelens_isa::{Flow, Role, Severity};
 
 use super::model::{Model, ORDERING, waits_of_step};
 use super::pending::{Entry, Hold, Pending, Tag};
@@ -29,22 +29,31 @@ impl Tag for Option<Cover> {
 
 type Covered = Pending<Option<Cover>>;
 
-/// By the index of each wait that any rule of the counters needs, the counts that would do.
-pub(in crate::check) fn needed_waits(context: &Context) -> FxHashMap<usize, Waits> {
-    let mut slack = Slack { context, model: Model::new(context.graph, context.steps), needed: FxHashMap::default() };
-    context.paths.solve(|_| Covered::default(), |node, pending| slack.run(context.block(node), pending));
-    slack.needed
+/// What the rules of the counters ask of the waits.
+#[derive(Default)]
+pub(in crate::check) struct Needs {
+    /// By the index of each wait that any rule needs, the counts that would do.
+    pub waits: FxHashMap<usize, Waits>,
+    /// The counters on which some path lacks a wait. That path hides what the others need, even if it cannot run.
+    pub unknown: Waits,
+}
+
+pub(in crate::check) fn needed_waits(context: &Context) -> Needs {
+    let mut slack = Slack { context, model: Model::new(context.graph, context.steps), needs: Needs::default() };
+    context.paths.solve(|_| Covered::default(), |node, pending| slack.run(node, pending));
+    slack.needs
 }
 
 struct Slack<'a> {
     context: &'a Context<'a>,
     model: Model<'a>,
-    needed: FxHashMap<usize, Waits>,
+    needs: Needs,
 }
 
 impl Slack<'_> {
-    fn run(&mut self, block: &Block, pending: &mut Covered) {
-        let (Context { graph, steps, .. }, model) = (self.context, self.model);
+    fn run(&mut self, node: usize, pending: &mut Covered) {
+        let (Context { graph, steps, paths, .. }, model) = (self.context, self.model);
+        let block = self.context.block(node);
         let mut settled = pending.entries.len();
         for index in block.instructions() {
             let step = &steps[index];
@@ -55,6 +64,16 @@ impl Slack<'_> {
             }
             if step.queue.is_some() {
                 model.prepare(index, pending);
+            }
+            for entry in pending.entries.iter().filter(|entry| entry.tag.is_none()) {
+                let conflicts = graph.operands(index).iter().map(|it| model.register_conflict(index, it, entry));
+                let mut conflicts =
+                    conflicts.chain([step.is(ORDERING).then(|| model.order_conflict(index, entry)).flatten()]);
+                if entry.distance < model.counting.max(entry.queue)
+                    && conflicts.any(|it| it.is_some_and(|it| it.severity > Severity::Note))
+                {
+                    self.needs.unknown.lower(model.counting.counter(entry.queue), 0);
+                }
             }
             self.demand(pending, |entry| {
                 graph.operands(index).iter().any(|operand| model.register_conflict(index, operand, entry).is_some())
@@ -74,10 +93,10 @@ impl Slack<'_> {
                 pending.may_skip = graph.instructions()[index].constant(Role::Src0) != Some(0);
             }
         }
-        if goes_out_of_sight(block) {
+        if goes_out_of_sight(block) && !paths.is_followed(node) {
             self.demand(pending, |_| true);
         }
-        if block.calls() {
+        if paths.skips_callee(node) {
             pending.call();
         }
     }
@@ -107,7 +126,7 @@ impl Slack<'_> {
         let demands = Vec::from_iter(pending.entries.iter().filter_map(|entry| entry.tag.filter(|_| conflicts(entry))));
         for demand in demands {
             let count = demand.count.min(demand.counter.max(processor) - 1);
-            self.needed.entry(demand.wait as usize).or_default().lower(demand.counter, count);
+            self.needs.waits.entry(demand.wait as usize).or_default().lower(demand.counter, count);
             let is_retired =
                 |cover: Cover| (cover.wait, cover.counter) == (demand.wait, demand.counter) && cover.count >= count;
             pending.entries.retain(|entry| !entry.tag.is_some_and(is_retired));

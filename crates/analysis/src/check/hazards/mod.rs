@@ -171,7 +171,7 @@ impl Engine<'_> {
                 crowded = CROWDED.max(2 * hazards.0.len());
             }
         }
-        if block.calls() {
+        if self.context.paths.skips_callee(node) {
             hazards.0.clear();
         }
         hazards.0.retain(|open| open.rows != 0);

@@ -178,9 +178,11 @@ fn is_factor(pair: &Pair) -> bool {
     pair.second.is(SPARSE) || pair.role() != Some(Src2)
 }
 
-/// Another WMMA between the two cannot start before the first is done, which only a proposal for LLVM counts on.
+/// Another WMMA between the two cannot start before the first is done, which only a proposal for LLVM counts on. LLVM
+/// takes a load to LDS for a VALU instruction, and the manual does not.
 fn wmma_shadow(pair: &Pair) -> Need {
     let [error, warning] = pair.first.detail.to_le_bytes();
     let is_disputed = pair.second.is(TRANS) || pair.between().any(|index| pair.steps[index].is(XDL));
-    Need { error: if is_disputed { 0 } else { error }, warning }
+    let loads = pair.between().filter(|&index| pair.steps[index].is(TO_LDS)).take(error.into()).count();
+    Need { error: if is_disputed { 0 } else { error - loads as u8 }, warning }
 }

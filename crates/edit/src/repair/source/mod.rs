@@ -6,6 +6,8 @@ mod fix;
 mod offsets;
 mod rewrite;
 
+use std::sync::OnceLock;
+
 pub use fix::{Fixed, Unrepaired};
 use object::elf::STT_FUNC;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -29,6 +31,8 @@ pub struct Source {
     statements: Vec<Statement>,
     /// The levels that comments set, by index into `statements`.
     levels: FxHashMap<usize, Vec<(&'static Rule, Level)>>,
+    /// For each statement, worked out when advice is first given.
+    repeated: OnceLock<Vec<bool>>,
 }
 
 /// A statement that puts bytes among the code.
@@ -89,7 +93,8 @@ impl Source {
                 return Err(assembly.into());
             }
         };
-        let mut source = Source { assembly, object, statements, levels: FxHashMap::default() };
+        let mut source =
+            Source { assembly, object, statements, levels: FxHashMap::default(), repeated: OnceLock::new() };
         source.read_comments();
         if source.assembly.has_errors() { Err(source.assembly.into()) } else { Ok(source) }
     }
@@ -138,6 +143,20 @@ impl Source {
         statement.is_instruction && statement.place.target.assemble(&text).is_ok()
     }
 
+    /// Whether a statement's line is assembled more than once, so that no advice can be taken for it alone.
+    fn is_repeated(&self, index: usize) -> bool {
+        let repeated = self.repeated.get_or_init(|| {
+            let line = |statement: &Statement| {
+                let place = self.map().locate(statement.place.text.start).filter(|_| statement.is_instruction);
+                place.map(|it| (it.file, it.line))
+            };
+            let (lines, mut counts) = (Vec::from_iter(self.statements.iter().map(line)), FxHashMap::default());
+            lines.iter().flatten().for_each(|&line| *counts.entry(line).or_insert(0) += 1);
+            lines.iter().map(|line| line.is_some_and(|line| counts[&line] > 1)).collect()
+        });
+        repeated[index]
+    }
+
     /// The index of the last statement that starts at or before an address.
     fn holder(&self, section: usize, address: u64) -> Option<usize> {
         let after = self
@@ -155,7 +174,7 @@ impl SourceHints for Source {
     fn level_at(&self, section: usize, address: u64, rule: &'static Rule) -> Option<Level> {
         let index = self.holder(section, address)?;
         let is_padding = self.statements[index].is_instruction && self.statements[index].place.offset != address;
-        if is_padding && *rule == UNNEEDED_NOP {
+        if is_padding && *rule == UNNEEDED_NOP || rule.is_advice() && self.is_repeated(index) {
             return Some(Level::Allow);
         }
         self.levels.get(&index)?.iter().find(|(named, _)| *named == rule).map(|&(_, level)| level)

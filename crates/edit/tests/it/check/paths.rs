@@ -66,3 +66,23 @@ fn a_long_count_is_forgotten_and_its_loop_may_end() {
                 s_cmp_lt_u32 s0, 1000\ns_cbranch_scc1 a\nv_mov_b32 v5, v4\ns_endpgm";
     assert_eq!(faults(&assemble(&options("gfx90a", 64), text)).len(), 1);
 }
+
+#[test]
+fn a_subroutine_is_followed_from_each_call_and_back_to_it() {
+    let count = |main: &[&str], subroutine: &str| {
+        let (text, options) =
+            (format!("{}\ns_endpgm\nf: {subroutine}\ns_setpc_b64 s[30:31]\n", main.join("\n")), options("gfx90a", 64));
+        assert_eq!(faults(&fix(&options, &text).source).len(), 0, "{text}");
+        faults(&assemble(&options, &text)).len()
+    };
+    let (load, call, wait) = ("global_load_dword v4, v[0:1], off", "s_call_b64 s[30:31], f", "s_waitcnt vmcnt(0)");
+    let (user, nothing) = ("v_mov_b32 v5, v4", "s_mov_b32 s9, 1");
+    assert_eq!(count(&[load, call, user], nothing), 1);
+    assert_eq!(count(&[load, call, user], wait), 0);
+    assert_eq!(count(&[load, call], user), 1);
+    assert_eq!(count(&[call, user], load), 1);
+    assert_eq!(count(&[call, wait, user], load), 0);
+    assert_eq!(count(&[load, call, wait, call, user], nothing), 0);
+    assert_eq!(count(&["v_readfirstlane_b32 s8, v0", call], "global_load_dword v1, v0, s[8:9]"), 1);
+    assert_eq!(count(&[load, call, user], &format!("s_cbranch_scc1 g\n{call}\ng:")), 1);
+}

@@ -56,3 +56,25 @@ fn nothing_is_advised_that_another_rule_needs() {
         assert_eq!(advice(target, lines), [""; 0], "{lines:?}");
     }
 }
+
+#[test]
+fn a_path_that_cannot_run_hides_no_need() {
+    let (test, load) = ("s_cmp_eq_u32 s2, 0", "global_load_dword v5, v[0:1], off");
+    let first = ["global_load_dword v4, v[0:1], off", test, "s_cbranch_scc1 a", load];
+    let second = ["a:", test, "s_cbranch_scc1 b", "s_waitcnt vmcnt(1)", "v_mov_b32 v6, v4", "b:"];
+    assert_eq!(advice("gfx906", &[&first[..], &second].concat()), [""; 0]);
+}
+
+#[test]
+fn a_line_that_is_assembled_again_gets_no_advice() {
+    let body = "s_waitcnt vmcnt(0)\nv_mov_b32 v6, v4\nglobal_load_dword v4, v[0:1], off";
+    assert_eq!(advice("gfx906", &[".rept 1", body, ".endr"]), ["no register needs this wait"]);
+    assert_eq!(advice("gfx906", &[".rept 2", body, ".endr"]), [""; 0]);
+    assert_eq!(advice("gfx906", &[".macro m", body, ".endm", "m", "m"]), [""; 0]);
+}
+
+#[test]
+fn a_wait_after_a_subroutine_may_be_for_a_load_before_it() {
+    let lines = [LOADS, "s_call_b64 s[30:31], f", "s_waitcnt vmcnt(0)", "v_mov_b32 v6, v5", "s_endpgm"];
+    assert_eq!(advice("gfx906", &[&lines[..], &["f: s_setpc_b64 s[30:31]"]].concat()), [""; 0]);
+}

@@ -1,16 +1,28 @@
 //! The latest accesses to each word of some memory, and whether a new one races with them.
 
+use super::earlier::Earlier;
 use super::order::{Order, PENDING, Stamp};
 use crate::wave::{Lanes, each_lane};
 use crate::{Access, Effect};
 
-/// Both lists are empty until they are needed.
+/// Each list is empty until it is needed.
 #[derive(Default)]
 pub struct History {
     /// The last write, with the value that it left.
     writes: Vec<(Stamp, u32)>,
+    earlier: Vec<Earlier>,
     /// The last read, and the last by another wave.
     reads: Vec<[Stamp; 2]>,
+    /// How many bytes it has taken since [`History::take_growth`].
+    growth: usize,
+}
+
+/// Returns how many bytes that took.
+#[inline]
+fn fill<T: Clone + Default>(list: &mut Vec<T>, words: usize) -> usize {
+    let added = words - list.len();
+    list.resize(words, T::default());
+    added * size_of::<T>()
 }
 
 /// All bits of the bytes that have a bit.
@@ -22,22 +34,28 @@ fn bits_of(bytes: u8) -> u32 {
 impl History {
     pub fn clear(&mut self) {
         self.writes.clear();
+        self.earlier.clear();
         self.reads.clear();
     }
 
-    /// Makes room for writes, or for reads. Returns how many bytes that took.
+    /// Makes room for writes, or for reads.
     #[inline]
-    pub fn reserve(&mut self, words: usize, writes: bool) -> usize {
-        fn fill<T: Clone + Default>(list: &mut Vec<T>, words: usize) -> usize {
-            let added = words - list.len();
-            list.resize(words, T::default());
-            added * size_of::<T>()
-        }
-        if writes { fill(&mut self.writes, words) } else { fill(&mut self.reads, words) }
+    pub fn reserve(&mut self, words: usize, writes: bool) {
+        self.growth += if writes { fill(&mut self.writes, words) } else { fill(&mut self.reads, words) };
     }
 
-    pub fn last_write(&mut self, word: usize) -> Option<&mut Stamp> {
-        self.writes.get_mut(word).map(|(stamp, _)| stamp).filter(|stamp| stamp.bytes != 0)
+    pub fn take_growth(&mut self) -> usize {
+        std::mem::take(&mut self.growth)
+    }
+
+    pub fn last_write(&self, word: usize) -> Option<&Stamp> {
+        self.writes.get(word).map(|(stamp, _)| stamp).filter(|stamp| stamp.bytes != 0)
+    }
+
+    /// Every write to a word that is kept.
+    pub fn writes_mut(&mut self, word: usize) -> impl Iterator<Item = &mut Stamp> {
+        let earlier = self.earlier.get_mut(word).into_iter().flat_map(|earlier| &mut earlier.writes);
+        self.writes.get_mut(word).map(|(stamp, _)| stamp).into_iter().chain(earlier)
     }
 
     /// Enters an access to the words from `start` on. Returns its first lane that races, and with what.
@@ -67,6 +85,8 @@ impl History {
             if !WRITES && previous.replace(offset) == Some(offset) {
                 continue;
             }
+            // An access that starts before these words has an offset that wraps.
+            let word = |index: usize| ((offset + 4 * index) as u32 / 4) as usize;
             let value = |index: usize| values.get(index).map_or(0, |word| word[lane]);
             let mut note = |rival: Option<Stamp>| {
                 if let Some(rival) = rival {
@@ -76,7 +96,7 @@ impl History {
             };
             if (offset | size).is_multiple_of(4) {
                 for index in 0..size / 4 {
-                    note(self.enter::<WRITES>(offset / 4 + index, Stamp { bytes: 15, ..now }, value(index), order));
+                    note(self.enter::<WRITES>(word(index), Stamp { bytes: 15, ..now }, value(index), order));
                 }
                 continue;
             }
@@ -84,7 +104,7 @@ impl History {
             for index in 0..(offset % 4 + size).div_ceil(4) {
                 carried = carried >> 32 | u64::from(value(index)) << (offset % 4 * 8);
                 let now = Stamp { bytes: (bytes >> (4 * index)) as u8 & 15, ..now };
-                note(self.enter::<WRITES>(offset / 4 + index, now, carried as u32, order));
+                note(self.enter::<WRITES>(word(index), now, carried as u32, order));
             }
         }
         race
@@ -103,7 +123,11 @@ impl History {
                 && !write.is(Stamp::ORDERS | Stamp::SILENT)
                 && (write.time == PENDING || !order.follows(&now, write))
         };
-        let rival = self.writes.get(word).map(|(write, _)| write).filter(is_rival).copied();
+        let mut rival = self.writes.get(word).map(|(write, _)| write).filter(is_rival).copied();
+        if let Some(earlier) = self.earlier.get(word) {
+            let is_own_value = |last: &Stamp| last.time != PENDING && earlier.agrees(&now, last);
+            rival = rival.filter(|last| !is_own_value(last)).or(earlier.writes.iter().find(is_rival).copied());
+        }
         if let Some([last, other]) = self.reads.get_mut(word) {
             if (last.wave, last.time) == (now.wave, now.time) {
                 now.bytes |= last.bytes;
@@ -123,25 +147,51 @@ impl History {
         let Some((last, kept)) = self.writes.get_mut(word) else {
             return read_before(self.reads.get(word), now, order);
         };
-        let (common, either) = (last.bytes & now.bytes, last.manner | now.manner);
-        let agrees = || either & Stamp::UPDATES == 0 && (*kept ^ value) & bits_of(common) == 0;
-        let mut rival = None;
-        if common != 0 && !order.follows(&now, last) {
-            let is_harmless = agrees() || last.manner & now.manner & Stamp::ATOMIC != 0 || either & Stamp::ORDERS != 0;
-            rival = (!is_harmless).then_some(*last);
+        let differing = *kept ^ value;
+        let agrees = |write: &Stamp| {
+            (write.manner | now.manner) & Stamp::UPDATES == 0 && differing & bits_of(write.bytes & now.bytes) == 0
+        };
+        let is_rival = |write: &Stamp| {
+            let is_landing = write.time == PENDING && now.time != PENDING;
+            let is_atomic =
+                write.manner & now.manner & Stamp::ATOMIC != 0 || (write.manner | now.manner) & Stamp::ORDERS != 0;
+            write.bytes & now.bytes != 0 && (is_landing || !order.follows(&now, write) && !is_atomic) && !agrees(write)
+        };
+        let mut rival = Some(*last).filter(is_rival);
+        let mut known = last.bytes;
+        let mut changes = !agrees(last);
+        for write in self.earlier.get(word).iter().flat_map(|earlier| &earlier.writes) {
+            (rival, known) = (rival.or(Some(*write).filter(is_rival)), known | write.bytes);
+            changes |= write.bytes & now.bytes & !last.bytes != 0 && !agrees(write);
         }
-        let changes = common != now.bytes || !agrees();
+        changes |= now.bytes & !known != 0;
         if changes && rival.is_none() {
             rival = read_before(self.reads.get(word), now, order);
         }
-        let is_same_turn = (last.wave, last.time) == (now.wave, now.time);
+        let is_same_turn = (last.wave, last.time, last.copy) == (now.wave, now.time, now.copy);
         if !changes && (!is_same_turn || last.is(Stamp::SILENT)) {
             now.manner |= Stamp::SILENT;
         }
-        *kept = *kept & !bits_of(now.bytes) | value & bits_of(now.bytes);
+        *kept ^= differing & bits_of(now.bytes);
         now.bytes |= if is_same_turn && last.manner == now.manner { last.bytes } else { 0 };
-        *last = now;
+        let is_plain = !now.is(Stamp::ATOMIC | Stamp::SILENT) && last.bytes & !now.bytes == 0;
+        if is_plain && self.earlier.is_empty() {
+            *last = now;
+        } else {
+            self.keep(word, now, order);
+        }
         rival
+    }
+
+    /// Enters a write that may leave some of those before it in force.
+    #[inline(never)]
+    fn keep(&mut self, word: usize, now: Stamp, order: &Order) {
+        let mut earlier = self.earlier.get(word).copied().unwrap_or_default();
+        earlier.enter(&mut self.writes[word].0, now, order);
+        if !earlier.is_empty() {
+            self.growth += fill(&mut self.earlier, self.writes.len());
+        }
+        self.earlier.get_mut(word).into_iter().for_each(|kept| *kept = earlier);
     }
 }
 

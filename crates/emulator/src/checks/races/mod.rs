@@ -1,5 +1,6 @@
 //! Finds two accesses to one byte that nothing orders, in LDS and in memory, whichever of them comes first.
 
+mod earlier;
 mod history;
 mod order;
 mod phases;
@@ -62,8 +63,8 @@ pub(super) struct Group {
 pub(super) struct Member {
     stamp: Stamp,
     order: Order,
-    /// Its pending loads to LDS, each with its number and the words that it writes.
-    copies: VecDeque<(u64, Vec<u32>)>,
+    /// Its pending loads to LDS, each with its number, its [`Stamp::copy`] and the words that it writes.
+    copies: VecDeque<(u64, u8, Vec<u32>)>,
 }
 
 impl Shared {
@@ -113,7 +114,8 @@ impl Member {
     }
 
     pub fn start_copy(&mut self, number: u64) {
-        self.copies.push_back((number, Vec::new()));
+        let copy = self.copies.back().map_or(0, |(_, latest, _)| latest.wrapping_add(1));
+        self.copies.push_back((number, copy, Vec::new()));
     }
 
     pub fn is_copying(&self) -> bool {
@@ -122,11 +124,11 @@ impl Member {
 
     /// The loads to LDS that a wait has retired count as written now.
     pub fn land(&mut self, group: &mut Group, is_retired: impl Fn(u64) -> bool) {
-        while let Some((_, words)) = self.copies.pop_front_if(|(number, _)| is_retired(*number)) {
+        while let Some((_, copy, words)) = self.copies.pop_front_if(|(number, ..)| is_retired(*number)) {
             for word in words {
-                let is_own = |write: &&mut Stamp| (write.wave, write.time) == (self.stamp.wave, PENDING);
-                if let Some(write) = group.lds.history.last_write(word as usize).filter(is_own) {
-                    write.time = self.stamp.time;
+                let is_own = |it: &&mut Stamp| (it.wave, it.time, it.copy) == (self.stamp.wave, PENDING, copy);
+                for write in group.lds.history.writes_mut(word as usize).filter(is_own) {
+                    (write.time, write.copy) = (self.stamp.time, 0);
                     write.manner = write.manner & !Stamp::SIGNALLED | self.stamp.manner;
                 }
             }
@@ -205,10 +207,10 @@ impl<'a> Finder<'a> {
         let site = (log.address.wrapping_sub(Owner::Image.start()) / 4) as u32;
         let mut now = Stamp { site, manner: member.stamp.manner | manner, ..member.stamp };
         let race = if space == Space::Lds {
-            if let Some((_, words)) = member.copies.back_mut().filter(|_| is_copy) {
+            if let Some((_, copy, words)) = member.copies.back_mut().filter(|_| is_copy) {
                 let firsts = each_lane(access.lanes).map(|lane| access.addresses.of(lane) as u32);
                 words.extend(firsts.flat_map(|first| first / 4..(first + access.bytes as u32).div_ceil(4)));
-                now.time = PENDING;
+                (now.time, now.copy) = (PENDING, *copy);
             }
             group.lds.access(access, span, now, &member.order)
         } else {
@@ -220,36 +222,56 @@ impl<'a> Finder<'a> {
     }
 
     fn in_memory(&mut self, access: &Access, now: Stamp, order: &Order, log: &mut Log) -> Option<(usize, Stamp)> {
+        let (race, crossing) = self.in_pages(access, 0, now, order, log);
+        let rest = Access { lanes: crossing, ..*access };
+        race.or(if crossing == 0 { None } else { self.in_pages(&rest, access.bytes as u64 - 1, now, order, log).0 })
+    }
+
+    /// Enters each lane in the page of one of its bytes. Also gives the lanes that go on into the next page.
+    fn in_pages(
+        &mut self,
+        access: &Access,
+        byte: u64,
+        now: Stamp,
+        order: &Order,
+        log: &mut Log,
+    ) -> (Option<(usize, Stamp)>, u64) {
         let (shared, writes) = (self.shared, now.is(Stamp::WRITES));
-        let (mut left, mut race) = (access.lanes, None);
+        let page_of = |lane: usize, byte: u64| access.addresses.of(lane).wrapping_add(byte) / PAGE;
+        let (mut left, mut race, mut crossing) = (access.lanes, None, 0);
         while let Some(first) = each_lane(left).next() {
             let address = access.addresses.of(first);
-            let region = shared.region_of(address)?;
+            let Some(region) = shared.region_of(address) else { break };
             let is_written = &shared.regions[region].1;
             match is_written.load(Acquire) {
                 true => {}
                 false if writes => is_written.store(true, Release),
-                false if self.reads[region] > READS_OF_AN_INPUT => return race,
+                false if self.reads[region] > READS_OF_AN_INPUT => break,
                 false => {}
             }
-            let page = address / PAGE;
-            let in_page = each_lane(left).take_while(|&lane| access.addresses.of(lane) / PAGE == page);
-            let lanes = in_page.fold(0u64, |lanes, lane| lanes | 1 << lane);
+            let (page, mut lanes) = (page_of(first, byte), 0u64);
+            for lane in each_lane(left).take_while(|&lane| page_of(lane, byte) == page) {
+                lanes |= 1 << lane;
+                crossing |= u64::from(page_of(lane, access.bytes as u64 - 1) != page) << lane;
+            }
             left &= !lanes;
             self.reads[region] += u64::from(lanes.count_ones()) * access.bytes.div_ceil(4) as u64;
 
             let mut pages = shared.pages_with(page);
             let history = if self.is_full { pages.get_mut(&page) } else { Some(pages.entry(page).or_default()) };
             let Some(history) = history else { continue };
-            let added = if self.is_full { 0 } else { history.reserve(PAGE as usize / 4, writes) };
-            if added > 0 && shared.bytes.fetch_add(added, Relaxed) > MOST_BYTES {
+            if !self.is_full {
+                history.reserve(PAGE as usize / 4, writes);
+            }
+            race = race.or(history.record_access(page * PAGE, &Access { lanes, ..*access }, now, order));
+            let added = history.take_growth();
+            if added > 0 && shared.bytes.fetch_add(added, Relaxed) > MOST_BYTES && !self.is_full {
                 self.is_full = true;
                 let predicate = "touches more memory than is watched for races; run fewer workgroups to check it all";
                 log.add(FaultKind::Unchecked, None, || (predicate.into(), None));
             }
-            race = race.or(history.record_access(page * PAGE, &Access { lanes, ..*access }, now, order));
         }
-        race
+        (race, crossing)
     }
 
     #[inline]
@@ -260,18 +282,18 @@ impl<'a> Finder<'a> {
     /// Only once a load has run is the store that it has read sure to be in the history.
     pub fn after(&mut self, member: &mut Member, group: &mut Group) {
         let (shared, own) = (self.shared, member.stamp.wave);
-        let is_foreign = |write: &mut Stamp| write.wave != own || write.is(Stamp::UPDATES | Stamp::SILENT);
-        let mut orders = |&&(space, address, is_sure): &&(Space, u64, bool)| match space {
+        let is_foreign = |write: &Stamp| write.wave != own || write.is(Stamp::UPDATES | Stamp::SILENT);
+        let orders = |&&(space, address, is_sure): &&(Space, u64, bool)| match space {
             _ if is_sure => true,
             Space::Lds => group.lds.history.last_write(address as u32 as usize / 4).is_some_and(is_foreign),
             _ if !shared.region_of(address).is_some_and(|region| shared.regions[region].1.load(Acquire)) => false,
             _ if shared.bytes.load(Relaxed) > MOST_BYTES => true,
             _ => {
-                let (mut pages, word) = (shared.pages_with(address / PAGE), (address % PAGE / 4) as usize);
-                pages.get_mut(&(address / PAGE)).and_then(|page| page.last_write(word)).is_some_and(is_foreign)
+                let (pages, word) = (shared.pages_with(address / PAGE), (address % PAGE / 4) as usize);
+                pages.get(&(address / PAGE)).and_then(|page| page.last_write(word)).is_some_and(is_foreign)
             }
         };
-        if let Some(&(space, ..)) = self.watched.iter().find(&mut orders) {
+        if let Some(&(space, ..)) = self.watched.iter().find(orders) {
             let time = shared.tick();
             group.all = if space == Space::Lds { group.all } else { time };
             member.follow(time, group.all);

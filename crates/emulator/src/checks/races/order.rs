@@ -22,6 +22,8 @@ pub struct Stamp {
     pub bytes: u8,
     /// [`Stamp::WRITES`] and the like.
     pub manner: u8,
+    /// Tells a wave's pending loads to LDS apart.
+    pub copy: u8,
 }
 
 impl Stamp {

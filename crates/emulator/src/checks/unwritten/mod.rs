@@ -30,6 +30,9 @@ pub(super) struct Twin {
     left: Left,
     /// Which of its data a store sends next.
     data: usize,
+    /// What an atomic sends, and the bits in doubt of what it has found in LDS or scratch, with their origin.
+    sent: [Lanes; 2],
+    found: Option<([Lanes; 2], Origin)>,
 }
 
 /// What is left to do once an instruction has run.
@@ -44,7 +47,8 @@ enum Left {
 impl Twin {
     pub fn new(setup: &Setup) -> Twin {
         let decoder = Program::new(setup.target, setup.registers, true);
-        Twin { wave: setup.empty_wave(), decoder, registers: Vec::new(), left: Left::Nothing, data: 0 }
+        let (wave, sent) = (setup.empty_wave(), [Lanes::ZERO; 2]);
+        Twin { wave, decoder, registers: Vec::new(), left: Left::Nothing, data: 0, sent, found: None }
     }
 
     pub fn plan(&self, site: &Site, wave: &Wave) -> Plan {
@@ -131,6 +135,10 @@ impl Twin {
 
     fn start_transfer(&mut self, plan: &Plan, wave: &Wave, doubts: &mut Doubts) {
         self.data = 0;
+        if let Some(Data { first, count, .. }) = plan.atomic.and(plan.outline.sent[0]) {
+            self.found = None;
+            self.sent.iter_mut().zip(first..).take(count).for_each(|(sent, register)| *sent = *wave.vector(register));
+        }
         match plan.outline.written {
             None => {}
             Some(result) if plan.stores => self.left = Left::Settle(result),
@@ -147,7 +155,7 @@ impl Twin {
 
     #[inline(always)]
     pub fn access(
-        &self,
+        &mut self,
         space: Space,
         access: &Access,
         plan: &Plan,
@@ -167,8 +175,18 @@ impl Twin {
     }
 
     /// Moves doubts between registers and memory.
-    fn carry(&self, space: Space, access: &Access, plan: &Plan, doubts: &mut Doubts, lds: &mut Memory, log: &mut Log) {
+    fn carry(
+        &mut self,
+        space: Space,
+        access: &Access,
+        plan: &Plan,
+        doubts: &mut Doubts,
+        lds: &mut Memory,
+        log: &mut Log,
+    ) {
         let is_load = matches!(access.effect, Effect::Load);
+        let site = (log.address.wrapping_sub(Owner::Image.start()) / 4) as u32;
+        let origin = if space == Space::Lds { Origin::Lds(site) } else { Origin::Scratch(site) };
         let sent = plan.outline.sent[self.data.min(1)].or(plan.outline.sent[0]);
         for index in 0..access.bytes.div_ceil(4) {
             let (bytes, word) = (access.bytes.min(4 * index + 4) - 4 * index, (access.first_word + index) as u16);
@@ -180,8 +198,6 @@ impl Twin {
                 if each_lane(access.lanes).any(|lane| loaded(lane) != 0) {
                     let mut bits = doubts.bits(result.first + word);
                     each_lane(access.lanes).for_each(|lane| bits[lane] |= loaded(lane) << shift_of(result));
-                    let site = (log.address.wrapping_sub(Owner::Image.start()) / 4) as u32;
-                    let origin = if space == Space::Lds { Origin::Lds(site) } else { Origin::Scratch(site) };
                     doubts.set(result.first + word, [&bits, &Lanes::ZERO], Some(origin));
                 }
                 continue;
@@ -199,9 +215,12 @@ impl Twin {
             let memory = if space == Space::Lds { &mut *lds } else { &mut doubts.scratch };
             if sent.is_some() || !memory.is_settled() {
                 for lane in each_lane(access.lanes) {
-                    let kept = if plan.accumulates { memory.get(offset(lane), bytes, lane) } else { 0 };
-                    let is_known = plan.accumulates || !matches!(access.effect, Effect::Atomic);
-                    memory.set(offset(lane), bytes, lane, if is_known { bits_of(lane) | kept } else { 0 });
+                    let old = plan.atomic.map_or(0, |_| memory.get(offset(lane), bytes, lane));
+                    if old != 0 {
+                        self.found.get_or_insert(([Lanes::ZERO; 2], origin)).0[index % 2][lane] = old;
+                    }
+                    let kept = old & plan.kept_bits(self.sent[index % 2][lane]);
+                    memory.set(offset(lane), bytes, lane, bits_of(lane) | kept);
                 }
             }
         }
@@ -222,7 +241,13 @@ impl Twin {
     pub fn after(&mut self, plan: &Plan, wave: &Wave, doubts: &mut Doubts) {
         match std::mem::replace(&mut self.left, Left::Nothing) {
             Left::Nothing => {}
-            Left::Settle(result) => settle(result, wave.exec(), doubts),
+            Left::Settle(result) => {
+                settle(result, wave.exec(), doubts);
+                let Some((found, origin)) = self.found.take() else { return };
+                for (found, register) in found.iter().zip(result.first..).take(result.count) {
+                    doubts.set(register, [&doubts.bits(register), found], Some(origin));
+                }
+            }
             Left::Compare(origin) => {
                 // Without indexing the written registers come last; with it, the others have not changed.
                 let is_moved = self.registers.len() > plan.flow.read.len() + plan.flow.written.len();

@@ -64,8 +64,7 @@ pub struct Plan {
     pub operation: Operation,
     pub outline: Outline,
     pub stores: bool,
-    /// Whether it is an atomic whose result is in doubt wherever the old value was.
-    pub accumulates: bool,
+    pub atomic: Option<Atomic>,
 }
 
 impl Plan {
@@ -121,7 +120,18 @@ impl Plan {
             },
             operation,
             stores: instruction.is_store() || instruction.is_atomic(),
-            accumulates: matches!(atomic, Some(Atomic::Add | Atomic::Subtract | Atomic::Xor)),
+            atomic,
+        }
+    }
+
+    /// The bits of memory whose old values still count after it has sent a word.
+    #[inline]
+    pub fn kept_bits(&self, sent: u32) -> u32 {
+        match self.atomic {
+            None | Some(Atomic::Swap) => 0,
+            Some(Atomic::And) => sent,
+            Some(Atomic::Or | Atomic::MaskOr) => !sent,
+            Some(_) => !0,
         }
     }
 

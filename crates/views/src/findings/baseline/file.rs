@@ -8,7 +8,7 @@ use wavelens_base::{Error, ErrorKind, Output, Result, json};
 use wavelens_object::Input;
 use wavelens_object::input::lines;
 
-use super::{Baseline, Counts};
+use super::{Baseline, Counts, Gravity};
 use crate::findings::key::{Home, Key, Pattern};
 use crate::findings::severity_named;
 
@@ -44,6 +44,9 @@ struct Line {
     registers: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     severity: Option<String>,
+    /// Left out if it is 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    short: Option<u8>,
     /// Left out if it is 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     count: Option<usize>,
@@ -79,14 +82,15 @@ impl Baseline {
             }
             Err(_) => {}
         }
-        let Line { file, target, function, rule, first, at, registers, severity, count } =
+        let Line { file, target, function, rule, first, at, registers, severity, short, count } =
             serde_json::from_str(text).map_err(|error| error.to_string().replace(" at line 1 ", " at "))?;
         let counts = self.functions.entry(Home { function, processor: target }).or_default().entry(file).or_default();
         if let Some(rule) = rule {
             let severity = severity.as_deref().and_then(severity_named);
             let severity = severity.ok_or("`severity` must be `error`, `warning` or `note`")?;
             let key = Key { rule, pattern: Pattern { first, at }, registers };
-            counts.join(&Counts([((key, severity), count.unwrap_or(1))].into()));
+            let gravity = Gravity { severity, shortfall: short.unwrap_or(0) };
+            counts.join(&Counts([((key, gravity), count.unwrap_or(1))].into()));
         }
         Ok(())
     }
@@ -103,10 +107,19 @@ impl Baseline {
                     ..Line::default()
                 };
                 lines.extend(counts.is_empty().then(place));
-                lines.extend(counts.iter().map(|((key, severity), &count)| {
+                lines.extend(counts.iter().map(|((key, Gravity { severity, shortfall }), &count)| {
                     let Key { rule, pattern: Pattern { first, at }, registers } = key.clone();
                     let (severity, count) = (Some(severity.name().into()), (count != 1).then_some(count));
-                    Line { rule: Some(rule), first, at, registers, severity, count, ..place() }
+                    Line {
+                        rule: Some(rule),
+                        first,
+                        at,
+                        registers,
+                        severity,
+                        short: Some(*shortfall).filter(|&it| it > 0),
+                        count,
+                        ..place()
+                    }
                 }));
             }
         }

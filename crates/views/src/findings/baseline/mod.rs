@@ -24,15 +24,25 @@ pub struct Baseline {
 
 /// The findings of one function.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-struct Counts(BTreeMap<(Key, Severity), usize>);
+struct Counts(BTreeMap<(Key, Gravity), usize>);
+
+/// A known fault covers one that is no worse in either way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Gravity {
+    severity: Severity,
+    /// 0 if it is not known, which covers any.
+    shortfall: u8,
+}
 
 /// The faults of one routine by address, each once.
-pub(super) struct Faults(Vec<(Breach, Severity)>);
+pub(super) struct Faults(Vec<(Breach, Gravity)>);
 
 impl Faults {
     /// Those of its inventory, and those of its findings that are not among them, such as notes.
     pub fn new(inventory: &[Finding], findings: &[Finding]) -> Faults {
-        let of = |finding: &Finding| Vec::from_iter(finding.breaches().map(|breach| (breach, finding.severity)));
+        let of = |finding @ &Finding { severity, shortfall, .. }: &Finding| {
+            Vec::from_iter(finding.breaches().map(|breach| (breach, Gravity { severity, shortfall })))
+        };
         let mut all = Vec::from_iter(inventory.iter().flat_map(of));
         let listed = FxHashSet::from_iter(all.iter().map(|&(breach, _)| breach));
         all.extend(findings.iter().flat_map(of).filter(|(breach, _)| !listed.contains(breach)));
@@ -66,8 +76,8 @@ impl Baseline {
     /// One that knows the faults of a routine.
     pub(super) fn of(routine: &Routine, Faults(faults): Faults) -> Baseline {
         let mut counts = Counts::default();
-        for (breach, severity) in faults {
-            *counts.0.entry((Key::of(routine, &breach), severity)).or_default() += 1;
+        for (breach, gravity) in faults {
+            *counts.0.entry((Key::of(routine, &breach), gravity)).or_default() += 1;
         }
         Baseline { functions: [(Home::of(routine), [(unit_of(routine.object.origin()), counts)].into())].into() }
     }
@@ -76,11 +86,11 @@ impl Baseline {
         let (files, none) = (self.functions.get(&Home::of(routine)), Counts::default());
         let known = files.and_then(|files| files.get(&unit_of(routine.object.origin()))).unwrap_or(&none);
         let (mut left, mut new) = (known.clone(), FxHashMap::default());
-        faults.sort_by_key(|&(_, severity)| Reverse(severity));
-        for (breach, severity) in faults {
+        faults.sort_by_key(|&(_, gravity)| Reverse(gravity));
+        for (breach, gravity) in faults {
             let key = Key::of(routine, &breach);
-            if !left.take(&key, severity) {
-                new.insert(breach, known.0.get(&(key, severity)).copied().unwrap_or(0));
+            if !left.take(&key, gravity) {
+                new.insert(breach, known.0.get(&(key, gravity)).copied().unwrap_or(0));
             }
         }
         Comparison { new, gone: left.total() }
@@ -101,8 +111,11 @@ impl Counts {
     }
 
     /// Uses up one that is at least as grave, if one is left.
-    fn take(&mut self, key: &Key, severity: Severity) -> bool {
-        let mut grave_enough = self.0.range_mut((key.clone(), severity)..=(key.clone(), Severity::Error));
-        grave_enough.find(|(_, count)| **count > 0).map(|(_, count)| *count -= 1).is_some()
+    fn take(&mut self, key: &Key, gravity: Gravity) -> bool {
+        let least = Gravity { shortfall: 0, ..gravity };
+        let worst = Gravity { severity: Severity::Error, shortfall: u8::MAX };
+        let covers = |known: &Gravity| known.shortfall == 0 || known.shortfall >= gravity.shortfall;
+        let mut graver = self.0.range_mut((key.clone(), least)..=(key.clone(), worst));
+        graver.find(|((_, known), count)| **count > 0 && covers(known)).map(|(_, count)| *count -= 1).is_some()
     }
 }

@@ -1,0 +1,45 @@
+//! Tells the copies of a kernel from others of the same name.
+
+use std::collections::BTreeSet;
+
+use wavelens_object::code_object::Symbol;
+use wavelens_object::stream::pc_relative::Reference;
+use wavelens_object::{CodeObject, Function, Stream};
+
+use super::Kernel;
+
+/// A library has a template's kernel once for each of its files that uses it, and for each setting of xnack.
+pub(super) fn is_copy(known: &Kernel, object: &CodeObject, function: &Function) -> bool {
+    let (first, is_same_file) = (&known.function, known.object.origin().file == object.origin().file);
+    (&first.name, first.target.processor) == (&function.name, function.target.processor)
+        && (is_same_file && first.target != function.target
+            || Essence::of(&known.object, first) == Essence::of(object, function))
+}
+
+/// A function without the distances to what it uses, in which its copies differ.
+#[derive(PartialEq)]
+struct Essence<'a> {
+    words: Vec<u32>,
+    /// The name and size of each symbol that it reaches, with the bytes of a variable.
+    reached: Vec<(&'a [u8], u64, &'a [u8])>,
+}
+
+impl<'a> Essence<'a> {
+    fn of(object: &'a CodeObject, function: &Function) -> Essence<'a> {
+        let stream = Stream::of(function);
+        let carriers = stream.references.iter().flat_map(|it| [Some(it.low), it.high]).flatten();
+        let carriers = BTreeSet::from_iter(carriers.map(|carrier| carrier.address));
+        let others = stream.instructions().filter(|(address, _)| !carriers.contains(address));
+        let reached = |reference: &Reference| {
+            let holds = |symbol: &&Symbol| reference.target.wrapping_sub(symbol.address) < symbol.size;
+            let symbol = object.symbols().iter().find(holds)?;
+            let section = Some(&object.sections()[symbol.section?]).filter(|section| !section.is_code());
+            let bytes = section.and_then(|it| {
+                it.data.get(symbol.address.checked_sub(it.address)? as usize..)?.get(..symbol.size as usize)
+            });
+            Some((&symbol.name[..], symbol.size, bytes.unwrap_or_default()))
+        };
+        let words = others.flat_map(|(_, instruction)| instruction.words().to_vec()).collect();
+        Essence { words, reached: stream.references.iter().filter_map(reached).collect() }
+    }
+}
