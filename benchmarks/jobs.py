@@ -59,6 +59,8 @@ def on_whole(subject: Subject) -> Iterator[Job]:
     yield from (plain(f"dis --format {form}") for form in ["source", "json", "aco"])
     yield Job("`dis -k`", lambda: work(wavelens, "dis -t", subject.chosen.processor, "-k", subject.kernel, path))
     yield from map(plain, ["check", "report"])
+    yield Job("`check --save-baseline`", lambda: work(wavelens, "check", path, "--save-baseline", subject.baseline))
+    yield Job("`check --baseline`", lambda: work(wavelens, "check", path, "--baseline", subject.baseline))
     is_host = subject.header.startswith(b"\x7fELF") and not subject.is_code_object
     yield Job(
         "`extract`",
@@ -152,6 +154,26 @@ def on_source(wavelens: Path, name: str, source: Callable[[], Path]) -> Job:
     return Job(
         f"`mc -filetype=obj` of {name}", lambda: work(wavelens, "mc", *flags()), lambda: work("llvm-mc-22", *flags())
     )
+
+
+def on_package(wavelens: Path, folder: Path) -> Iterator[Job]:
+    """Commands on libraries whose code lies in `.kpack` archives."""
+
+    def job(command: str) -> Job:
+        return Job(f"`{command}`", lambda: work(wavelens, command, folder))
+
+    yield from map(job, ["ls", "dis", "check"])
+
+
+def on_launch(wavelens: Path, saxpy: Path, elements: int) -> Iterator[Job]:
+    """Runs of the example's kernel."""
+    launch = f"-k saxpy --grid {-(-elements // 256)} --block 256"
+    arguments = f"-- 2.0 f32[{elements}]=3 f32[{elements}]=1 {elements}"
+
+    def job(command: str) -> Job:
+        return Job(f"`{command}`", lambda: work(wavelens, command, saxpy, launch, arguments))
+
+    yield from map(job, ["run --no-check", "run"])
 
 
 def on_trace(wavelens: Path, folder: Callable[[], Path]) -> Iterator[Job]:

@@ -33,6 +33,8 @@ MOST_GROWTH = 12
 STATEMENTS = 40_000
 """Of the smaller of two made-up inputs."""
 TRACE_MEGABYTES = 3
+ELEMENTS = 400_000
+SAXPY = ROOT / "examples/saxpy.hsaco"
 
 
 def figure(value: float) -> str:
@@ -201,6 +203,12 @@ class Run:
     def everything(self) -> None:
         self.comparison("instruction", lambda: "One instruction", jobs.on_instruction(self.wavelens, self.folder()))
         self.binary("kernel", self.arguments.kernel)
+        launch = partial(jobs.on_launch, self.wavelens, SAXPY)
+        self.comparison("kernel, launch", lambda: "One workgroup of `saxpy`", launch(256))
+        package = self.arguments.package
+        self.comparison(
+            "package", lambda: f"A split package: `{package.name}`", jobs.on_package(self.wavelens, package)
+        )
         for folder in self.arguments.files:
             self.binary(f"files {folder.name}", folder)
         for library in self.arguments.library:
@@ -210,6 +218,7 @@ class Run:
         self.growth("more source", self.kinds_of_source(STATEMENTS), large)
         self.growth("more kernels", self.every_command(kernels, 400), self.every_command(10 * kernels, 400))
         self.growth("a longer kernel", self.every_command(1, STATEMENTS), self.every_command(1, 10 * STATEMENTS))
+        self.growth("a larger launch", launch(ELEMENTS), launch(10 * ELEMENTS))
         self.growth("a longer trace", self.traces(TRACE_MEGABYTES), self.traces(10 * TRACE_MEGABYTES))
         self.interfaces()
 
@@ -220,16 +229,18 @@ def parse_arguments() -> argparse.Namespace:
 
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
-    add("--kernel", type=path, default=ROOT / "examples/saxpy.hsaco", help="a small code object (default: the example)")
+    add("--kernel", type=path, default=SAXPY, help="a small code object (default: the example)")
     add("--files", type=path, action="append", default=[], metavar="FOLDER", help="a folder of small code objects")
     add("--library", type=path, action="append", default=[], help="a library; may be given several times")
+    split = ROOT / "crates/cli/tests/fixtures/packages/split"
+    add("--package", type=path, default=split, metavar="FOLDER", help="a split package (default: a small one)")
     add("--sample", type=path, help="a library of some megabytes for Rust, C and Python (default: made-up kernels)")
     add(
         "--only",
         default="",
         metavar="REGEX",
-        help="only the rows whose `PART: COMMAND` matches. A part is `instruction`, `kernel`, `source`, "
-        "`scaling, TITLE`, `interfaces`, or `files NAME` or `library NAME` with `, whole`, `, share` or `, object`",
+        help="only the rows whose `PART: COMMAND` matches. A part is `instruction`, `kernel`, `package`, "
+        "`source`, `scaling, TITLE`, `interfaces`, or `files NAME` or `library NAME` with `, whole`, `, share` or `, object`",
     )
     add("--clock", choices=["wall", "processor"], default="wall", help="on a busy machine, take `processor`")
     add("--patience", type=float, default=0.3, metavar="SECONDS", help="how long to repeat a command (default: 0.3)")

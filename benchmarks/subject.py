@@ -125,6 +125,11 @@ class Subject:
         return copy
 
     @cached_property
+    def baseline(self) -> Path:
+        output(self.wavelens, "check", self.path, "--save-baseline", self.scratch / "known.jsonl")
+        return self.scratch / "known.jsonl"
+
+    @cached_property
     def link(self) -> Path:
         """The input under a name in the scratch folder, for a command that writes beside its input."""
         (self.scratch / "link").symlink_to(self.path.resolve())
