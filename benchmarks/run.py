@@ -240,7 +240,8 @@ def parse_arguments() -> argparse.Namespace:
         default="",
         metavar="REGEX",
         help="only the rows whose `PART: COMMAND` matches. A part is `instruction`, `kernel`, `package`, "
-        "`source`, `scaling, TITLE`, `interfaces`, or `files NAME` or `library NAME` with `, whole`, `, share` or `, object`",
+        "`source`, `scaling, TITLE`, `interfaces`, or `files NAME` or `library NAME` with "
+        "`, whole`, `, share` or `, object`",
     )
     add("--clock", choices=["wall", "processor"], default="wall", help="on a busy machine, take `processor`")
     add("--patience", type=float, default=0.3, metavar="SECONDS", help="how long to repeat a command (default: 0.3)")
