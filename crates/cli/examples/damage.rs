@@ -15,6 +15,17 @@ use fastrand::Rng;
 const MEMORY_KIB: u64 = 2 << 20;
 const TIME: Duration = Duration::from_secs(10);
 
+const COMMANDS: [&str; 8] = [
+    "ls case",
+    "dis case",
+    "check case",
+    "report case -o -",
+    "run case --grid 1 --block 64 --max-steps 100000",
+    "run end.s -t gfx900 --grid 1 --block 1 -o buffers -- case",
+    "check end.s -t gfx900 --baseline case",
+    "dis --format source case -o case.s",
+];
+
 /// Send truncations and byte changes of real files through wavelens, under a cap of 2 GiB and ten seconds
 #[derive(Parser)]
 struct Arguments {
@@ -111,7 +122,8 @@ impl Bench<'_> {
     fn faults(&mut self, bytes: &[u8]) -> io::Result<Vec<String>> {
         let (source, mut faults) = (self.folder.join("case.s"), Vec::new());
         fs::write(self.folder.join("case"), bytes)?;
-        for command in ["ls case", "dis case", "check case", "report case -o -", "dis --format source case -o case.s"] {
+        fs::write(self.folder.join("end.s"), "s_endpgm\n")?;
+        for command in COMMANDS {
             faults.extend(self.run(command)?);
         }
         // Where this case gave no source, that of an earlier one is left. The edit moves code.

@@ -9,7 +9,8 @@ use std::thread;
 use wavelens_isa::{NoSymbols, Skimmer, Target, Text};
 
 /// One target of each family of encodings.
-const FAMILIES: [&str; 8] = ["gfx700", "gfx803", "gfx906", "gfx950", "gfx1030", "gfx1151", "gfx1201", "gfx1250"];
+const FAMILIES: [&str; 10] =
+    ["gfx700", "gfx803", "gfx906", "gfx940", "gfx950", "gfx1030", "gfx1151", "gfx1170", "gfx1201", "gfx1250"];
 const CHUNK: u64 = 1 << 20;
 
 fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {

@@ -2,6 +2,7 @@
 //! in the order of their keys. Tags of our own keep what that would change.
 
 use std::borrow::Cow;
+use std::vec::Drain;
 
 use rmp::Marker;
 use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
@@ -26,7 +27,7 @@ const FORMATS: &[(&str, Marker)] = &[
 impl<'a> Value<'a> {
     /// Reads one YAML document. Offsets count characters.
     pub fn from_yaml(text: &'a str) -> Result<Value<'a>, Error> {
-        let mut events = Events(Parser::new_from_str(text));
+        let mut events = Events { parser: Parser::new_from_str(text), open: Vec::new() };
         let value = events.value(0)?.ok_or_else(|| Error::new(0, "the metadata is empty"))?;
         match events.value(0)? {
             Some(more) => Err(Error::new(more.offset, "the metadata holds a second document")),
@@ -43,13 +44,17 @@ impl<'a> Value<'a> {
     }
 }
 
-struct Events<'a>(Parser<'a, StrInput<'a>>);
+struct Events<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    /// What the lists and maps that have not ended hold so far, so that each is allocated once.
+    open: Vec<Value<'a>>,
+}
 
 impl<'a> Events<'a> {
     /// The next value; `None` at the end of a list, a map or the text.
     fn value(&mut self, depth: usize) -> Result<Option<Value<'a>>, Error> {
         let (event, offset) = loop {
-            let next = self.0.next_event().transpose();
+            let next = self.parser.next_event().transpose();
             match next.map_err(|error| Error::new(error.marker().index(), format!("bad YAML: {}", error.info())))? {
                 Some((Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _)) => {}
                 Some((event, span)) => break (event, span.start.index()),
@@ -68,7 +73,7 @@ impl<'a> Events<'a> {
             Event::Scalar(text, ..) => {
                 scalar(text, tag).ok_or_else(|| Error::new(offset, format!("this is no `!{tag}`")))?
             }
-            Event::SequenceStart(..) => Kind::Array(self.values(depth)?),
+            Event::SequenceStart(..) => Kind::Array(self.values(depth)?.collect()),
             Event::MappingStart(..) => Kind::Map(entries(self.values(depth)?, tag == ORDERED || format.is_some())?),
             Event::Alias(_) => return Err(Error::new(offset, "metadata cannot use YAML aliases")),
             _ => return Ok(None),
@@ -76,14 +81,18 @@ impl<'a> Events<'a> {
         Ok(Some(Value { kind, format, offset }))
     }
 
-    fn values(&mut self, depth: usize) -> Result<Vec<Value<'a>>, Error> {
-        std::iter::from_fn(|| self.value(depth + 1).transpose()).collect()
+    fn values(&mut self, depth: usize) -> Result<Drain<'_, Value<'a>>, Error> {
+        let first = self.open.len();
+        while let Some(value) = self.value(depth + 1)? {
+            self.open.push(value);
+        }
+        Ok(self.open.drain(first..))
     }
 }
 
-fn entries(values: Vec<Value>, ordered: bool) -> Result<Vec<(Value, Value)>, Error> {
-    let mut values = values.into_iter();
-    let mut entries: Vec<_> = std::iter::from_fn(|| values.next().zip(values.next())).collect();
+fn entries<'a>(mut values: Drain<Value<'a>>, ordered: bool) -> Result<Vec<(Value<'a>, Value<'a>)>, Error> {
+    let mut entries = Vec::with_capacity(values.len() / 2);
+    entries.extend(std::iter::from_fn(|| values.next().zip(values.next())));
     if !ordered {
         entries.sort_by(|a, b| a.0.key_order(&b.0));
         if let Some(pair) = entries.windows(2).find(|pair| pair[0].0.key_order(&pair[1].0).is_eq()) {
