@@ -50,8 +50,8 @@ impl Predefined {
 }
 
 impl Symbols {
-    /// Raises the counters past the registers that an instruction names.
-    pub fn count_registers(&mut self, instruction: &Instruction) {
+    /// Raises the counters past the registers that an instruction names. Gives those that rise.
+    pub fn count_registers(&mut self, instruction: &Instruction) -> Vec<&'static str> {
         let sgprs = instruction.target().processor.sgpr_count() as u16;
         let mut ends = [0; 3];
         instruction.accesses(|access| {
@@ -60,14 +60,17 @@ impl Symbols {
                 ends[registers.file as usize] = ends[registers.file as usize].max(registers.first + registers.count);
             }
         });
-        let is_hsa = self.predefined.is_hsa;
+        let (is_hsa, mut risen) = (self.predefined.is_hsa, Vec::new());
         for (name, file) in COUNTERS.into_iter().filter(|counter| counter.0.starts_with(".amdgcn.") == is_hsa) {
             let symbol = self.named(name.as_bytes());
             self.mark_as_varying(symbol);
             if let Definition::Variable(Expression::Number(count)) = &mut self.entries[symbol].definition {
-                *count = (*count).max(ends[file as usize].into());
+                let end = i64::from(ends[file as usize]);
+                risen.extend((end > *count).then_some(name));
+                *count = end.max(*count);
             }
         }
+        risen
     }
 
     /// Starts the `.kernel.*` counters anew, if they are in use.

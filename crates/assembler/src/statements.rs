@@ -155,6 +155,14 @@ impl Pass<'_> {
             });
             self.effects += 1;
         }
+        // LLVM counts a line's registers as it reads them, so it would give another value.
+        if self.lookahead.counts_registers
+            && let risen = self.symbols.count_registers(instruction)
+            && let Some(name) = risen.iter().find(|name| memchr::memmem::find(text, name.as_bytes()).is_some())
+        {
+            let message = format!("this instruction both uses and raises `{name}`; give its value a name with `.set`");
+            return Err(crate::error("expression", span, message));
+        }
         if self.is_observed {
             self.observe(instruction, *fixup, point, span, line);
         }

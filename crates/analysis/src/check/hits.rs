@@ -62,10 +62,17 @@ impl Faults {
                 None => merged.push((node, fault)),
             }
         }
+        // A full crowd lies ever further back, and its routes would take quadratic time.
+        let full = merged.chunk_by(|a, b| a.1.at == b.1.at).filter(|here| here.len() >= usize::from(Crowd::ROOM));
+        let nearest = |here: &[(usize, Fault)]| {
+            let at = here[0].1.at;
+            (at, here.iter().filter_map(|(_, fault)| fault.first).min_by_key(|first| at.wrapping_sub(*first)))
+        };
+        let nearest = FxHashMap::from_iter(full.map(nearest));
         let with_route = |(node, mut fault): (usize, Fault)| {
-            if let Some(first) =
-                fault.first.filter(|_| fault.severity > Severity::Note || context.purpose == Purpose::Trial)
-            {
+            let is_wanted = (fault.severity > Severity::Note || context.purpose == Purpose::Trial)
+                && nearest.get(&fault.at).is_none_or(|&nearest| nearest == fault.first);
+            if let Some(first) = fault.first.filter(|_| is_wanted) {
                 let carries = |node| solution.after(node).is_some_and(|state| carries(state, first as u32));
                 fault.route = context.paths.route(first, (node, fault.at), carries);
             }
@@ -89,8 +96,10 @@ pub(super) struct Crowd {
 }
 
 impl Crowd {
+    const ROOM: u8 = 64;
+
     pub fn new(context: &Context) -> Crowd {
-        Crowd { room: if context.purpose == Purpose::Inventory { 64 } else { 0 }, size: 0 }
+        Crowd { room: if context.purpose == Purpose::Inventory { Crowd::ROOM } else { 0 }, size: 0 }
     }
 
     pub fn tells_apart(self) -> bool {

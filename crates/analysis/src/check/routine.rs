@@ -101,9 +101,7 @@ impl<'a> Routine<'a> {
             // A paste may be cut anywhere, and a prolog runs on into its shader.
             _ if self.object.origin().excerpt().is_some() => Start::Fragment,
             FunctionKind::Callee if returns() => Start::Call,
-            FunctionKind::Unnamed if self.object.functions().iter().any(|other| !other.name.is_empty()) => {
-                Start::Unknown
-            }
+            FunctionKind::Unnamed if self.object.remembered(HasNames::of).0 => Start::Unknown,
             _ => Start::Dispatch,
         }
     }
@@ -143,6 +141,15 @@ impl<'a> Routine<'a> {
             can_rewrite: &|index| self.source.is_none_or(|source| source.can_rewrite(section, graph.address(index))),
             ..Subject::new(graph, told.unwrap_or_else(|| self.start()))
         })
+    }
+}
+
+/// Whether any function of a code object has a name.
+struct HasNames(bool);
+
+impl HasNames {
+    fn of(object: &CodeObject) -> HasNames {
+        HasNames(object.functions().iter().any(|function| !function.name.is_empty()))
     }
 }
 

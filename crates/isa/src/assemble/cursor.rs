@@ -245,6 +245,21 @@ impl<'a> Cursor<'a> {
         if self.at >= self.text.len() || self.is_at_register() {
             return Err(self.refuse(Problem::Expected("a number")));
         }
+        self.evaluated(primary_only)
+    }
+
+    /// Reads a name such as `acc0` as a symbol, where no register can stand: in `v[acc0]`, `offset:a0` or `vmcnt(s1)`.
+    #[cold]
+    fn symbol_like_register(&mut self, start: usize, primary_only: bool) -> Option<Result<Term, Refusal>> {
+        let before = self.text[..start].trim_ascii_end();
+        let count = |brackets: &[u8]| before.iter().filter(|byte| brackets.contains(byte)).count();
+        self.at = start;
+        let is_within_operand = before.ends_with(b":") && !before.ends_with(b"::") || count(b"[(") > count(b"])");
+        (is_within_operand && self.is_at_register()).then(|| self.evaluated(primary_only))
+    }
+
+    #[inline(always)]
+    fn evaluated(&mut self, primary_only: bool) -> Result<Term, Refusal> {
         match self.expressions.evaluate(&self.original[self.at..], primary_only) {
             Ok((value, len)) => {
                 self.at = (self.at + len).min(self.text.len());
@@ -298,7 +313,8 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn known_integer(&mut self, primary_only: bool) -> Result<i64, Refusal> {
         let start = self.start();
-        match self.term(primary_only)? {
+        let term = self.term(primary_only);
+        match term.or_else(|refusal| self.symbol_like_register(start, primary_only).unwrap_or(Err(refusal)))? {
             Term::Number(Numeral::Integer(value)) => Ok(value),
             Term::Number(Numeral::Float(_)) => Err(self.refuse_from(start, Problem::Expected("an integer"))),
             Term::Later(_) => Err(self.refuse_from(start, Problem::NotYetKnown)),

@@ -71,6 +71,7 @@ struct Derived {
     functions: OnceLock<Vec<Function>>,
     places: OnceLock<places::Places>,
     records: OnceLock<resources::Records>,
+    is_from_clang: OnceLock<bool>,
     /// What the layers above have worked out, by its type.
     remembered: Mutex<FxHashMap<TypeId, Arc<Remembered>>>,
     lines: OnceLock<Result<Lines, String>>,
@@ -132,7 +133,8 @@ impl CodeObject {
     #[doc(hidden)]
     pub fn is_from_clang(&self) -> bool {
         let mut comments = self.sections().iter().filter(|section| section.name == ".comment");
-        comments.any(|section| memchr::memmem::find(&section.data, b"clang version").is_some())
+        let names_clang = |section: &Section| memchr::memmem::find(&section.data, b"clang version").is_some();
+        *self.0.derived.is_from_clang.get_or_init(|| comments.any(names_clang))
     }
 
     /// Reads an ELF file. A target in `options` replaces the one that the file names. Damage that leaves a part of it

@@ -56,3 +56,17 @@ fn a_late_message_shows_text_that_a_macro_made() {
     let (run, _) = asm("-t gfx900", ".macro m name\n\\name\\()_end:\n.endm\nm loop\ns_nop 0\nloop_end: s_nop 1\n");
     assert!(run.errors.contains("2 | loop_end:\n") && run.errors.contains("first defined here"), "{run:?}");
 }
+
+#[test]
+fn an_instruction_may_not_use_a_counter_that_it_raises() {
+    assert!(asm("-t gfx900", "s_mov_b32 s7, .amdgcn.next_free_sgpr\n").0.refused().contains("both uses and raises"));
+    assert_eq!(words("-t gfx900", "s_mov_b32 s7, .amdgcn.next_free_vgpr\n"), [0xbe87_0080]);
+}
+
+#[test]
+fn a_symbol_may_be_spelled_like_a_register() {
+    let code =
+        "v_mov_b32 v[A + 1], 0\ns_load_dword s0, s[B:B+1], s2\nds_read_b32 v0, v1 offset:A\ns_waitcnt vmcnt(B)\n";
+    let with = |a, b| words("-t gfx90a", format!("A = 4\nB = 2\n{code}").replace('A', a).replace('B', b));
+    assert_eq!(with("acc0", "s2"), with("first", "second"));
+}
