@@ -14,6 +14,9 @@ use crate::check::class::*;
 use crate::check::context::Context;
 use crate::flow::{Block, Destination, State};
 
+/// Stores multiply by wait, count and distance where paths join. Past so many, their waits are taken as needed.
+const MOST_COVERED: usize = 64;
+
 /// A wait that would have retired an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Cover {
@@ -54,6 +57,10 @@ impl Slack<'_> {
     fn run(&mut self, node: usize, pending: &mut Covered) {
         let (Context { graph, steps, paths, .. }, model) = (self.context, self.model);
         let block = self.context.block(node);
+        let is_store = |entry: &Entry<Option<Cover>>| matches!(entry.hold, Hold::Lds | Hold::Memory);
+        if pending.entries.iter().filter(|entry| entry.tag.is_some() && is_store(entry)).count() > MOST_COVERED {
+            self.demand(pending, is_store);
+        }
         let mut settled = pending.entries.len();
         for index in block.instructions() {
             let step = &steps[index];

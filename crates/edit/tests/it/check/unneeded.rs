@@ -78,3 +78,12 @@ fn a_wait_after_a_subroutine_may_be_for_a_load_before_it() {
     let lines = [LOADS, "s_call_b64 s[30:31], f", "s_waitcnt vmcnt(0)", "v_mov_b32 v6, v5", "s_endpgm"];
     assert_eq!(advice("gfx906", &[&lines[..], &["f: s_setpc_b64 s[30:31]"]].concat()), [""; 0]);
 }
+
+#[test]
+fn advice_ends_where_many_paths_store_and_wait() {
+    let guarded = |n| format!("s_cbranch_execz a{n}\nglobal_store_b32 v0, v1, s[0:1]\na{n}:");
+    let waited = |n| format!("s_cbranch_execz b{n}\ns_waitcnt_vscnt null, 0\nb{n}:");
+    let body = Vec::from_iter((0..60).flat_map(|n| [guarded(n), waited(n)])).join("\n");
+    let found = advice("gfx1100", &["s_nop 0", "top:", &body, "s_cbranch_scc0 top"]);
+    assert!(found.iter().any(|advice| advice.contains("s_nop")), "{found:?}");
+}
