@@ -38,8 +38,12 @@ fn random_program(random: &mut fastrand::Rng, counting: Counting) -> String {
 
 #[test]
 fn random_programs_fail_in_simulation_just_where_the_analysis_says() {
-    let (mut random, mut outcomes) = (fastrand::Rng::with_seed(4), [0; 2]);
-    for (target, counting) in GENERATIONS.into_iter().cycle().take(150) {
+    std::thread::scope(|scope| (4..8).for_each(|seed| _ = scope.spawn(move || hold_against_simulation(seed))));
+}
+
+fn hold_against_simulation(seed: u64) {
+    let (mut random, mut outcomes) = (fastrand::Rng::with_seed(seed), [0; 2]);
+    for (target, counting) in GENERATIONS.into_iter().cycle().take(38) {
         let (options, text) = (options(target, 0), random_program(&mut random, counting));
         let (simulated, found) = (early_uses(&text, 1, counting, 200), faults(&assemble(&options, &text)));
         // One finding stands for all the uses that its repair covers.
@@ -53,7 +57,7 @@ fn random_programs_fail_in_simulation_just_where_the_analysis_says() {
         let repaired = text_of(&fix(&options, &text));
         assert!(early_uses(&repaired, 1, counting, 200).is_empty(), "{repaired}");
     }
-    assert!(outcomes.iter().all(|&count| count >= 10), "{outcomes:?}");
+    assert!(outcomes.iter().all(|&count| count >= 3), "{outcomes:?}");
 }
 
 fn is_counter_wait(line: &str) -> bool {
