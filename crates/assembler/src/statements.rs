@@ -169,7 +169,7 @@ impl Pass<'_> {
         warning.take().map_or(Ok(()), |warning| Err(placed(warning, span)))
     }
 
-    /// Shows an instruction to the counters of registers, the transcript and the record.
+    /// Shows an instruction to the transcript and the record.
     #[inline]
     fn observe(
         &mut self,
@@ -179,9 +179,6 @@ impl Pass<'_> {
         span: &Span,
         line: &Line,
     ) {
-        if self.lookahead.counts_registers {
-            self.symbols.count_registers(instruction);
-        }
         if let Some(transcriber) = &mut self.transcriber {
             transcriber.instruction(instruction, fixup, &self.symbols);
         }
@@ -190,10 +187,13 @@ impl Pass<'_> {
         }
     }
 
-    /// The same for each instruction from `point` on.
+    /// The same for each instruction from `point` on, whose registers it also counts.
     #[inline(never)]
     fn observe_code(&mut self, target: Target, mut point: Point, span: &Span, line: &Line) {
         while let Some(instruction) = target.decode(&self.sections.current().data[point.offset as usize..]) {
+            if self.lookahead.counts_registers {
+                self.symbols.count_registers(&instruction);
+            }
             self.observe(&instruction, None, point, span, line);
             point.offset += instruction.size() as u64;
         }

@@ -266,23 +266,29 @@ impl Graph {
 
     /// Adds the blocks that are new to `order`, in postorder.
     fn explore_from(&mut self, start: usize, reach: Reach) {
-        let (mut starts, mut path) = (vec![start], Vec::new());
+        let (Graph { blocks, order, .. }, mut starts) = (self, vec![start]);
         while let Some(start) = starts.pop() {
-            self.blocks[start].is_start = true;
-            let mut entered = Some(start).filter(|&start| self.blocks[start].reach == Reach::Never);
-            loop {
-                if let Some(block) = entered {
-                    self.blocks[block].reach = reach;
-                    starts.extend(self.blocks[block].called());
-                    path.push(block);
-                }
-                let Some(&block) = path.last() else { break };
+            blocks[start].is_start = true;
+            let enter = |from: Option<usize>| {
+                let is_new = |&block: &usize| blocks[block].reach == Reach::Never;
                 // The taken edge first, so that the order follows the addresses where it can.
-                entered = self.blocks[block].successors().rfind(|&next| self.blocks[next].reach == Reach::Never);
-                if entered.is_none() {
-                    self.order.extend(path.pop().map(|block| block as u32));
-                }
-            }
+                let block = from.map_or(Some(start).filter(is_new), |from| blocks[from].successors().rfind(is_new))?;
+                blocks[block].reach = reach;
+                starts.extend(blocks[block].called());
+                Some(block)
+            };
+            append_postorder(order, enter);
+        }
+    }
+}
+
+/// Walks depth first. `enter` gives a node's next successor that is new, and marks it; given `None`, the first node.
+pub(super) fn append_postorder(order: &mut Vec<u32>, mut enter: impl FnMut(Option<usize>) -> Option<usize>) {
+    let mut path = Vec::from_iter(enter(None));
+    while let Some(&node) = path.last() {
+        match enter(Some(node)) {
+            Some(next) => path.push(next),
+            None => order.extend(path.pop().map(|node| node as u32)),
         }
     }
 }

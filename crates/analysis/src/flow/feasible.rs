@@ -23,8 +23,7 @@ const MOST_NODES: usize = 16;
 impl<'a> Paths<'a> {
     /// Every path that the graph has, through its own subroutines too.
     pub fn through_subroutines(graph: &'a Graph) -> Paths<'a> {
-        let blocks = graph.blocks();
-        match blocks.iter().filter_map(Block::called).any(|first| !blocks[first].is_entry) {
+        match (0..graph.blocks().len()).any(|block| graph.subroutine_of(block).is_some()) {
             true => Paths::of_nodes(graph, Walk::through(graph, &BTreeSet::new()).nodes),
             false => Paths::all(graph),
         }

@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::Graph;
+use super::blocks::append_postorder;
 use super::solve::{Edges, Solution, State};
 
 /// How many nodes a search for a route visits before it gives up, which keeps many findings from taking quadratic time.
@@ -43,16 +44,12 @@ impl<'a> Paths<'a> {
     pub(super) fn of_nodes(graph: &'a Graph, nodes: Vec<Node>) -> Paths<'a> {
         let (mut order, mut is_seen) = (Vec::with_capacity(nodes.len()), vec![false; nodes.len()]);
         for start in (0..nodes.len()).rev().filter(|&node| nodes[node].is_start) {
-            let mut path = Vec::from_iter((!std::mem::replace(&mut is_seen[start], true)).then_some(start));
-            while let Some(&node) = path.last() {
-                match nodes[node].successors.into_iter().flatten().rfind(|&next| !is_seen[next]) {
-                    Some(next) => {
-                        is_seen[next] = true;
-                        path.push(next);
-                    }
-                    None => order.extend(path.pop().map(|node| node as u32)),
-                }
-            }
+            append_postorder(&mut order, |from| {
+                let candidates = from.map_or([Some(start), None], |from| nodes[from].successors);
+                let node = candidates.into_iter().flatten().rfind(|&node| !is_seen[node])?;
+                is_seen[node] = true;
+                Some(node)
+            });
         }
         order.reverse();
         Paths::new(graph, Some(nodes), order.into())
@@ -84,10 +81,8 @@ impl<'a> Paths<'a> {
 
     /// A block that calls a subroutine of the function itself, which the paths do not enter.
     pub fn skipped_subroutine(&self) -> Option<usize> {
-        let (blocks, nodes) = (self.graph.blocks(), self.nodes.as_ref()?);
-        let is_skipped =
-            |node: &&Node| !node.is_followed && blocks[node.block].called().is_some_and(|it| !blocks[it].is_entry);
-        nodes.iter().find(is_skipped).map(|node| node.block)
+        let is_skipped = |node: &&Node| !node.is_followed && self.graph.subroutine_of(node.block).is_some();
+        self.nodes.as_ref()?.iter().find(is_skipped).map(|node| node.block)
     }
 
     /// [Solves](Solution::solve) forwards, over every node that may run. `start` is given a block, and `run` a node.

@@ -9,6 +9,13 @@ const MOST_DEPTH: usize = 8;
 /// How many blocks are copied in all, one set for each call that is followed.
 const MOST_COPIES: usize = 1 << 16;
 
+impl Graph {
+    /// The first block of the subroutine that a block calls. A call of the function's own entry is none.
+    pub(super) fn subroutine_of(&self, block: usize) -> Option<usize> {
+        self.blocks()[block].called().filter(|&first| !self.blocks()[first].is_entry)
+    }
+}
+
 /// An index among [`Calls`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Stack(usize);
@@ -45,7 +52,7 @@ impl<'a> Calls<'a> {
         if blocks[block].destination == Some(Destination::Return) {
             return Some((blocks[caller].next().filter(|_| depth > 0)?, below));
         }
-        let first = blocks[block].called().filter(|&first| !blocks[first].is_entry && depth < MOST_DEPTH)?;
+        let first = self.graph.subroutine_of(block).filter(|_| depth < MOST_DEPTH)?;
         if !self.entered.contains_key(&(stack, block)) {
             let inner = (blocks[block].next().is_some() && self.only_returns(first)).then(|| {
                 self.frames.push(Frame { below: stack, caller: block, depth: depth + 1 });

@@ -186,7 +186,10 @@ impl<'a> Sweep<'a> {
     #[inline(always)]
     fn find_first_writes(&mut self, effects: &[Effect], mut unwritten: Bitset) {
         self.first_writes.clear();
-        for (index, effect) in effects.iter().enumerate().take(if unwritten.is_empty() { 0 } else { usize::MAX }) {
+        if unwritten.is_empty() {
+            return;
+        }
+        for (index, effect) in effects.iter().enumerate() {
             let (place, bits) = self.band.layout.locate(effect);
             let new = bits_if(bits, effect.action != Action::Read) & unwritten.0[place];
             if new != 0 {

@@ -42,6 +42,12 @@ pub(super) struct Log {
 pub(super) type Wording = (String, Option<(u64, String)>);
 
 impl Log {
+    /// The instruction that runs, in words from the start of the code object.
+    #[inline]
+    pub fn site(&self) -> u32 {
+        (self.address.wrapping_sub(crate::Owner::Image.start()) / 4) as u32
+    }
+
     #[cold]
     pub fn add(&mut self, kind: FaultKind, lane: Option<u32>, word: impl FnOnce() -> Wording) {
         let (wave, address) = (self.wave, self.address);

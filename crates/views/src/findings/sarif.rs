@@ -155,7 +155,7 @@ fn physical(location: &Location) -> Value {
 mod tests {
     use super::*;
 
-    fn with_warnings(results: impl Iterator<Item = String>) -> Option<String> {
+    fn warning_of(results: impl Iterator<Item = String>) -> Option<String> {
         let mut text = Vec::new();
         let mut log = SarifLog::start(&mut text).unwrap();
         results.for_each(|result| write!(log, ",\n{}", json!({"message": {"text": result}})).unwrap());
@@ -168,7 +168,7 @@ mod tests {
 
     #[test]
     fn a_log_says_when_github_would_not_show_all_of_it() {
-        let of = |count| with_warnings(std::iter::repeat_n(String::new(), count));
+        let of = |count| warning_of(std::iter::repeat_n(String::new(), count));
         assert_eq!(of(5_000), None);
         assert!(of(5_001).unwrap().contains("has 5001 results, and GitHub shows only 5000"));
         assert!(of(25_001).unwrap().contains("has 25001 results, and GitHub refuses"));

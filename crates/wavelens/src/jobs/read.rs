@@ -63,18 +63,14 @@ impl Code {
         let mut bytes_read = 0;
         Box::new(self.items.iter().flat_map(move |item| -> Stream<Job> {
             let input = match item {
-                Item::Read(job)
-                    if self
-                        .options
-                        .target
-                        .is_some_and(|it| it.processor != job.selection.object.target().processor) =>
-                {
+                Item::Read(job) => {
                     let object = &job.selection.object;
-                    return one(Err(object
-                        .origin()
-                        .blame(Error::usage(format_args!("this code is for {}", object.target())))));
+                    if self.options.target.is_some_and(|it| it.processor != object.target().processor) {
+                        let mismatch = Error::usage(format_args!("this code is for {}", object.target()));
+                        return one(Err(object.origin().blame(mismatch)));
+                    }
+                    return one(Ok(self.launched(job.clone(), object.launch_size())));
                 }
-                Item::Read(job) => return one(Ok(self.launched(job.clone(), job.selection.object.launch_size()))),
                 Item::Input(input) => input.clone(),
                 Item::Path(path) => match Input::search(path) {
                     Ok(input) => input,

@@ -290,8 +290,9 @@ impl InFlight {
             })
         };
         let latest = |line: &Line| {
-            let loads = line.loads.iter().rev().filter(|load| offsets.is_some() || load.registers.meets(&next.used));
-            loads.into_iter().find_map(|load| in_conflict(line, load))
+            let mut loads =
+                line.loads.iter().rev().filter(|load| offsets.is_some() || load.registers.meets(&next.used));
+            loads.find_map(|load| in_conflict(line, load))
         };
         let conflicts = ones(self.occupied.into()).filter_map(|queue| latest(&self.lines[queue]));
         let (fault, found) = conflicts.max_by_key(|(_, entry)| entry.tag.number)?;

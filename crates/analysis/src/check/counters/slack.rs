@@ -72,19 +72,20 @@ impl Slack<'_> {
             if step.queue.is_some() {
                 model.prepare(index, pending);
             }
-            for entry in pending.entries.iter().filter(|entry| entry.tag.is_none()) {
-                let conflicts = graph.operands(index).iter().map(|it| model.register_conflict(index, it, entry));
-                let mut conflicts =
-                    conflicts.chain([step.is(ORDERING).then(|| model.order_conflict(index, entry)).flatten()]);
+            let conflicts = |entry: Entry<Option<Cover>>| {
+                let registers = graph.operands(index).iter();
+                let order = step.is(ORDERING).then(|| model.order_conflict(index, &entry)).flatten();
+                registers.filter_map(move |operand| model.register_conflict(index, operand, &entry)).chain(order)
+            };
+            for &entry in pending.entries.iter().filter(|entry| entry.tag.is_none()) {
                 if entry.distance < model.counting.max(entry.queue)
-                    && conflicts.any(|it| it.is_some_and(|it| it.severity > Severity::Note))
+                    && conflicts(entry).any(|conflict| conflict.severity > Severity::Note)
                 {
                     self.needs.unknown.lower(model.counting.counter(entry.queue), 0);
                 }
             }
             self.demand(pending, |entry| {
-                graph.operands(index).iter().any(|operand| model.register_conflict(index, operand, entry).is_some())
-                    || step.is(ORDERING) && model.order_conflict(index, entry).is_some()
+                conflicts(*entry).next().is_some()
                     // Other waves read what a load has put into LDS.
                     || step.is(BARRIER) && entry.hold == Hold::Lds
                     || step.is(UNKNOWN)

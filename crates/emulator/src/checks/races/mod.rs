@@ -204,7 +204,7 @@ impl<'a> Finder<'a> {
             }
             Effect::Atomic => Stamp::WRITES | Stamp::ATOMIC | Stamp::UPDATES,
         };
-        let site = (log.address.wrapping_sub(Owner::Image.start()) / 4) as u32;
+        let site = log.site();
         let mut now = Stamp { site, manner: member.stamp.manner | manner, ..member.stamp };
         let race = if space == Space::Lds {
             if let Some((_, copy, words)) = member.copies.back_mut().filter(|_| is_copy) {

@@ -8,12 +8,14 @@ use crate::simd::vectorized;
 use crate::wave::{LANES, Lanes, Wave};
 
 /// What stands for unwritten words, in turn: a NaN or -1, and a large number of each sign. The wave itself has 0 there.
-pub const GARBAGE: [u32; 4] = [!0, 0x7b7b_7b7b, !0, 0xfbfb_fbfb];
+pub const fn garbage(index: usize) -> u32 {
+    [!0, 0x7b7b_7b7b, !0, 0xfbfb_fbfb][index % 4]
+}
 
 const FRESH: Lanes = {
     let (mut lanes, mut lane) = ([0; LANES], 0);
     while lane < LANES {
-        lanes[lane] = GARBAGE[lane % GARBAGE.len()];
+        lanes[lane] = garbage(lane);
         lane += 1;
     }
     Lanes(lanes)

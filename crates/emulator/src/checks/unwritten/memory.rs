@@ -1,6 +1,6 @@
 //! The bits in doubt of LDS, or of the scratch of a wave's lanes.
 
-use super::doubts::GARBAGE;
+use super::doubts::garbage;
 
 #[derive(Default)]
 pub struct Memory {
@@ -32,7 +32,7 @@ impl Memory {
     pub fn get(&self, offset: usize, bytes: usize, lane: usize) -> u32 {
         let word = |word| {
             let index = self.index(word, lane);
-            u64::from(self.words.get(index).copied().unwrap_or(GARBAGE[index % GARBAGE.len()]))
+            u64::from(self.words.get(index).copied().unwrap_or(garbage(index)))
         };
         let both = word(offset / 4) | if offset % 4 + bytes > 4 { word(offset / 4 + 1) << 32 } else { 0 };
         (both >> (offset % 4 * 8)) as u32 & u32::MAX >> (32 - 8 * bytes)
@@ -50,9 +50,7 @@ impl Memory {
     #[inline]
     fn merge(&mut self, index: usize, mask: u32, bits: u32) {
         if index >= self.words.len() {
-            self.words.extend(
-                (self.words.len()..(index + 1).next_multiple_of(256)).map(|index| GARBAGE[index % GARBAGE.len()]),
-            );
+            self.words.extend((self.words.len()..(index + 1).next_multiple_of(256)).map(garbage));
         }
         let (old, new) = (self.words[index], self.words[index] & !mask | bits & mask);
         self.words[index] = new;

@@ -185,7 +185,7 @@ impl Twin {
         log: &mut Log,
     ) {
         let is_load = matches!(access.effect, Effect::Load);
-        let site = (log.address.wrapping_sub(Owner::Image.start()) / 4) as u32;
+        let site = log.site();
         let origin = if space == Space::Lds { Origin::Lds(site) } else { Origin::Scratch(site) };
         let sent = plan.outline.sent[self.data.min(1)].or(plan.outline.sent[0]);
         for index in 0..access.bytes.div_ceil(4) {
