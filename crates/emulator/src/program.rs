@@ -8,9 +8,11 @@ use crate::cross_lane::CrossLane;
 use crate::fault::{Cause, Executed};
 use crate::memory::{ScalarTransfer, Space, Transfer};
 use crate::operands::Operands;
+use crate::wave::Wave;
 use crate::{FaultKind, Site, alu, control};
 
 /// What one instruction does.
+#[repr(u8)]
 pub(crate) enum Operation {
     Alu(alu::Operation),
     CrossLane(CrossLane),
@@ -35,6 +37,10 @@ pub(crate) struct Program {
     pub operations: Vec<Operation>,
     /// The instruction of each operation. `None` for a branch that only joins two runs of operations.
     pub sites: Vec<Option<Site>>,
+    /// Those of all ALU operations, in a row.
+    steps: Vec<alu::Step>,
+    /// For each operation.
+    stretches: Vec<Stretch>,
     /// By the address, and the high bits of VGPR numbers that hold there.
     indices: FxHashMap<(u64, u8), usize>,
     target: Target,
@@ -44,11 +50,21 @@ pub(crate) struct Program {
     keeps_all: bool,
 }
 
+/// The operations from one on that are of the ALU or do nothing.
+#[derive(Clone, Copy)]
+struct Stretch {
+    steps: [u32; 2],
+    /// The index of the operation after them.
+    end: u32,
+}
+
 impl Program {
     pub fn new(target: Target, registers: (u32, u32), keeps_all: bool) -> Program {
         Program {
             operations: Vec::new(),
             sites: Vec::new(),
+            steps: Vec::new(),
+            stretches: Vec::new(),
             indices: FxHashMap::default(),
             target,
             registers,
@@ -69,8 +85,7 @@ impl Program {
             self.indices.insert((next, vgpr_msb), index);
             let operation = self.decode(&instruction, next, vgpr_msb).unwrap_or_else(Operation::Fault);
             if self.keeps_all || !matches!(operation, Operation::Nothing) {
-                self.operations.push(operation);
-                self.sites.push(Some(Site { index, address: next, instruction }));
+                self.push(operation, Some(Site { index, address: next, instruction }));
             }
             next += instruction.size() as u64;
             if matches!(instruction.flow(), Flow::End | Flow::Jump(_) | Flow::IndirectJump) {
@@ -84,9 +99,40 @@ impl Program {
             let place = space.describe(address);
             return Err(Cause::new(FaultKind::OutOfBounds, format_args!("leads to {place}, where there is no code")));
         }
-        self.operations.push(Operation::Branch { condition: Condition::Always, target: next, index: None });
-        self.sites.push(None);
+        self.push(Operation::Branch { condition: Condition::Always, target: next, index: None }, None);
         Ok(start)
+    }
+
+    fn push(&mut self, mut operation: Operation, site: Option<Site>) {
+        let (index, step) = (self.operations.len() as u32, self.steps.len() as u32);
+        self.stretches.push(Stretch { steps: [step; 2], end: index });
+        match &mut operation {
+            Operation::Alu(operation) => self.steps.extend(operation.take_steps()),
+            Operation::Nothing => {}
+            _ => {
+                let is_open = |before: &&Operation| matches!(before, Operation::Alu(_) | Operation::Nothing);
+                let first = self.operations.len() - self.operations.iter().rev().take_while(is_open).count();
+                self.stretches[first..].iter_mut().for_each(|it| (it.steps[1], it.end) = (step, index));
+            }
+        }
+        self.operations.push(operation);
+        self.sites.push(site);
+    }
+
+    /// Runs the operations from one on that are of the ALU or do nothing, and gives the index of the next.
+    #[inline(always)]
+    pub fn run_stretch(&self, at: usize, wave: &mut Wave) -> usize {
+        let Stretch { steps: [first, last], end } = self.stretches[at];
+        alu::run(&self.steps[first as usize..last as usize], wave);
+        end as usize
+    }
+
+    /// The same, for at most so many of them.
+    #[inline(always)]
+    pub fn run_some(&self, at: usize, count: usize, wave: &mut Wave) -> usize {
+        let end = at.saturating_add(count).min(self.stretches[at].end as usize);
+        alu::run(&self.steps[self.stretches[at].steps[0] as usize..self.stretches[end].steps[0] as usize], wave);
+        end
     }
 
     /// The instruction of an operation, or the last one before it.

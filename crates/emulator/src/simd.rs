@@ -17,17 +17,25 @@ macro_rules! vectorized {
 
 pub(crate) use vectorized;
 
-/// The bit of each lane of a half.
+/// All ones in each lane of a half that a mask has, and else 0.
+///
+/// A compiler cannot see through the table. With comparisons it makes masked stores, which are slow on AMD's CPUs
+/// before Zen 4, and for which the next instruction must wait on any.
 #[inline(always)]
-pub(crate) fn lane_bits() -> &'static [u32; HALF] {
-    static BITS: [u32; HALF] = {
-        let (mut bits, mut lane) = ([0; HALF], 0);
-        while lane < HALF {
-            bits[lane] = 1 << lane;
-            lane += 1;
+pub(crate) fn spread(mask: u32) -> [u32; HALF] {
+    #[repr(align(32))]
+    struct Table([[u32; 8]; 256]);
+    static OF_BYTE: Table = {
+        let (mut table, mut at) = ([[0; 8]; 256], 0);
+        while at < 256 * 8 {
+            table[at / 8][at % 8] = (((at as u32 / 8) >> (at % 8)) & 1).wrapping_neg();
+            at += 1;
         }
-        bits
+        Table(table)
     };
-    // A compiler that knows the bits tests the highest by its sign, and then fails to vectorise the lanes near it.
-    std::hint::black_box(&BITS)
+    let mut lanes = [0; HALF];
+    for part in 0..HALF / 8 {
+        lanes.as_chunks_mut().0[part] = OF_BYTE.0[usize::from((mask >> (8 * part)) as u8)];
+    }
+    lanes
 }

@@ -168,6 +168,12 @@ impl Wave {
         self.vectors[usize::from(WORKING_ROWS)..end].get_mut(first.into()..usize::from(first) + count)
     }
 
+    /// The working rows, then the vector registers.
+    #[inline(always)]
+    pub(crate) fn rows(&self) -> &[Lanes] {
+        &self.vectors
+    }
+
     /// A working row, or past those a vector register.
     #[inline(always)]
     pub(crate) fn row(&self, index: u16) -> &Lanes {

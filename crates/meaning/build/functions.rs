@@ -56,7 +56,7 @@ impl Functions {
         added.clone()
     }
 
-    /// The name of a `ScalarFunction`.
+    /// The name of a `ScalarLine`.
     pub fn scalar(&mut self, signature: &Signature, meaning: &Meaning) -> Result<String, String> {
         let variable = |name: &str| format!("Variable::{}{}", name[..1].to_uppercase(), &name[1..]);
         let load = |name| format!("store.read(places, {})", variable(name));
@@ -82,8 +82,9 @@ impl Functions {
             results.extend(parameter.writes.then(|| format!("store.write(places, {}, {write});", variable(name))));
         }
         let body = format!("{}\n{};\n{}", variables.join("\n"), meaning.text, results.join("\n"));
-        Ok(self
-            .define(format!("fn $<S: ScalarStore>(store: &mut S, places: &S::Places) {{\n{body}\n}}"), &meaning.place))
+        let run =
+            format!("#[inline(always)]\nfn run<S: ScalarStore>(store: &mut S, places: &S::Places) {{\n{body}\n}}");
+        Ok(self.define(format!("struct $;\nimpl ScalarLine for $ {{\n{run}\n}}"), &meaning.place))
     }
 
     /// The call that hands a `Lanewise` to the visitor.

@@ -37,7 +37,10 @@ fn generate() -> Result<(), Box<dyn Error>> {
             continue;
         }
         if functions::is_scalar(signature) {
-            scalar.add(opcode, format!("Some({})", functions.scalar(signature, meaning).map_err(located)?));
+            scalar.add(
+                opcode,
+                format!("Some(visitor.visit::<{}>())", functions.scalar(signature, meaning).map_err(located)?),
+            );
             continue;
         }
         let mut visit = |text| functions.lanewise(signature, meaning, text).map_err(located);
@@ -50,7 +53,7 @@ fn generate() -> Result<(), Box<dyn Error>> {
 
     let mut source = functions.source;
     writeln!(source, "pub fn facts(opcode: usize) -> Meaning {{ {} }}", facts.to_match("unreachable!()"))?;
-    let head = "pub fn scalar<S: ScalarStore>(opcode: usize) -> Option<ScalarFunction<S>>";
+    let head = "pub fn scalar<V: ScalarVisitor>(opcode: usize, visitor: V) -> Option<V::Output>";
     writeln!(source, "{head} {{ {} }}", scalar.to_match("None"))?;
     let head = "pub fn lanewise<V: Visitor>(opcode: usize, clamp: bool, visitor: V) -> Option<V::Output>";
     writeln!(source, "{head} {{ {} }}", lanewise.to_match("None"))?;

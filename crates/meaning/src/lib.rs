@@ -29,7 +29,7 @@ pub use mode::{Mode, Precision};
 pub use operands::Operands;
 pub use rounding::{Direction, Rounding};
 pub use scalar::{
-    Evaluated, ScalarFunction, ScalarStore, Scalars, Variable, evaluate, scalar_function, scalar_function_for,
+    Evaluated, ScalarLine, ScalarStore, ScalarVisitor, Scalars, Variable, evaluate, scalar_function, scalar_line,
 };
 pub use words::{Meaning, Words};
 

@@ -61,17 +61,39 @@ impl ScalarStore for Scalars {
     }
 }
 
-/// A scalar line, compiled for one kind of store.
-pub type ScalarFunction<S> = fn(&mut S, &<S as ScalarStore>::Places);
-
-/// The function of a scalar opcode that works on integers.
-pub fn scalar_function(opcode: Opcode) -> Option<ScalarFunction<Scalars>> {
-    scalar_function_for(opcode)
+/// The line of a scalar opcode that works on integers.
+pub trait ScalarLine: 'static {
+    /// Reads and writes a store in place.
+    fn run<S: ScalarStore>(store: &mut S, places: &S::Places);
 }
 
-/// The same function, compiled to read and write another store in place.
-pub fn scalar_function_for<S: ScalarStore>(opcode: Opcode) -> Option<ScalarFunction<S>> {
-    crate::lines::scalar(opcode.index())
+/// Receives the line of an opcode as a type, and so can be compiled for it.
+pub trait ScalarVisitor {
+    /// What it makes of the line.
+    type Output;
+
+    /// Receives the line.
+    fn visit<L: ScalarLine>(self) -> Self::Output;
+}
+
+/// Hands the visitor the line of a scalar opcode that works on integers.
+pub fn scalar_line<V: ScalarVisitor>(opcode: Opcode, visitor: V) -> Option<V::Output> {
+    crate::lines::scalar(opcode.index(), visitor)
+}
+
+/// That line, as a function of plain values.
+pub fn scalar_function(opcode: Opcode) -> Option<fn(&mut Scalars)> {
+    struct Plain;
+
+    impl ScalarVisitor for Plain {
+        type Output = fn(&mut Scalars);
+
+        fn visit<L: ScalarLine>(self) -> fn(&mut Scalars) {
+            |values| L::run(values, &())
+        }
+    }
+
+    scalar_line(opcode, Plain)
 }
 
 /// What a scalar instruction writes. Each is `None` if it does not write that.
@@ -110,7 +132,7 @@ pub fn evaluate(instruction: &Instruction, mut read: impl FnMut(Registers) -> Op
     };
     let mut values =
         Scalars { sources: [value(a)?, value(b)?], d: value(d)?, exec: value(exec)?, scc: value(scc)? != 0 };
-    function(&mut values, &());
+    function(&mut values);
     let writes = |operand: Option<TypedOperand>| operand.is_some_and(|operand| operand.writes);
     Some(Evaluated {
         result: writes(d).then_some(values.d),

@@ -3,7 +3,7 @@
 use wavelens_isa::{File, Instruction, Opcode, Registers, Role, Traits, Wave};
 use wavelens_meaning::{Meaning, Scalars, Words, scalar_function};
 
-use crate::flow::{Graph, Operand, bank, topic};
+use crate::flow::{Graph, Kind, Operand, bank, topic};
 
 const EXEC: u8 = Registers::EXEC_LO as u8;
 
@@ -24,7 +24,7 @@ impl Logic {
         let function = Meaning::of(opcode).is(Words::BITWISE).then(|| scalar_function(opcode))??;
         let (a, b) = (Logic::A.into(), Logic::B.into());
         let mut values = Scalars { sources: [a, b], exec: b, ..Scalars::default() };
-        function(&mut values, &());
+        function(&mut values);
         Some([values.d, values.exec].map(|table| Logic(table as u8 & 0xf)))
     }
 
@@ -73,14 +73,14 @@ impl MaskWrite {
     fn append_each(graph: &Graph, index: usize, steps: &mut Vec<MaskWrite>) -> bool {
         let (instruction, operands) = (&graph.instructions()[index], graph.operands(index));
         let width = if graph.target().wave == Wave::W64 { 2 } else { 1 };
-        let mut exec_step = None;
+        let (mut exec_step, is_scalar) = (None, graph.descriptions()[index].kind == Kind::Salu);
         for written in operands.iter().filter(|operand| operand.writes() && operand.is_in(bank::SCALAR)) {
             let Registers { first, count, .. } = written.registers();
-            let spoils = ((1u128 << count) - 1) << first;
+            let spoils = bit_of((first + count - 1).min(127) as u8).wrapping_mul(2).wrapping_sub(bit_of(first as u8));
             let spoils = if width == 2 { spoils | spoils >> 1 } else { spoils };
             let source = |role| source(instruction, operands, role, width);
             let (exec, unknown) = (Source::Mask(EXEC), Source::Constant(None));
-            let function = match instruction.opcode().filter(|_| count == width).and_then(Logic::of) {
+            let function = match instruction.opcode().filter(|_| count == width && is_scalar).and_then(Logic::of) {
                 _ if count != width => None,
                 Some([to_destination, to_exec]) => {
                     let logic = if written.role() == Role::Dst { to_destination } else { to_exec };
@@ -149,7 +149,7 @@ impl Bits {
 
     /// The lane after some steps: twice, on and off, if the last leaves its bit of exec open.
     #[inline]
-    pub fn after(mut self, steps: &[MaskWrite]) -> impl Iterator<Item = Bits> + use<> {
+    pub fn after(mut self, steps: &[MaskWrite]) -> (Bits, Option<Bits>) {
         let was_on = self.is_on();
         for step in steps {
             let result =
@@ -158,7 +158,7 @@ impl Bits {
             self = result.map_or(self, |(mask, bit)| self.with(mask, bit));
         }
         if self.get(Source::Mask(EXEC)).is_some() {
-            return [Some(self), None].into_iter().flatten();
+            return (self, None);
         }
         let mut off = self.with(EXEC, false);
         // A lane leaves a loop because its bit is set in the mask that will bring it back.
@@ -168,19 +168,36 @@ impl Bits {
         {
             off = off.with(*left, true);
         }
-        [Some(self.with(EXEC, true)), Some(off)].into_iter().flatten()
+        (self.with(EXEC, true), Some(off))
     }
 
     #[inline]
     fn get(self, source: Source) -> Option<bool> {
         match source {
-            Source::Mask(mask) => ((self.ones | self.zeros) >> mask & 1 != 0).then_some(self.ones >> mask & 1 != 0),
+            Source::Mask(mask) => {
+                ((self.ones | self.zeros) & bit_of(mask) != 0).then_some(self.ones & bit_of(mask) != 0)
+            }
             Source::Constant(bit) => bit,
         }
     }
 
     #[inline]
     fn with(self, mask: u8, bit: bool) -> Bits {
-        Bits { ones: self.ones | u128::from(bit) << mask, zeros: self.zeros | u128::from(!bit) << mask }
+        let one = if bit { bit_of(mask) } else { 0 };
+        Bits { ones: self.ones | one, zeros: self.zeros | bit_of(mask) ^ one }
     }
+}
+
+/// A look-up is quicker than a shift of 128 bits.
+#[inline(always)]
+fn bit_of(mask: u8) -> u128 {
+    static BITS: [u128; 128] = {
+        let (mut bits, mut mask) = ([0; 128], 0);
+        while mask < bits.len() {
+            bits[mask] = 1 << mask;
+            mask += 1;
+        }
+        bits
+    };
+    BITS[usize::from(mask) % BITS.len()]
 }

@@ -30,7 +30,7 @@ impl BlockScale {
 
     /// Gives each lane of a working row its scale, as the exponent of an f32.
     pub fn step(self, source: Row, copy: u16) -> Step {
-        Box::new(move |wave, lanes| {
+        Step::new(move |wave, lanes| {
             let words = source.lanes(wave);
             let byte_of =
                 |lane: usize| words[self.first_lane + lane % GROUP] >> (8 * self.bytes[lane / GROUP % 2]) & 0xff;

@@ -38,7 +38,7 @@ impl Dpp {
 
     /// Copies one row to another, and leaves to later steps only the lanes that may write.
     pub fn step(self, source: u16, copy: u16) -> Step {
-        Box::new(move |wave, lanes| lanes & self.allowed & shuffle(&self, wave, source, copy))
+        Step::new(move |wave, lanes| lanes & self.allowed & shuffle(&self, wave, source, copy))
     }
 }
 

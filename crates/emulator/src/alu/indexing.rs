@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use wavelens_isa::{Instruction, Opcode, Traits, Unit};
 
-use super::{Work, compile};
+use super::{Step, compile, run};
 use crate::wave::{GPR_INDEXING, Wave};
 
 /// What is added to the register numbers of the three sources, in the order of the text, and of the destination.
@@ -14,13 +14,13 @@ pub struct Offsets(pub [u16; 4]);
 /// The place of the destination among [`Offsets`].
 pub const DESTINATION: usize = 3;
 
-/// An instruction, and its work for some of the offsets that it has met.
+/// An instruction, and its steps for some of the offsets that it has met.
 pub struct Indexed {
     instruction: Instruction,
     remembered: OnceLock<Box<[Remembered; 32]>>,
 }
 
-type Remembered = OnceLock<(Offsets, Option<Work>)>;
+type Remembered = OnceLock<(Offsets, Option<Vec<Step>>)>;
 
 impl Indexed {
     pub fn new(instruction: Instruction) -> Indexed {
@@ -31,9 +31,9 @@ impl Indexed {
         let offsets = Offsets::of(&self.instruction, wave, wave.vgpr_msb);
         let remembered = self.remembered.get_or_init(Box::default);
         let place = usize::from(offsets.0.into_iter().max().unwrap_or(0)) % remembered.len();
-        let mut run = |work: &Option<Work>| work.iter().for_each(|work| work.run(wave));
+        let mut run = |steps: &Option<Vec<Step>>| run(steps.as_deref().unwrap_or_default(), wave);
         match remembered[place].get_or_init(|| (offsets, compile(&self.instruction, offsets))) {
-            (known, work) if *known == offsets => run(work),
+            (known, steps) if *known == offsets => run(steps),
             _ => run(&compile(&self.instruction, offsets)),
         }
     }

@@ -1,39 +1,51 @@
 //! The one loop over lanes. It is compiled once for each function of a lane.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use wavelens_meaning::{Context, Input, Lanewise, Mode, Output, Precision, Rounding, Visitor};
+use wide::u8x16;
 
-use super::Step;
 use super::scalar::Place;
-use crate::simd::vectorized;
+use super::step::{Step, go_on};
+use crate::simd::{spread, vectorized};
 use crate::wave::{HALF, LANES, Lanes, Wave};
 
 /// One word in each lane.
 #[derive(Clone)]
 pub struct Row {
-    /// For [`Wave::row`], unless it is a constant.
+    /// For [`Wave::rows`]. That of a constant lies past them.
     index: u16,
-    constant: Option<Arc<Lanes>>,
+    /// What is read past the wave's rows.
+    outside: Arc<Lanes>,
 }
 
 impl Row {
     /// For what is never read.
-    pub const UNUSED: Row = Row::in_wave(0);
+    pub fn unused() -> Row {
+        Row::in_wave(0)
+    }
 
-    pub const fn in_wave(index: u16) -> Row {
-        Row { index, constant: None }
+    pub fn no_inputs() -> [[Row; 2]; 4] {
+        std::array::from_fn(|_| [Row::unused(), Row::unused()])
+    }
+
+    pub fn in_wave(index: u16) -> Row {
+        static ZEROS: LazyLock<Arc<Lanes>> = LazyLock::new(|| Arc::new(Lanes::ZERO));
+        Row { index, outside: ZEROS.clone() }
     }
 
     pub fn constant(word: u32) -> Row {
-        Row { index: 0, constant: Some(Arc::new(Lanes([word; LANES]))) }
+        Row { index: u16::MAX, outside: Arc::new(Lanes([word; LANES])) }
     }
 
     #[inline(always)]
     pub fn lanes<'a>(&'a self, wave: &'a Wave) -> &'a Lanes {
-        let Some(constant) = &self.constant else { return wave.row(self.index) };
+        if let Some(row) = wave.rows().get(usize::from(self.index)) {
+            return row;
+        }
+        // With a branch here, and no select, the addresses of registers are known sooner.
         std::hint::cold_path();
-        constant
+        &self.outside
     }
 }
 
@@ -66,8 +78,6 @@ pub struct Loop {
     pub precision: Precision,
     /// Its mode and its direction of rounding are filled in when it runs.
     pub context: Context,
-    /// The bit of each lane of a half, which the compiler must not know.
-    pub bits: &'static [u32; HALF],
 }
 
 impl Loop {
@@ -127,10 +137,14 @@ impl<F: Lanewise> Lanewise for InUsualMode<F> {
     }
 }
 
-// The vector unit is chosen as a step is made, so that running it is a single call.
+// The vector unit is chosen as a step is made, so that running it is a single jump. Only a closure that is
+// written in one of these functions is compiled for that unit.
 vectorized! {
     fn step<F: Lanewise>(plan: Loop, function: F) -> Step {
-        Box::new(move |wave, lanes| each_lane::<false, _>(&function, &plan, wave, lanes))
+        Step(Box::new(move |wave, lanes, rest| {
+            each_lane::<false, _>(&function, &plan, wave, lanes);
+            go_on(wave, lanes, rest)
+        }))
     }
 }
 
@@ -139,24 +153,29 @@ vectorized! {
         let relevant = Mode::ROUNDING | Mode::DENORMALS;
         let Overrides { cleared, set } = plan.overrides;
         let (followed, wanted) = (relevant & !cleared & !set, (Mode::DENORMALS ^ set) & relevant);
-        Box::new(move |wave, lanes| match wave.mode & followed == wanted {
-            true => each_lane::<true, _>(&usual, &plan, wave, lanes),
-            false => {
+        Step(Box::new(move |wave, lanes, rest| {
+            if wave.mode & followed != wanted {
                 std::hint::cold_path();
-                otherwise(wave, lanes)
+                return otherwise.0(wave, lanes, rest);
             }
-        })
+            match lanes == wave.all_lanes() {
+                // The compiler is shown that the first half is all on.
+                true => each_lane::<false, _>(&usual, &plan, wave, lanes | u64::from(u32::MAX)),
+                false => each_lane::<true, _>(&usual, &plan, wave, lanes),
+            }
+            go_on(wave, lanes, rest)
+        }))
     }
 }
 
 vectorized! {
     /// Gives one word of a scalar operand to every lane of a working row.
     pub fn broadcast(place: Place, shift: u32, row: u16) -> Step {
-        Box::new(move |wave, lanes| {
+        Step(Box::new(move |wave, lanes, rest| {
             let word = (place.read(wave) >> shift) as u32;
             wave.row_mut(row).fill(word);
-            lanes
-        })
+            go_on(wave, lanes, rest)
+        }))
     }
 }
 
@@ -165,17 +184,19 @@ vectorized! {
 /// With `CLEARS`, the other lanes compute with zeros. They often hold small integers, which as floats are denormals,
 /// and those make the host's arithmetic slow.
 #[inline(always)]
-fn each_lane<const CLEARS: bool, F: Lanewise>(function: &F, plan: &Loop, wave: &mut Wave, lanes: u64) -> u64 {
+fn each_lane<const CLEARS: bool, F: Lanewise>(function: &F, plan: &Loop, wave: &mut Wave, lanes: u64) {
     let context = Context { mode: plan.overrides.apply(wave), rounding: plan.rounding(wave), ..plan.context };
     let mask_in = if F::READS_MASK { plan.mask_in.read(wave) } else { 0 };
-    let mut mask_out: u64 = each_in_half::<CLEARS, F>(function, plan, &context, wave, 0, [lanes, mask_in]).into();
+    let mut mask_out = 0;
+    if lanes as u32 != 0 {
+        mask_out = each_in_half::<CLEARS, F>(function, plan, &context, wave, 0, [lanes, mask_in]).into();
+    }
     if lanes >> HALF != 0 {
         mask_out |= u64::from(each_in_half::<CLEARS, F>(function, plan, &context, wave, 1, [lanes, mask_in])) << HALF;
     }
     if F::WRITES_MASK {
         plan.masks_out.iter().for_each(|place| place.write(wave, mask_out & lanes));
     }
-    lanes
 }
 
 /// Returns the mask that it computes.
@@ -188,29 +209,31 @@ fn each_in_half<const CLEARS: bool, F: Lanewise>(
     half: usize,
     [lanes, mask_in]: [u64; 2],
 ) -> u32 {
-    let (first, bits) = (half * HALF, plan.bits);
+    let first = half * HALF;
     let (on, mask_in) = ((lanes >> first) as u32, (mask_in >> first) as u32);
     let [a, b, c, d] = &plan.inputs;
     let a = Words::of(a, F::READS[0], wave, half);
     let b = Words::of(b, F::READS[1], wave, half);
     let c = Words::of(c, F::READS[2], wave, half);
     let d = Words::of(d, F::READS[3], wave, half);
-    let (mut low, mut high, mut mask) = ([0; HALF], [0; HALF], 0);
+    let (are_on, mask_in) = (spread(on), spread(mask_in));
+    let (mut low, mut high, mut mask) = ([0; HALF], [0; HALF], [0u8; HALF]);
     for lane in 0..HALF {
-        let kept = if CLEARS { u32::from(on & bits[lane] != 0).wrapping_neg() } else { !0 };
+        let kept = if CLEARS { are_on[lane] } else { !0 };
         let values = [a.at(lane, kept), b.at(lane, kept), c.at(lane, kept), d.at(lane, kept)];
-        let input = Input { values, mask: mask_in & bits[lane] != 0, lane: (first + lane) as u32 };
+        let input = Input { values, mask: mask_in[lane] != 0, lane: (first + lane) as u32 };
         let output = function.lane(input, context);
         (low[lane], high[lane]) = (output.value as u32, (output.value >> 32) as u32);
-        mask |= bits[lane] & u32::from(output.mask).wrapping_neg();
+        mask[lane] = u8::from(output.mask).wrapping_neg();
     }
     if F::WRITES > 0 {
-        merge(&mut wave.row_mut(plan.output).as_chunks_mut().0[half], &low, on, bits);
+        merge(&mut wave.row_mut(plan.output).as_chunks_mut().0[half], low, on);
     }
     if F::WRITES > 1 {
-        merge(&mut wave.row_mut(plan.output + 1).as_chunks_mut().0[half], &high, on, bits);
+        merge(&mut wave.row_mut(plan.output + 1).as_chunks_mut().0[half], high, on);
     }
-    mask
+    let bits_of = |part: usize| u8x16::from_array(mask.as_chunks().0[part]).to_bitmask();
+    bits_of(0) | bits_of(1) << 16
 }
 
 /// The low and the high word of a value, in half of the lanes.
@@ -233,12 +256,12 @@ impl<'a> Words<'a> {
 }
 
 #[inline(always)]
-fn merge(old: &mut [u32; HALF], new: &[u32; HALF], on: u32, bits: &[u32; HALF]) {
-    if on == u32::MAX {
-        // The next instruction can read this at once, but must wait for a masked store.
-        return *old = *new;
+fn merge(old: &mut [u32; HALF], mut new: [u32; HALF], on: u32) {
+    if on != u32::MAX {
+        let are_on = spread(on);
+        for lane in 0..HALF {
+            new[lane] = new[lane] & are_on[lane] | old[lane] & !are_on[lane];
+        }
     }
-    for lane in 0..HALF {
-        old[lane] = std::hint::select_unpredictable(on & bits[lane] != 0, new[lane], old[lane]);
-    }
+    *old = new;
 }

@@ -42,6 +42,20 @@ impl Lanewise for Extract {
     }
 }
 
+/// Applies `abs` and `neg` to a whole word.
+#[derive(Clone, Copy)]
+pub struct Signs(pub Extract);
+
+impl Lanewise for Signs {
+    const READS: [usize; 4] = [1, 0, 0, 0];
+    const WRITES: usize = 1;
+
+    #[inline(always)]
+    fn lane(&self, Input { values: [low, ..], .. }: Input, _: &Context) -> Output {
+        word(Extract { cleared: self.0.cleared, inverted: self.0.inverted, ..Extract::WORD }.apply(low as u32, 0))
+    }
+}
+
 /// Extracts a float of 16 bits or fewer, and makes an f32 of it.
 #[derive(Clone, Copy)]
 pub struct Widen(pub Extract, pub Format);

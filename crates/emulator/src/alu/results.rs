@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use wavelens_isa::{Field, File, Part, TypedOperand};
 use wavelens_meaning::{Format, Precision};
 
+use super::Step;
 use super::indexing::DESTINATION;
 use super::lanes::Row;
 use super::modifiers::{Deposit, Extract, Finish, Narrow};
@@ -99,7 +100,7 @@ impl Builder<'_> {
         let &Destination { operand, row, start, width, rest } = destination;
         let Some(first_row) = row else {
             let (place, shift) = (Place::of(Some(operand), 0)?, element * width);
-            self.steps.push(Box::new(move |wave, lanes| {
+            self.steps.push(Step::new(move |wave, lanes| {
                 let earlier = place.read(wave) & ((1 << shift) - 1);
                 place.write(wave, earlier | u64::from(wave.row(from)[0]) << shift);
                 lanes
@@ -121,7 +122,7 @@ impl Builder<'_> {
     }
 
     pub fn deposit(&mut self, from: Row, bits: Extract, into: u16, shift: u32, kept: u32) {
-        let mut plan = self.plan([from, Row::UNUSED], into);
+        let mut plan = self.plan([from, Row::unused()], into);
         plan.inputs[3][0] = Row::in_wave(into);
         self.steps.push(plan.step(Deposit { bits, shift, kept }));
     }

@@ -1,9 +1,9 @@
 //! Scalar instructions on integers.
 
-use wavelens_isa::{Content, Instruction, Registers, TypedOperand};
-use wavelens_meaning::{Operands, ScalarFunction, ScalarStore, Variable};
+use wavelens_isa::{Content, Instruction, Opcode, Registers, TypedOperand};
+use wavelens_meaning::{Operands, ScalarLine, ScalarStore, ScalarVisitor, Variable};
 
-use super::Work;
+use super::Step;
 use super::indexing::{DESTINATION, Offsets};
 use crate::wave::{FIRST_APERTURE, SINK, Wave, aperture};
 
@@ -78,6 +78,14 @@ impl Place {
 /// Where `a`, `b`, `d` and `exec` are.
 pub struct Places([Place; 4]);
 
+impl Places {
+    pub fn of(instruction: &Instruction, offsets: Offsets) -> Option<Places> {
+        let [Operands { d, sources: [a, b, _], exec, .. }, _] = Operands::of(instruction);
+        let (a, d) = (Place::of(a, offsets.0[0])?, Place::of(d, offsets.0[DESTINATION])?);
+        Some(Places([a, Place::of(b, 0)?, d, Place::of(exec, 0)?]))
+    }
+}
+
 impl ScalarStore for Wave {
     type Places = Places;
 
@@ -96,8 +104,28 @@ impl ScalarStore for Wave {
     }
 }
 
-pub fn compile(instruction: &Instruction, function: ScalarFunction<Wave>, offsets: Offsets) -> Option<Work> {
-    let [Operands { d, sources: [a, b, _], exec, .. }, _] = Operands::of(instruction);
-    let (a, d) = (Place::of(a, offsets.0[0])?, Place::of(d, offsets.0[DESTINATION])?);
-    Some(Work::Scalar(function, Box::new(Places([a, Place::of(b, 0)?, d, Place::of(exec, 0)?]))))
+/// Makes the step of a line, given its places and whether it writes exec.
+type Line = fn(Places, bool) -> Step;
+
+pub fn line(opcode: Opcode) -> Option<Line> {
+    struct Compiler;
+
+    impl ScalarVisitor for Compiler {
+        type Output = Line;
+
+        fn visit<L: ScalarLine>(self) -> Line {
+            |places, writes_exec| match writes_exec {
+                true => Step::new(move |wave, _| {
+                    L::run(wave, &places);
+                    wave.exec()
+                }),
+                false => Step::new(move |wave, lanes| {
+                    L::run(wave, &places);
+                    lanes
+                }),
+            }
+        }
+    }
+
+    wavelens_meaning::scalar_line(opcode, Compiler)
 }

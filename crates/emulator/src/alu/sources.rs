@@ -6,7 +6,7 @@ use wavelens_meaning::Format;
 use super::dpp::Dpp;
 use super::indexing::DESTINATION;
 use super::lanes::{Row, broadcast};
-use super::modifiers::{Extract, Widen};
+use super::modifiers::{Extract, Signs, Widen};
 use super::scalar::Place;
 use super::vector::Builder;
 
@@ -59,12 +59,13 @@ impl Builder<'_> {
             Some(format) if width <= 16 => self.push_for_format(Widen(extract, format), format, [low, high], spare),
             // A line ignores the bits above its type.
             _ if extract.shift == 0 && extract.width >= width.min(32) && !has_signs => return Some([low, high]),
+            _ if extract.shift == 0 && extract.width == 32 => self.push(Signs(extract), [low, high], spare),
             _ => {
                 extract.extends_sign &= extract.width < width;
                 self.push(extract, [low, high], spare);
             }
         }
-        Some([Row::in_wave(spare), Row::UNUSED])
+        Some([Row::in_wave(spare), Row::unused()])
     }
 
     /// The row of the vector register in which a value starts.
@@ -121,13 +122,17 @@ impl Builder<'_> {
         let spare = Builder::source_rows(slot);
         let word = self.word(&operand, slot, 0, spare)?;
         if halves == [0, 1] && cleared | inverted == 0 {
-            return Some([word, Row::UNUSED]);
+            return Some([word, Row::unused()]);
         }
         let half = |half: u32| Extract { shift: 16 * half, width: 16, ..Extract::WORD };
-        self.push(half(halves[0]), [word.clone(), Row::UNUSED], spare + 1);
+        self.push(half(halves[0]), [word.clone(), Row::unused()], spare + 1);
         self.deposit(word, half(halves[1]), spare + 1, 16, 0xffff);
-        self.push(Extract { cleared, inverted, ..Extract::WORD }, [Row::in_wave(spare + 1), Row::UNUSED], spare);
-        Some([Row::in_wave(spare), Row::UNUSED])
+        self.push(
+            Signs(Extract { cleared, inverted, ..Extract::WORD }),
+            [Row::in_wave(spare + 1), Row::unused()],
+            spare,
+        );
+        Some([Row::in_wave(spare), Row::unused()])
     }
 
     /// The row that holds one word of an operand. It is `spare` if the word has to be brought there.

@@ -1,6 +1,8 @@
 //! Plans the steps of a vector instruction. Scalar floats take the same steps, in one lane.
 
-use wavelens_isa::{Field, File, Instruction, Number, Opcode, Processor, Registers, Traits, TypedOperand, Unit};
+use wavelens_isa::{
+    Field, File, Instruction, Number, Opcode, Processor, Registers, Traits, TypedOperand, Unit, Variant,
+};
 use wavelens_meaning::{Context, Format, Lanewise, Meaning, Mode, Operands, Precision, Rounding, Words};
 
 use super::Step;
@@ -10,7 +12,6 @@ use super::lanes::{Compiler, Line, Loop, Overrides, Row};
 use super::results::Destination;
 use super::scalar::Place;
 use super::sources::{Piece, elements};
-use crate::simd::lane_bits;
 use crate::wave::{WORKING_ROWS, vector_number};
 
 /// The first working rows hold results until every source has been read. The few conversions that have more elements
@@ -27,13 +28,14 @@ pub struct Builder<'a> {
     waiting: Vec<(Destination, u32, u16)>,
 }
 
-pub fn compile(instruction: &Instruction, offsets: Offsets) -> Option<Vec<Step>> {
+pub fn compile(instruction: &Instruction, offsets: Offsets, writes_exec: bool) -> Option<Vec<Step>> {
     let opcode = instruction.opcode()?;
     let mut builder = Builder { instruction, steps: Vec::new(), offsets, opcode, waiting: Vec::new() };
     let [first, second] = Operands::of(instruction);
     let is_scalar = |operand: TypedOperand| operand.registers().is_none_or(|it| it.file == File::Scalar);
-    if instruction.unit() == Unit::Salu || first.d.is_some_and(is_scalar) {
-        builder.steps.push(Box::new(|_, _| 1));
+    let has_one_lane = instruction.unit() == Unit::Salu || first.d.is_some_and(is_scalar);
+    if has_one_lane {
+        builder.steps.push(Step::new(|_, _| 1));
     }
     if let Some(second_opcode) = instruction.second_opcode() {
         let written = first.d?.registers()?;
@@ -49,6 +51,9 @@ pub fn compile(instruction: &Instruction, offsets: Offsets) -> Option<Vec<Step>>
         builder.line(&first, false)?;
     }
     builder.store_waiting()?;
+    if writes_exec || has_one_lane || instruction.variant() == Variant::Dpp {
+        builder.steps.push(Step::new(|wave, _| wave.exec()));
+    }
     Some(builder.steps)
 }
 
@@ -105,7 +110,7 @@ impl Builder<'_> {
         output: u16,
     ) -> Option<Loop> {
         let [a, b, c] = operands.sources;
-        let mut inputs = [const { [Row::UNUSED; 2] }; 4];
+        let mut inputs = Row::no_inputs();
         for (slot, input) in inputs.iter_mut().enumerate().filter(|&(slot, _)| line.reads[slot] > 0) {
             let (slot, piece) = self.piece(slot, element);
             *input = self.source([a, b, c, operands.d][slot]?, slot, piece)?;
@@ -120,7 +125,7 @@ impl Builder<'_> {
         let is_narrow = |format: Option<Format>| format.is_some_and(|format| format.bits() <= 16);
         let is_mixed = self.is_packed_math() && element.is_none();
         let is_single = is_mixed || d_format == Some(Format::F32) && a_format != Some(Format::F64);
-        let mut plan = Loop { inputs, ..self.plan([Row::UNUSED; 2], output) };
+        let mut plan = Loop { inputs, ..self.plan([Row::unused(), Row::unused()], output) };
         plan.precision = if is_single { Precision::Single } else { Precision::Other };
         plan.context.format = d_format.or(a_format).unwrap_or(Format::F32);
         plan.context.rounding.is_first_of_two = is_narrow(d_format) && !is_mixed;
@@ -180,18 +185,10 @@ impl Builder<'_> {
             bitop: 0,
             signed: [false; 2],
         };
-        let inputs = [a, [Row::UNUSED; 2], [Row::UNUSED; 2], [Row::UNUSED; 2]];
+        let mut inputs = Row::no_inputs();
+        inputs[0] = a;
         let (overrides, precision) = (self.overrides(), Precision::Other);
-        Loop {
-            inputs,
-            output,
-            mask_in: Place::NULL,
-            masks_out: [Place::NULL; 2],
-            overrides,
-            precision,
-            context,
-            bits: lane_bits(),
-        }
+        Loop { inputs, output, mask_in: Place::NULL, masks_out: [Place::NULL; 2], overrides, precision, context }
     }
 
     pub fn push(&mut self, function: impl Lanewise, a: [Row; 2], output: u16) {

@@ -1,6 +1,6 @@
 //! The addresses of a wave's lanes, as a base and an offset of 32 bits for each.
 
-use crate::simd::vectorized;
+use crate::simd::{spread, vectorized};
 use crate::wave::{HALF, LANES, Lanes, each_lane};
 
 /// The flat address of each lane.
@@ -101,7 +101,7 @@ impl Addresses {
 
 /// A half is computed before it is stored, which takes a few vector instructions.
 #[inline(always)]
-fn each_half(words: &mut Lanes, lanes: u64, new_of: impl Fn(usize, u32) -> u32) {
+pub(super) fn each_half(words: &mut Lanes, lanes: u64, new_of: impl Fn(usize, u32) -> u32) {
     for half in 0..if lanes >> HALF == 0 { 1 } else { 2 } {
         let (old, mut new) = (&mut words.as_chunks_mut().0[half], [0; HALF]);
         for lane in 0..HALF {
@@ -116,8 +116,7 @@ vectorized! {
         let (mut lowest, mut highest) = (u32::MAX, 0);
         for half in 0..if lanes >> HALF == 0 { 1 } else { 2 } {
             let (offsets, on) = (&offsets.as_chunks::<HALF>().0[half], (lanes >> (half * HALF)) as u32);
-            for (offset, bit) in offsets.iter().zip(crate::simd::lane_bits()) {
-                let kept = u32::from(on & bit != 0).wrapping_neg();
+            for (offset, kept) in offsets.iter().zip(&spread(on)) {
                 (lowest, highest) = (lowest.min(offset | !kept), highest.max(offset & kept));
             }
         }

@@ -10,6 +10,7 @@ use crate::operands::{Operands, Scalar, Slot};
 use crate::wave::{LANE_NUMBERS, Lanes, PRIVATE_APERTURE, Wave, each_lane};
 
 #[derive(Clone, Copy)]
+#[repr(u8)]
 pub(crate) enum Addressing {
     /// A pair of VGPRs, or a pair of SGPRs and an index.
     Flat {
@@ -177,10 +178,7 @@ fn lds_address_mask(wave: &Wave) -> u32 {
 
 #[inline(always)]
 fn set_scaled(addresses: &mut Addresses, lanes: u64, base: u64, values: &Lanes, scale: u32, added: u32) {
-    match scale {
-        1 => addresses.set(lanes, base, |lane| values[lane].wrapping_add(added)),
-        _ => addresses.set(lanes, base, |lane| values[lane].wrapping_mul(scale).wrapping_add(added)),
-    }
+    addresses.set(lanes, base, |lane| values[lane].wrapping_mul(scale).wrapping_add(added));
 }
 
 #[inline(always)]

@@ -3,7 +3,8 @@
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::wave::{LANE_NUMBERS, LANES, Lanes};
+use super::addresses::each_half;
+use crate::wave::{LANES, Lanes};
 
 const BLOCK: usize = 16;
 const BLOCKS: usize = LANES / BLOCK;
@@ -11,48 +12,52 @@ const ALL_ON: u64 = (1 << BLOCK) - 1;
 
 /// Memory as the lanes of an access of `N` words see it.
 pub struct Blocks<'a, const N: usize> {
-    /// Those that they may touch, and one more.
-    pub cells: &'a [AtomicU32],
+    /// Those that they may touch.
+    cells: &'a [AtomicU32],
     /// With `added`, the bytes from the first cell to each lane's.
-    pub offsets: &'a Lanes,
-    pub added: u32,
+    offsets: &'a Lanes,
+    added: u32,
 }
 
-impl<const N: usize> Blocks<'_, N> {
+impl<'a, const N: usize> Blocks<'a, N> {
+    /// Each lane's word lies `distance` bytes and its offset past the first cell.
+    #[inline(always)]
+    pub fn new(cells: &'a [AtomicU32], distance: i64, offsets: &'a Lanes) -> Option<Self> {
+        let skipped = (distance.max(0) as u64).div_ceil(4);
+        let added = i32::try_from(distance.wrapping_sub_unsigned(4 * skipped)).ok()? as u32;
+        let cells = cells.get(skipped as usize..)?;
+        // They end before a negative sum could be taken for one of theirs.
+        Some(Blocks { cells: &cells[..cells.len().min(1 << 29)], offsets, added })
+    }
+
     /// Loads the first lanes, as far as they are usual. Returns the others.
     #[inline(always)]
     pub fn load(&self, mut lanes: u64, words: &mut [Lanes; N]) -> u64 {
+        let mut indices = Lanes::ZERO;
+        self.find(lanes, &mut indices);
         // A compiler that knows some of these treats their lanes apart, and then fails to vectorise the others.
-        let (opaque, numbers) = (black_box(self.offsets), black_box(&LANE_NUMBERS));
+        let (all, opaque) = (indices.as_chunks::<BLOCK>().0, black_box(&indices).as_chunks::<BLOCK>().0);
         while let Some(block) = first_block(lanes) {
-            let (offsets, first) = (&self.offsets.as_chunks::<BLOCK>().0[block], opaque[block * BLOCK]);
-            // Lanes often share a value or take neighbouring ones, and then need not each look for theirs.
-            let step = opaque[block * BLOCK + 1].wrapping_sub(first);
-            let is_even = (step == 0 || step == 4 * N as u32) && {
+            let indices = &opaque[block];
+            // Lanes often share a value, and then need not each look for it.
+            let is_shared = indices[0] == indices[1] && {
                 let mut differing = 0;
-                for lane in 0..BLOCK {
-                    differing |= offsets[lane] ^ first.wrapping_add(numbers[lane].wrapping_mul(step));
+                for index in all[block] {
+                    differing |= index ^ indices[0];
                 }
                 differing == 0
             };
-            if is_even
-                && step == 0
-                && let Some(cells) = self.cells_at(first, N)
-            {
+            if is_shared && let Some(cells) = self.cells_at(indices[0]) {
                 for word in 0..N {
                     words[word].as_chunks_mut().0[block] = [cells[word].load(Relaxed); BLOCK];
                 }
-            } else if is_even && let Some(cells) = self.cells_at(first, BLOCK * N) {
-                for word in 0..N {
-                    for lane in 0..BLOCK {
-                        words[word][block * BLOCK + lane] = cells[lane * N + word].load(Relaxed);
-                    }
-                }
             } else {
-                for lane in block * BLOCK..(block + 1) * BLOCK {
-                    let Some(cells) = self.cells_at(opaque[lane], N) else { return lanes & u64::MAX << lane };
+                for lane in 0..BLOCK {
+                    let Some(cells) = self.cells_at(indices[lane]) else {
+                        return lanes & u64::MAX << (block * BLOCK + lane);
+                    };
                     for word in 0..N {
-                        words[word][lane] = cells[word].load(Relaxed);
+                        words[word][block * BLOCK + lane] = cells[word].load(Relaxed);
                     }
                 }
             }
@@ -64,9 +69,11 @@ impl<const N: usize> Blocks<'_, N> {
     /// Stores the first lanes, as far as they are usual. Returns the others.
     #[inline(always)]
     pub fn store(&self, mut lanes: u64, words: &[Lanes; N]) -> u64 {
+        let mut indices = Lanes::ZERO;
+        self.find(lanes, &mut indices);
         while let Some(block) = first_block(lanes) {
             for lane in block * BLOCK..(block + 1) * BLOCK {
-                let Some(cells) = self.cells_at(self.offsets[lane], N) else { return lanes & u64::MAX << lane };
+                let Some(cells) = self.cells_at(indices[lane]) else { return lanes & u64::MAX << lane };
                 cells.iter().zip(words).for_each(|(cell, word)| cell.store(word[lane], Relaxed));
             }
             lanes &= !(ALL_ON << (block * BLOCK));
@@ -74,12 +81,16 @@ impl<const N: usize> Blocks<'_, N> {
         lanes
     }
 
-    /// `None` unless they are aligned and in bounds.
+    /// The index of each lane's first cell.
     #[inline(always)]
-    fn cells_at(&self, offset: u32, count: usize) -> Option<&[AtomicU32]> {
+    fn find(&self, lanes: u64, indices: &mut Lanes) {
         // The rotation puts an address that is no multiple of four far outside.
-        let index = offset.wrapping_add(self.added).rotate_right(2) as usize;
-        (index + count < self.cells.len()).then(|| &self.cells[index..index + count])
+        each_half(indices, lanes, |lane, _| self.offsets[lane].wrapping_add(self.added).rotate_right(2));
+    }
+
+    #[inline(always)]
+    fn cells_at(&self, index: u32) -> Option<&[AtomicU32]> {
+        self.cells.get(index as usize..index as usize + N)
     }
 }
 

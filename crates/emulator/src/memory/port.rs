@@ -73,18 +73,6 @@ struct Window<'a> {
 }
 
 impl<'a> Window<'a> {
-    /// The cells that aligned accesses of so many words may touch from a base on, and one more, if all lanes have the
-    /// same. With them comes what turns an offset from the base into one from those cells. They end before a negative
-    /// offset could be taken for one of theirs.
-    #[inline(always)]
-    fn whole_words(&self, base: u64, words: usize) -> Option<(&'a [AtomicU32], u32)> {
-        let distance = base.wrapping_sub(self.start) as i64;
-        let first = (distance.max(0) as u64).div_ceil(4);
-        let starts = self.count.div_ceil(4).checked_sub(first)?.min(1 << 29) as usize;
-        let added = i32::try_from(distance - 4 * first as i64).ok().filter(|_| self.per_lane == 0)?;
-        Some((self.cells.get(self.skipped / 4 + first as usize..)?.get(..starts + words)?, added as u32))
-    }
-
     #[inline(always)]
     fn has(&self, address: u64) -> bool {
         address.wrapping_sub(self.start) < self.count
@@ -201,16 +189,20 @@ impl<'a> Port<'a, '_> {
         self.is_shared && request.bytes > 4 && !each_lane(request.lanes).all(is_local)
     }
 
-    /// The memory of the request's first lane.
+    /// The memory that the base of the request's addresses belongs to.
     #[inline(always)]
     fn blocks<'r, const N: usize>(&'r self, request: &'r Request, writes: bool) -> Option<Blocks<'r, N>> {
         let (base, offsets) = request.addresses.narrow().filter(|_| request.bytes == 4 * N)?;
+        let words = |cells: &'a [AtomicU32], size: u64| cells.get(..size as usize / 4);
         if base == Owner::Lds.start() {
-            return Some(Blocks { cells: self.lds.cells, offsets, added: 0 });
+            return Blocks::new(words(self.lds.cells, self.lds.size)?, 0, offsets);
         }
-        let owner = Owner::of(request.addresses.of(each_lane(request.lanes).next()?));
-        let (cells, added) = self.window(owner, request.bytes as u64, writes).whole_words(base, N)?;
-        Some(Blocks { cells, offsets, added })
+        let owner = Owner::of(base);
+        let region = self.space.region(owner).filter(|region| !writes || region.constant == 0)?;
+        if writes {
+            region.note_write();
+        }
+        Blocks::new(words(region.cells, region.size)?, base.wrapping_sub(owner.start()) as i64, offsets)
     }
 
     /// Visits some lanes, each with its place. Past the end of LDS there is none: the hardware reads 0 and writes nothing.
@@ -255,9 +247,7 @@ impl<'a> Port<'a, '_> {
                 Window { per_lane: self.scratch.size as usize, ..within(self.scratch.cells, 0, self.scratch.size) }
             }
             (_, Some(region)) if writes => {
-                if !region.is_written.load(Ordering::Relaxed) {
-                    region.is_written.store(true, Ordering::Relaxed);
-                }
+                region.note_write();
                 Window { is_shared: self.is_shared, ..within(region.cells, region.constant, region.size) }
             }
             (_, Some(region)) => within(region.cells, 0, region.size),

@@ -114,6 +114,16 @@ pub(crate) struct Region<'a> {
     pub is_written: AtomicBool,
 }
 
+impl Region<'_> {
+    #[inline(always)]
+    pub fn note_write(&self) {
+        // Every thread would fight for this line of the cache, if each always wrote.
+        if !self.is_written.load(Relaxed) {
+            self.is_written.store(true, Relaxed);
+        }
+    }
+}
+
 pub(crate) struct Space<'a> {
     pub image: Region<'a>,
     pub arguments: Region<'a>,

@@ -89,25 +89,15 @@ impl Runner {
         // Straight code is counted when it ends.
         let (mut start, mut steps) = (at, self.steps);
         let (next, result) = loop {
-            // Most instructions are these, and a loop of their own spares them the jump through a table.
-            for operation in if CAREFUL { &[] } else { &operations[at..] } {
-                let Operation::Alu(operation) = operation else { break };
-                operation.run(wave);
-                at += 1;
+            if !CAREFUL {
+                at = program.run_stretch(at, wave);
             }
             if CAREFUL
                 && matches!(operations[at], Operation::Alu(_) | Operation::Nothing)
                 && let Some(probe) = unit.port.probe.as_mut().filter(|_| wave.has_plain_mode())
                 && let passed @ 1.. = probe.pass_over(*id, &program.sites[at..], wave)
             {
-                for operation in operations[at..].iter().take(passed) {
-                    match operation {
-                        Operation::Alu(operation) => operation.run(wave),
-                        Operation::Nothing => {}
-                        _ => break,
-                    }
-                    at += 1;
-                }
+                at = program.run_some(at, passed, wave);
                 continue;
             }
             let site = if CAREFUL { program.sites[at].as_ref() } else { None };
@@ -128,8 +118,8 @@ impl Runner {
                     operation.run_indexed(wave);
                     None
                 }
-                Operation::Alu(operation) => {
-                    operation.run(wave);
+                Operation::Alu(_) => {
+                    program.run_some(at, 1, wave);
                     None
                 }
                 Operation::CrossLane(operation) => {

@@ -66,3 +66,22 @@ fn permlanes() {
     ran.has(4, |lane| lane & !7 | 2).has(5, |lane| if lane % 8 < 2 { lane } else { lane - 2 });
     ran.has(6, |lane| if lane % 8 < 6 { lane + 2 } else { lane }).has(7, |lane| lane ^ 3);
 }
+
+/// Each first line works on other lanes than exec's, or changes exec.
+#[test]
+fn the_next_instruction_runs_on_the_lanes_of_exec() {
+    for (target, line, lanes) in [
+        ("gfx900", "v_mov_b32 v5, v0 row_shr:1 row_mask:2", 0..64),
+        ("gfx900", "v_cmpx_lt_u32 vcc, 40, v0", 41..64),
+        ("gfx900", "v_cmp_gt_u32 exec, 5, v0", 0..5),
+        ("gfx900", "s_mov_b32 exec_hi, 3", 0..34),
+        ("gfx1200", "s_add_f32 s12, 1.0, 2.0", 0..32),
+        ("gfx1200", "v_s_rcp_f32 s12, 2.0", 0..32),
+    ] {
+        // At every place in a long row of steps.
+        for before in 0..40 {
+            let lines = format!("{}{line}; v_mov_b32 v4, 7", "v_mov_b32 v6, 1; ".repeat(before));
+            run(target, &lines).has(4, |lane| if lanes.contains(&lane) { 7 } else { 0 });
+        }
+    }
+}

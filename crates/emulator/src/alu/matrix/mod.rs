@@ -58,7 +58,7 @@ pub fn compile(instruction: &Instruction, offsets: Offsets) -> Option<Step> {
     let sum = product.storage(Matrix::D);
     let needs_f64 = sum.format.is_none() || sum.bits == 64 || plan.scales.is_some();
     let run = if needs_f64 { run::<f64> } else { run::<f32> };
-    Some(Box::new(move |wave, lanes| {
+    Some(Step::new(move |wave, lanes| {
         run(&plan, wave);
         lanes
     }))
