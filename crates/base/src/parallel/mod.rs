@@ -23,6 +23,9 @@ const HELD_BYTES: usize = 4 << 20;
 /// Each item that is open before its turn may hold an unpacked bundle.
 const MOST_ITEMS_AHEAD: usize = 8;
 
+/// New threads start with empty caches, which fewer parts of a job would not pay for.
+const FEWEST_SHARED: usize = 16;
+
 /// Where ordered work goes.
 pub struct Destination<'a> {
     /// Takes the text. An error here ends the work.
@@ -49,6 +52,27 @@ impl Page<'_, '_> {
         if self.text.len() < self.next_try { Ok(()) } else { self.write_early() }
     }
 
+    /// Whether so many parts of this job gain from [`Page::share`].
+    #[inline]
+    pub fn is_worth_sharing(&self, parts: usize) -> bool {
+        parts >= FEWEST_SHARED && thread_count(self.queue.threads) > 1
+    }
+
+    /// Writes the text of some parts of this job, with every thread. Other jobs wait meanwhile.
+    pub fn share<J: Send, S: Default>(
+        &mut self,
+        parts: impl Iterator<Item = J> + Send,
+        work: impl Fn(&mut S, J, &mut Page) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let (mut state, mut failure) = (self.queue.wait_until(|state| state.turn == self.number), None);
+        state.write(&mut self.text);
+        if state.stop.is_none() {
+            let (out, on_error) = (&mut *state.destination.out, &mut |error| _ = failure.get_or_insert(error));
+            state.stop = ordered(parts.map(Ok), Destination { out, on_error, threads: self.queue.threads }, work).err();
+        }
+        failure.map_or_else(|| state.check(), Err)
+    }
+
     #[cold]
     fn write_early(&mut self) -> Result<()> {
         let mut state = self.queue.wait_until(|state| state.turn == self.number || self.text.len() < HELD_BYTES);
@@ -56,13 +80,14 @@ impl Page<'_, '_> {
             state.write(&mut self.text);
         }
         self.next_try = self.text.len() + PIECE_BYTES;
-        if state.stop.is_some() { Err(Error::usage("the output has ended")) } else { Ok(()) }
+        state.check()
     }
 }
 
 struct Queue<'d> {
     state: Mutex<State<'d>>,
     turn_passed: Condvar,
+    threads: Option<NonZero<usize>>,
 }
 
 struct State<'d> {
@@ -82,6 +107,10 @@ impl<'d> Queue<'d> {
 }
 
 impl State<'_> {
+    fn check(&self) -> Result<()> {
+        if self.stop.is_some() { Err(Error::usage("the output has ended")) } else { Ok(()) }
+    }
+
     fn write(&mut self, text: &mut Text) {
         if self.stop.is_none() {
             self.stop = self.destination.out.write_all(text.as_bytes()).err().map(Error::from);
@@ -100,6 +129,10 @@ impl State<'_> {
             self.turn += 1;
         }
     }
+}
+
+fn thread_count(asked: Option<NonZero<usize>>) -> usize {
+    asked.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZero::get)
 }
 
 /// Wakes the other threads when one leaves, so that none waits for a job that panicked or for output that has failed.
@@ -145,10 +178,10 @@ pub fn ordered_parts<T, J: Send, S: Default>(
     destination: Destination,
     work: impl Fn(&mut S, J, &mut Page) -> Result<()> + Sync,
 ) -> Result<()> {
-    let (supply, all_cores) = (Supply::new(items, split), || thread::available_parallelism().ok());
-    let threads = if supply.has_several() { destination.threads.or_else(all_cores).map_or(1, NonZero::get) } else { 1 };
+    let (supply, asked) = (Supply::new(items, split), destination.threads);
+    let threads = if supply.has_several() { thread_count(asked) } else { 1 };
     let state = State { destination, turn: 0, finished: BTreeMap::new(), spare: Vec::new(), stop: None };
-    let queue = Queue { state: Mutex::new(state), turn_passed: Condvar::new() };
+    let queue = Queue { state: Mutex::new(state), turn_passed: Condvar::new(), threads: asked };
     let worker = || {
         let (_wake, mut own) = (WakeOnExit { queue: &queue, on_panic: &|| supply.abandon() }, S::default());
         loop {

@@ -32,6 +32,13 @@ pub trait Annotations {
     /// Text: columns of a fixed width to the left of an instruction.
     fn margin(&mut self, address: u64, instruction: &Instruction, out: &mut Text) {}
 
+    /// Text: the margins of some instructions from `address` on, if those are shown and get nothing else. It stops
+    /// before `end`. Gives the size of those instructions, and the width of a margin, which is at most 32.
+    #[doc(hidden)]
+    fn margins(&mut self, address: u64, end: u64, out: &mut Text) -> (u64, usize) {
+        (0, 0)
+    }
+
     /// Text: the end of an instruction's line, starting with ` ; `.
     fn remark(&mut self, address: u64, instruction: &Instruction, out: &mut Text) {}
 

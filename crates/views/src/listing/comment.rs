@@ -33,10 +33,10 @@ impl<const UPPER: bool> Comment<UPPER> {
         }
     }
 
-    /// Appends it with an appender that has written a line's tab and text, for an address within [`Comment::reach`].
+    /// Appends it with an appender that has written a margin, a tab and text, for an address within [`Comment::reach`].
     #[inline(always)]
-    pub fn continue_line(&self, address: u64, raw: RawInstruction, appender: &mut Appender) {
-        self.begin(appender.written(), address as u32, raw, appender);
+    pub fn continue_line(&self, margin: u8, address: u64, raw: RawInstruction, appender: &mut Appender) {
+        self.begin(appender.written() - margin, address as u32, raw, appender);
     }
 
     /// How many bytes from `address` on have addresses that `continue_line` can write.

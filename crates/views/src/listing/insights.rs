@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use serde::Serialize;
+use smallvec::SmallVec;
 use wavelens_analysis::check::{self, Retired, Wait};
 use wavelens_analysis::flow::{Graph, Operand, bank};
 use wavelens_analysis::{Costs, Liveness, LoopCost, Occupancy, Origins, Peak, Pressure};
@@ -22,6 +23,8 @@ const FILES: [(File, &str, &str); 3] =
 const NAMED_OPERATIONS: usize = 3;
 /// Text has a bar for each loop around an instruction, up to this many.
 const MOST_BARS: usize = 8;
+/// So many margins are made at once. A listing that stops early among them leaves the others unused.
+const MOST_MARGINS: usize = 32;
 
 /// Each count of live registers, as its column shows it.
 static COLUMNS: [[u8; 5]; 2048] = {
@@ -124,6 +127,25 @@ impl Analysed {
         FILES.into_iter().zip(self.peaks).filter_map(|((file, name, _), peak)| Some((file, name, peak?)))
     }
 
+    /// Those of instructions in the present block. Each is a comment, so that its line still assembles. Gives their width.
+    #[inline]
+    fn append_margins(&self, pressures: &[Pressure], out: &mut Text) -> usize {
+        let depth = self.graph.loops().depth(self.block).min(self.bars);
+        let (widths, mut width) = (self.peaks.each_ref().map(|peak| if peak.is_some() { 5 } else { 0 }), 0);
+        for pressure in pressures {
+            let mut appender = out.appender();
+            appender.put(b"/*");
+            for (count, width) in [pressure.vgprs, pressure.agprs, pressure.sgprs].into_iter().zip(widths) {
+                appender.padded(&COLUMNS[usize::from(count)], width);
+            }
+            appender.padded(b" ||||||||", self.bars.min(1) + depth);
+            appender.padded(&[b' '; MOST_BARS], self.bars - depth);
+            appender.put(b" */");
+            width = appender.written().into();
+        }
+        width
+    }
+
     fn retired(&self, index: usize) -> Option<&[Retired]> {
         let found = self.waits.binary_search_by_key(&index, |wait| wait.instruction).ok()?;
         Some(&self.waits[found].retired)
@@ -134,7 +156,7 @@ impl Analysed {
         if operations.is_empty() {
             return Vec::new();
         }
-        self.graph.distances(&Vec::from_iter(operations.iter().map(|one| one.instruction)), wait)
+        self.graph.distances(&SmallVec::<[usize; 8]>::from_iter(operations.iter().map(|one| one.instruction)), wait)
     }
 
     /// Such as `v[2:3] from global_load_b64 at 1a2c`.
@@ -181,17 +203,17 @@ impl Annotations for Analysed {
         }
     }
 
-    /// A comment, so that the line still assembles.
     fn margin(&mut self, address: u64, _: &Instruction, out: &mut Text) {
         let pressure = self.seek(address).map_or(Pressure::default(), |index| self.liveness.pressure()[index]);
-        let (depth, mut appender) = (self.graph.loops().depth(self.block).min(self.bars), out.appender());
-        appender.put(b"/*");
-        for (count, peak) in [pressure.vgprs, pressure.agprs, pressure.sgprs].into_iter().zip(&self.peaks) {
-            appender.padded(&COLUMNS[usize::from(count)], if peak.is_some() { 5 } else { 0 });
-        }
-        appender.padded(b" ||||||||", self.bars.min(1) + depth);
-        appender.padded(&[b' '; MOST_BARS], self.bars - depth);
-        appender.put(b" */");
+        self.append_margins(&[pressure], out);
+    }
+
+    fn margins(&mut self, address: u64, end: u64, out: &mut Text) -> (u64, usize) {
+        let Some(first) = self.seek(address) else { return (0, 0) };
+        let in_block = (first..=self.graph.blocks()[self.block].last()).take(MOST_MARGINS);
+        let count = in_block.take_while(|&index| !self.is_notable[index] && self.graph.address(index) < end).count();
+        let width = self.append_margins(&self.liveness.pressure()[first..first + count], out);
+        (self.graph.address(first + count).wrapping_sub(address), width)
     }
 
     fn remark(&mut self, address: u64, _: &Instruction, out: &mut Text) {
@@ -199,7 +221,7 @@ impl Annotations for Analysed {
         self.arguments.remark(index, out);
         self.costs.spills[index].into_iter().for_each(|spill| _ = write!(out, " ; {}", spill.name()));
         // The latest first, since a wait is as long as its slowest operation. One with two counters is named once.
-        let mut operations = self.retired(index).unwrap_or_default().to_vec();
+        let mut operations = SmallVec::<[Retired; 8]>::from_slice(self.retired(index).unwrap_or_default());
         operations.sort_unstable_by_key(|one| (one.instruction, one.distance));
         operations.dedup_by_key(|one| one.instruction);
         operations.sort_unstable_by_key(|one| (one.distance, index.wrapping_sub(one.instruction)));

@@ -1,7 +1,7 @@
 //! Listings of code, for a person or as JSON Lines.
 //!
 //! 1. [`parallel::ordered_parts`] opens a few code objects ahead, cuts each into jobs of about 64 KiB of code, and writes
-//!    the jobs' text in order. A function is never cut.
+//!    the jobs' text in order. A long function is cut after step 3, unless it is annotated.
 //! 2. A [`Skimmer`](wavelens_isa::Skimmer) finds where each instruction ends without decoding it. It reads the decoder's own
 //!    tables, and the `sweep` example of `isa` holds the two to the same result.
 //! 3. Only what may jump is decoded, so that `marks` can place the labels.
@@ -30,7 +30,7 @@ pub(crate) use loops::CostRecord;
 pub use loops::OneLoop;
 pub use notes::append_notes;
 pub(crate) use notes::{LEFTOVER, leftover};
-pub(crate) use plain::{PlainLines, is_plain};
+pub(crate) use plain::{Margins, PlainLines, is_plain};
 pub use site::Site;
 pub use source_lines::SourceLines;
 pub(crate) use subject::Caches;

@@ -17,6 +17,16 @@ pub(crate) fn is_plain(instruction: &Instruction) -> bool {
     instruction.branch_offset().is_none() && instruction.padded_words()[0] != 0
 }
 
+/// What stands to the left of some lines: pieces of one width, up to `N`, and then `N` bytes of padding.
+pub(crate) struct Margins<'a, const N: usize> {
+    pub text: &'a [u8],
+    pub width: usize,
+}
+
+impl Margins<'_, 0> {
+    pub const NONE: Self = Margins { text: &[], width: 0 };
+}
+
 /// Writes such lines for one piece of code. Each call is given what is left of it.
 pub(crate) struct PlainLines<const UPPER: bool> {
     pub comment: Comment<UPPER>,
@@ -42,38 +52,43 @@ impl<const UPPER: bool> PlainLines<UPPER> {
     ///
     /// It stops at one that is neither in the memo nor [plain](is_plain), and leaves that in `next`.
     #[inline(never)]
-    pub fn append(
+    #[expect(clippy::too_many_arguments, reason = "they stay in registers")]
+    pub fn append<const N: usize>(
         &mut self,
         memo: &mut Memo,
         code: &[u8],
         len: u64,
         address: u64,
+        margins: Margins<N>,
         next: &mut Option<Instruction>,
         out: &mut Text,
     ) -> usize {
         let (mut offset, end) = (0, len.min(RUN_BYTES).min(self.comment.reach(address)) as usize);
+        let (mut margins, width) = (margins.text, margins.width.min(N));
         loop {
             self.coming.seek(memo, &code[offset..]);
             out.append_while(
                 #[inline(always)]
                 |appender| {
                     let Some(raw) = self.coming.first().filter(|_| offset < end) else { return false };
+                    let Some(margin) = margins.first_chunk::<N>() else { return false };
+                    appender.padded(margin, width);
                     appender.put(b"\t");
                     if memo.recall(raw, |piece, len| appender.padded(piece, len)).is_none() {
                         return false;
                     }
-                    self.comment.continue_line(address + offset as u64, raw, appender);
+                    self.comment.continue_line(width as u8, address + offset as u64, raw, appender);
                     appender.put(b"\n");
-                    offset += raw.size();
+                    (offset, margins) = (offset + raw.size(), &margins[width..]);
                     self.coming.pass(raw, memo, code);
                     true
                 },
             );
-            if offset >= end {
+            if offset >= end || margins.len() < N {
                 return offset;
             }
-            match self.new_line(memo, &code[offset..], address + offset as u64, out) {
-                Ok(size) => offset += size,
+            match self.new_line(memo, &code[offset..], address + offset as u64, &margins[..width], out) {
+                Ok(size) => (offset, margins) = (offset + size, &margins[width..]),
                 Err(other) => {
                     *next = other;
                     return offset;
@@ -89,11 +104,15 @@ impl<const UPPER: bool> PlainLines<UPPER> {
         memo: &mut Memo,
         code: &[u8],
         address: u64,
+        margin: &[u8],
         out: &mut Text,
     ) -> Result<usize, Option<Instruction>> {
         let instruction = &self.target().decode(code).ok_or(None)?;
         if !is_plain(instruction) {
             return Err(Some(*instruction));
+        }
+        if !margin.is_empty() {
+            out.push(margin);
         }
         let start = out.len();
         out.byte(b'\t');
@@ -132,10 +151,12 @@ mod tests {
             let (mut memo, mut out, mut offset) = (Memo::default(), Text::new(), 0);
             while offset < code.len() {
                 let (rest, address) = (&code[offset..], start + offset as u64);
-                offset += match lines.append(&mut memo, rest, rest.len() as u64, address, &mut None, &mut out) {
-                    0 => lines.new_line(&mut memo, rest, address, &mut out).unwrap(),
-                    size => size,
-                };
+                offset +=
+                    match lines.append(&mut memo, rest, rest.len() as u64, address, Margins::NONE, &mut None, &mut out)
+                    {
+                        0 => lines.new_line(&mut memo, rest, address, &[], &mut out).unwrap(),
+                        size => size,
+                    };
             }
             let expected = target.instructions(&code).map(|(offset, instruction)| {
                 let words: String = instruction.words().iter().map(|word| format!(" {word:08X}")).collect();

@@ -1,22 +1,28 @@
 //! The listing for a person. All but the labels and instructions is a comment, so that lines of it assemble.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use wavelens_base::Result;
 use wavelens_base::names::{append_symbol, printable};
 use wavelens_base::parallel::Page;
 use wavelens_isa::Text;
-use wavelens_object::CodeObject;
 use wavelens_object::code_object::{Abi, FunctionKind};
+use wavelens_object::select::JOB_BYTES;
+use wavelens_object::{CodeObject, Function};
 
+use super::annotations::Annotations;
 use super::comment::Comment;
 use super::marks::{self, Mark, Marks};
 use super::notes::{LEFTOVER, append_notes, leftover};
-use super::plain::PlainLines;
+use super::plain::{Margins, PlainLines};
 use super::subject::{Caches, Subject};
 
 /// Where the comment with address and words starts, counted from the tab.
 const COMMENT_COLUMN: u8 = 56;
+
+/// The widest margin of [`Annotations::margins`].
+const MARGIN: usize = 32;
 
 /// Whether bare code comes from a paste that may hold other functions too.
 fn is_one_of_several(object: &CodeObject) -> bool {
@@ -92,23 +98,82 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
     function_heading(subject, caches, &mut page.text);
     let Subject { object, function, annotations, .. } = subject;
     let marks = Marks::of(object, function);
-    let (mut ahead, mut operand) = (&marks.all[..], Text::new());
-    let digits = function.end().max(0x1000).ilog2() / 4 + 1;
-    let mut lines = PlainLines::<false>::new(function.target, Comment::new(COMMENT_COLUMN, " ; ", digits));
-    let mut runs = marks.stream.runs();
+    let size = function.code.len();
+    let mut is_skipping = false;
+    if annotations.is_empty() && page.is_worth_sharing(size / JOB_BYTES) {
+        let cut = |offset: usize| match marks.stream.instruction_around(function.address.wrapping_add(offset as u64)) {
+            _ if offset >= size => size,
+            start => start.wrapping_sub(function.address) as usize,
+        };
+        let parts = (0..size).step_by(JOB_BYTES).map(|offset| cut(offset)..cut(offset + JOB_BYTES));
+        page.share(parts, |caches, part, page| code(&marks, part, &mut [], caches, page).map(drop))?;
+    } else {
+        is_skipping = code(&marks, 0..size, annotations, caches, page)?;
+    }
+    let out = &mut page.text;
+    if let Some((address, text)) = leftover(function).filter(|_| !is_skipping) {
+        let _ = writeln!(
+            out,
+            "\t{text:width$}; {address:0digits$x}: ; error: {}",
+            LEFTOVER,
+            width = COMMENT_COLUMN.into(),
+            digits = digits_of(function) as usize
+        );
+    }
+    if object.abi() != Abi::Raw || is_one_of_several(object) {
+        out.byte(b'\n');
+    }
+    Ok(())
+}
+
+fn digits_of(function: &Function) -> u32 {
+    function.end().max(0x1000).ilog2() / 4 + 1
+}
+
+/// Lists the instructions that start at some offsets of the function. Returns whether the last one was left out.
+fn code<'a>(
+    marks: &Marks,
+    part: Range<usize>,
+    annotations: &mut [Box<dyn Annotations + 'a>],
+    caches: &mut Caches,
+    page: &mut Page,
+) -> Result<bool> {
+    let function = marks.stream.function();
+    let offset_of = |address: u64| address.wrapping_sub(function.address) as usize;
+    let mut ahead = &marks.all[marks.all.partition_point(|&(at, _)| offset_of(at) < part.start)..];
+    let (mut operand, mut margins) = (Text::new(), Text::new());
+    let comment = Comment::new(COMMENT_COLUMN, " ; ", digits_of(function));
+    let mut lines = PlainLines::<false>::new(function.target, comment);
+    let mut runs = marks.stream.runs().filter_map(|(start, run)| {
+        Some((start.wrapping_add(run.len() as u64), run.get(part.start.saturating_sub(offset_of(start))..)?))
+    });
     let (mut end, mut rest, mut is_skipping) = (function.address, &[][..], false);
     loop {
         page.release()?;
         let address_of = |rest: &[u8]| end.wrapping_sub(rest.len() as u64);
-        let (out, address) = (&mut page.text, address_of(rest));
-        let unmarked = ahead.first().map_or(u64::MAX, |(at, _)| at.wrapping_sub(address));
-        let mut next = None;
-        if annotations.is_empty() && unmarked > 0 {
-            rest = &rest[lines.append(&mut caches.memo, rest, unmarked, address, &mut next, out)..];
+        let (out, address, mut next) = (&mut page.text, address_of(rest), None);
+        let stop = ahead.first().map_or(part.end, |&(at, _)| offset_of(at).min(part.end));
+        let (memo, unmarked) = (&mut caches.memo, stop.saturating_sub(offset_of(address)) as u64);
+        let passed = match annotations {
+            _ if unmarked == 0 => 0,
+            [] => lines.append(memo, rest, unmarked, address, Margins::NONE, &mut next, out),
+            [only] => {
+                let (size, width) = only.margins(address, address.saturating_add(unmarked), &mut margins);
+                margins.push([0; MARGIN]);
+                let margins = Margins::<MARGIN> { text: margins.as_bytes(), width };
+                if size == 0 { 0 } else { lines.append(memo, rest, size, address, margins, &mut next, out) }
+            }
+            _ => 0,
+        };
+        margins.clear();
+        rest = &rest[passed..];
+        let address = address_of(rest);
+        if offset_of(address) >= part.end {
+            return Ok(is_skipping);
         }
-        let (address, Some(instruction)) = (address_of(rest), &next.or_else(|| function.target.decode(rest))) else {
-            let Some((start, run)) = runs.next() else { break };
-            (end, rest) = (start.wrapping_add(run.len() as u64), run);
+        let Some(instruction) = &next.or_else(|| function.target.decode(rest)) else {
+            let Some(run) = runs.next() else { return Ok(is_skipping) };
+            (end, rest) = run;
             continue;
         };
         if !annotations.is_empty() {
@@ -153,18 +218,4 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
         annotations.iter_mut().for_each(|annotations| annotations.remark(address, instruction, out));
         out.byte(b'\n');
     }
-    let out = &mut page.text;
-    if let Some((address, text)) = leftover(function).filter(|_| !is_skipping) {
-        let _ = writeln!(
-            out,
-            "\t{text:width$}; {address:0digits$x}: ; error: {}",
-            LEFTOVER,
-            width = COMMENT_COLUMN.into(),
-            digits = digits as usize
-        );
-    }
-    if object.abi() != Abi::Raw || is_one_of_several(object) {
-        out.byte(b'\n');
-    }
-    Ok(())
 }

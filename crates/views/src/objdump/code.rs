@@ -6,13 +6,14 @@ use wavelens_base::Result;
 use wavelens_base::names::{append_symbol, printable};
 use wavelens_base::parallel::Page;
 use wavelens_base::wording::byte_directive;
-use wavelens_isa::{Instruction, Target, Text, Unit};
+use wavelens_isa::{Instruction, Skimmer, Target, Text, Unit};
 use wavelens_object::code_object::{Line, Lines, Section, SymbolKind};
+use wavelens_object::select::JOB_BYTES;
 
 use super::data;
 use super::flags::Objdump;
 use super::layout::{Block, Label, Layout};
-use crate::listing::{Caches, Comment, PlainLines, append_notes, is_plain};
+use crate::listing::{Caches, Comment, Margins, PlainLines, append_notes, is_plain};
 
 /// Where the comment with address and words starts, counted from the tab.
 const COMMENT_COLUMN: u8 = 60;
@@ -61,7 +62,13 @@ impl<'a> Printer<'a> {
         let start = range.start.saturating_add(header.unwrap_or(0)).max(self.flags.start.unwrap_or(0));
         match shown {
             _ if start >= end => Ok(()),
-            Some(_) => self.code(first, section, start..end, page),
+            Some(_) if self.lines.is_none() && page.is_worth_sharing((end - start) as usize / JOB_BYTES) => {
+                let (flags, target) = (self.flags, self.target_at(number, start));
+                page.share(parts(target, section, start..end), |caches, part, page| {
+                    Printer::new(flags, layout, caches).code(first, section, target, part, page)
+                })
+            }
+            Some(_) => self.code(first, section, self.target_at(number, start), start..end, page),
             None => data::bytes(section, start..end, page),
         }
     }
@@ -99,9 +106,15 @@ impl<'a> Printer<'a> {
 
     /// Prints the code after the label with this index.
     #[inline(never)]
-    fn code(&mut self, label: usize, section: &Section, range: Range<u64>, page: &mut Page) -> Result<()> {
-        let number = self.layout.labels[label].section();
-        let (object, target) = (&self.layout.object, self.target_at(number, range.start));
+    fn code(
+        &mut self,
+        label: usize,
+        section: &Section,
+        target: Target,
+        range: Range<u64>,
+        page: &mut Page,
+    ) -> Result<()> {
+        let (object, number) = (&self.layout.object, self.layout.labels[label].section());
         let mut relocations =
             if self.flags.relocations { object.relocations_in(number, range.start..u64::MAX) } else { &[] };
         let mut plain = match self.plain.take() {
@@ -118,7 +131,7 @@ impl<'a> Printer<'a> {
                 let longest = Instruction::MOST_BYTES as u64;
                 let end = relocations.first().map_or(u64::MAX, |next| next.address.saturating_sub(longest));
                 let (memo, len) = (&mut self.caches.memo, range.end.min(end).saturating_sub(address));
-                let size = plain.append(memo, code_at(address), len, address, &mut decoded, out);
+                let size = plain.append(memo, code_at(address), len, address, Margins::NONE, &mut decoded, out);
                 address = address.saturating_add(size as u64);
                 if address >= range.end {
                     break;
@@ -244,4 +257,21 @@ impl<'a> Printer<'a> {
         }
         (self.shown_function, self.shown_line) = (function, line);
     }
+}
+
+/// Cuts code between instructions, and never within zeros, so that its parts print as the whole would.
+fn parts(target: Target, section: &Section, mut range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    let skimmer = Skimmer::new(target);
+    std::iter::from_fn(move || {
+        let start = (!range.is_empty()).then_some(range.start)?;
+        let (code, mut size) = (&section.data[(start - section.address) as usize..], 0);
+        range.start = loop {
+            match skimmer.skim(&code[size..]).filter(|_| (size as u64) < range.end - start) {
+                None => break range.end,
+                Some(raw) if size >= JOB_BYTES && raw.words()[0] != 0 => break start + size as u64,
+                Some(raw) => size += raw.size(),
+            }
+        };
+        Some(start..range.start)
+    })
 }

@@ -2,6 +2,7 @@
 
 mod containers;
 mod damage;
+mod in_bulk;
 mod listings;
 mod objdump;
 mod output;
