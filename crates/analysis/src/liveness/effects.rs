@@ -51,15 +51,13 @@ pub(super) struct Effects {
     starts: Vec<u32>,
     /// For each instruction, its implicit read of exec. Nearly all have one, and no count needs it.
     exec_reads: Vec<Option<RegisterSpan>>,
-    /// A bit for each word of `Halves` in which any lies.
-    words: u64,
 }
 
 impl Effects {
     pub fn of(graph: &Graph) -> Effects {
         let count = graph.instructions().len();
         let (all, starts) = (Vec::with_capacity(3 * count), Vec::with_capacity(count + 1));
-        let mut effects = Effects { all, starts, exec_reads: Vec::with_capacity(count), words: 0 };
+        let mut effects = Effects { all, starts, exec_reads: Vec::with_capacity(count) };
         let ends = if graph.has_indexed_operands() { ends_of_files(graph) } else { [0; 3] };
         for block in graph.blocks() {
             let first = effects.all.len();
@@ -99,20 +97,23 @@ impl Effects {
 
     /// The words of `Halves` in which any effect lies.
     pub fn words(&self) -> impl Iterator<Item = usize> {
-        ones(self.words)
+        ones(self.all.iter().fold(0, |words, effect| words | 1 << (effect.span.halves().start / 64)))
     }
 
     /// Whether an operand has an effect is hard to predict, so that takes no branch.
     #[inline(always)]
     fn push(&mut self, effect: Effect, applies: bool) {
-        let mut rest = Some(effect.span);
-        while let Some(span) = rest {
-            let (first, len);
-            ((first, rest), len) = (span.split_at_multiple(64), self.all.len());
-            self.words |= 1 << (first.halves().start / 64);
-            self.all.push(Effect { span: first, ..effect });
-            self.all.truncate(len + usize::from(applies));
+        let ((span, rest), len) = (effect.span.split_at_multiple(64), self.all.len());
+        self.all.push(Effect { span, ..effect });
+        self.all.truncate(len + usize::from(applies));
+        if let Some(span) = rest.filter(|_| applies) {
+            self.push_rest(Effect { span, ..effect });
         }
+    }
+
+    #[cold]
+    fn push_rest(&mut self, effect: Effect) {
+        self.push(effect, true);
     }
 
     #[inline]
@@ -124,14 +125,15 @@ impl Effects {
             let span = if operand.is_indexed() { reach_of_index(operand.registers(), ends) } else { operand.span };
             Effect { span, action, ignores_exec: span.is_scalar() | !is_masked }
         };
-        let mut exec = None;
-        for operand in operands {
+        let (mut exec, mut written) = (None, 0u64);
+        for (place, operand) in operands.iter().enumerate() {
             let is_exec = operand.reads() & operand.is_implicit() & operand.is_in(bank::EXEC);
             exec = if is_exec { Some(operand.span) } else { exec };
+            written |= u64::from(operand.writes()) << place;
             self.push(effect(operand, Action::Read), operand.reads() & !is_exec);
         }
         self.exec_reads.push(exec);
-        for operand in operands.iter().filter(|operand| operand.writes()) {
+        for operand in ones(written).map(|place| &operands[place]) {
             let replaces = !operand.is_indexed() & (replaces_vectors | !operand.is_in(bank::VECTOR));
             self.push(effect(operand, if replaces { Action::Replace } else { Action::Touch }), true);
         }

@@ -119,6 +119,7 @@ impl Lanes {
         }
         let mut lanes = walk.lanes;
         lanes.link_backwards();
+        lanes.order.reserve(lanes.groups.len());
         for stretch in &mut lanes.stretches {
             stretch.first_place = lanes.order.len() as u32;
             lanes.order.extend_from_slice(&stretch.groups);
@@ -194,7 +195,10 @@ struct Walk {
 impl Walk {
     /// Divides the blocks into stretches, which have no groups yet.
     fn new(graph: &Graph) -> Walk {
-        let (mut lanes, mut passages, mut steps) = (Lanes::default(), Vec::new(), Vec::new());
+        let (mut lanes, blocks) = (Lanes::default(), graph.blocks().len());
+        let (mut passages, mut steps) = (Vec::with_capacity(2 * blocks), Vec::with_capacity(4 * blocks));
+        lanes.stretches.reserve(2 * blocks);
+        lanes.first_stretches.reserve(blocks + 1);
         for block in graph.blocks() {
             lanes.first_stretches.push(passages.len() as u32);
             let (mut start, mut first_step) = (block.instructions().start, steps.len());
@@ -225,7 +229,8 @@ impl Walk {
                 [any, when_on].map(|blocks| blocks.map(|block| Some(lanes.first_stretches[block?])));
         }
         let (room, due) = ((ALL_GROUPS / passages.len().max(1)).min(GROUPS), Worklist::new(passages.len()));
-        Walk { lanes, passages, members: Vec::new(), steps, room, due }
+        lanes.groups.reserve(4 * passages.len());
+        Walk { members: Vec::with_capacity(4 * passages.len()), lanes, passages, steps, room, due }
     }
 
     fn run(&mut self) {
@@ -239,20 +244,28 @@ impl Walk {
 
     #[inline]
     fn take_through(&mut self, stretch: usize, group: usize) {
-        let Members { bits, went_off } = self.members[group];
-        let (was_on, &Passage { ref steps, onward, ends_block, .. }) = (bits.is_on(), &self.passages[stretch]);
-        for bits in bits.after(&self.steps[steps.start as usize..steps.end as usize]) {
-            // Lanes that have just come back stay apart until exec changes again: an `else` turns the others off.
-            let went_off = match (was_on, bits.is_on()) {
-                (true, false) => stretch as u32,
-                (_, true) if was_on || ends_block => RUNNING,
-                _ => went_off,
-            };
-            for stretch in onward[usize::from(bits.is_on())].into_iter().flatten() {
-                let next = self.admit(stretch as usize, went_off, bits);
-                if !self.lanes.groups[group].next.contains(&next) {
-                    self.lanes.groups[group].next.push(next);
-                }
+        let (before, Range { start, end }) = (self.members[group], self.passages[stretch].steps.clone());
+        let (bits, other) = before.bits.after(&self.steps[start as usize..end as usize]);
+        self.pass_on(stretch, group, before, bits);
+        if let Some(bits) = other {
+            self.pass_on(stretch, group, before, bits);
+        }
+    }
+
+    /// Hands some lanes of a group, with the bits that a stretch leaves them, to the stretches after it.
+    #[inline(always)]
+    fn pass_on(&mut self, stretch: usize, group: usize, before: Members, bits: Bits) {
+        // Lanes that have just come back stay apart until exec changes again: an `else` turns the others off.
+        let went_off = match (before.bits.is_on(), bits.is_on()) {
+            (true, false) => stretch as u32,
+            (was_on, true) if was_on || self.passages[stretch].ends_block => RUNNING,
+            _ => before.went_off,
+        };
+        for way in 0..2 {
+            let Some(onward) = self.passages[stretch].onward[usize::from(bits.is_on())][way] else { continue };
+            let next = self.admit(onward as usize, went_off, bits);
+            if !self.lanes.groups[group].next.contains(&next) {
+                self.lanes.groups[group].next.push(next);
             }
         }
     }

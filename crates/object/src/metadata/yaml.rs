@@ -27,7 +27,7 @@ const FORMATS: &[(&str, Marker)] = &[
 impl<'a> Value<'a> {
     /// Reads one YAML document. Offsets count characters.
     pub fn from_yaml(text: &'a str) -> Result<Value<'a>, Error> {
-        let mut events = Events { parser: Parser::new_from_str(text), open: Vec::new() };
+        let mut events = Events { parser: Parser::new_from_str(text), text, open: Vec::new() };
         let value = events.value(0)?.ok_or_else(|| Error::new(0, "the metadata is empty"))?;
         match events.value(0)? {
             Some(more) => Err(Error::new(more.offset, "the metadata holds a second document")),
@@ -46,6 +46,7 @@ impl<'a> Value<'a> {
 
 struct Events<'a> {
     parser: Parser<'a, StrInput<'a>>,
+    text: &'a str,
     /// What the lists and maps that have not ended hold so far, so that each is allocated once.
     open: Vec<Value<'a>>,
 }
@@ -67,10 +68,13 @@ impl<'a> Events<'a> {
             _ => None,
         };
         let tag = tag.as_ref().map_or("", |tag| &tag.suffix);
-        let format = FORMATS.iter().find(|known| known.0 == tag).map(|known| known.1);
+        let format = FORMATS.iter().take_while(|_| !tag.is_empty()).find(|known| known.0 == tag).map(|known| known.1);
         let kind = match event {
             Event::Scalar(text, ScalarStyle::Plain, ..) if text.is_empty() && tag.is_empty() => Kind::Array(Vec::new()),
             Event::Scalar(text, ..) => {
+                // The parser's copy is given back at once, so that the next can have its memory.
+                let same = self.text.get(offset..offset + text.len()).filter(|&same| same == text);
+                let text = same.map_or(text, Cow::Borrowed);
                 scalar(text, tag).ok_or_else(|| Error::new(offset, format!("this is no `!{tag}`")))?
             }
             Event::SequenceStart(..) => Kind::Array(self.values(depth)?.collect()),
@@ -93,7 +97,7 @@ impl<'a> Events<'a> {
 fn entries<'a>(mut values: Drain<Value<'a>>, ordered: bool) -> Result<Vec<(Value<'a>, Value<'a>)>, Error> {
     let mut entries = Vec::with_capacity(values.len() / 2);
     entries.extend(std::iter::from_fn(|| values.next().zip(values.next())));
-    if !ordered {
+    if !ordered && !entries.is_sorted_by(|a, b| a.0.key_order(&b.0).is_lt()) {
         entries.sort_by(|a, b| a.0.key_order(&b.0));
         if let Some(pair) = entries.windows(2).find(|pair| pair[0].0.key_order(&pair[1].0).is_eq()) {
             return Err(Error::new(pair[1].0.offset, "this key is already in the map"));

@@ -131,15 +131,24 @@ impl<'a> Stream<'a> {
     fn skimming(function: &'a Function, restarts: Vec<u64>) -> Stream<'a> {
         let skimmer = Skimmer::new(function.target);
         Stream::new(function, restarts, |stream, start, run| {
-            let mut offset = 0;
-            while let Some(raw) = skimmer.skim(&run[offset..]) {
-                stream.starts[(start + offset) / 4] = true;
-                if skimmer.may_jump(raw)
-                    && let Some(instruction) = function.target.decode(&run[offset..])
+            // Which ones may jump is hard to predict, so a batch of them is gathered with no branch.
+            let (mut offset, mut batch) = (0, [0; 64]);
+            loop {
+                let mut count = 0;
+                while count < batch.len()
+                    && let Some(raw) = skimmer.skim(&run[offset..])
                 {
-                    stream.note_flow(start + offset, &instruction);
+                    (stream.starts[(start + offset) / 4], batch[count]) = (true, offset);
+                    (offset, count) = (offset + raw.size(), count + usize::from(skimmer.may_jump(raw)));
                 }
-                offset += raw.size();
+                for &offset in &batch[..count] {
+                    if let Some(instruction) = &function.target.decode(&run[offset..]) {
+                        stream.note_flow(start + offset, instruction);
+                    }
+                }
+                if count < batch.len() {
+                    break;
+                }
             }
         })
     }
