@@ -59,16 +59,10 @@ impl Pass<'_> {
             Slot::Literal(size) | Slot::Data(size) => size,
         };
         if let Some(number) = sum.number() {
-            return self.store(
-                fixup,
-                size,
-                match sum.specifier {
-                    Some(RelocationKind::Abs32Lo) => number & 0xffff_ffff,
-                    Some(RelocationKind::Abs32Hi) => number >> 32,
-                    Some(kind) if kind.is_relative() => return self.relocate(fixup, kind, None, number),
-                    _ => number,
-                },
-            );
+            return match sum.specifier.filter(|kind| kind.is_relative()) {
+                Some(kind) => self.relocate(fixup, kind, None, number),
+                None => self.store(fixup, size, sum.specified()),
+            };
         }
         let (symbol, addend, counts_from_here) = self.against_one_symbol(sum, fixup)?;
         let entry = &self.symbols.entries[symbol];

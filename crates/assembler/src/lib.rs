@@ -61,7 +61,7 @@ pub struct Options {
     pub abi: Option<Abi>,
     /// Whether unused sources are filled as LLVM does after release 22, until the source says otherwise.
     pub fills_sources: bool,
-    /// Where `.include` and `.incbin` look, after the working folder and that of the source.
+    /// Where `.include` and `.incbin` look, after the working folder and before that of the source.
     pub include_folders: Vec<PathBuf>,
     /// Symbols that are set before the first line.
     pub definitions: Vec<(String, i64)>,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use hashbrown::HashTable;
 use object::elf;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use wavelens_base::limits;
 use wavelens_isa::Diagnostic;
 
@@ -86,6 +87,15 @@ pub struct Sum {
 impl Sum {
     pub fn number(self) -> Option<i64> {
         (self.plus.is_none() && self.minus.is_none()).then_some(self.constant)
+    }
+
+    /// The constant, or the half of it that the specifier asks for.
+    pub fn specified(self) -> i64 {
+        match self.specifier {
+            Some(RelocationKind::Abs32Lo) => self.constant & 0xffff_ffff,
+            Some(RelocationKind::Abs32Hi) => self.constant >> 32,
+            _ => self.constant,
+        }
     }
 }
 
@@ -282,7 +292,7 @@ impl Symbols {
         match sum.plus.or(sum.minus) {
             Some(symbol) if self.entries[symbol].definition == Definition::None => Err(Failure::Undefined(symbol)),
             Some(symbol) => Err(Failure::NotANumber(symbol)),
-            None => Ok(sum.constant),
+            None => Ok(sum.specified()),
         }
     }
 
@@ -359,12 +369,16 @@ impl Symbols {
 
     /// Whether a literal with this value counts from its own place: LLVM's rule, which goes by the expression's look.
     pub fn is_relative_literal(&self, expression: Expression) -> bool {
-        let Expression::Node(node) = expression else { return false };
-        match self.nodes[node] {
-            Node::Symbol(_, specifier) => specifier.is_none_or(RelocationKind::is_relative),
-            Node::Binary(Operator::Subtract, ..) | Node::Call(..) => false,
-            Node::Binary(_, left, right) => self.is_relative_literal(left) || self.is_relative_literal(right),
+        let mut due = SmallVec::<[Expression; 8]>::from_elem(expression, 1);
+        while let Some(expression) = due.pop() {
+            let Expression::Node(node) = expression else { continue };
+            match self.nodes[node] {
+                Node::Symbol(_, specifier) if specifier.is_none_or(RelocationKind::is_relative) => return true,
+                Node::Symbol(..) | Node::Binary(Operator::Subtract, ..) | Node::Call(..) => {}
+                Node::Binary(_, left, right) => due.extend([left, right]),
+            }
         }
+        false
     }
 
     pub fn explain(&self, failure: Failure, span: &Span) -> Box<Diagnostic> {

@@ -34,9 +34,10 @@ impl Features {
     pub fn add(&mut self, feature: &str) -> bool {
         let is_on = !feature.trim().starts_with('-');
         let setting = Some(if is_on { Setting::On } else { Setting::Off });
+        let wave = |named| if is_on { Some(named) } else { self.wave.filter(|&earlier| earlier != named) };
         match &*feature.trim().trim_start_matches(['+', '-']).to_ascii_lowercase() {
-            "wavefrontsize32" => self.wave = is_on.then_some(Wave::W32).or(self.wave),
-            "wavefrontsize64" => self.wave = is_on.then_some(Wave::W64).or(self.wave),
+            "wavefrontsize32" => self.wave = wave(Wave::W32),
+            "wavefrontsize64" => self.wave = wave(Wave::W64),
             "real-true16" => self.halves = if is_on { Halves::Named } else { Halves::Whole },
             "xnack" => self.xnack = setting,
             "sramecc" => self.sramecc = setting,

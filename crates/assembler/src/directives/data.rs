@@ -2,6 +2,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use wavelens_object::code_object::NOP;
+
 use super::Statement;
 use crate::cursor::Cursor;
 use crate::dwarf::{sleb128, uleb128};
@@ -12,9 +14,6 @@ use crate::object::RelocationKind;
 use crate::pass::Pass;
 use crate::symbols::{Definition, Point};
 use crate::{Explain, Outcome, Span, error};
-
-/// `s_nop 0`, which pads code on every processor.
-pub(super) const NOP: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
 
 impl Pass<'_> {
     pub(super) fn integers(&mut self, cursor: &mut Cursor, size: usize) -> Outcome {

@@ -1,12 +1,12 @@
 //! What source of a code object states about itself, so that an edit cannot break it unnoticed.
 
 use rustc_hash::FxHashSet;
+use wavelens_object::code_object::NOP;
 use wavelens_object::code_object::{PRELOAD_ENTRY, has_preload_prologue};
 use wavelens_object::descriptor::Field;
 
 use super::Statement;
 use super::agreement::descriptors;
-use super::data::NOP;
 use crate::cursor::shown;
 use crate::object::{Home, Object};
 use crate::pass::Pass;

@@ -1,4 +1,4 @@
-//! The directives, and the one place that names them.
+//! Finds each directive by its name.
 
 mod agreement;
 mod amdgpu;

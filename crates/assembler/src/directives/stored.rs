@@ -1,4 +1,4 @@
-//! The directives that only [`source`](wavelens_edit::source) writes.
+//! The directives that only wavelens itself writes, for `dis --format source` and `patch`.
 
 use super::Statement;
 use crate::cursor::Cursor;

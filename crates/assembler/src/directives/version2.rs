@@ -2,7 +2,7 @@
 
 use wavelens_isa::{Setting, Severity, Target};
 use wavelens_object::agreement::Entry;
-use wavelens_object::code_object::{Abi, NT_AMD_HSA_CODE_OBJECT_VERSION, NT_AMD_HSA_ISA_VERSION};
+use wavelens_object::code_object::{Abi, NT_AMD_HSA_CODE_OBJECT_VERSION, NT_AMD_HSA_ISA_VERSION, NT_AMD_HSA_METADATA};
 use wavelens_object::descriptor::{processor_of_version, version};
 use wavelens_object::metadata::Value;
 
@@ -10,8 +10,6 @@ use super::Statement;
 use super::agreement::Yaml;
 use crate::pass::Pass;
 use crate::{Outcome, Span, error};
-
-const NT_AMD_HSA_METADATA: u32 = 10;
 
 impl Pass<'_> {
     /// `.hsa_code_object_version MAJOR, MINOR`

@@ -16,7 +16,7 @@ const MERGED: [&str; 7] = [".text", ".rodata", ".data.rel.ro", ".data", ".bss", 
 
 /// Writes a code object that a runtime loads, laid out as `ld.lld -shared` does it.
 pub fn loadable(object: &Object) -> Written {
-    let mut linker = Linker::new(object, merged_name)?;
+    let mut linker = Linker::new(object, |section| (merged_name(section), section.address))?;
     let tables = linker.add_tables();
     let (order, segments) = lay_out(&mut linker.parts, &linker.pins);
     linker.check_fixed_sections();
@@ -41,7 +41,7 @@ pub fn loadable(object: &Object) -> Written {
 
 /// The code sections alone, one after another, with what they say of each other resolved.
 pub fn raw(object: &Object) -> Written {
-    let mut linker = Linker::new(object, |section| if section.is_code() { b".text" } else { &section.name })?;
+    let mut linker = Linker::new(object, |section| (if section.is_code() { b".text" } else { &section.name }, None))?;
     for (index, section) in object.sections.iter().enumerate().filter(|(_, section)| section.is_code()) {
         for relocation in &section.relocations {
             let home = relocation.symbol.map(|symbol| object.symbols[symbol].home);
@@ -99,7 +99,8 @@ struct Tables {
 }
 
 impl<'a> Linker<'a> {
-    fn new(object: &'a Object, name_of: fn(&Section) -> &[u8]) -> Result<Linker<'a>, Vec<Diagnostic>> {
+    /// `home_of` gives the name of a section's part, and its address if the section is to have a part of its own there.
+    fn new(object: &'a Object, home_of: fn(&Section) -> (&[u8], Option<u64>)) -> Result<Linker<'a>, Vec<Diagnostic>> {
         let mut linker = Linker {
             object,
             parts: Vec::new(),
@@ -127,11 +128,11 @@ impl<'a> Linker<'a> {
             linker.commons.insert(index, spot);
         }
         for (index, section) in kept {
-            let new =
-                Part { name: name_of(section).into(), flags: section.flags & !elf::SHF_GROUP, ..Part::of(section) };
-            linker.sections[index] = Some(match by_name.get(name_of(section)).filter(|_| section.address.is_none()) {
+            let (name, address) = home_of(section);
+            let new = Part { name: name.into(), flags: section.flags & !elf::SHF_GROUP, ..Part::of(section) };
+            linker.sections[index] = Some(match by_name.get(name).filter(|_| address.is_none()) {
                 Some(&part) => linker.append(part, new),
-                None => (*by_name.entry(name_of(section)).insert_entry(linker.add(new, section.address)).get(), 0),
+                None => (*by_name.entry(name).insert_entry(linker.add(new, address)).get(), 0),
             });
         }
         Ok(linker)
@@ -154,6 +155,7 @@ impl<'a> Linker<'a> {
             part.data.to_mut().extend_from_slice(&more.data);
         }
         part.alignment = part.alignment.max(more.alignment);
+        part.flags |= more.flags & (SHF_ALLOC | SHF_WRITE | elf::SHF_EXECINSTR);
         if part.entry_size != more.entry_size {
             (part.entry_size, part.flags) = (0, part.flags & !(elf::SHF_MERGE | elf::SHF_STRINGS));
         }

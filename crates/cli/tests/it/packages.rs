@@ -160,10 +160,20 @@ fn a_tar_file_has_the_code_of_its_members() {
     gzip.write_all(&tar).unwrap();
     let zstd = zstd::encode_all(&tar[..], 3).unwrap();
     let nested = zip(&[("a.tar.zst", &zstd)], Stored);
-    for (name, bytes) in [("a", &tar), ("a.tgz", &gzip.finish().unwrap()), ("a.tar.zst", &zstd), ("a.conda", &nested)] {
+    let gzip = gzip.finish().unwrap();
+    let (padded, mut damaged) = ([&gzip[..], &[0; 700]].concat(), gzip.clone());
+    // In its checksum.
+    damaged[gzip.len() - 6] ^= 1;
+    for (name, bytes) in [("a", &tar), ("a.tgz", &gzip), ("b.tgz", &padded), ("a.tar.zst", &zstd), ("a.conda", &nested)]
+    {
         assert_eq!(names(in_folder(name, bytes)), expected, "{name}");
     }
-    for (name, bytes) in [("a.tar", &tar[..3000]), ("a.tar.zst", &zstd[..zstd.len() - 200])] {
+    for (name, bytes) in [
+        ("a.tar", &tar[..3000]),
+        ("a.tgz", &damaged),
+        ("b.tgz", &[&damaged[..], &[0; 700]].concat()),
+        ("a.tar.zst", &zstd[..zstd.len() - 200]),
+    ] {
         let run = in_folder(name, bytes);
         assert!(run.status == 2 && run.errors.contains(name), "{run:?}");
     }

@@ -211,7 +211,7 @@ impl<'a> Survey<'a> {
         if let Some(entry) = function.second_entry().filter(|&entry| stream.has_instruction_at(entry)) {
             let is_nop = |address: &u64| {
                 let word = &function.code[address.wrapping_sub(function.address) as usize..][..4];
-                stream.has_instruction_at(*address) && word == 0xbf80_0000u32.to_le_bytes()
+                stream.has_instruction_at(*address) && word == wavelens_object::code_object::NOP
             };
             let nops = (function.address..entry).rev().skip(3).step_by(4).take_while(is_nop);
             add(nops.last().unwrap_or(entry)..entry, StretchKind::EntryPadding);

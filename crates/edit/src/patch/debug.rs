@@ -13,7 +13,7 @@ use wavelens_isa::{Diagnostic, Severity};
 use wavelens_object::CodeObject;
 use wavelens_object::code_object::SymbolKind;
 
-use super::layout::counterpart;
+use super::layout::counterparts;
 use super::moves::{Move, Moves};
 use super::original::Original;
 use crate::links::start_of;
@@ -47,9 +47,10 @@ pub fn carry_over(original: &Original, object: &mut Object, moves: &Moves) -> Re
     if !old.is_linked() {
         carry_relocations(old, object, &homes)?;
     }
+    let counterparts = counterparts(original.object(), object);
     // The steps of an unwinder count bytes, so they are wrong for code that has been rearranged.
     for &((section, field), function) in &original.outline.references.unwinding_steps {
-        if let Some(table) = counterpart(original.object(), section, object).filter(|_| moves.at(function).is_some()) {
+        if let Some(table) = counterparts[section].filter(|_| moves.at(function).is_some()) {
             let offset = (field - original.object().sections()[section].address) as usize;
             object.sections[table].data.iter_mut().skip(offset).take(4).for_each(|byte| *byte = 0);
         }
@@ -61,7 +62,7 @@ pub fn carry_over(original: &Original, object: &mut Object, moves: &Moves) -> Re
 fn carry_relocations(old: &CodeObject, object: &mut Object, homes: &FxHashMap<usize, usize>) -> Result<()> {
     let named = object.symbols.iter().enumerate().filter(|(_, symbol)| symbol.binding != elf::STB_LOCAL);
     let by_name: FxHashMap<_, _> = named.map(|(index, symbol)| (symbol.name.to_vec(), index)).collect();
-    let mut labels = FxHashMap::default();
+    let (mut labels, counterparts) = (FxHashMap::default(), counterparts(old, object));
     for (&index, &home) in homes {
         for row in old.relocations(index) {
             let lost = || Error::unsupported("its DWARF refers to something that the source no longer has");
@@ -76,7 +77,7 @@ fn carry_relocations(old: &CodeObject, object: &mut Object, homes: &FxHashMap<us
                     let section = symbol.section.ok_or_else(lost)?;
                     // A label with no addend becomes its section's symbol, which a linker needs where it merges strings.
                     let value = symbol.address.wrapping_add_signed(std::mem::take(&mut addend));
-                    let home = homes.get(&section).copied().or_else(|| counterpart(old, section, object));
+                    let home = homes.get(&section).copied().or(counterparts[section]);
                     let home = Home::Section(home.ok_or_else(lost)?);
                     Some(*labels.entry((section, value)).or_insert_with(|| {
                         object.symbols.push(Symbol { home, value, is_temporary: true, ..Symbol::default() });

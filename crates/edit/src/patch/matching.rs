@@ -1,7 +1,7 @@
 //! Finds the code object that each source belongs to.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
@@ -19,12 +19,16 @@ pub struct UserText {
     pub unit: Unit,
     /// The line that the unit starts on.
     line: usize,
+    /// Where the unit's lines end.
+    line_ends: OnceLock<Vec<usize>>,
 }
 
 impl UserText {
     /// The line of a position in the unit.
     pub fn line_at(&self, position: usize) -> usize {
-        self.line + memchr::memchr_iter(b'\n', &self.text[self.unit.range.start..position]).count()
+        let ends =
+            self.line_ends.get_or_init(|| memchr::memchr_iter(b'\n', &self.text[self.unit.range.clone()]).collect());
+        self.line + ends.partition_point(|&end| self.unit.range.start + end < position)
     }
 
     pub fn refusal(&self, position: usize, cause: impl std::fmt::Display) -> Error {
@@ -41,7 +45,7 @@ fn texts(source: &Input) -> impl Iterator<Item = UserText> {
     source::units(&text).into_iter().map(move |unit| {
         let line = next_line;
         next_line += memchr::memchr_iter(b'\n', &text[unit.range.clone()]).count();
-        UserText { file: source.name().into(), text: text.clone(), unit, line }
+        UserText { file: source.name().into(), text: text.clone(), unit, line, line_ends: OnceLock::new() }
     })
 }
 

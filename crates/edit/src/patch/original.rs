@@ -10,11 +10,13 @@ pub struct Original {
     pub outline: Outline,
     /// The object whose debug information the result gets. Repairs take several rounds, and this is the first one's.
     pub described: CodeObject,
+    has_dwarf: bool,
 }
 
 impl Original {
     pub fn new(object: &CodeObject, described: &CodeObject) -> Original {
-        Original { outline: Outline::new(object.clone().into(), Source::default()), described: described.clone() }
+        let outline = Outline::new(object.clone().into(), Source::default());
+        Original { outline, described: described.clone(), has_dwarf: described.sections().iter().any(is_debug) }
     }
 
     pub fn object(&self) -> &CodeObject {
@@ -26,13 +28,13 @@ impl Original {
     }
 
     pub fn has_dwarf(&self) -> bool {
-        self.described.sections().iter().any(is_debug)
+        self.has_dwarf
     }
 
     /// Whether the DWARF speaks of an address in one of the object's sections, or past its end.
     pub fn is_described(&self, (section, address): Spot) -> bool {
-        let name = &self.object().sections()[section].name;
-        self.has_dwarf() && self.described.sections().iter().any(|it| it.name == name && it.has_code_at(address))
+        let named = self.described.sections_named(&self.object().sections()[section].name);
+        self.has_dwarf && named.iter().any(|&index| self.described.sections()[index].has_code_at(address))
     }
 
     /// Whether a function that is not edited keeps its very bytes, whatever else moves. Only others are assembled again.

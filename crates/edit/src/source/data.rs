@@ -12,7 +12,7 @@ use super::outline::{Mark, Piece};
 use super::writer::{Sheet, Writer};
 
 /// What `.p2align` pads code with.
-const NOP: u32 = 0xbf80_0000;
+const NOP: u32 = u32::from_le_bytes(wavelens_object::code_object::NOP);
 const CODE_END: u32 = 0xbf9f_0000;
 const WORDS_ON_A_LINE: usize = 8;
 

@@ -88,12 +88,11 @@ impl Writer<'_> {
 
     /// Stored source of one kernel enters the same sections as the rest of its object, so the flags never change.
     pub fn enter_section(&self, index: usize, out: &mut Text) {
-        let (sections, section) = (self.outline.object.sections(), self.section(index));
+        let section = self.section(index);
         let (flags, group) = (section.flags as u32, self.group(index));
         // `.amdgpu_metadata` writes to the one `.note`.
-        let is_repeat = section.kind != SHT_NOTE
-            && group.is_none()
-            && sections[..index].iter().any(|earlier| earlier.name == section.name);
+        let is_repeat =
+            section.kind != SHT_NOTE && group.is_none() && self.outline.object.sections_named(&section.name)[0] < index;
         if section.name == ".text" && flags == SHF_ALLOC | SHF_EXECINSTR && !is_repeat {
             return out.push(".text\n");
         }

@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 pub(crate) use code::Insertions;
 pub(crate) use names::{Names, is_listed};
-pub(crate) use outline::{Kind, Mark, Outline, Piece, is_debug, is_spelled_out};
+pub(crate) use outline::{Kind, LAST_ALIGNMENT, Mark, Outline, Piece, is_debug, is_spelled_out};
 pub(crate) use stamp::{Fingerprint, Unit, place_in_file, units};
 pub(crate) use writer::{Caches, Writer};
 

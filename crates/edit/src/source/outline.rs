@@ -17,7 +17,7 @@ use super::{Source, Spot};
 /// The hardware wants a kernel's code at a multiple of this.
 const ENTRY_ALIGNMENT: u64 = 256;
 /// The padding that ends a section keeps the prefetcher in mapped memory. Only this much of it may give way.
-const LAST_ALIGNMENT: u64 = 64;
+pub const LAST_ALIGNMENT: u64 = 64;
 
 /// Something that source puts at a place. At one place, they go in this order.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,5 +1,6 @@
 //! Turns every address in a code object into an expression of labels, so that it follows what it refers to.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -63,14 +64,16 @@ struct Finder<'a> {
     doubts: Vec<Doubt>,
     /// The relocations that nothing stands for yet, by place.
     relocations: FxHashMap<Spot, Relocation>,
+    /// Where variables start, by address.
+    variables: OnceCell<Vec<Spot>>,
 }
 
 impl References {
     /// Adds the labels and relocations that they need to `marks`.
     pub fn find(object: &CodeObject, names: &Names, descriptors: &[Spot], marks: &mut Vec<(Spot, Mark)>) -> References {
         let mut links = Links::of(object);
-        let (found, doubts, relocations) = Default::default();
-        let mut finder = Finder { object, names, marks, links: &links, found, doubts, relocations };
+        let (found, doubts, relocations, variables) = Default::default();
+        let mut finder = Finder { object, names, marks, links: &links, found, doubts, relocations, variables };
         for (index, _) in object.sections().iter().enumerate().filter(|(_, table)| table.link != 0) {
             finder.read_relocations(index);
         }
@@ -180,10 +183,17 @@ impl Finder<'_> {
     fn nearest_data(&self, address: u64) -> Option<Spot> {
         let object = self.object;
         let sections = (0..object.sections().len()).filter(|&index| holds_data(object, index));
-        let variables = sections.clone().flat_map(|index| object.symbols_in(index, 0..=u64::MAX));
-        let starts = variables.filter(|symbol| is_variable(symbol)).filter_map(|it| Some((it.section?, it.address)));
-        let without_symbols = || self.nearest(sections.filter(|&index| !object.sections()[index].is_code()), address);
-        starts.min_by_key(|spot| spot.1.abs_diff(address)).or_else(without_symbols)
+        let starts = self.variables.get_or_init(|| {
+            let symbols = sections.clone().flat_map(|index| object.symbols_in(index, 0..=u64::MAX));
+            let variables = symbols.filter(|symbol| is_variable(symbol));
+            let mut starts = Vec::from_iter(variables.filter_map(|it| Some((it.section?, it.address))));
+            starts.sort_by_key(|spot| spot.1);
+            starts.dedup_by_key(|spot| spot.1);
+            starts
+        });
+        let before = starts.partition_point(|spot| spot.1 < address).saturating_sub(1);
+        let nearest = starts[before..].iter().take(2).copied().min_by_key(|spot| (spot.1.abs_diff(address), spot.0));
+        nearest.or_else(|| self.nearest(sections.filter(|&index| !object.sections()[index].is_code()), address))
     }
 
     fn push_place(&mut self, spot: Spot) {

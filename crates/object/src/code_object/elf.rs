@@ -19,6 +19,8 @@ pub const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 pub const NT_AMD_HSA_CODE_OBJECT_VERSION: u32 = 1;
 /// The note in which they name their processor.
 pub const NT_AMD_HSA_ISA_VERSION: u32 = 3;
+/// The note with the metadata of version 2, as YAML.
+pub const NT_AMD_HSA_METADATA: u32 = 10;
 /// The note that holds MessagePack metadata.
 pub const NT_AMDGPU_METADATA: u32 = 32;
 

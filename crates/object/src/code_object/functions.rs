@@ -55,6 +55,17 @@ pub enum FunctionKind {
 /// firmware that cannot.
 pub const PRELOAD_ENTRY: u64 = 256;
 
+impl FunctionKind {
+    /// What tables and JSON call it.
+    pub fn name(&self) -> &'static str {
+        match self {
+            FunctionKind::Kernel { .. } => "kernel",
+            FunctionKind::Shader => "shader",
+            FunctionKind::Callee | FunctionKind::Unnamed => "function",
+        }
+    }
+}
+
 impl Function {
     /// Bare code at an address.
     pub fn bare(target: Target, address: u64, code: Bytes) -> Function {
@@ -116,7 +127,8 @@ impl Function {
         Stream::of(self).instructions()
     }
 
-    pub(crate) fn relocated_code(&self) -> &[u8] {
+    #[doc(hidden)]
+    pub fn relocated_code(&self) -> &[u8] {
         self.relocated.as_ref().and_then(|code| code.get(..self.code.len())).unwrap_or(&self.code)
     }
 }
@@ -330,6 +342,9 @@ impl Division<'_> {
         });
     }
 }
+
+/// `s_nop 0`, which pads code on every processor.
+pub const NOP: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
 
 /// Zeros, `s_nop 0` or `s_code_end`.
 pub fn is_padding(word: &[u8]) -> bool {

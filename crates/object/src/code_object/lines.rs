@@ -146,10 +146,11 @@ pub(super) fn debug_section<'a>(object: &'a CodeObject, name: &str) -> Result<Co
     for relocation in object.relocations(index).filter(|_| !object.is_linked()) {
         let Some(symbol) = &relocation.symbol else { continue };
         let base = symbol.section.filter(|&section| object.sections()[section].is_code()).map_or(0, section_base);
-        let value = base.wrapping_add(symbol.address).wrapping_add_signed(relocation.addend.unwrap_or(0));
         let size = if relocation.known_kind().is_some_and(|kind| kind.size() == 8) { 8 } else { 4 };
         if let Some(place) = data.to_mut().get_mut(relocation.address as usize..).and_then(|rest| rest.get_mut(..size))
         {
+            let held = || place.iter().rev().fold(0, |all, &byte| all << 8 | i64::from(byte));
+            let value = base.wrapping_add(symbol.address).wrapping_add_signed(relocation.addend.unwrap_or_else(held));
             place.copy_from_slice(&value.to_le_bytes()[..size]);
         }
     }

@@ -26,9 +26,12 @@ use wavelens_isa::{Target, Wave};
 pub use arguments::KernelArgument;
 pub use elf::is_code_object;
 pub(crate) use elf::is_version_1;
-pub use elf::{NT_AMD_HSA_CODE_OBJECT_VERSION, NT_AMD_HSA_ISA_VERSION, NT_AMDGPU_METADATA, STT_AMDGPU_HSA_KERNEL};
+pub use elf::{
+    NT_AMD_HSA_CODE_OBJECT_VERSION, NT_AMD_HSA_ISA_VERSION, NT_AMD_HSA_METADATA, NT_AMDGPU_METADATA,
+    STT_AMDGPU_HSA_KERNEL,
+};
 pub use frames::Frame;
-pub use functions::{Function, FunctionKind, PRELOAD_ENTRY, has_preload_prologue, is_padding, unpadded_size};
+pub use functions::{Function, FunctionKind, NOP, PRELOAD_ENTRY, has_preload_prologue, is_padding, unpadded_size};
 pub use launch::LaunchSize;
 pub use lines::{Line, Lines};
 pub use places::Place;
@@ -68,6 +71,7 @@ struct Parts {
 #[derive(Debug, Default)]
 struct Derived {
     symbols: OnceLock<Vec<Symbol>>,
+    sections: OnceLock<SectionIndex>,
     functions: OnceLock<Vec<Function>>,
     places: OnceLock<places::Places>,
     records: OnceLock<resources::Records>,
@@ -78,6 +82,14 @@ struct Derived {
 }
 
 type Remembered = OnceLock<Arc<dyn Any + Send + Sync>>;
+
+/// An object may have a section for each of thousands of kernels.
+#[derive(Debug, Default)]
+struct SectionIndex {
+    by_name: FxHashMap<Bytes, Vec<usize>>,
+    /// A table of relocations has the index of its section in `info`.
+    by_info: FxHashMap<usize, Vec<usize>>,
+}
 
 impl CodeObject {
     /// Bare instructions, as one section at address 0 with one unnamed function.
@@ -205,9 +217,25 @@ impl CodeObject {
 
     /// The relocations that a linker applies to the section with this index; with 0, those that the loader applies.
     pub fn relocations(&self, section: usize) -> impl Iterator<Item = Relocation> {
-        (self.sections().iter())
-            .filter(move |table| table.info as usize == section)
-            .flat_map(|table| self.relocations_of(table))
+        let tables = self.section_index().by_info.get(&section).into_iter().flatten();
+        tables.flat_map(|&table| self.relocations_of(&self.sections()[table]))
+    }
+
+    /// The indices of the sections with this name, in order.
+    #[doc(hidden)]
+    pub fn sections_named(&self, name: &[u8]) -> &[usize] {
+        self.section_index().by_name.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    fn section_index(&self) -> &SectionIndex {
+        self.0.derived.sections.get_or_init(|| {
+            let mut index = SectionIndex::default();
+            for (number, section) in self.sections().iter().enumerate() {
+                index.by_name.entry(section.name.clone()).or_default().push(number);
+                index.by_info.entry(section.info as usize).or_default().push(number);
+            }
+            index
+        })
     }
 
     /// The rows of one of its sections; none unless that is a table of relocations.

@@ -153,7 +153,6 @@ impl Note<'_> {
 
     /// Whether it is the metadata of code object version 2, which is YAML.
     pub fn is_yaml_metadata(&self) -> bool {
-        const NT_AMD_HSA_METADATA: u32 = 10;
-        self.owner == b"AMD" && self.kind == NT_AMD_HSA_METADATA
+        self.owner == b"AMD" && self.kind == super::NT_AMD_HSA_METADATA
     }
 }

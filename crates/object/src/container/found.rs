@@ -4,6 +4,7 @@
 use std::io::Read;
 
 use bytes::Bytes;
+use wavelens_base::names::file_name;
 use wavelens_base::{Error, Result, limits};
 
 use super::is_recognised;
@@ -52,7 +53,7 @@ pub(super) fn unpack_member(
 /// Whether a file is worth reading, going by its first bytes. Fails for one that cannot be read, if its name says that it
 /// should be.
 pub(crate) fn may_hold_code(path: &str, start: &[u8]) -> Result<bool> {
-    let name = path.rsplit(['/', '\\']).next().unwrap_or(path).to_ascii_lowercase();
+    let name = file_name(path).to_ascii_lowercase();
     // A library's version comes after its ending.
     let mut endings = name.split('.').skip(1).filter(|ending| ending.parse::<u32>().is_err()).collect::<Vec<_>>();
     let is_packed = is_compressed(start) || lfs::is_pointer(start);

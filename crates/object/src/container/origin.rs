@@ -35,7 +35,8 @@ pub struct Step {
 pub enum Part {
     /// A member of an archive, by name; in a kpack archive, the name of a translation unit.
     Member(String),
-    /// A member of a zip file, by its path there. Its range starts at its header, and is as long as its packed bytes.
+    /// A member of a zip or tar file, by its path there. In a zip file its range starts at its header, and is as long as
+    /// its packed bytes; in a tar file it is the whole file.
     Zipped(String),
     /// What is compressed in a kpack archive, an `.aks2` file or a `.kdb` file, by its name there. Its range is that of
     /// the stream that holds it; in a database, it only gives the size of that.

@@ -63,7 +63,7 @@ impl Tar {
     fn member(&mut self) -> io::Result<Option<Result<Option<Piece>>>> {
         // An archive lends its entries, so each member is read as the first of a new one.
         let mut archive = tar::Archive::new(&mut self.stream);
-        let Some(mut entry) = archive.entries()?.next().transpose()? else { return Ok(None) };
+        let Some(mut entry) = archive.entries()?.next().transpose()? else { return self.finish().map(|()| None) };
         let (path, size) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.size());
         let origin = self.file.origin.then(Part::Zipped(path.clone()), 0..self.file.bytes.len() as u64);
         let kind = entry.header().entry_type();
@@ -76,5 +76,14 @@ impl Tar {
         self.stream.read_exact(&mut [0; BLOCK as usize][..(read.next_multiple_of(BLOCK) - read) as usize])?;
         let piece = |bytes| Piece { home: self.home.clone(), ..Piece::new(origin.clone(), bytes) };
         Ok(Some(bytes.map(|bytes| bytes.map(piece)).map_err(|error| error.in_file(&origin))))
+    }
+
+    /// Reads on to the checksum of a compressed stream.
+    fn finish(&mut self) -> io::Result<()> {
+        match io::copy(&mut self.stream, &mut io::sink()) {
+            // bsdtar pads a sound stream with zeros, which are taken for the start of another.
+            Err(error) if error.to_string().contains("header") && self.file.bytes.ends_with(&[0; 8]) => Ok(()),
+            read => read.map(drop),
+        }
     }
 }

@@ -10,7 +10,7 @@ use super::line::{self, Line, Words};
 use super::shape::{Row, Writer, mnemonic};
 
 /// No instruction has more bytes.
-const LONGEST_INSTRUCTION: u64 = 20;
+const LONGEST_INSTRUCTION: u64 = wavelens_isa::Instruction::MOST_BYTES as u64;
 
 /// One function as it was pasted.
 #[derive(Default)]

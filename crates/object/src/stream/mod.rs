@@ -92,7 +92,8 @@ impl<'a> Stream<'a> {
         Stream::in_step(function, |restarts| Stream::skimming(function, restarts))
     }
 
-    /// The same with its [relocated instructions](Stream::relocated_instructions), which are then decoded only once.
+    /// The same with its instructions as they run, which are then decoded only once. What a linker would fill in from
+    /// the function's own section is filled in.
     pub fn with_instructions(function: &'a Function) -> (Stream<'a>, Vec<Instruction>) {
         let mut instructions = Vec::with_capacity(function.code.len() / 5);
         let stream = Stream::in_step(function, |restarts| {
@@ -233,12 +234,10 @@ impl<'a> Stream<'a> {
     /// Each instruction as the file stores it, with its address. Data that ends in half an instruction is
     /// [cut short](Instruction::is_cut_short).
     pub fn instructions(&self) -> impl Iterator<Item = (u64, Instruction)> + Clone + use<'a> {
-        decoded(self.function.target, self.runs())
-    }
-
-    /// The same as it runs: what a linker would fill in from the function's own section is filled in.
-    pub fn relocated_instructions(&self) -> impl Iterator<Item = (u64, Instruction)> + Clone {
-        decoded(self.function.target, runs(self.function.address, self.function.relocated_code(), &self.restarts[..]))
+        let target = self.function.target;
+        self.runs().flat_map(move |(start, run)| {
+            target.instructions(run).map(move |(offset, instruction)| (start.wrapping_add(offset as u64), instruction))
+        })
     }
 
     /// Each instruction, not decoded, with its address and the code from there on.
@@ -278,14 +277,5 @@ fn runs(address: u64, code: &[u8], restarts: impl AsRef<[u64]> + Clone) -> impl 
         let offset = |index: usize| restarts.as_ref().get(index).map(|at| at.wrapping_sub(address) as usize);
         let start = index.checked_sub(1).and_then(offset).unwrap_or(0);
         (address.wrapping_add(start as u64), &code[start..offset(index).unwrap_or(code.len())])
-    })
-}
-
-fn decoded<'a>(
-    target: Target,
-    runs: impl Iterator<Item = (u64, &'a [u8])> + Clone,
-) -> impl Iterator<Item = (u64, Instruction)> + Clone {
-    runs.flat_map(move |(start, run)| {
-        target.instructions(run).map(move |(offset, instruction)| (start.wrapping_add(offset as u64), instruction))
     })
 }

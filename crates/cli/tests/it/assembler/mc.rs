@@ -71,3 +71,15 @@ fn long_input_is_cut_only_between_instructions() {
     assert_eq!((run.status, run.out), (1, text.repeat(2)));
     assert!(run.errors.starts_with("<stdin>:3001:1: warning: invalid instruction encoding"), "{}", run.errors);
 }
+
+#[test]
+fn the_last_word_on_a_wave_size_holds() {
+    let flags = "-triple=amdgcn -mcpu=gfx1030 -mattr=+wavefrontsize64,-wavefrontsize64";
+    assert!(mc(flags, "v_cmp_eq_u32 vcc_lo, v0, v1").ok().contains("v_cmp_eq_u32_e32 vcc_lo, v0, v1"));
+}
+
+#[test]
+fn a_very_long_sum_does_not_overflow_the_stack() {
+    let run = mc("-triple=amdgcn -mcpu=gfx900 -show-encoding", &format!("s_mov_b32 s0, a{}", "+1".repeat(100_000)));
+    assert!(run.ok().contains("FK_PCRel_4"));
+}

@@ -3,6 +3,7 @@
 mod against_llvm;
 mod elf;
 mod errors;
+mod linking;
 mod mc;
 mod recorded;
 mod repeats;

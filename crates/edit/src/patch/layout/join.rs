@@ -1,23 +1,26 @@
 //! Puts the fragments of an assembly together at their places.
 
 use object::elf;
+use rustc_hash::FxHashMap;
 use wavelens_assembler::Object;
 use wavelens_assembler::object::{Home, Section};
 use wavelens_object::CodeObject;
-use wavelens_object::code_object::is_padding;
+use wavelens_object::code_object::{self, NOP, is_padding};
 
 use super::Plan;
 use crate::source::is_spelled_out;
 
-const NOP: [u8; 4] = 0xbf80_0000u32.to_le_bytes();
-
-/// The section of an assembled object that stands for one of the original's. Those of one name keep their order.
-pub fn counterpart(original: &CodeObject, index: usize, object: &Object) -> Option<usize> {
-    let name = &original.sections()[index].name;
-    let is_twin = |other: &&wavelens_object::code_object::Section| other.name == name && is_spelled_out(other);
-    let earlier = original.sections()[..index].iter().filter(is_twin).count();
-    let named = object.sections.iter().enumerate().filter(|(_, it)| it.fragment.is_none() && *it.name == *name);
-    named.map(|(index, _)| index).nth(earlier)
+/// For each of the original's sections, the one of an assembled object that stands for it. Those of one name keep their order.
+pub fn counterparts(original: &CodeObject, object: &Object) -> Vec<Option<usize>> {
+    let mut by_name = FxHashMap::<&[u8], Vec<usize>>::default();
+    for (index, section) in object.sections.iter().enumerate().rev().filter(|(_, it)| it.fragment.is_none()) {
+        by_name.entry(&section.name).or_default().push(index);
+    }
+    let next_for = |old: &code_object::Section| {
+        let named = by_name.get_mut(&old.name[..])?;
+        if is_spelled_out(old) { named.pop() } else { named.last().copied() }
+    };
+    original.sections().iter().map(next_for).collect()
 }
 
 /// Leaves an object with no fragments.

@@ -16,16 +16,15 @@ use wavelens_object::Input;
 use wavelens_object::code_object::{Abi, Section};
 
 use super::original::Original;
+use crate::source::LAST_ALIGNMENT;
 use crate::source::is_spelled_out;
-pub use join::{counterpart, join};
+pub use join::{counterparts, join};
 pub use parts::{Contents, Part, is_rearranged};
 use pins::Home;
 
 const PAGE: u64 = 4096;
 /// Code that moves keeps its place within so many bytes, so that kernels and loops stay aligned.
 const CODE_ALIGNMENT: u64 = 256;
-/// The padding that ends a section keeps the prefetcher in mapped memory. What it has past a multiple of this is slack.
-const LAST_ALIGNMENT: u64 = 64;
 
 /// The places of what one section of the original holds.
 pub struct Plan {
@@ -73,9 +72,9 @@ impl Layout<'_> {
     /// Works out the places from the sizes in one assembly, and pins the labels there.
     fn plan(&mut self, object: &Object) -> Result<Vec<Plan>, Box<Diagnostic>> {
         let (contents, sections) = (Contents::of(object), self.original.object().sections());
-        let mut plans = Vec::new();
+        let (mut plans, counterparts) = (Vec::new(), counterparts(self.original.object(), object));
         for (index, old) in sections.iter().enumerate().filter(|(_, section)| has_address(section)) {
-            let Some(section) = counterpart(self.original.object(), index, object) else { continue };
+            let Some(section) = counterparts[index] else { continue };
             let room = self.room(old);
             let mut parts = self.parts(&contents, section, index)?;
             for part in &mut parts {
