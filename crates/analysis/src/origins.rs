@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wavelens_isa::{Field, File, Instruction, Opcode, Part, Registers, Role, Traits, Unit};
+use wavelens_isa::{File, Instruction, Opcode, Part, Registers, Role, Traits, Unit};
 use wavelens_object::code_object::FunctionKind;
 use wavelens_object::{CodeObject, Function, descriptor};
 
@@ -166,11 +166,11 @@ impl Known {
         let Some(Value::Low(base)) = is_plain_load.then(|| self.word(load, Role::Base, 0))? else { return None };
         self.word(load, Role::Base, 1).filter(|&high| high == Value::High)?;
         let mut offset = match load.unit() {
-            Unit::Global => load.signed_field(Field::Offset)?.into(),
+            Unit::Global => load.address_offset()?,
             _ => {
                 let constant = load.constant(Role::Immediate).or(load.constant(Role::Offset));
                 // Beside an offset in a register, the constant is a modifier.
-                let constant = constant.or(load.signed_field(Field::Offset).map(i64::from)).unwrap_or(0);
+                let constant = constant.or(load.address_offset()).unwrap_or(0);
                 if load.target().processor.has_scalar_offsets_in_words() { 4 * constant } else { constant }
             }
         };

@@ -94,7 +94,8 @@ pub const DEMANGLED_BYTES: Limit = Limit { what: "bytes in a demangled name", mo
 pub const PAGE_FUNCTION_BYTES: Limit = Limit { what: "bytes of one function on a page", most: 4 << 20 };
 
 /// A function's graph and findings are held in memory.
-pub const ANALYSED_BYTES: Limit = Limit { what: "bytes of one function that is checked or annotated", most: 32 << 20 };
+pub const ANALYSED_BYTES: Limit =
+    Limit { what: "bytes of one function that is checked, annotated, compared or drawn", most: 32 << 20 };
 
 /// Each takes kilobytes, to follow the lanes that it turns on and off.
 pub const LANE_CHANGES: Limit = Limit { what: "blocks and writes to exec in one function", most: 1 << 17 };

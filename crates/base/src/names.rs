@@ -65,6 +65,11 @@ pub fn append_symbol(name: &[u8], out: &mut Text) {
     }
 }
 
+/// The last part of a path of any system.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
 /// Appends any bytes as a string that an assembler reads back. Octal escapes, unlike `\x`, have a fixed length.
 pub fn append_quoted(bytes: &[u8], out: &mut Text) {
     out.byte(b'"');

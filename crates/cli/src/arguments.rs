@@ -104,7 +104,7 @@ impl LaunchArguments {
     }
 }
 
-fn bytes(text: &str) -> Result<u32, &'static str> {
+pub fn bytes(text: &str) -> Result<u32, &'static str> {
     let text = text.trim().to_ascii_lowercase();
     let in_kibibytes = ["k", "kb", "kib"].iter().find_map(|unit| text.strip_suffix(unit));
     let (number, unit) = in_kibibytes.map_or((&*text, 1), |number| (number.trim(), 1024));

@@ -18,7 +18,7 @@ use wavelens::{ErrorKind, Input, Output, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Done = 0,
-    /// `check` found an error, `diff` found a difference, or a drop-in failed as its model would.
+    /// `check` or `run` found an error, `diff` found a difference, or a drop-in failed as its model would.
     Found = 1,
     /// Bad usage or input. The message has been printed.
     Refused = 2,

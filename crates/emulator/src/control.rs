@@ -191,6 +191,13 @@ pub(crate) fn decode(operands: &Operands, address: u64) -> Executed<Option<Opera
 }
 
 impl Change {
+    pub fn reads_clock(self) -> bool {
+        match self {
+            Change::Get { bits, .. } => matches!(bits.id(), CYCLES | CYCLES_HIGH),
+            change => matches!(change, Change::Clock { .. }),
+        }
+    }
+
     /// `clock` is the wave's count of instructions.
     pub fn apply(self, wave: &mut Wave, clock: u64) {
         match self {

@@ -1,6 +1,6 @@
 //! The one interface through which a run is observed.
 
-use wavelens_isa::Instruction;
+use wavelens_isa::{Instruction, Unit};
 
 use crate::wave::{Lanes, Wave};
 use crate::{Addresses, WaveId};
@@ -81,4 +81,11 @@ pub enum Effect<'a> {
     Store(&'a [Lanes]),
     /// It reads and writes in one step.
     Atomic,
+}
+
+impl Site {
+    /// Whether its instruction works on lanes.
+    pub(crate) fn is_vector(&self) -> bool {
+        !matches!(self.instruction.unit(), Unit::Control | Unit::Salu | Unit::Smem)
+    }
 }

@@ -253,6 +253,22 @@ impl Instruction {
         self.field(field).map(|bits| (bits << unused) as i32 >> unused)
     }
 
+    /// The field that a memory instruction adds to its address, with a sign where it has one.
+    #[doc(hidden)]
+    pub fn address_offset(&self) -> Option<i64> {
+        let is_signed = match self.unit() {
+            Unit::Global | Unit::Scratch => true,
+            Unit::Flat => self.target().processor.has_signed_flat_offsets(),
+            Unit::Smem => self.target().processor.has_signed_scalar_offsets(),
+            _ => false,
+        };
+        if is_signed {
+            self.signed_field(Field::Offset).map(i64::from)
+        } else {
+            self.field(Field::Offset).map(i64::from)
+        }
+    }
+
     /// A copy with a field changed; `None` if there is no such field, or the value does not fit.
     pub fn with_field(&self, field: Field, value: u32) -> Option<Instruction> {
         let place = self.form().shape().bits_of(field).filter(|bits| u64::from(value) <= bits.max())?;

@@ -407,8 +407,12 @@ impl Instruction {
     /// The bits that its form ignores, and that differ from what the assembler writes there.
     #[inline]
     pub(crate) fn ignored_bits(&self) -> u128 {
-        let shape = self.form().shape();
-        (self.bits() ^ shape.base)
-            & self.second_form().map_or(shape.ignored, |second| shape.ignored & second.shape().ignored)
+        (self.bits() ^ self.form().shape().base) & self.ignored_mask()
+    }
+
+    #[inline]
+    pub(crate) fn ignored_mask(&self) -> u128 {
+        let ignored = self.form().shape().ignored;
+        self.second_form().map_or(ignored, |second| ignored & second.shape().ignored)
     }
 }

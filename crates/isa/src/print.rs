@@ -62,9 +62,7 @@ impl Instruction {
                 all.push(view.operand_text(operand));
             }
             for modifier in view.shape.modifiers() {
-                let mut text = Text::new();
-                syntax::print_modifier(view, modifier, &mut text);
-                all.push(text.to_string().trim_start().into());
+                all.push(crate::anatomy::modifier_text(view, modifier));
             }
         });
         all.retain(|text| !text.is_empty());

@@ -190,10 +190,11 @@ impl Function {
     fn callees(&self, py: Python) -> Vec<Function> {
         let calls = py.detach(|| self.described.object.remembered(Call::all_in));
         let callee = |call: &Call| match call.callee {
-            Callee::Direct(index) if call.caller == self.index => Some(Function::new(self.described.clone(), index)),
+            Callee::Direct(index) => Some(Function::new(self.described.clone(), index)),
             _ => None,
         };
-        calls.iter().filter_map(callee).collect()
+        let own = &calls[calls.partition_point(|call| call.caller < self.index)..];
+        own.iter().take_while(|call| call.caller == self.index).filter_map(callee).collect()
     }
 
     /// What `wavelens dis -k` prints, with the flags `--annotate`, `--lines` and `--loop`.

@@ -13,7 +13,6 @@ pub struct Figures {
     pub latency: u64,
 }
 
-/// `part` in hundredths of `whole`.
 /// `part` as a percentage of `whole`.
 pub fn percent(part: u64, whole: u64) -> f64 {
     100.0 * part as f64 / whole.max(1) as f64

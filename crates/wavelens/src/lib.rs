@@ -1,7 +1,7 @@
-//! Reads, rebuilds and checks AMD GPU machine code.
+//! Reads, rebuilds, checks and runs AMD GPU machine code.
 //!
-//! [`Code`] is GPU code in any form, and has one call for each job of the command line: list, check, fix, patch, compare
-//! and report.
+//! [`Code`] is GPU code in any form, and has one call for each job of the command line: list, extract, check, fix, patch,
+//! compare, report, profile and run.
 //!
 //! ```
 //! use wavelens::check::Checker;

@@ -1,6 +1,6 @@
 //! Scalar loads from past the end of a kernel's arguments.
 
-use wavelens_isa::{Field as Bits, Role, Severity};
+use wavelens_isa::{Role, Severity};
 use wavelens_object::descriptor::{Descriptor, Field};
 
 use super::class::*;
@@ -44,10 +44,7 @@ fn constant_offset(context: &Context, index: usize, pointer: RegisterSpan) -> Op
     if !is_plain || !instruction.is_load() {
         return None;
     }
-    let offset = instruction
-        .literal()
-        .map(|literal| literal.value as i64)
-        .or(instruction.signed_field(Bits::Offset).map(i64::from))?;
+    let offset = instruction.literal().map(|literal| literal.value as i64).or(instruction.address_offset())?;
     u32::try_from(if instruction.target().processor.has_scalar_offsets_in_words() { 4 * offset } else { offset }).ok()
 }
 

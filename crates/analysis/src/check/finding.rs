@@ -28,8 +28,6 @@ pub struct Finding {
     /// The branches that are taken on the way from the first instruction to the second. Empty if there are none, or
     /// too many to follow.
     pub branches: Vec<usize>,
-    /// The branches on that way that are not taken, where their other side would also lead to the second instruction.
-    pub branches_not_taken: Vec<usize>,
     /// How many instructions after the first the second comes on that way, unless the message counts what is between.
     pub distance: Option<usize>,
     /// How many wait states or instructions are missing between the two, if the rule counts them; else 0.
@@ -90,8 +88,7 @@ impl Finding {
             instruction,
             first,
             registers,
-            branches: way.branches_where(true),
-            branches_not_taken: way.branches_where(false),
+            branches: way.taken_branches(),
             distance: way.distance.filter(|_| fault.gap.is_none()),
             shortfall: fault.gap.map_or(0, |gap| gap.needed.saturating_sub(gap.found)),
             repair: edits::repairing(context, [&Fault { at: fault.repair_at.unwrap_or(instruction), ..fault.clone() }]),

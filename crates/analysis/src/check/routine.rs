@@ -75,11 +75,11 @@ impl<'a> Routine<'a> {
             code.target = target;
             Graph::of(&code)
         };
-        let mut graph = up_to(function.end());
-        if let Some(end) = continuation(object, function, &graph)
-            && limits::analysable(end - function.address).is_ok()
+        let (mut graph, mut end) = (up_to(function.end()), function.end() + function.padding as u64);
+        while let Some(further) = continuation(object, function, &graph, end)
+            && limits::analysable(further - function.address).is_ok()
         {
-            graph = up_to(end);
+            (graph, end) = (up_to(further), further);
         }
         if object.origin().excerpt().is_some_and(|excerpt| !excerpt.is_from_aco) {
             graph.open_to_any_entry();
@@ -153,28 +153,29 @@ impl HasNames {
     }
 }
 
-/// The end of the functions after this one, if it runs or branches into them: a label with a type does not end a kernel.
-fn continuation(object: &CodeObject, function: &Function, graph: &Graph) -> Option<u64> {
+/// Where the graph of a function should end, if it runs or branches into the functions from `start` on: a label with a
+/// type does not end a kernel. The graph at least doubles, so that a long chain takes few rounds.
+fn continuation(object: &CodeObject, function: &Function, graph: &Graph, start: u64) -> Option<u64> {
     let reached = graph
         .blocks()
         .iter()
         .filter(|block| block.reach == Reach::Reached && !block.calls() && block.flow != Flow::IndirectJump);
-    let mut exits = reached.filter_map(|block| match block.destination {
+    let exits = reached.filter_map(|block| match block.destination {
         Some(Destination::Outside(address)) => Some(address),
         _ => (block.falls_through() && block.next().is_none() && !graph.may_not_come_back(block))
-            .then_some(function.end()),
+            .then_some(graph.address(graph.instructions().len())),
     });
-    let first = exits.next()?;
-    let all = object.functions();
-    let mut end = function.end() + function.padding as u64;
-    for next in
-        &all[all.partition_point(|other| (other.section, other.address) <= (function.section, function.address))..]
-    {
-        if next.section != function.section || next.address != end || next.is_entry() {
+    let exits = Vec::from_iter(exits.filter(|&address| address >= start));
+    let wanted = (*exits.iter().max()?).max(start.saturating_add(start - function.address));
+    let (all, mut end) = (object.functions(), start);
+    let is_before = |other: &Function| {
+        (other.section, other.address) < (function.section, start.max(function.address.saturating_add(1)))
+    };
+    for next in &all[all.partition_point(is_before)..] {
+        if end > wanted || next.section != function.section || next.address != end || next.is_entry() {
             break;
         }
         end = next.end() + next.padding as u64;
     }
-    let beyond = function.end() + function.padding as u64..end;
-    std::iter::once(first).chain(exits).any(|address| beyond.contains(&address)).then_some(end)
+    exits.iter().any(|&address| address < end).then_some(end)
 }

@@ -32,9 +32,8 @@ impl Way {
         Way { distance: all.checked_sub(outside), branches: (1..route.len()).filter_map(branch_before).collect() }
     }
 
-    /// Those that are taken, or those that are not.
-    pub fn branches_where(&self, is_taken: bool) -> Vec<usize> {
-        self.branches.iter().filter(|branch| branch.1 == is_taken).map(|branch| branch.0).collect()
+    pub fn taken_branches(&self) -> Vec<usize> {
+        self.branches.iter().filter(|branch| branch.1).map(|branch| branch.0).collect()
     }
 }
 

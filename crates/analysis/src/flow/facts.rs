@@ -13,6 +13,9 @@ use super::operand::RegisterSpan;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ScalarSet(pub u128);
 
+/// A test is held against up to so many earlier ones of its registers. To forget one only keeps more paths.
+const MOST_OUTCOMES: usize = 24;
+
 const SCC: u8 = 125;
 /// Stands for sources such as `src_vccz`, which change with no write. No value is ever known for it.
 const VOLATILE: u8 = Registers::M0 as u8;
@@ -106,7 +109,12 @@ impl Facts {
             return known == u32::from(value);
         }
         self.set(SCC, value.into());
-        self.outcomes.extend(self.test_in_scc.take().map(|test| (test, value)));
+        let Some(test) = self.test_in_scc.take() else { return true };
+        let alike = || (0..self.outcomes.len()).filter(|&at| self.outcomes[at].0.read == test.read);
+        if let Some(earliest) = alike().next().filter(|_| alike().count() >= MOST_OUTCOMES) {
+            self.outcomes.remove(earliest);
+        }
+        self.outcomes.push((test, value));
         self.outcomes.sort_unstable();
         true
     }

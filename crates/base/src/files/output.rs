@@ -35,6 +35,7 @@ pub struct Output {
     inputs: Inputs,
     /// The file of which it is a changed copy.
     original: Option<Seen>,
+    outlives_reader: bool,
 }
 
 enum Sink {
@@ -86,7 +87,12 @@ impl Output {
     }
 
     fn new(name: String, sink: Sink) -> Output {
-        Output { name, sink, inputs: Inputs::default(), original: None }
+        Output { name, sink, inputs: Inputs::default(), original: None, outlives_reader: false }
+    }
+
+    /// Drops what is written once the reader of a pipe has left, as `head` does. For a job whose outcome counts too.
+    pub fn outliving_its_reader(self) -> Output {
+        Output { outlives_reader: true, ..self }
     }
 
     /// Writes a whole file.
@@ -158,23 +164,27 @@ impl Output {
         io::Error::new(error.kind(), Error::from(error).in_file(&self.name))
     }
 
-    fn with_writer<T>(&mut self, job: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
+    /// `dropped` is what the job gives if its reader has left.
+    fn with_writer<T>(&mut self, dropped: T, job: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
         let done = match &mut self.sink {
             Sink::Stdout => job(&mut io::stdout()),
             Sink::Stderr => job(&mut io::stderr()),
             Sink::Device(file) | Sink::Draft(Draft { file, .. }) => job(file),
         };
-        done.map_err(|error| self.named(error))
+        match done {
+            Err(error) if self.outlives_reader && error.kind() == io::ErrorKind::BrokenPipe => Ok(dropped),
+            done => done.map_err(|error| self.named(error)),
+        }
     }
 }
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.with_writer(|writer| writer.write(bytes))
+        self.with_writer(bytes.len(), |writer| writer.write(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.with_writer(|writer| writer.flush())
+        self.with_writer((), |writer| writer.flush())
     }
 }
 

@@ -1,13 +1,13 @@
 //! `wavelens check`
 
-use std::io::{ErrorKind::BrokenPipe, IsTerminal, Write};
+use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use wavelens::check::report::{Baseline, Detail, FindingFormat, Report, Tally};
 use wavelens::check::{Checker, Rule};
 use wavelens::isa::Severity;
 use wavelens::parallel::Destination;
-use wavelens::{Code, Error, ErrorKind, Output, Result};
+use wavelens::{Code, Error, Output, Result};
 use wavelens_base::wording::counted;
 
 use crate::Exit;
@@ -144,23 +144,18 @@ impl Check {
             Format::Json => FindingFormat::Json,
             Format::Sarif => FindingFormat::Sarif,
         };
-        let (report, tally) = (Report { format, ..report }, Tally::default());
+        let (report, tally, output) = (Report { format, ..report }, Tally::default(), output.outliving_its_reader());
         let write = |destination: Destination| code.write_findings(&report, destination, &tally);
         let delivered = match self.format {
             Format::Sarif => terminal::deliver_log(output, self.code.jobs, write),
             Format::Text | Format::Json => terminal::deliver(output, Colour::Never, self.code.jobs, write),
         };
         let found = if tally.count(Severity::Error) > 0 { Exit::Found } else { Exit::Done };
-        match delivered {
-            Err(error) if error.kind() == ErrorKind::Io(BrokenPipe) => Ok(found),
-            delivered => {
-                tally.warning().into_iter().for_each(terminal::warning);
-                if self.format == Format::Text && delivered.as_ref().is_ok_and(|&exit| exit == Exit::Done) {
-                    self.conclude(&tally);
-                }
-                Ok(delivered?.max(found))
-            }
+        tally.warning().into_iter().for_each(terminal::warning);
+        if self.format == Format::Text && delivered.as_ref().is_ok_and(|&exit| exit == Exit::Done) {
+            self.conclude(&tally);
         }
+        Ok(delivered?.max(found))
     }
 
     fn conclude(&self, tally: &Tally) {

@@ -94,7 +94,7 @@ impl Diff {
         let are_few = diff.changes.iter().filter_map(|change| change.versions()).count() <= FEW;
         let are_wanted = self.all || !self.kernel.is_empty() || self.format == Format::Json || are_few;
         let style = DiffStyle { format, instructions: are_wanted && !self.brief, context: self.context };
-        let output = Output::create(&self.output)?;
+        let output = Output::create(&self.output)?.outliving_its_reader();
         let exit = terminal::deliver(output, colour, self.jobs, |destination| diff.write(style, destination))?;
         Ok(exit.max(if diff.is_empty() { Exit::Done } else { Exit::Found }))
     }

@@ -23,7 +23,7 @@ use wavelens::Result;
 
 use crate::Exit;
 
-/// Read, rebuild and check AMD GPU machine code.
+/// Read, rebuild, check and run AMD GPU machine code.
 #[derive(Parser)]
 #[command(name = "wavelens", version)]
 pub enum Command {

@@ -3,7 +3,7 @@
 mod against;
 mod observe;
 
-use std::io::{ErrorKind::BrokenPipe, IsTerminal, Write};
+use std::io::{IsTerminal, Write};
 use std::num::NonZero;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use wavelens::listing::ListingFormat;
 use wavelens::run::{Kernel, Launch};
 use wavelens::select::Pattern;
 
-use wavelens::{Code, Error, ErrorKind, Output, ReadOptions, Result, limits};
+use wavelens::{Code, Error, Output, ReadOptions, Result, limits};
 use wavelens_base::wording::counted;
 
 use crate::Exit;
@@ -54,7 +54,7 @@ pub struct Run {
     #[arg(long, value_name = "X[,Y[,Z]]", value_delimiter = ',')]
     block: Vec<u32>,
     /// LDS beyond the kernel's fixed size [default: what Triton's .json beside FILE says, else 0]
-    #[arg(long, value_name = "BYTES")]
+    #[arg(long, value_name = "BYTES", value_parser = crate::arguments::bytes)]
     lds: Option<u32>,
     /// Run only these workgroups, such as 5 or 0..4,7
     #[arg(long, value_name = "X[,Y[,Z]]", value_delimiter = ',', value_parser = range)]
@@ -180,13 +180,8 @@ impl Run {
 }
 
 fn print(write: impl FnOnce(&mut Output) -> Result<()>) -> Result<()> {
-    let mut out = Output::stdout();
-    despite_closed_pipe(write(&mut out).and_then(|()| out.finish()))
-}
-
-/// A reader that leaves early, as `head` does, changes neither the exit status nor the files that are written.
-fn despite_closed_pipe(printed: Result<()>) -> Result<()> {
-    printed.or_else(|error| if error.kind() == ErrorKind::Io(BrokenPipe) { Ok(()) } else { Err(error) })
+    let mut out = Output::stdout().outliving_its_reader();
+    write(&mut out).and_then(|()| out.finish())
 }
 
 fn save(launch: &Launch, folder: &Path) -> Result<()> {

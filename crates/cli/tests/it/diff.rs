@@ -273,3 +273,32 @@ fn values_are_followed_into_a_call_and_past_it() {
     let result = |to: &str| k("f", "s_endpgm") + &callee(&format!("v_not_b32 {to}, v0|ds_write_b32 {to}, {to}"));
     assert_eq!(diff(&result("v0"), &result("v1"), &["-r"]).status, 1);
 }
+
+#[test]
+fn a_symbol_that_looks_like_a_register_is_not_renamed() {
+    let build = |name| {
+        k(
+            "k",
+            &format!(
+                "s_getpc_b64 s[4:5]|s_add_u32 s4, s4, {name}@rel32@lo+4|s_addc_u32 s5, s5, {name}@rel32@hi+12|s_endpgm"
+            ),
+        ) + ".data\n.type a1,@object\n.type a2,@object\na1: .long 1\na2: .long 2\n.size a1, 4\n.size a2, 4"
+    };
+    assert_eq!(diff(&build("a1"), &build("a2"), &["-r"]).status, 1);
+    assert_eq!(diff(&build("a1"), &build("a1"), &["-r"]).status, 0);
+}
+
+#[test]
+fn a_closed_pipe_hides_neither_a_difference_nor_a_late_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let build = |name, code| assemble(folder.path(), name, "gfx900", &k("k", code));
+    build("a", "s_endpgm");
+    build("b", "s_load_dword s4, s[0:1], 0|s_mov_b32 s5, s4|s_endpgm");
+    build("c", "v_mov_b32 v0, 0|v_mov_b32 v100, 0|s_endpgm");
+    for words in ["diff a b", "check -W missing-wait -A unwritten-register --format json b b b b b b b b c -j 1"] {
+        let (_, closed) = std::io::pipe().unwrap();
+        let mut command = std::process::Command::new(crate::program::PROGRAM);
+        let done = command.args(words.split(' ')).current_dir(&folder).stdout(closed).output().unwrap();
+        assert_eq!(done.status.code(), Some(1), "{done:?}");
+    }
+}

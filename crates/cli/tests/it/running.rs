@@ -133,3 +133,38 @@ fn only_equal_kernels_of_one_name_are_copies() {
     build("b.co", "s_trap 2\ns_endpgm");
     run(folder.path(), ".", "--grid 1 --block 1").refused();
 }
+
+#[test]
+fn kernels_with_other_settings_or_callees_are_no_copies() {
+    let folder = tempfile::tempdir().unwrap();
+    let build = |name, callee, directives| {
+        let code = "s_getpc_b64 s[4:5]\ns_add_u32 s4, s4, f@rel32@lo+4\ns_addc_u32 s5, s5, f@rel32@hi+12
+            s_swappc_b64 s[6:7], s[4:5]\ns_endpgm";
+        let callee = format!(".text\n.type f,@function\nf: {callee}\ns_setpc_b64 s[6:7]\n.size f, .-f");
+        assemble(folder.path(), name, "gfx900", &(kernel("k", code, directives) + &callee));
+        run(folder.path(), ".", "-k k --grid 1 --block 1")
+    };
+    build("a.co", "s_nop 1", "");
+    assert_eq!(build("b.co", "s_nop 1", "").status, 0);
+    build("b.co", "s_nop 2", "").refused();
+    build("b.co", "s_nop 1", ".amdhsa_float_denorm_mode_32 3").refused();
+}
+
+#[test]
+fn what_is_shown_of_buffers_is_true() {
+    let folder = tempfile::tempdir().unwrap();
+    let ran = |code: &str, buffer: &str| {
+        fs::write(
+            folder.path().join("k.s"),
+            format!("s_load_dwordx2 s[4:5], s[0:1], 0\ns_waitcnt 0\n{code}\ns_endpgm"),
+        )
+        .unwrap();
+        run(folder.path(), "k.s", &format!("-t gfx942 --grid 1 --block 1 -- {buffer}"))
+    };
+    let store = "global_store_dword v0, v0, s[4:5]";
+    assert_eq!(ran(store, "f64[1]=4294967296").out, "0: f64[1] = 4294967296.0\n");
+    assert_eq!(ran(store, "f32[2]=0.1").out, "0: f32[2] = 0.0, 0.1\n");
+    assert!(ran(store, "f32[0x100]").refused().contains("`0x100` is no length"));
+    // The range check drops this store.
+    assert_eq!(ran("s_mov_b32 s6, 0\ns_mov_b32 s7, 0x20000\nbuffer_store_dword v0, off, s[4:7], 0", "u32[4]").out, "");
+}

@@ -123,10 +123,10 @@ fn bytes_of_hex(digits: &str) -> Result<Vec<u8>> {
 fn new_buffer(element: Element, text: &str, seed: u64) -> Result<Buffer> {
     let (shape, content) = text.split_once(']').ok_or_else(|| Error::usage("`]` is missing"))?;
     let length = |word: &str| word.trim().parse().map_err(|_| Error::usage(format_args!("`{word}` is no length")));
-    if shape.matches([',', 'x']).count() >= 64 {
+    if shape.matches(',').count() >= 64 {
         return Err(Error::usage("an array has up to 64 dimensions"));
     }
-    let mut buffer = Buffer::zeros(element, &shape.split([',', 'x']).map(length).collect::<Result<Vec<u64>>>()?)?;
+    let mut buffer = Buffer::zeros(element, &shape.split(',').map(length).collect::<Result<Vec<u64>>>()?)?;
     match content.trim().strip_prefix('=').map(str::trim) {
         None if content.is_empty() => {}
         None => return Err(Error::usage("only `=random` or `=NUMBER` may follow the shape")),

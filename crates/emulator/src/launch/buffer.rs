@@ -131,6 +131,11 @@ impl Buffer {
         (0..self.count()).map(|index| self.element.value(self.bits_at(index)))
     }
 
+    /// Its elements as text.
+    pub(super) fn shown(&self) -> impl DoubleEndedIterator<Item = String> {
+        (0..self.count()).map(|index| self.element.show(self.bits_at(index)))
+    }
+
     /// The bits of an element. It panics unless the index is below [`Buffer::count`].
     pub fn bits_at(&self, index: u64) -> u64 {
         let (bytes, shift, mask) = self.place(index);
@@ -165,8 +170,8 @@ impl fmt::Display for Buffer {
         let list = |items: &mut dyn Iterator<Item = String>, between| items.collect::<Vec<_>>().join(between);
         let shape = list(&mut self.shape.iter().map(u64::to_string), ",");
         let is_cut = self.count() > SHOWN as u64 + 2;
-        let first = list(&mut self.numbers().take(SHOWN + if is_cut { 0 } else { 2 }).map(|it| it.to_string()), ", ");
+        let first = list(&mut self.shown().take(SHOWN + if is_cut { 0 } else { 2 }), ", ");
         write!(f, "{}[{shape}] = {first}", self.element.name())?;
-        self.numbers().next_back().filter(|_| is_cut).map_or(Ok(()), |last| write!(f, ", … {last}"))
+        self.shown().next_back().filter(|_| is_cut).map_or(Ok(()), |last| write!(f, ", … {last}"))
     }
 }

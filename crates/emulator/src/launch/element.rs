@@ -29,7 +29,6 @@ impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Number::Integer(value) => write!(f, "{value}"),
-            Number::Float(value) if f64::from(value as f32) == value => write!(f, "{:?}", value as f32),
             Number::Float(value) => write!(f, "{value:?}"),
         }
     }
@@ -156,6 +155,14 @@ impl Element {
             Element::F64 => Number::Float(f64::from_bits(bits)),
             Element::U8 | Element::U16 | Element::U32 | Element::U64 => Number::Integer(bits.into()),
             _ => Number::Integer(((bits << unused) as i64 >> unused).into()),
+        }
+    }
+
+    /// That number, in no more digits than tell it from its neighbours among f32 or f64.
+    pub fn show(self, bits: u64) -> String {
+        match self.value(bits) {
+            Number::Float(value) if self != Element::F64 => format!("{:?}", value as f32),
+            number => number.to_string(),
         }
     }
 

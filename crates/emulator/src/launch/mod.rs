@@ -113,7 +113,7 @@ impl Launch {
             if !as_json {
                 return format!("{name}: {buffer}\n");
             }
-            let first: Vec<_> = buffer.numbers().take(buffer::SHOWN).map(|number| number.to_string()).collect();
+            let first: Vec<_> = buffer.shown().take(buffer::SHOWN).collect();
             let (element, shape) = (buffer.element().name(), buffer.shape());
             json::line(&json!({ "buffer": name, "type": element, "shape": shape, "first": first })) + "\n"
         };

@@ -73,24 +73,12 @@ impl Index {
     }
 }
 
-/// The constant that an instruction adds to its address.
-pub(crate) fn constant_offset(operands: &Operands) -> i64 {
-    let instruction = operands.instruction;
-    let is_signed = match instruction.unit() {
-        Unit::Global | Unit::Scratch => true,
-        Unit::Flat => instruction.target().processor.has_signed_flat_offsets(),
-        Unit::Smem => instruction.target().processor.has_signed_scalar_offsets(),
-        _ => false,
-    };
-    let signed = instruction.signed_field(Field::Offset).filter(|_| is_signed);
-    signed.map_or(operands.field(Field::Offset).into(), i64::from)
-}
-
 impl Addressing {
     /// `bytes` is the size of the data, and `address` the VGPR of the address.
     pub fn decode(operands: &Operands, address: Option<Registers>, bytes: usize) -> Addressing {
         let instruction = operands.instruction;
-        let (register, offset) = (address.map(|it| operands.number(it, Slot::First)), constant_offset(operands));
+        let (register, offset) =
+            (address.map(|it| operands.number(it, Slot::First)), instruction.address_offset().unwrap_or(0));
         let scale = if operands.flag(Field::ScaleOffset) { bytes as u32 } else { 1 };
         let index = Index { scale, ..Index::of_register(register) };
         match instruction.unit() {

@@ -1,7 +1,7 @@
 //! What atomics compute.
 
 use wavelens_isa::{Atomic, Number, Type};
-use wavelens_meaning::{Direction, Format};
+use wavelens_meaning::{Direction, Float, Format};
 
 /// An atomic operation on one type.
 #[derive(Clone, Copy)]
@@ -95,7 +95,7 @@ impl Arithmetic {
         if self.ty.bits == 64 {
             f64::from_bits(bits)
         } else {
-            flushed(f32::from_bits(bits as u32), flush.inputs).into()
+            f32::from_bits(bits as u32).flush_unless(!flush.inputs).into()
         }
     }
 
@@ -107,14 +107,10 @@ impl Arithmetic {
         match (self.ty.number, self.ty.bits) {
             (_, 64) => (f64::from_bits(a) + f64::from_bits(b)).to_bits(),
             (_, 32) => {
-                flushed(self.float(a, flush) as f32 + self.float(b, flush) as f32, flush.result).to_bits().into()
+                (self.float(a, flush) as f32 + self.float(b, flush) as f32).flush_unless(!flush.result).to_bits().into()
             }
             (Number::Float, _) => by_halves(Format::F16),
             _ => by_halves(Format::BF16),
         }
     }
-}
-
-fn flushed(value: f32, flushes: bool) -> f32 {
-    if flushes && value.is_subnormal() { 0f32.copysign(value) } else { value }
 }

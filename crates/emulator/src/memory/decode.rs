@@ -2,7 +2,7 @@
 
 use wavelens_isa::{Field, Number, Opcode, Part, Registers, Role, Setting, Traits, Type, Unit};
 
-use super::addressing::{Addressing, constant_offset};
+use super::addressing::Addressing;
 use super::atomic::Arithmetic;
 use super::is_coherent;
 use super::transfer::{Action, Data, Transfer};
@@ -42,7 +42,7 @@ fn decode(operands: &Operands) -> Option<Transfer> {
     let addresses: Vec<_> = operands.all(Role::Address).map(|operand| operand.registers()).collect();
     let address = addresses.last().copied().flatten();
 
-    let offset = constant_offset(operands) as u32;
+    let offset = operands.instruction.address_offset().unwrap_or(0) as u32;
     let target = instruction.target();
     let keeps_other_half = !target.processor.has_sramecc() || target.sramecc == Setting::Off;
     let is_signed = ty.number == Number::Signed;

@@ -192,7 +192,7 @@ impl<'a> Port<'a, '_> {
     /// The memory that the base of the request's addresses belongs to.
     #[inline(always)]
     fn blocks<'r, const N: usize>(&'r self, request: &'r Request, writes: bool) -> Option<Blocks<'r, N>> {
-        let (base, offsets) = request.addresses.narrow().filter(|_| request.bytes == 4 * N)?;
+        let (base, offsets) = request.addresses.narrow().filter(|_| request.bytes == 4 * N && request.lanes != 0)?;
         let words = |cells: &'a [AtomicU32], size: u64| cells.get(..size as usize / 4);
         if base == Owner::Lds.start() {
             return Blocks::new(words(self.lds.cells, self.lds.size)?, 0, offsets);

@@ -2,7 +2,6 @@
 
 use wavelens_isa::{Field, Number, Role, Type};
 
-use super::addressing::constant_offset;
 use super::atomic::{Arithmetic, Flush};
 use super::descriptor::Descriptor;
 use super::{Unit, extended, is_coherent};
@@ -54,7 +53,7 @@ impl ScalarTransfer {
             base: operands.code(Role::Resource).map_or(Base::Address(operands.scalar(Role::Base)), Base::Descriptor),
             register_offset: operands.scalar(Role::Offset),
             scale: if operands.flag(Field::ScaleOffset) { (ty.total_bits() / 8) as u8 } else { 1 },
-            offset: constant_offset(operands) * unit,
+            offset: operands.instruction.address_offset().unwrap_or(0) * unit,
             ty,
             data: operands.code(Role::Dst).or(operands.code(Role::Data)),
             action,

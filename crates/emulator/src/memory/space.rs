@@ -148,10 +148,9 @@ impl<'a> Space<'a> {
 
     /// `None` if there is no code at the address.
     pub fn instruction_at(&self, target: Target, address: u64) -> Option<Instruction> {
-        const LONGEST: u64 = 20;
         let code = self.code.iter().find(|code| code.contains(&address) && address.is_multiple_of(4))?;
-        let [first, end] =
-            [address, code.end.min(address + LONGEST)].map(|at| (at - Owner::Image.start()) as usize / 4);
+        let [first, end] = [address, code.end.min(address + Instruction::MOST_BYTES as u64)]
+            .map(|at| (at - Owner::Image.start()) as usize / 4);
         let bytes: Vec<u8> =
             self.image.cells[first..end].iter().flat_map(|it| it.load(Relaxed).to_le_bytes()).collect();
         target.decode(&bytes)

@@ -3,6 +3,7 @@
 use std::{array, slice};
 
 use wavelens_isa::Part;
+use wavelens_meaning::{Mode, Precision};
 
 use super::addressing::Addressing;
 use super::atomic::{Arithmetic, Flush};
@@ -225,9 +226,12 @@ impl Transfer {
         result: Option<Data>,
         is_in_lds: bool,
     ) -> Executed {
-        let (exec, count) = (wave.exec(), self.bytes / 4);
+        let (exec, count, mode) = (wave.exec(), self.bytes / 4, Mode(wave.mode));
         let flush = match is_in_lds {
-            true => Flush { inputs: wave.mode & 0x10 == 0, result: wave.mode & 0x20 == 0 },
+            true => Flush {
+                inputs: !mode.reads_denormals(Precision::Single),
+                result: !mode.writes_denormals(Precision::Single),
+            },
             false => Flush { inputs: wave.target.processor.has_flushing_atomics(), result: false },
         };
         let value = |first: u16, lane: usize| {

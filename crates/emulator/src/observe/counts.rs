@@ -5,7 +5,7 @@ use std::iter::Sum;
 use std::ops::AddAssign;
 
 use wavelens_base::Result;
-use wavelens_isa::{Processor, Unit};
+use wavelens_isa::Processor;
 use wavelens_object::Function;
 
 use super::{Place, banks};
@@ -116,12 +116,11 @@ impl Probe for Counter {
         let (address, count) = &mut self.sites[site.index];
         *address = site.address;
         count.hits += 1;
-        let is_vector = !matches!(site.instruction.unit(), Unit::Control | Unit::Salu | Unit::Smem);
-        if is_vector {
+        if site.is_vector() {
             count.lanes += wave.lanes() as u64;
             count.active_lanes += u64::from(wave.exec().count_ones());
         }
-        self.running = is_vector.then_some((site.index, wave.target.processor));
+        self.running = site.is_vector().then_some((site.index, wave.target.processor));
     }
 
     fn access(&mut self, access: &Access) {

@@ -28,6 +28,8 @@ pub struct Runner {
     pub steps: u64,
     /// What its latest coherent loads gave, by their place. The same answer again means that it spins.
     pub answers: [u64; 8],
+    /// When it last read the clock. A wave that waits for a time does not go round in circles.
+    pub clock_read: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -102,7 +104,7 @@ impl Runner {
             }
             let site = if CAREFUL { program.sites[at].as_ref() } else { None };
             if let Some(site) = site {
-                if wave.mode & VSKIP != 0 && is_vector(site.instruction.unit()) {
+                if wave.mode & VSKIP != 0 && site.is_vector() {
                     at += 1;
                     continue;
                 }
@@ -175,6 +177,7 @@ impl Runner {
             Control::State { change, next } => {
                 let before = wave.vgpr_msb;
                 change.apply(wave, self.steps);
+                self.clock_read = if change.reads_clock() { self.steps } else { self.clock_read };
                 return (wave.vgpr_msb != before).then_some(next);
             }
             Control::Barrier(barrier) => self.barrier(barrier, unit, barriers),
@@ -233,9 +236,4 @@ impl Runner {
             unit.port.probe.iter_mut().for_each(|probe| probe.barrier_completed(id.workgroup, changed));
         }
     }
-}
-
-fn is_vector(unit: wavelens_isa::Unit) -> bool {
-    use wavelens_isa::Unit::{Control, Salu, Smem};
-    !matches!(unit, Control | Salu | Smem)
 }

@@ -46,8 +46,16 @@ pub struct Turn {
 impl Workgroup {
     pub fn new(setup: &Setup) -> Result<Workgroup> {
         let wave = setup.empty_wave();
-        let runner =
-            Runner { id: WaveId::default(), wave, next: 0, last: 0, state: State::Ended, steps: 0, answers: [0; 8] };
+        let runner = Runner {
+            id: WaveId::default(),
+            wave,
+            next: 0,
+            last: 0,
+            state: State::Ended,
+            steps: 0,
+            answers: [0; 8],
+            clock_read: 0,
+        };
         let with_scratch = if setup.scratch > 0 { setup.waves() } else { 0 };
         let scratch = (0..with_scratch).map(|_| Pages::new(setup.scratch * runner.wave.lanes() as u64));
         Ok(Workgroup {
@@ -152,7 +160,9 @@ impl Workgroup {
 
     /// Compares the workgroup with what it was after 4, 8, 16… quiet turns, which finds a cycle of any length.
     fn goes_round(&mut self) -> bool {
-        let is_same = |(a, b): (&Runner, &Runner)| (a.next, a.state) == (b.next, b.state) && a.wave == b.wave;
+        let is_same = |(a, b): (&Runner, &Runner)| {
+            (a.next, a.state, a.clock_read) == (b.next, b.state, b.clock_read) && a.wave == b.wave
+        };
         self.is_stuck |= self.earlier.as_ref().is_some_and(|(runners, barriers)| {
             *barriers == self.barriers && runners.iter().zip(&self.runners).all(is_same)
         });

@@ -123,3 +123,10 @@ fn random_code_ends_without_a_panic() {
     }
     assert!(instructions > 10_000, "{instructions}");
 }
+
+/// Its registers are the same after each round.
+#[test]
+fn a_loop_that_waits_for_the_clock_ends() {
+    let lines = "again: s_sleep 1; s_memtime s[12:13]; s_waitcnt 0; s_cmp_lt_u32 s12, 5000; s_mov_b32 s12, 0; s_cbranch_scc1 again";
+    assert!(!run("gfx900", lines).wave.scc());
+}

@@ -75,7 +75,7 @@ impl Mnemonic {
     #[doc(hidden)]
     pub fn example(self, target: Target) -> Option<Instruction> {
         let (shape, opcode) = InstructionName(self.0).forms(target.processor).find(|(shape, _)| !shape.is(UNREAL))?;
-        let mut bytes = [0; 20];
+        let mut bytes = [0; crate::Instruction::MOST_BYTES];
         bytes[..16].copy_from_slice(&(shape.base | shape.op.place(opcode.into())).to_le_bytes());
         target.decode(&bytes).filter(|example| example.opcode() == self.opcode_on(target.processor))
     }

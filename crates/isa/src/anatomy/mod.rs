@@ -21,7 +21,7 @@ impl Instruction {
     }
 }
 
-fn modifier_text(view: &View, modifier: &Modifier) -> String {
+pub(crate) fn modifier_text(view: &View, modifier: &Modifier) -> String {
     let mut text = Text::new();
     syntax::print_modifier(view, modifier, &mut text);
     text.to_string().trim_start().into()

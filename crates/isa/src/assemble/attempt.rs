@@ -347,8 +347,7 @@ impl Attempt {
 
     /// Whether the stray bits leave all that the text says as it is.
     fn only_strays(&self, plain: &Instruction, changed: &Instruction) -> bool {
-        let (shape, stray) = (plain.form().shape(), join(&self.stray));
-        let ignored = plain.second_form().map_or(shape.ignored, |second| shape.ignored & second.shape().ignored);
+        let (shape, ignored, stray) = (plain.form().shape(), plain.ignored_mask(), join(&self.stray));
         if self.stray[plain.words().len()..].iter().any(|&word| word != 0) || plain.size() != changed.size() {
             return false;
         }

@@ -1,4 +1,4 @@
-"""Read, rebuild and check AMD GPU machine code.
+"""Read, rebuild, check and run AMD GPU machine code.
 
 >>> import wavelens
 >>> code = wavelens.assemble("v_add_f32 v0, v1, v2", "gfx1100", format="raw")

@@ -91,7 +91,9 @@ impl<'a> Code<'a> {
                 text = rest;
             }
             if ignores_registers {
-                renaming::append_without_numbers(text, &mut keys)
+                renaming::append_without_numbers(text, &mut keys);
+                // A symbol may look like a register.
+                code.references.get(&address).into_iter().for_each(|reference| keys.push(reference.text.as_bytes()));
             } else {
                 keys.push(text)
             }

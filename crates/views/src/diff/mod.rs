@@ -97,6 +97,10 @@ impl Comparison {
     pub fn compare(&self, old: &[CodeObject], new: &[CodeObject]) -> Result<Diff> {
         let objects = pairing::objects(old, new);
         let (pairs, identical) = pairing::functions(&objects, self)?;
+        let versions = pairs.iter().filter_map(|pair| pair.versions()).flatten();
+        for (object, function) in versions.map(|version| (version.object(), version.function())) {
+            function.check_size("compared").map_err(|refusal| refusal.in_file(object.origin()))?;
+        }
         let verdicts = parallel::map(&pairs, self.threads, |_: &mut (), pair| pair.is_real());
         let unchanged = identical + verdicts.iter().filter(|&&is_real| !is_real).count();
         let changes = pairs.into_iter().zip(verdicts).filter_map(|(pair, is_real)| is_real.then_some(pair)).collect();

@@ -54,7 +54,7 @@ impl Explanation {
             (Question::Directive(name), _) => {
                 Directive::find(name, target.map(|it| it.processor))?.into_iter().map(Explanation::Directive).collect()
             }
-            (Question::Rule(name), _) => vec![Explanation::Rule(Rule::find(name)?)],
+            (Question::Rule(name), _) => vec![Explanation::Rule(find_rule(name)?)],
             (Question::Pattern(pattern), _) => vec![Explanation::Matches(matches(pattern, target, wave)?)],
             (Question::Text(text), _) => vec![Explanation::of_text(text, target, wave)?],
         })
@@ -154,7 +154,7 @@ impl Question<'_> {
         let is_hyphenated = rule.contains('-') && rule.split('-').all(|word| word.chars().all(char::is_alphanumeric));
         if first.starts_with('.') {
             return Ok(Question::Directive(first));
-        } else if Rule::find(rule).is_ok() || is_hyphenated && input::hex::parse(line.as_bytes()).is_err() {
+        } else if find_rule(rule).is_ok() || is_hyphenated && input::hex::parse(line.as_bytes()).is_err() {
             return Ok(Question::Rule(rule));
         } else if first == text && text.contains(['*', '?']) {
             return Ok(Question::Pattern(text));
@@ -205,4 +205,9 @@ fn accessed(instruction: &Instruction, writes: bool) -> Vec<Access> {
     });
     all.sort_by_key(|access| access.implicit);
     all
+}
+
+/// One of `check`, or else of `run`.
+fn find_rule(name: &str) -> Result<&'static Rule> {
+    Rule::find(name).or_else(|error| Rule::find_of_runs(name).map_err(|_| error))
 }

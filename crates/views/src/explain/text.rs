@@ -210,13 +210,18 @@ fn matches(all: &[(Mnemonic, Target)], page: &mut Page) {
 }
 
 fn rule(Rule { name, summary, .. }: &Rule, page: &mut Page) {
-    page.line([cell(STRONG, name), cell(PLAIN, ", a rule of `wavelens check`")]);
-    page.gap();
-    page.table(&[
-        labelled("finds", summary),
-        labelled("to repair", "`check --fix` makes the edit that a finding's help names, if it names one"),
-        labelled("to change", format!("`--allow {name}` drops its findings, and `--deny {name}` makes them errors")),
+    let is_checked = Rule::find(name).is_ok();
+    page.line([
+        cell(STRONG, name),
+        (PLAIN, format!(", a rule of `wavelens {}`", if is_checked { "check" } else { "run" })),
     ]);
+    page.gap();
+    let repair = labelled("to repair", "`check --fix` makes the edit that a finding's help names, if it names one");
+    let change =
+        labelled("to change", format!("`--allow {name}` drops its findings, and `--deny {name}` makes them errors"));
+    page.table(&Vec::from_iter(
+        [Some(labelled("finds", summary)), is_checked.then_some(repair), Some(change)].into_iter().flatten(),
+    ));
 }
 
 fn directive(Directive { name, operands, summary, places }: &Directive, page: &mut Page) {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use wavelens_analysis::Occupancy;
 use wavelens_base::names::Demangler;
 use wavelens_isa::Text;
-use wavelens_object::code_object::{FunctionKind, Resources};
+use wavelens_object::code_object::Resources;
 use wavelens_object::{CodeObject, Function};
 
 use super::columns::{COLUMNS, limits};
@@ -94,11 +94,7 @@ impl ObjectFacts<'_> {
             name: String::from_utf8_lossy(&function.name),
             target: &self.target,
             demangled: demangler.show(&function.name),
-            kind: match function.kind {
-                FunctionKind::Kernel { .. } => "kernel",
-                FunctionKind::Shader => "shader",
-                FunctionKind::Callee | FunctionKind::Unnamed => "function",
-            },
+            kind: function.kind.name(),
             address: function.address,
             columns: Columns(function, uses),
             max_occupancy: function.target.processor.max_waves(),

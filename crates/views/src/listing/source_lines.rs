@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use serde::Serialize;
-use wavelens_base::names::printable;
+use wavelens_base::names::{file_name, printable};
 use wavelens_base::{Result, json};
 use wavelens_isa::{Instruction, Text};
 use wavelens_object::code_object::Frame;
@@ -52,8 +52,7 @@ impl Annotations for FunctionLines<'_> {
         let comment = format!("; {}:{}  {}", innermost.path(), innermost.line, quoted(innermost));
         let _ = writeln!(out, "{}", printable(comment.trim_end().as_bytes()));
         if !callers.is_empty() {
-            let place =
-                |it: &Frame| format!("{}:{}", it.path().rsplit(['/', '\\']).next().unwrap_or_default(), it.line);
+            let place = |it: &Frame| format!("{}:{}", file_name(it.path()), it.line);
             let places = Vec::from_iter(callers.iter().map(place)).join(", at ");
             let _ = writeln!(out, ";   inlined at {}", printable(places.as_bytes()));
         }

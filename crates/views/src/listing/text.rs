@@ -100,7 +100,9 @@ pub(super) fn function(subject: &mut Subject, caches: &mut Caches, page: &mut Pa
     let marks = Marks::of(object, function);
     let size = function.code.len();
     let mut is_skipping = false;
-    if annotations.is_empty() && page.is_worth_sharing(size / JOB_BYTES) {
+    // The stream knows where instructions start in the relocated code, but the stored code is listed.
+    if annotations.is_empty() && page.is_worth_sharing(size / JOB_BYTES) && *function.relocated_code() == *function.code
+    {
         let cut = |offset: usize| match marks.stream.instruction_around(function.address.wrapping_add(offset as u64)) {
             _ if offset >= size => size,
             start => start.wrapping_sub(function.address) as usize,

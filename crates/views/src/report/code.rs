@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use wavelens_analysis::check::{self, Finding, Routine};
 use wavelens_analysis::flow::{Graph, Reach};
 use wavelens_analysis::{Costs, Kind, Liveness, Origins};
-use wavelens_base::names::{Demangler, printable};
-use wavelens_isa::{File, Flow};
+use wavelens_base::names::{Demangler, file_name, printable};
+use wavelens_isa::{File, Flow, Text};
 use wavelens_object::code_object::Line;
 
 use super::entry::Entry;
@@ -114,8 +114,12 @@ pub(super) fn of(
 fn words(routine: &Routine, instruction: usize) -> String {
     let (start, size) = (routine.graph.address(instruction), routine.graph.instructions()[instruction].size());
     let bytes = routine.object.sections()[routine.function.section].data_at(start, size as u64);
-    let words = bytes.as_chunks().0.iter().map(|&word| format!("{:08x}", u32::from_le_bytes(word)));
-    words.reduce(|all, next| all + " " + &next).unwrap_or_default()
+    let mut text = Text::new();
+    for &word in bytes.as_chunks().0 {
+        text.padded(b" ", text.len().min(1));
+        text.word::<false>(u32::from_le_bytes(word));
+    }
+    text.to_string()
 }
 
 fn block(graph: &Graph, number: usize) -> Block {
@@ -171,7 +175,7 @@ fn source(routine: &Routine, quotes: bool) -> Value {
 }
 
 fn source_line(line: Line, quotes: bool) -> Value {
-    let name = line.path().rsplit(['/', '\\']).next().unwrap_or_default();
+    let name = file_name(line.path());
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     let is_source = SOURCE_EXTENSIONS.split(' ').any(|known| known.eq_ignore_ascii_case(extension));
     let text = (quotes && is_source).then(|| line.text()).flatten().unwrap_or_default().trim().replace('\t', " ");

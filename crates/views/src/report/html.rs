@@ -82,7 +82,8 @@ impl Page<'_> {
 
 /// JSON, compressed and in Base64. The page unpacks a function's when it is opened.
 fn packed(data: &impl Serialize) -> Result<String> {
-    let (mut text, mut packer) = (Text::new(), ZlibEncoder::new(Vec::new(), Compression::default()));
+    // The default level takes twice as long, and saves a tenth.
+    let (mut text, mut packer) = (Text::new(), ZlibEncoder::new(Vec::new(), Compression::new(3)));
     json::value(&mut text, data);
     packer.write_all(text.as_bytes())?;
     Ok(base64::engine::general_purpose::STANDARD.encode(packer.finish()?))

@@ -62,6 +62,7 @@ impl<'a> Report<'a> {
     pub fn write_dot(&self, destination: Destination) -> Result<()> {
         let all = self.selections.iter().flat_map(|it| it.functions().map(|function| Ok((&it.object, function))));
         parallel::ordered(Vec::from_iter(all).into_iter(), destination, |demangler, (object, function), page| {
+            function.check_size("drawn").map_err(|refusal| refusal.in_file(object.origin()))?;
             dot::write(object, function, demangler, &mut page.text);
             Ok(())
         })

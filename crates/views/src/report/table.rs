@@ -5,10 +5,9 @@ use std::num::NonZero;
 
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
-use wavelens_base::names::{Demangler, printable};
+use wavelens_base::names::{Demangler, file_name, printable};
 use wavelens_base::parallel;
 use wavelens_isa::Severity;
-use wavelens_object::code_object::FunctionKind;
 
 use super::entry::Entry;
 use crate::inventory::COLUMNS;
@@ -17,11 +16,7 @@ use crate::inventory::COLUMNS;
 pub(super) fn of(entries: &[Entry], threads: Option<NonZero<usize>>) -> Value {
     let (mut names, mut objects) = (Numbering::default(), Numbering::default());
     let row = |entry: &Entry| {
-        let kind = match entry.function.kind {
-            FunctionKind::Kernel { .. } => "kernel",
-            FunctionKind::Shader => "shader",
-            FunctionKind::Callee | FunctionKind::Unnamed => "function",
-        };
+        let kind = entry.function.kind.name();
         let object = objects.number((entry.object.origin().clone(), entry.object.target()));
         let figures = Vec::from_iter(COLUMNS.iter().map(|column| (column.value)(entry.function, &entry.resources)));
         let (occupancy, is_ceiling) = (entry.occupancy, entry.occupancy.is_some_and(|it| it.is_ceiling));
@@ -42,7 +37,7 @@ pub(super) fn of(entries: &[Entry], threads: Option<NonZero<usize>>) -> Value {
     let objects = objects.all.iter().map(|(origin, target)| {
         let show = |text: &str| printable(text.as_bytes()).into_owned();
         // A page is passed around, and the folders of its maker are nobody's business.
-        let file = origin.file.rsplit(['/', '\\']).next().unwrap_or_default();
+        let file = file_name(&origin.file);
         let parts: Vec<_> = origin.steps.iter().map(|step| show(&step.part.to_string())).collect();
         json!({"target": target.to_string(), "file": show(file), "parts": parts, "isPipeline": origin.pipeline().is_some()})
     });

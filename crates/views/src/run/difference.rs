@@ -6,8 +6,8 @@ use serde_json::json;
 use wavelens_base::json;
 use wavelens_base::names::printable;
 use wavelens_base::wording::counted;
-use wavelens_emulator::Number;
 use wavelens_emulator::observe::Store;
+use wavelens_emulator::{Element, Number};
 use wavelens_isa::Severity;
 
 use super::Spot;
@@ -46,6 +46,8 @@ pub struct Mismatch {
 pub struct Value {
     /// The number.
     pub number: Number,
+    /// Its type.
+    pub element: Element,
     /// Its bits.
     pub bits: u64,
     /// The last store to it, with its instruction.
@@ -71,7 +73,7 @@ impl Difference {
     fn text(&self, is_coloured: bool) -> String {
         let Styles { loud, frame, bold } = Styles::new(Severity::Error, is_coloured);
         let mut out = format!("{loud}error[{RULE}]{loud:#}{bold}: {}{bold:#}\n", self.message());
-        let number = |value: &Value| format!("{} ({:#x})", value.number, value.bits);
+        let number = |value: &Value| format!("{} ({:#x})", value.element.show(value.bits), value.bits);
         let width = self.first.iter().flat_map(|it| &it.values).map(|it| number(it).len()).max().unwrap_or(0);
         for Mismatch { index, values } in &self.first {
             let _ = writeln!(out, "  {frame}element {index:?}{frame:#}");
@@ -90,7 +92,7 @@ impl Difference {
 
     fn json(&self) -> String {
         let store = |(Store { wave, lane, .. }, spot): &(Store, Spot)| json!({"instruction": spot, "workgroup": wave.workgroup, "wave": wave.wave, "lane": lane});
-        let value = |Value { number, bits, store: last }: &Value| json!({"value": number.to_string(), "bits": format!("{bits:#x}"), "store": last.as_ref().map(store)});
+        let value = |Value { element, bits, store: last, .. }: &Value| json!({"value": element.show(*bits), "bits": format!("{bits:#x}"), "store": last.as_ref().map(store)});
         let element = |Mismatch { index, values: [own, other] }: &Mismatch| json!({"index": index, "own": value(own), "other": value(other)});
         let spot = self.first.iter().find_map(|it| it.values[0].store.as_ref()).map(|(_, spot)| spot);
         json::line(&json!({

@@ -13,7 +13,7 @@ pub(crate) use counts::members;
 pub use difference::{Difference, Mismatch, Value};
 use serde::Serialize;
 pub use steps::StepWriter;
-use wavelens_base::names::printable;
+use wavelens_base::names::{file_name, printable};
 use wavelens_edit::repair::Source;
 use wavelens_emulator::observe::Place;
 use wavelens_isa::Diagnostic;
@@ -65,7 +65,7 @@ impl Spot {
 
     /// Such as `saxpy.hip:14`.
     fn source(&self) -> Option<String> {
-        let name = self.source_file.as_ref()?.rsplit(['/', '\\']).next()?;
+        let name = file_name(self.source_file.as_ref()?);
         Some(format!("{}:{}", printable(name.as_bytes()), self.source_line?))
     }
 }

@@ -7,7 +7,7 @@ use wavelens::listing::{Listing, ListingFormat};
 use wavelens::run::{Counted, Kernel, Launch, StepWriter, WaveId};
 use wavelens::{Error, Output, Result};
 
-use super::{despite_closed_pipe, print};
+use super::print;
 use crate::terminal::{self, Colour, progress};
 
 #[derive(clap::Args)]
@@ -80,8 +80,9 @@ impl ObserveArguments {
             let listing = Listing { format, annotators: vec![Box::new(counted)] };
             let colour = if format == ListingFormat::Text { colour } else { Colour::Never };
             let selections = iter::once(Ok(counted.selection()));
-            let listed = terminal::deliver(Output::stdout(), colour, None, |to| listing.write(selections, to));
-            despite_closed_pipe(listed.map(drop))?;
+            terminal::deliver(Output::stdout().outliving_its_reader(), colour, None, |to| {
+                listing.write(selections, to)
+            })?;
         }
         if let Some(page) = &self.page {
             terminal::deliver(Output::create(page)?, Colour::Never, None, |destination| {

@@ -45,6 +45,7 @@ fn a_pattern_lists_what_fits() {
 #[test]
 fn rules_and_directives_are_explained() {
     assert_eq!(facts("gfx900", "error[missing-wait]: pasted")["rule"], "missing-wait");
+    assert!(run(".", "explain lds-race").ok().contains("a rule of `wavelens run`"));
     assert!(run(".", "explain missing-wiat").refused().contains("nearest known: missing-wait"));
     assert_eq!(facts("gfx900", ".amdhsa_ieee_mode 0")["descriptor"][0]["bits"], json!([23, 23]));
     assert!(run(".", "explain -t gfx1200 .amdhsa_ieee_mode").refused().contains("gfx1200 has no"));

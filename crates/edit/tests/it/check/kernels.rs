@@ -58,6 +58,7 @@ fn a_load_must_start_within_the_arguments() {
         |target, code| findings(target, ARGUMENTS, code).iter().any(|it| it.starts_with("error argument-bounds"));
     assert!(is_beyond("gfx906", "s_load_dword s4, s[0:1], 16"));
     assert!(is_beyond("gfx700", "s_load_dword s4, s[0:1], 4"));
+    assert!(is_beyond("gfx700", "s_load_dword s4, s[0:1], 0x80"));
     assert!(!is_beyond("gfx700", "s_load_dword s4, s[0:1], 3"));
     assert!(!is_beyond("gfx906", "s_load_dwordx4 s[4:7], s[0:1], 12"));
     assert!(!is_beyond("gfx906", "s_load_dwordx2 s[0:1], s[0:1], 0\ns_waitcnt 0\ns_load_dword s4, s[0:1], 64"));

@@ -86,3 +86,10 @@ fn a_subroutine_is_followed_from_each_call_and_back_to_it() {
     assert_eq!(count(&["v_readfirstlane_b32 s8, v0", call], "global_load_dword v1, v0, s[8:9]"), 1);
     assert_eq!(count(&[load, call, user], &format!("s_cbranch_scc1 g\n{call}\ng:")), 1);
 }
+
+#[test]
+fn a_long_chain_of_tests_remembers_its_latest() {
+    let chain = String::from_iter((0..200).map(|value| format!("s_cmp_eq_u32 s4, {value}\ns_cbranch_scc1 b\n")));
+    assert!(!is_faulty(&format!("{chain}s_cmp_eq_u32 s4, 777"), "", "s_cmp_eq_u32 s4, 777"));
+    assert!(is_faulty(&format!("{chain}s_cmp_eq_u32 s4, 777"), "", "s_cmp_eq_u32 s4, 778"));
+}

@@ -80,7 +80,8 @@ impl Kernel {
                 index: coordinates(index, buffers[0].shape()),
                 values: [0, 1].map(|side| {
                     let store = stores[side].next().flatten().map(|it| (it, kernels[side].build().spot(it.place)));
-                    Value { number: number_at(buffers[side], index), bits: buffers[side].bits_at(index), store }
+                    let (element, bits) = (buffers[side].element(), buffers[side].bits_at(index));
+                    Value { number: element.value(bits), element, bits, store }
                 }),
             };
             Difference {
