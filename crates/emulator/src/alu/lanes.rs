@@ -106,6 +106,10 @@ impl Visitor for Compiler {
     type Output = Line;
 
     fn visit<F: Lanewise + Default>(self) -> Line {
+        // In another mode a compare of floats spends most of its time on flushing them.
+        if const { F::WRITES == 0 } {
+            return self.visit_rounding::<F>();
+        }
         Line { reads: F::READS, step: |plan| plan.step(F::default()) }
     }
 
@@ -159,6 +163,7 @@ vectorized! {
                 return otherwise.0(wave, lanes, rest);
             }
             match lanes == wave.all_lanes() {
+                _ if F::WRITES == 0 => each_lane::<false, _>(&usual, &plan, wave, lanes),
                 // The compiler is shown that the first half is all on.
                 true => each_lane::<false, _>(&usual, &plan, wave, lanes | u64::from(u32::MAX)),
                 false => each_lane::<true, _>(&usual, &plan, wave, lanes),
@@ -173,7 +178,11 @@ vectorized! {
     pub fn broadcast(place: Place, shift: u32, row: u16) -> Step {
         Step(Box::new(move |wave, lanes, rest| {
             let word = (place.read(wave) >> shift) as u32;
-            wave.row_mut(row).fill(word);
+            let (is_long, halves) = (wave.lanes() == LANES, wave.row_mut(row).as_chunks_mut().0);
+            halves[0] = [word; HALF];
+            if is_long {
+                halves[1] = [word; HALF];
+            }
             go_on(wave, lanes, rest)
         }))
     }
