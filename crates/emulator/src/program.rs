@@ -12,7 +12,7 @@ use crate::wave::Wave;
 use crate::{FaultKind, Site, alu, control};
 
 /// What one instruction does.
-#[repr(u8)]
+#[repr(u8)] // A plain tag is quicker to read than a niche.
 pub(crate) enum Operation {
     Alu(alu::Operation),
     CrossLane(CrossLane),

@@ -10,7 +10,7 @@ use crate::operands::{Operands, Scalar, Slot};
 use crate::wave::{LANE_NUMBERS, Lanes, PRIVATE_APERTURE, Wave, each_lane};
 
 #[derive(Clone, Copy)]
-#[repr(u8)]
+#[repr(u8)] // A plain tag is quicker to read than a niche.
 pub(crate) enum Addressing {
     /// A pair of VGPRs, or a pair of SGPRs and an index.
     Flat {
