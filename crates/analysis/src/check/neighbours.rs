@@ -109,11 +109,8 @@ fn setreg_mode(context: &Context, index: usize) -> Option<Fault> {
     );
     // At the start of a kernel there is no earlier VALU instruction for the v_nop to hold off.
     let is_first_block = context.block_start(index) == 0 && context.graph.predecessors(0).len() == 0;
-    let is_prologue = || {
-        context.start == Start::Dispatch
-            && is_first_block
-            && !before(context, index).take(1024).any(|step| step.is(VALU))
-    };
+    let is_prologue =
+        || context.start == Start::Dispatch && is_first_block && !before(context, index).any(|step| step.is(VALU));
     (is_mode && valus > 0 && !is_prologue()).then(|| fault.with_remedy(Remedy { valus, ..Remedy::default() }))
 }
 

@@ -126,11 +126,6 @@ impl Buffer {
         self.is_written
     }
 
-    /// Its elements, in the order of memory.
-    pub fn numbers(&self) -> impl DoubleEndedIterator<Item = Number> {
-        (0..self.count()).map(|index| self.element.value(self.bits_at(index)))
-    }
-
     /// Its elements as text.
     pub(super) fn shown(&self) -> impl DoubleEndedIterator<Item = String> {
         (0..self.count()).map(|index| self.element.show(self.bits_at(index)))
